@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(ptxgen VERSION 0.1.0 DESCRIPTION "GPU kernels written as PTX at run time" LANGUAGES CXX)
+
+option(PTXGEN_BUILD_TOOLS "Build the ptxgen command" ${PROJECT_IS_TOP_LEVEL})
+option(PTXGEN_BUILD_TESTS "Build the tests and examples (and the command)" ${PROJECT_IS_TOP_LEVEL})
+option(PTXGEN_WERROR "Treat compiler warnings as errors" OFF)
+
+include(tools/cmake/Targets.cmake)
+include(tools/cmake/Dependencies.cmake)
+include(tools/cmake/Cuda.cmake)
+
+add_subdirectory(codegen)
+add_subdirectory(jit)
+add_subdirectory(runtime)
+if(PTXGEN_BUILD_TOOLS OR PTXGEN_BUILD_TESTS)
+  add_subdirectory(tools)
+endif()
+if(PTXGEN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(docs/examples)
+endif()

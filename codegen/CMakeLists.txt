@@ -1,0 +1,40 @@
+# Helpers that all layers share, and that no public header shows.
+add_library(ptxgen_support INTERFACE)
+target_include_directories(ptxgen_support INTERFACE support)
+target_link_libraries(ptxgen_support INTERFACE fmt::fmt-header-only)
+
+ptxgen_add_layer(codegen
+  src/arch.cpp
+  src/dtype.cpp
+  src/error.cpp
+  src/text.cpp
+  src/ptx/emitter.cpp
+  src/ptx/instructions.cpp
+  src/ptx/isa.cpp
+  src/ptx/isa_table.cpp
+  src/ptx/kernel.cpp
+  src/ptx/names.cpp
+  src/ptx/operands.cpp
+  src/ptx/pointer.cpp
+  src/ptx/printer.cpp
+  src/ptx/tidy.cpp
+  src/ptx/types.cpp
+  src/ptx/validator.cpp
+  src/ptx/value.cpp
+  src/tile/epilogue.cpp
+  src/tile/layout.cpp
+  src/tile/multiply.cpp
+  src/tile/partition.cpp
+  src/tile/reduction.cpp
+  src/tile/ring.cpp
+  src/tile/shared_plan.cpp
+  src/tile/team.cpp
+  src/tile/work_iterator.cpp
+  src/kernels/lcg.cpp
+  src/kernels/gemm/blueprint.cpp
+  src/kernels/gemm/config.cpp
+  src/kernels/gemm/cost_model.cpp
+  src/kernels/gemm/generate.cpp
+  src/kernels/gemm/planner.cpp
+  src/kernels/gemm/problem.cpp
+  src/kernels/gemm/work.cpp)

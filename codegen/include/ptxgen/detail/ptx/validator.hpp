@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <ptxgen/detail/ptx/ir.hpp>
+#include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/error.hpp>
+
+namespace ptxgen::ptx {
+
+struct Diagnostic {
+  ErrorCode code = ErrorCode::invalid_kernel;
+  std::string message;
+  Where where{};
+};
+
+/// Throws the diagnostic as an Error that reads `file:line: message`.
+[[noreturn]] void raise(const Diagnostic& diagnostic);
+
+/// Checks instructions, one at a time, against the ISA table and a target.
+class InstructionChecker {
+ public:
+  struct Result {
+    const isa::Signature* signature = nullptr;  ///< Null if no row of the table fits.
+    int version = 0;                            ///< The lowest PTX version that has it.
+    std::optional<Diagnostic> fault{};
+  };
+
+  explicit InstructionChecker(Arch target) : target_{target} {}
+
+  [[nodiscard]] Result check(const ir::Instruction& instruction, const ir::Function& function,
+                             Where where);
+
+ private:
+  Arch target_;
+  std::unordered_map<std::string, std::vector<isa::Signature>> signatures_;
+};
+
+/// Everything wrong with a module: operands and their types, what its target or version lacks,
+/// unknown labels and variables, and registers that are read but never written.
+[[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module);
+
+}  // namespace ptxgen::ptx

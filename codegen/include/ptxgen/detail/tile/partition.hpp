@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+
+#include <ptxgen/schedule.hpp>
+
+/// Who does which K steps. The formulas are templates over the integer type, so that the host
+/// (`std::uint32_t`) and the kernel (`Val<u32>`) work from the same lines.
+namespace ptxgen::tile {
+
+/// Steps, tiles and shares are all counted below this.
+inline constexpr std::int64_t kMaxSteps = std::int64_t{1} << 30;
+
+// The host's versions of the builder's functions.
+
+inline std::uint32_t min(std::uint32_t a, std::uint32_t b) { return std::min(a, b); }
+inline std::uint32_t max(std::uint32_t a, std::uint32_t b) { return std::max(a, b); }
+
+inline std::uint32_t mul_high(std::uint32_t a, std::uint32_t b) {
+  return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
+}
+
+inline std::uint32_t select(bool condition, std::uint32_t a, std::uint32_t b) {
+  return condition ? a : b;
+}
+
+/// Divides numbers below 2^31 by a multiplication, as a GPU has no divide instruction.
+template <class U>
+struct Divisor {
+  U value;
+  U multiplier;
+  U shift;
+
+  [[nodiscard]] U divide(const U& n) const { return (mul_high(n, multiplier) + n) >> shift; }
+};
+
+[[nodiscard]] Divisor<std::uint32_t> make_divisor(std::int64_t value);
+
+/// Lay the K steps of all tiles end to end. That line is cut into shares, and worker `w` takes
+/// shares `w`, `w + workers`, and so on.
+///
+/// The first `split_tiles` tiles form equal groups, and each group is cut into `group_shares`
+/// shares, the longer ones first. Every later tile is a share of its own. So Stream-K is one group,
+/// split-K has a group per tile, and data-parallel has none.
+template <class U>
+struct Partition {
+  U workers;
+  U shares;
+  U split_shares;
+  U split_tiles;
+  U long_shares;  ///< In each group.
+  Divisor<U> tile_steps;
+  Divisor<U> group_shares;
+  Divisor<U> group_steps;
+  Divisor<U> short_length;
+  Divisor<U> long_length;
+
+  /// Where a share begins, which is also where the one before it ends.
+  [[nodiscard]] U first_step(const U& share) const {
+    const U group = group_shares.divide(share);
+    const U place = share - group * group_shares.value;
+    const U group_start = group * group_steps.value;
+    const U short_steps = place * short_length.value;
+    const U extra_steps = min(place, long_shares);
+    const U split = group_start + short_steps + extra_steps;
+    const U whole = (share - split_shares + split_tiles) * tile_steps.value;
+    return select(share < split_shares, split, whole);
+  }
+
+  /// The share that holds a step of one of the split tiles.
+  [[nodiscard]] U share_of(const U& step) const {
+    const U group = group_steps.divide(step);
+    const U offset = step - group * group_steps.value;
+    const U among_long = min(offset, long_shares * long_length.value);
+    const U long_before = long_length.divide(among_long);
+    const U short_before = short_length.divide(offset - among_long);
+    return group * group_shares.value + long_before + short_before;
+  }
+
+  /// The part of one tile that one share holds.
+  struct Segment {
+    U share;
+    U tile;
+    U k_begin;
+    U k_end;
+  };
+
+  /// The last segment of the steps `begin` to `end - 1`. Workers go through a share backwards: each
+  /// then starts at K = 0 of some tile, so they all read the same slices of A and B at about the
+  /// same time, and L2 serves them.
+  [[nodiscard]] Segment last_segment(const U& share, const U& begin, const U& end) const {
+    const U tile = tile_steps.divide(end - 1);
+    const U start = tile * tile_steps.value;
+    return {share, tile, max(begin, start) - start, end - start};
+  }
+
+  /// The shares that add up to one split tile.
+  struct Meeting {
+    U first_share;
+    U shares;
+    U index;  ///< Grows from one split tile to the next, and stays below `meetings()`.
+
+    /// Where a share leaves its partial sums. No two segments have the same slot.
+    [[nodiscard]] U slot(const U& share) const { return share + index; }
+  };
+
+  [[nodiscard]] Meeting meeting_of(const U& tile) const {
+    const U start = tile * tile_steps.value;
+    const U first = share_of(start);
+    return {first, share_of(start + tile_steps.value - 1) - first + 1, min(tile, first)};
+  }
+
+  [[nodiscard]] U meetings() const { return min(split_tiles, split_shares); }
+  [[nodiscard]] U slots() const { return split_shares + meetings(); }
+};
+
+using HostPartition = Partition<std::uint32_t>;
+
+struct Workload {
+  std::int64_t tiles = 0;
+  std::int64_t tile_steps = 0;
+  std::int64_t workers = 0;  ///< The most that may be used.
+};
+
+/// `splits` is for split-K alone. Every count must be positive, and all steps within kMaxSteps.
+[[nodiscard]] HostPartition partition_work(const Workload& load, Schedule schedule, int splits);
+
+/// Visits a worker's segments in the order that its kernel does.
+void for_each_segment(const HostPartition& partition, std::uint32_t worker,
+                      const std::function<void(const HostPartition::Segment&)>& visit);
+
+/// Numbers tiles so that those in flight together cover a compact patch and share operands in L2:
+/// down the columns of a band of rows, with every other band walked from right to left.
+template <class U>
+struct TileOrder {
+  U columns;
+  U last_band;
+  Divisor<U> band_tiles;
+  Divisor<U> band_rows;
+  Divisor<U> last_band_rows;
+
+  struct Position {
+    U row;
+    U column;
+  };
+
+  [[nodiscard]] Position position_of(const U& tile) const {
+    const U band = band_tiles.divide(tile);
+    const U offset = tile - band * band_tiles.value;
+    const auto is_last = band == last_band;
+    const Divisor<U> rows{select(is_last, last_band_rows.value, band_rows.value),
+                          select(is_last, last_band_rows.multiplier, band_rows.multiplier),
+                          select(is_last, last_band_rows.shift, band_rows.shift)};
+    const U column = rows.divide(offset);
+    const U row_in_band = offset - column * rows.value;
+    const U mirrored = columns - 1 - column;
+    return {band * band_rows.value + row_in_band, select((band & 1) == 0, column, mirrored)};
+  }
+};
+
+using HostTileOrder = TileOrder<std::uint32_t>;
+
+[[nodiscard]] HostTileOrder order_tiles(std::int64_t rows, std::int64_t columns,
+                                        std::int64_t band_rows);
+
+/// The kernel parameter from which a WorkIterator learns its work.
+struct WorkParameter {
+  HostPartition partition;
+  HostTileOrder order;
+};
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <ptxgen/arch.hpp>
+
+namespace ptxgen {
+
+/// All that a planner knows about a GPU.
+struct DeviceInfo {
+  std::string name{};
+  Arch arch = Arch::sm_90a;
+  int sm_count = 0;
+  int shared_bytes_per_block = 0;
+  std::size_t l2_bytes = 0;
+  std::size_t memory_bytes = 0;
+};
+
+/// A stand-in for planning with no GPU at hand. It has the target's shared memory, and an H100's
+/// caches and SM count.
+[[nodiscard]] DeviceInfo describe_device(Arch arch);
+
+}  // namespace ptxgen

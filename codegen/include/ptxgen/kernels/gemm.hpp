@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ptxgen/device_info.hpp>
+#include <ptxgen/dtype.hpp>
+#include <ptxgen/kernel_source.hpp>
+#include <ptxgen/schedule.hpp>
+
+/// Describing, planning and generating a matrix product. None of it needs a GPU. Later releases add
+/// fields at the ends of these structs, so fill them by name.
+namespace ptxgen {
+
+/// As in BLAS. The types are real, so `c` (the conjugate transpose) means `t`.
+enum class Transpose { n, t, c };
+enum class Layout { row_major, column_major };
+
+[[nodiscard]] std::string_view to_string(Transpose transpose);
+[[nodiscard]] std::string_view to_string(Layout layout);
+[[nodiscard]] Transpose parse_transpose(std::string_view text);
+[[nodiscard]] Layout parse_layout(std::string_view text);
+
+/// The most that M, N or K may be.
+inline constexpr std::int64_t kMaxGemmSize = std::int64_t{1} << 30;
+
+/// What to compute: D = alpha · op(A) · op(B) + beta · C, where op(A) is M × K and op(B) is K × N.
+struct GemmProblem {
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  DType dtype = DType::bf16;
+  Transpose transa = Transpose::n;
+  Transpose transb = Transpose::t;
+  Layout layout = Layout::row_major;
+
+  friend bool operator==(const GemmProblem&, const GemmProblem&) = default;
+};
+
+/// As in `384x512x512 bf16 n t row`.
+[[nodiscard]] std::string to_string(const GemmProblem& problem);
+
+enum class GemmOperand { a, b, c, d };
+
+/// A matrix as it lies in memory: `lines` rows (or columns, if column-major) of `length` elements.
+/// The leading dimension is the distance from one line to the next.
+struct StoredShape {
+  std::int64_t lines = 0;
+  std::int64_t length = 0;
+};
+
+[[nodiscard]] StoredShape stored_shape(const GemmProblem& problem, GemmOperand operand);
+
+/// The part of D that one block computes, and the K of one step. `m` counts lines of D: a
+/// column-major product runs as its transpose, so there `m` runs along N, and `n` along M.
+struct TileShape {
+  int m = 128;
+  int n = 128;
+  int k = 64;
+
+  friend bool operator==(const TileShape&, const TileShape&) = default;
+};
+
+/// Blocks with neighbouring tiles that load their common operands once.
+struct ClusterShape {
+  int m = 1;
+  int n = 1;
+
+  friend bool operator==(const ClusterShape&, const ClusterShape&) = default;
+};
+
+/// How to compute it.
+struct GemmConfig {
+  TileShape tile{};
+  int stages = 4;     ///< K steps that shared memory holds.
+  int consumers = 2;  ///< Warpgroups that multiply. They divide the tile's rows among them.
+  ClusterShape cluster{};
+  Schedule schedule = Schedule::data_parallel;
+  int splits = 1;  ///< Parts per tile, for split_k.
+
+  friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
+};
+
+/// The parts of a config that the caller insists on. The planner picks the rest.
+struct GemmChoices {
+  std::optional<TileShape> tile{};
+  std::optional<int> stages{};
+  std::optional<int> consumers{};
+  std::optional<ClusterShape> cluster{};
+  std::optional<Schedule> schedule{};
+  std::optional<int> splits{};
+};
+
+/// Choices that leave the planner nothing to pick.
+[[nodiscard]] GemmChoices exactly(const GemmConfig& config);
+
+/// As in `tile=128x256x64,stages=4,consumers=2,cluster=2x1,schedule=hybrid`.
+[[nodiscard]] std::string to_string(const GemmConfig& config);
+
+/// Reads any of a config's fields, in any order.
+[[nodiscard]] GemmChoices parse_gemm_choices(std::string_view text);
+
+/// Reads a config. Fields that the text leaves out have GemmConfig's defaults.
+[[nodiscard]] GemmConfig parse_gemm_config(std::string_view text);
+
+struct GemmOptions {
+  GemmChoices config{};
+  /// Use no more SMs than this.
+  std::optional<int> sm_count{};
+  std::size_t max_workspace_bytes = std::numeric_limits<std::size_t>::max();
+  /// Prepare for every M from this up to the problem's, and not for the problem's alone.
+  std::optional<std::int64_t> min_m{};
+  /// Programmatic dependent launch: set up while the stream's previous kernel finishes.
+  bool pdl = true;
+};
+
+/// A config for a problem on a device, and what launching it takes.
+struct GemmPlan {
+  GemmProblem problem{};
+  GemmConfig config{};
+  Arch arch = Arch::sm_90a;
+  int sm_count = 0;  ///< The SMs that it may use.
+  int grid_size = 0;
+  int block_size = 0;
+  int shared_bytes = 0;
+  std::size_t workspace_bytes = 0;
+  double estimated_us = 0;  ///< The cost model's figure, for an H100.
+};
+
+/// The config that the cost model expects to be fastest, within the options. Throws if there is
+/// none that the device can run.
+[[nodiscard]] GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
+                                 const GemmOptions& options = {});
+
+/// Each block's share of the work. A block whose cluster overhangs D's edge may get tiles outside D.
+[[nodiscard]] std::vector<BlockWork> work_by_block(const GemmPlan& plan);
+
+/// The kernel. It depends on the problem's type, transposes and layout, but not on its sizes.
+[[nodiscard]] KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
+                                         Arch arch);
+
+}  // namespace ptxgen

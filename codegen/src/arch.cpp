@@ -1,0 +1,83 @@
+#include <ptxgen/arch.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <ptxgen/device_info.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+namespace ptxgen {
+namespace {
+
+struct Target {
+  Arch arch;
+  std::string_view name;
+  int sm;
+  int ptx_version;
+  int shared_kib;
+
+  [[nodiscard]] bool is_specific() const { return name.back() == 'a'; }
+};
+
+// Oldest first.
+constexpr std::array kTargets{
+    Target{Arch::sm_50, "sm_50", 50, 40, 48},     Target{Arch::sm_60, "sm_60", 60, 50, 48},
+    Target{Arch::sm_70, "sm_70", 70, 60, 96},     Target{Arch::sm_75, "sm_75", 75, 63, 64},
+    Target{Arch::sm_80, "sm_80", 80, 70, 163},    Target{Arch::sm_86, "sm_86", 86, 71, 99},
+    Target{Arch::sm_89, "sm_89", 89, 78, 99},     Target{Arch::sm_90, "sm_90", 90, 78, 227},
+    Target{Arch::sm_90a, "sm_90a", 90, 80, 227},  Target{Arch::sm_100, "sm_100", 100, 86, 227},
+    Target{Arch::sm_100a, "sm_100a", 100, 86, 227}, Target{Arch::sm_120, "sm_120", 120, 87, 99},
+    Target{Arch::sm_120a, "sm_120a", 120, 87, 99},
+};
+
+template <class Field>
+constexpr auto column(Field Target::*field) {
+  std::array<Field, kTargets.size()> values{};
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = kTargets[i].*field;
+  return values;
+}
+
+constexpr auto kArchs = column(&Target::arch);
+constexpr auto kNames = column(&Target::name);
+
+const Target& target_of(Arch arch) {
+  const auto* found = std::find(kArchs.begin(), kArchs.end(), arch);
+  require(found != kArchs.end(), "arch is {}, which is no Arch", static_cast<int>(arch));
+  return kTargets[found - kArchs.begin()];
+}
+
+}  // namespace
+
+std::span<const Arch> all_archs() { return kArchs; }
+std::string_view to_string(Arch arch) { return target_of(arch).name; }
+Arch parse_arch(std::string_view text) { return kArchs[index_of_name("arch", text, kNames)]; }
+int sm_number(Arch arch) { return target_of(arch).sm; }
+int lowest_ptx_version(Arch arch) { return target_of(arch).ptx_version; }
+int max_shared_bytes(Arch arch) { return target_of(arch).shared_kib * 1024; }
+
+bool can_run(Arch arch, Arch target) {
+  return target_of(target).is_specific() ? arch == target : sm_number(arch) >= sm_number(target);
+}
+
+Arch best_arch_for(int compute_capability) {
+  for (auto target = kTargets.rbegin(); target != kTargets.rend(); ++target) {
+    if (target->is_specific() ? target->sm == compute_capability
+                              : target->sm <= compute_capability) {
+      return target->arch;
+    }
+  }
+  fail(ErrorCode::unsupported, "the compute capability is {}.{}, but the lowest known is 5.0",
+       compute_capability / 10, compute_capability % 10);
+}
+
+DeviceInfo describe_device(Arch arch) {
+  return {.name = fmt::format("nominal {}", to_string(arch)),
+          .arch = arch,
+          .sm_count = 132,
+          .shared_bytes_per_block = max_shared_bytes(arch),
+          .l2_bytes = std::size_t{50} << 20,
+          .memory_bytes = std::size_t{80} << 30};
+}
+
+}  // namespace ptxgen

@@ -1,0 +1,102 @@
+#include <ptxgen/dtype.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+namespace ptxgen {
+namespace {
+
+/// A binary floating-point format: sign, exponent, fraction, then any unused low bits.
+struct Format {
+  int exponent_bits;
+  int fraction_bits;
+  int unused_bits = 0;
+  bool has_infinity = true;
+
+  [[nodiscard]] int sign_bit() const { return exponent_bits + fraction_bits; }
+  [[nodiscard]] int lowest_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
+  [[nodiscard]] std::uint64_t nan() const { return (std::uint64_t{1} << sign_bit()) - 1; }
+  [[nodiscard]] std::uint64_t overflow() const {
+    return has_infinity ? nan() >> fraction_bits << fraction_bits : nan();
+  }
+  /// The exponent that `magnitude` is stored with; subnormals share the lowest.
+  [[nodiscard]] int exponent_of(double magnitude) const {
+    constexpr int kDoubleFraction = 52;
+    constexpr int kDoubleBias = 1023;
+    const auto biased = std::bit_cast<std::uint64_t>(std::abs(magnitude)) >> kDoubleFraction;
+    return std::max(static_cast<int>(biased) - kDoubleBias, lowest_exponent());
+  }
+};
+
+constexpr std::array<std::string_view, 7> kNames{"bf16", "f16", "e4m3", "e5m2",
+                                                 "tf32", "f32", "f64"};
+constexpr std::array kFormats{Format{8, 7},      Format{5, 10}, Format{4, 3, 0, false}, Format{5, 2},
+                              Format{8, 10, 13}, Format{8, 23}, Format{11, 52}};
+
+std::size_t index_of(DType dtype) {
+  const auto index = static_cast<std::size_t>(dtype);
+  require(index < kNames.size(), "dtype is {}, which is no DType", static_cast<int>(dtype));
+  return index;
+}
+
+std::uint64_t encode_magnitude(const Format& format, double magnitude) {
+  if (std::isnan(magnitude)) return format.nan();
+  if (std::isinf(magnitude)) return format.overflow();
+  const int exponent = format.exponent_of(magnitude);
+  // The significand's leading one, and any carry from rounding it, add to the exponent field.
+  const auto significand = static_cast<std::uint64_t>(
+      std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent)));
+  const auto field = static_cast<std::uint64_t>(exponent - format.lowest_exponent());
+  return std::min((field << format.fraction_bits) + significand, format.overflow());
+}
+
+double decode_magnitude(const Format& format, std::uint64_t bits) {
+  if (bits >= format.overflow()) {
+    const bool infinite = format.has_infinity && bits == format.overflow();
+    return infinite ? std::numeric_limits<double>::infinity()
+                    : std::numeric_limits<double>::quiet_NaN();
+  }
+  const std::uint64_t field = std::max<std::uint64_t>(bits >> format.fraction_bits, 1) - 1;
+  const std::uint64_t significand = bits - (field << format.fraction_bits);
+  return std::ldexp(static_cast<double>(significand),
+                    static_cast<int>(field) + format.lowest_exponent() - format.fraction_bits);
+}
+
+}  // namespace
+
+std::string_view to_string(DType dtype) { return kNames[index_of(dtype)]; }
+
+DType parse_dtype(std::string_view text) {
+  return static_cast<DType>(index_of_name("dtype", text, kNames));
+}
+
+int size_of(DType dtype) {
+  const Format& format = kFormats[index_of(dtype)];
+  return (1 + format.sign_bit() + format.unused_bits) / 8;
+}
+
+std::uint64_t encode(DType dtype, double value) {
+  const Format& format = kFormats[index_of(dtype)];
+  const std::uint64_t sign = std::signbit(value) ? std::uint64_t{1} << format.sign_bit() : 0;
+  return (sign | encode_magnitude(format, std::abs(value))) << format.unused_bits;
+}
+
+double decode(DType dtype, std::uint64_t bits) {
+  const Format& format = kFormats[index_of(dtype)];
+  bits >>= format.unused_bits;
+  const double magnitude = decode_magnitude(format, bits & format.nan());
+  return (bits >> format.sign_bit() & 1) != 0 ? -magnitude : magnitude;
+}
+
+double rounding_error(DType dtype, double magnitude) {
+  const Format& format = kFormats[index_of(dtype)];
+  return std::ldexp(0.5, format.exponent_of(magnitude) - format.fraction_bits);
+}
+
+}  // namespace ptxgen

@@ -1,0 +1,200 @@
+// The instructions that ptxgen knows. A missing one is a new row here.
+//
+// A pattern is the mnemonic, then a slot per modifier: `.a|b` is a choice, `?` makes the slot
+// optional, and a name in capitals is one of the sets below. `#` in a modifier is wgmma's N.
+//
+// An operand is one of:
+//   T, U       a value of the opcode's first or second type; W is T at twice the width
+//   u32, pred  a value of that type
+//   ~T         data for ld, st or cvt: a vector under .v2 or .v4, and integers may sit in wider
+//              registers
+//   &T         a value, a special register or the address of a variable
+//   {2*b32}    a vector. Its length may be x (from .x1, .x2 or .x4) or n/2 (half of wgmma's N)
+//   T|pred     two results
+//   []         an address in the opcode's state space; [shared] names the space
+//   [tensor]   a tensor map, with as many coordinates as .1d to .5d says
+//   imm, label, _
+// `=` before an operand means that it is written, and `+` that it is read and written.
+
+#include <ptxgen/detail/ptx/isa.hpp>
+
+namespace ptxgen::ptx::isa {
+namespace {
+
+constexpr Needs kSm60{Arch::sm_60, 50};
+constexpr Needs kWarpSync{Arch::sm_50, 60};
+constexpr Needs kSm70{Arch::sm_70, 60};
+constexpr Needs kSm80{Arch::sm_80, 70};
+constexpr Needs kSm90{Arch::sm_90, 78};
+constexpr Needs kAsync{Arch::sm_90, 80};
+constexpr Needs kSm90a{Arch::sm_90a, 80};
+
+struct ModifierSet {
+  std::string_view name;
+  std::string_view modifiers;
+};
+
+// clang-format off
+constexpr ModifierSet kSets[] = {
+  {"INT",    "u16|u32|u64|s16|s32|s64"},
+  {"ANYINT", "u8|u16|u32|u64|s8|s16|s32|s64"},
+  {"BITS",   "b16|b32|b64"},
+  {"DATA",   "b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"},
+  {"WORD",   "b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64"},
+  {"ROUND",  "rn|rz|rm|rp"},
+  {"WHOLE",  "rni|rzi|rmi|rpi"},
+  {"ORDER",  "eq|ne|lt|le|gt|ge"},
+  {"FORDER", "eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan"},
+  {"SCOPE",  "cta|gpu|sys"},
+  {"DIMS",   "1d|2d|3d|4d|5d"},
+};
+
+constexpr Form kForms[] = {
+  // Integers
+  {"add .INT",                                   "=T, T, T"},
+  {"sub .INT",                                   "=T, T, T"},
+  {"mul .lo|hi .INT",                            "=T, T, T"},
+  {"mul .wide .u16|u32|s16|s32",                 "=W, T, T"},
+  {"mad .lo|hi .INT",                            "=T, T, T, T"},
+  {"mad .wide .u16|u32|s16|s32",                 "=W, T, T, W"},
+  {"div .INT",                                   "=T, T, T"},
+  {"rem .INT",                                   "=T, T, T"},
+  {"min .INT",                                   "=T, T, T"},
+  {"max .INT",                                   "=T, T, T"},
+  {"neg .s16|s32|s64",                           "=T, T"},
+
+  // Floating point
+  {"add .ROUND? .f32|f64",                       "=T, T, T"},
+  {"sub .ROUND? .f32|f64",                       "=T, T, T"},
+  {"mul .ROUND? .f32|f64",                       "=T, T, T"},
+  {"fma .ROUND .f32|f64",                        "=T, T, T, T"},
+  {"div .ROUND .f32|f64",                        "=T, T, T"},
+  {"min .f32|f64",                               "=T, T, T"},
+  {"max .f32|f64",                               "=T, T, T"},
+  {"neg .f32|f64",                               "=T, T"},
+  {"add .rn? .f16|f16x2",                        "=T, T, T",    kSm60},
+  {"sub .rn? .f16|f16x2",                        "=T, T, T",    kSm60},
+  {"mul .rn? .f16|f16x2",                        "=T, T, T",    kSm60},
+  {"fma .rn .f16|f16x2",                         "=T, T, T, T", kSm60},
+  {"neg .f16|f16x2",                             "=T, T",       {Arch::sm_60, 60}},
+  {"add .rn? .bf16|bf16x2",                      "=T, T, T",    kSm90},
+  {"sub .rn? .bf16|bf16x2",                      "=T, T, T",    kSm90},
+  {"mul .rn? .bf16|bf16x2",                      "=T, T, T",    kSm90},
+  {"fma .rn .bf16|bf16x2",                       "=T, T, T, T", kSm80},
+  {"neg .bf16|bf16x2",                           "=T, T",       kSm80},
+  {"min .f16|f16x2|bf16|bf16x2",                 "=T, T, T",    kSm80},
+  {"max .f16|f16x2|bf16|bf16x2",                 "=T, T, T",    kSm80},
+
+  // Logic, comparison and selection
+  {"and .pred|BITS",                             "=T, T, T"},
+  {"or .pred|BITS",                              "=T, T, T"},
+  {"xor .pred|BITS",                             "=T, T, T"},
+  {"not .pred|BITS",                             "=T, T"},
+  {"shl .BITS",                                  "=T, T, u32"},
+  {"shr .BITS|INT",                              "=T, T, u32"},
+  {"setp .eq|ne .BITS",                          "=pred, T, T"},
+  {"setp .ORDER .INT",                           "=pred, T, T"},
+  {"setp .FORDER .f32|f64",                      "=pred, T, T"},
+  {"setp .FORDER .f16",                          "=pred, T, T", kSm60},
+  {"setp .FORDER .bf16",                         "=pred, T, T", kSm90},
+  {"selp .WORD",                                 "=T, T, T, pred"},
+
+  // Moves and conversions
+  {"mov .pred|WORD",                             "=T, &T"},
+  {"mov .b32",                                   "=T, {2*b16}"},
+  {"mov .b64",                                   "=T, {2*b32}"},
+  {"mov .b32",                                   "={2*b16}, T"},
+  {"mov .b64",                                   "={2*b32}, T"},
+  {"cvt .ANYINT .ANYINT",                        "=~T, ~U"},
+  {"cvt .ROUND .f16|f32|f64 .ANYINT",            "=T, ~U"},
+  {"cvt .WHOLE .ANYINT .f16|f32|f64",            "=~T, U"},
+  {"cvt .f32|f64 .f16",                          "=T, U"},
+  {"cvt .f64 .f32",                              "=T, U"},
+  {"cvt .ROUND .f16 .f32|f64",                   "=T, U"},
+  {"cvt .ROUND .f32 .f64",                       "=T, U"},
+  {"cvt .rn|rz .bf16 .f32",                      "=T, U",       kSm80},
+  {"cvt .f32 .bf16",                             "=T, U",       {Arch::sm_80, 71}},
+  {"cvt .rn|rz .f16x2|bf16x2 .f32",              "=T, U, U",    kSm80},
+  {"cvta .to? .global|shared .u64",              "=T, T"},
+  {"cvta .param .u64",                           "=T, &T",      {Arch::sm_70, 77}},
+  {"mapa .shared::cluster .u32",                 "=T, T, u32",  kSm90},
+
+  // Memory
+  {"ld .global|shared|param? .v2|v4? .DATA",     "=~T, []"},
+  {"st .global|shared? .v2|v4? .DATA",           "[], ~T"},
+  {"ld .global .cg .v2|v4? .DATA",               "=~T, []"},
+  {"st .global .cg .v2|v4? .DATA",               "[], ~T"},
+  {"ld .relaxed|acquire .SCOPE .global|shared? .DATA",                "=~T, []",   kSm70},
+  {"st .relaxed|release .SCOPE .global|shared? .DATA",                "[], ~T",    kSm70},
+  {"atom .relaxed|acquire|release|acq_rel .SCOPE .global|shared? .add .u32|s32|u64",
+                                                                      "=T, [], T", kSm70},
+  {"red .relaxed|release .SCOPE .global|shared? .add .u32|s32|u64",   "[], T",     kSm70},
+  {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 .trans? .shared .b16",    "={x*b32}, []", {Arch::sm_75, 65}},
+  {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 .trans? .shared .b16",    "[], {x*b32}",  kSm90},
+
+  // Control flow and warps
+  {"bra .uni?",                                  "label"},
+  {"ret",                                        ""},
+  {"shfl .sync .idx|up|down|bfly .b32",          "=T, T, b32, b32, b32", kWarpSync},
+  {"elect .sync",                                "=u32|pred, b32",       kAsync},
+  {"setmaxnreg .inc|dec .sync .aligned .u32",    "imm",                  kSm90a},
+  {"griddepcontrol .wait|launch_dependents",     "",                     kSm90},
+
+  // Barriers and fences
+  {"bar .sync",                                                       "u32"},
+  {"bar .warp .sync",                                                 "b32", kWarpSync},
+  {"barrier .cluster .arrive .release|relaxed? .aligned?",            "",    kAsync},
+  {"barrier .cluster .wait .acquire? .aligned?",                      "",    kAsync},
+  {"fence .proxy .async .shared::cta|global?",                        "",    kAsync},
+  {"fence .mbarrier_init .release .cluster",                          "",    kAsync},
+  {"mbarrier .init .shared .b64",                                     "[], u32",        kSm80},
+  {"mbarrier .arrive .shared .b64",                                   "_, []",          {Arch::sm_80, 71}},
+  {"mbarrier .arrive .shared::cluster .b64",                          "_, []",          kAsync},
+  {"mbarrier .arrive .expect_tx .shared .b64",                        "_, [], u32",     kAsync},
+  {"mbarrier .try_wait .parity .shared .b64",                         "=pred, [], u32", kSm90},
+
+  // The tensor memory accelerator
+  {"prefetch .tensormap",                                             "[]", kAsync},
+  {"cp .async .bulk .tensor .DIMS .shared::cluster .global .mbarrier::complete_tx::bytes",
+   "[shared], [tensor], [shared]", kAsync},
+  {"cp .async .bulk .tensor .DIMS .shared::cluster .global .mbarrier::complete_tx::bytes .multicast::cluster",
+   "[shared], [tensor], [shared], b16", kAsync},
+  {"cp .async .bulk .tensor .DIMS .global .shared::cta .bulk_group",  "[tensor], [shared]", kAsync},
+  {"cp .async .bulk .commit_group",                                   "",    kAsync},
+  {"cp .async .bulk .wait_group .read?",                              "imm", kAsync},
+
+  // Warpgroup matrix multiply
+  {"wgmma .fence|commit_group .sync .aligned",                        "",    kSm90a},
+  {"wgmma .wait_group .sync .aligned",                                "imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .f16 .f16",
+   "+{n/2*f32}, b64, b64, pred, imm, imm, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .bf16 .bf16",
+   "+{n/2*f32}, b64, b64, pred, imm, imm, imm, imm", kSm90a},
+};
+
+constexpr SpecialRegister kSpecialRegisters[] = {
+  {"tid.x"},    {"tid.y"},    {"tid.z"},
+  {"ntid.x"},   {"ntid.y"},   {"ntid.z"},
+  {"ctaid.x"},  {"ctaid.y"},  {"ctaid.z"},
+  {"nctaid.x"}, {"nctaid.y"}, {"nctaid.z"},
+  {"laneid"},
+  {"smid"},
+  {"globaltimer",     Type::u64},
+  {"cluster_ctarank", Type::u32, kSm90},
+  {"clusterid.x",     Type::u32, kSm90},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Form> forms() { return kForms; }
+std::span<const SpecialRegister> special_registers() { return kSpecialRegisters; }
+
+std::string_view modifier_set(std::string_view name) {
+  for (const ModifierSet& set : kSets) {
+    if (set.name == name) return set.modifiers;
+  }
+  return {};
+}
+
+}  // namespace ptxgen::ptx::isa

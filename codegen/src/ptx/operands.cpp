@@ -1,0 +1,137 @@
+#include "ptx/operands.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace ptxgen::ptx {
+namespace {
+
+using isa::OperandKind;
+using isa::OperandRule;
+
+bool is_untyped(Type type) { return to_string(type).front() == 'b' && !is_float(type); }
+
+/// PTX's rule: untyped bits go with everything of their width, and integers with each other.
+bool can_hold(Type declared, const OperandRule& rule) {
+  if (declared == rule.type) return true;
+  const bool wider = rule.may_be_wider && !is_float(rule.type) && !is_float(declared) &&
+                     bit_width(declared) > bit_width(rule.type);
+  if (bit_width(declared) != bit_width(rule.type) && !wider) return false;
+  return is_untyped(declared) || is_untyped(rule.type) ||
+         (!is_float(declared) && !is_float(rule.type));
+}
+
+class OperandMatcher {
+ public:
+  explicit OperandMatcher(const ir::Function& function) : function_{function} {}
+
+  [[nodiscard]] bool fits(const ir::Operand& operand, const OperandRule& rule) const {
+    return std::visit([&](const auto& shape) { return fits_shape(shape, rule); }, operand);
+  }
+
+  [[nodiscard]] bool is_value(const ir::Scalar& scalar, const OperandRule& rule) const {
+    if (const auto* reg = std::get_if<ir::Reg>(&scalar)) {
+      return reg->id < function_.registers.size() &&
+             can_hold(function_.registers[reg->id].type, rule);
+    }
+    if (rule.written) {
+      return rule.kind != OperandKind::value && std::holds_alternative<ir::Sink>(scalar);
+    }
+    if (std::holds_alternative<ir::Integer>(scalar)) return !is_float(rule.type);
+    return std::holds_alternative<ir::Float>(scalar) &&
+           (rule.type == Type::f32 || rule.type == Type::f64 || is_untyped(rule.type));
+  }
+
+ private:
+  [[nodiscard]] bool are_values(const std::vector<ir::Scalar>& items,
+                                const OperandRule& rule) const {
+    return std::ssize(items) == rule.count &&
+           std::all_of(items.begin(), items.end(),
+                       [&](const ir::Scalar& item) { return is_value(item, rule); });
+  }
+
+  [[nodiscard]] bool is_source(const ir::Scalar& scalar, const OperandRule& rule) const {
+    if (const auto* special = std::get_if<ir::Special>(&scalar)) {
+      const isa::SpecialRegister* row = isa::find_special_register(special->name);
+      return row != nullptr && can_hold(row->type, rule);
+    }
+    if (std::holds_alternative<ir::Symbol>(scalar)) {
+      return can_hold(Type::u32, rule) || can_hold(Type::u64, rule);
+    }
+    return is_value(scalar, rule);
+  }
+
+  [[nodiscard]] bool fits_shape(const ir::Scalar& scalar, const OperandRule& rule) const {
+    switch (rule.kind) {
+      case OperandKind::value: return is_value(scalar, rule);
+      case OperandKind::source: return is_source(scalar, rule);
+      case OperandKind::immediate: return std::holds_alternative<ir::Integer>(scalar);
+      case OperandKind::label: return std::holds_alternative<ir::Symbol>(scalar);
+      case OperandKind::sink: return std::holds_alternative<ir::Sink>(scalar);
+      default: return false;
+    }
+  }
+
+  [[nodiscard]] bool fits_shape(const ir::Vector& vector, const OperandRule& rule) const {
+    return rule.kind == OperandKind::vector && are_values(vector.items, rule);
+  }
+
+  [[nodiscard]] bool fits_shape(const ir::Pair& pair, const OperandRule& rule) const {
+    return rule.kind == OperandKind::pair && is_value(pair.first, rule) &&
+           is_value(pair.second, {.type = Type::pred, .written = true});
+  }
+
+  [[nodiscard]] bool fits_shape(const ir::Address& address, const OperandRule& rule) const {
+    const bool wide = std::holds_alternative<ir::Symbol>(address.base) ||
+                      is_value(address.base, {.type = Type::u64});
+    if (rule.kind == OperandKind::tensor) {
+      return wide && are_values(address.coordinates, {.type = Type::s32, .count = rule.count});
+    }
+    const bool shared = rule.space == Space::shared || rule.space == Space::shared_cluster;
+    return rule.kind == OperandKind::address && address.coordinates.empty() &&
+           (wide || (shared && is_value(address.base, {.type = Type::u32})));
+  }
+
+  const ir::Function& function_;
+};
+
+std::string describe(const OperandRule& rule) {
+  const std::string_view type = to_string(rule.type);
+  switch (rule.kind) {
+    case OperandKind::value:
+    case OperandKind::source:
+      return fmt::format("a {} of type {}", rule.written ? "register" : "value", type);
+    case OperandKind::immediate: return "an integer constant";
+    case OperandKind::vector: return fmt::format("a vector of {} {}", rule.count, type);
+    case OperandKind::pair: return fmt::format("a pair {}|pred", type);
+    case OperandKind::address: return fmt::format("a {} address", to_string(rule.space));
+    case OperandKind::tensor: return fmt::format("a tensor map with {} coordinates", rule.count);
+    case OperandKind::label: return "a label";
+    case OperandKind::sink: return "_";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::string> misfit(const ir::Instruction& instruction,
+                                  const isa::Signature& signature, const ir::Function& function) {
+  const OperandMatcher matcher{function};
+  if (instruction.guard && !matcher.is_value(instruction.guard->predicate, {.type = Type::pred})) {
+    return fmt::format("the guard of {} must be a predicate", instruction.opcode);
+  }
+  if (instruction.operands.size() != signature.operands.size()) {
+    return fmt::format("{} takes {} operands, but has {}", instruction.opcode,
+                       signature.operands.size(), instruction.operands.size());
+  }
+  for (std::size_t i = 0; i < signature.operands.size(); ++i) {
+    if (!matcher.fits(instruction.operands[i], signature.operands[i])) {
+      return fmt::format("operand {} of {} must be {}", i + 1, instruction.opcode,
+                         describe(signature.operands[i]));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ptxgen::ptx

@@ -1,0 +1,160 @@
+#include <ptxgen/detail/tile/epilogue.hpp>
+
+#include <algorithm>
+
+#include <ptxgen/support/math.hpp>
+
+namespace ptxgen::tile {
+namespace {
+
+using namespace ptx;
+
+/// One ldmatrix or stmatrix moves up to four core matrices: a warp's 16 rows by 16 columns.
+constexpr int kMoveColumns = 16;
+constexpr int kSumsPerWord = 2;
+
+Coordinates chunk_origin(const Coordinates& warp, const StagingPlan::Chunk& chunk) {
+  return {warp.row + chunk.slab * kSlabRows, warp.column + chunk.column};
+}
+
+/// The sums that one move covers, from `column` of the chunk on.
+std::span<const Var<f32>> sums_at(const Accumulator& sums, const StagingPlan::Chunk& chunk,
+                                  int column) {
+  return sums.columns(chunk.slab, chunk.column + column,
+                      std::min(kMoveColumns, chunk.box.columns - column));
+}
+
+}  // namespace
+
+StagingPlan::StagingPlan(SharedPlan& memory, int limit, const TeamShape& team,
+                         const AccumulatorShape& sums, DType dtype)
+    : barriers_{memory.reserve_barriers("barriers: input chunks have arrived", team.consumer_warps())} {
+  const int widest = kWidestSwizzle / size_of(dtype);
+  for (int slab = 0; slab < sums.slabs; ++slab) {
+    for (int column = 0; column < sums.columns; column += widest) {
+      chunks_.push_back(
+          {slab, column, {dtype, kRowsPerWarp, std::min(widest, sums.columns - column)}});
+    }
+  }
+  const int stride = round_up(box().bytes(), SharedPlan::kAlignment);
+  const int room = limit - round_up(memory.bytes(), SharedPlan::kAlignment);
+  buffers_per_warp_ = std::clamp(room / (stride * team.consumer_warps()), 1, chunks());
+  buffers_ = memory.reserve("output chunks", buffers_per_warp_ * team.consumer_warps(), stride,
+                            SharedPlan::kAlignment);
+}
+
+void Epilogue::initialise(const Team& team, const StagingPlan& plan) {
+  for (int warp = 0; warp < plan.barriers_.count; ++warp) {
+    mbarrier_init(plan.barriers_.at(team.memory, warp).as<u64>(), 1);
+  }
+}
+
+Epilogue::Epilogue(const Team& team, const StagingPlan& plan)
+    : team_{team},
+      plan_{plan},
+      buffers_{plan.buffers_.at(team.memory, team.consumer_warp() * plan.buffers_per_warp_)},
+      barrier_{plan.barriers_.at(team.memory, team.consumer_warp()).as<u64>()},
+      parity_{team.k.var<u32>("chunk_parity", 0)} {}
+
+Shared<u8> Epilogue::buffer(int chunk) const {
+  return buffers_[chunk % plan_.buffers_per_warp_ * plan_.buffers_.stride];
+}
+
+/// The row of a core matrix whose address this lane gives to a move that starts at `column`.
+Shared<u8> Epilogue::lane_row(int chunk, int column) const {
+  const Box& box = plan_.chunks_[chunk].box;
+  const Val<u32> half = team_.lane / kRowsPerWarp * kCoreRowBytes;
+  const Val<u32> offset = mad(team_.lane % kRowsPerWarp, box.row_bytes(), half);
+  return buffer(chunk)[box.swizzle(offset + column * size_of(box.dtype))];
+}
+
+const Val<u64>& Epilogue::map_for(const Chunk& chunk, const ChunkMaps& maps) const {
+  return chunk.box.columns == plan_.box().columns ? maps.map : maps.edge_map;
+}
+
+Coordinates Epilogue::warp_origin(const Accumulator& sums, const Coordinates& tile) const {
+  const Val<u32> warpgroup_row = mad(team_.consumer(), sums.shape().rows(), tile.row);
+  return {mad(team_.warp % kWarpsPerWarpgroup, kRowsPerWarp, warpgroup_row).named("warp_row"),
+          tile.column};
+}
+
+void Epilogue::wait_for_buffers(int still_in_use) const {
+  // Only the elected lane has copies to wait for; the others wait for that lane.
+  bulk_wait_group_read(team_.k, still_in_use);
+  sync_warp(team_.k);
+}
+
+void Epilogue::fetch(int first, int last, const ChunkMaps& matrix, const Coordinates& origin) const {
+  Kernel& k = team_.k;
+  wait_for_buffers(0);
+  k.if_(elect(k), [&] {
+    int bytes = 0;
+    for (int i = first; i < last; ++i) bytes += plan_.chunks_[i].box.bytes();
+    mbarrier_arrive_expect_tx(barrier_, bytes);
+    for (int i = first; i < last; ++i) {
+      const Chunk& chunk = plan_.chunks_[i];
+      tensor_load(buffer(i), map_for(chunk, matrix), chunk_origin(origin, chunk), barrier_);
+    }
+  });
+  wait_for_phase(k, "chunks", barrier_, parity_);
+  parity_.set(parity_ ^ 1);
+}
+
+void Epilogue::add_chunk(int index, const Accumulator& sums, const Val<f32>& factor) const {
+  const Chunk& chunk = plan_.chunks_[index];
+  for (int column = 0; column < chunk.box.columns; column += kMoveColumns) {
+    const std::span<const Var<f32>> part = sums_at(sums, chunk, column);
+    auto sum = part.begin();
+    const int words = static_cast<int>(part.size()) / kSumsPerWord;
+    for (const Val<u32>& word : ldmatrix(lane_row(index, column), words)) {
+      for (const Val<f32>& term : unpack_widened(register_type(chunk.box.dtype), word)) {
+        sum->set(mad(term, factor, *sum));
+        ++sum;
+      }
+    }
+  }
+}
+
+void Epilogue::add_scaled(const Accumulator& sums, const Val<f32>& factor, const ChunkMaps& matrix,
+                          const Coordinates& origin) const {
+  const Coordinates own = warp_origin(sums, origin);
+  for (int first = 0; first < plan_.chunks(); first += plan_.buffers_per_warp_) {
+    const int last = std::min(first + plan_.buffers_per_warp_, plan_.chunks());
+    fetch(first, last, matrix, own);
+    for (int i = first; i < last; ++i) add_chunk(i, sums, factor);
+  }
+}
+
+void Epilogue::stage_chunk(int index, const Accumulator& sums) const {
+  const Chunk& chunk = plan_.chunks_[index];
+  for (int column = 0; column < chunk.box.columns; column += kMoveColumns) {
+    const std::span<const Var<f32>> part = sums_at(sums, chunk, column);
+    std::vector<Val<u32>> words;
+    for (std::size_t i = 0; i < part.size(); i += kSumsPerWord) {
+      words.push_back(pack_rounded(register_type(chunk.box.dtype), part[i], part[i + 1]));
+    }
+    stmatrix(lane_row(index, column), words);
+  }
+}
+
+void Epilogue::store(const Accumulator& sums, const ChunkMaps& matrix,
+                     const Coordinates& origin) const {
+  Kernel& k = team_.k;
+  const Coordinates own = warp_origin(sums, origin);
+  wait_for_buffers(0);
+  for (int i = 0; i < plan_.chunks(); ++i) {
+    const Chunk& chunk = plan_.chunks_[i];
+    if (i >= plan_.buffers_per_warp_) wait_for_buffers(plan_.buffers_per_warp_ - 1);
+    stage_chunk(i, sums);
+    fence_proxy_async(k);
+    sync_warp(k);
+    k.if_(elect(k), [&] {
+      tensor_store(map_for(chunk, matrix), chunk_origin(own, chunk), buffer(i));
+      bulk_commit_group(k);
+    });
+  }
+}
+
+void Epilogue::finish() const { bulk_wait_group_read(team_.k, 0); }
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,55 @@
+#include <ptxgen/detail/tile/layout.hpp>
+
+#include <algorithm>
+#include <bit>
+
+#include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
+
+namespace ptxgen::tile {
+
+using namespace ptx;
+
+Type register_type(DType dtype) {
+  if (const auto type = isa::find_type(to_string(dtype))) return *type;
+  fail(ErrorCode::unsupported, "no register type holds one {}", to_string(dtype));
+}
+
+int Box::swizzle_bytes() const {
+  const int bytes = row_bytes();
+  return bytes > kCoreRowBytes && std::has_single_bit(static_cast<unsigned>(bytes)) ? bytes : 0;
+}
+
+Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
+  if (swizzle_bytes() == 0) return plain_offset;
+  // The number of the 128-byte line flips the number of the 16-byte piece within the row.
+  constexpr int kLineToPiece = std::countr_zero(unsigned{kWidestSwizzle / kCoreRowBytes});
+  return plain_offset ^ ((plain_offset >> kLineToPiece) & (swizzle_bytes() - kCoreRowBytes));
+}
+
+Box OperandTile::panel() const {
+  const int widest = kWidestSwizzle / size_of(dtype);
+  if (major == Major::k) return {dtype, extent, std::min(depth, widest)};
+  return {dtype, depth, widest};
+}
+
+int OperandTile::panels() const {
+  return ceil_div(major == Major::k ? depth : extent, panel().columns);
+}
+
+Box OperandTile::slice() const {
+  Box box = panel();
+  box.rows /= sharers;
+  return box;
+}
+
+int OperandTile::offset_of(int mn, int k) const {
+  const Box box = panel();
+  const int row = major == Major::k ? mn : k;
+  const int column = major == Major::k ? k : mn;
+  return column / box.columns * box.bytes() + row * box.row_bytes() +
+         column % box.columns * size_of(dtype);
+}
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,104 @@
+#include <ptxgen/detail/tile/multiply.hpp>
+
+#include <bit>
+
+namespace ptxgen::tile {
+namespace {
+
+using namespace ptx;
+
+// A descriptor counts bytes in sixteens. Its low word holds the start address and the leading
+// offset, and its high word the stride offset and the swizzle.
+constexpr int kDescriptorUnit = 16;
+constexpr unsigned kAddressMask = 0x3fff;
+constexpr int kLeadingOffsetShift = 16;
+constexpr int kSwizzleShift = 30;
+
+Val<u32> low_word(const OperandTile& tile, const Shared<u8>& start) {
+  // The leading offset is the distance between panels. A K-major wgmma stays inside one panel.
+  const int leading = tile.major == Major::mn ? tile.panel().bytes() / kDescriptorUnit : 1;
+  return (address_of(start) / kDescriptorUnit & kAddressMask) | leading << kLeadingOffsetShift;
+}
+
+unsigned high_word(const OperandTile& tile) {
+  const Box panel = tile.panel();
+  // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
+  const auto swizzle = static_cast<unsigned>(
+      std::bit_width(static_cast<unsigned>(kWidestSwizzle / panel.swizzle_bytes())));
+  return kCoreRows * panel.row_bytes() / kDescriptorUnit | swizzle << kSwizzleShift;
+}
+
+MatrixDescriptor describe(const OperandTile& tile, const Val<u32>& stage_word, int mn, int k) {
+  return {pack(stage_word + tile.offset_of(mn, k) / kDescriptorUnit, high_word(tile)),
+          tile.major == Major::mn};
+}
+
+/// Where this warpgroup's rows of A start in stage 0.
+Shared<u8> own_rows(const Team& team, const StagedTile& a) {
+  const int bytes = a.tile.offset_of(a.tile.extent / team.shape.consumers, 0);
+  return a.buffers.at(team.memory, 0)[team.consumer() * bytes];
+}
+
+}  // namespace
+
+Accumulator::Accumulator(Kernel& k, const AccumulatorShape& shape)
+    : shape_{shape}, sums_{f32_registers(k, "acc", shape.registers())} {}
+
+std::span<const Var<f32>> Accumulator::columns(int slab, int first, int count) const {
+  constexpr int kColumnsPerRegister = kWarpgroupSize / kSlabRows;
+  return all().subspan((slab * shape_.columns + first) / kColumnsPerRegister,
+                       count / kColumnsPerRegister);
+}
+
+void Accumulator::clear() const {
+  for (const Var<f32>& sum : sums_) sum.set(0.0F);
+}
+
+void Accumulator::scale(const Val<f32>& factor) const {
+  for (const Var<f32>& sum : sums_) sum.set(sum * factor);
+}
+
+Multiplier::Multiplier(const Team& team, const Ring& ring, const StagedTile& a, const StagedTile& b)
+    : team_{team},
+      ring_{ring},
+      a_{a, low_word(a.tile, own_rows(team, a)).named("a_descriptor")},
+      b_{b, low_word(b.tile, b.buffers.at(team.memory, 0)).named("b_descriptor")} {}
+
+void Multiplier::issue(const Val<u32>& stage, const Accumulator& sums,
+                       const Val<pred>& accumulate) const {
+  const auto in_stage = [&](const Operand& operand) {
+    return mad(stage, operand.staged.buffers.stride / kDescriptorUnit, operand.first_descriptor);
+  };
+  const Val<u32> a_word = in_stage(a_);
+  const Val<u32> b_word = in_stage(b_);
+  const OperandTile& a = a_.staged.tile;
+
+  wgmma_fence(team_.k);
+  for (int k = 0; k < a.depth; k += kMultiplyDepth) {
+    const MatrixDescriptor b = describe(b_.staged.tile, b_word, 0, k);
+    for (int slab = 0; slab < sums.shape().slabs; ++slab) {
+      wgmma(register_type(a.dtype), sums.columns(slab, 0, sums.shape().columns),
+            describe(a, a_word, slab * kSlabRows, k), b, k == 0 ? In<pred>{accumulate} : true);
+    }
+  }
+  wgmma_commit_group(team_.k);
+}
+
+void Multiplier::multiply(const WorkIterator& work, const Segment& segment,
+                          const Accumulator& sums) const {
+  Kernel& k = team_.k;
+  k.comment("Multiply. Each step is issued before the one before it has finished");
+  const Var<u32> previous = k.var<u32>("previous_stage", 0);
+  work.for_each_k_step(segment, [&](const Val<u32>& step) {
+    const Val<pred> follows = (step != segment.k_begin).named("follows");
+    const Val<u32> stage = ring_.wait();
+    issue(stage, sums, follows);
+    wgmma_wait_group(k, 1);
+    k.if_(follows, [&] { ring_.release(previous); });
+    previous.set(stage);
+  });
+  wgmma_wait_group(k, 0);
+  ring_.release(previous);
+}
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,138 @@
+#include <ptxgen/detail/tile/reduction.hpp>
+
+namespace ptxgen::tile {
+namespace {
+
+using namespace ptx;
+
+// A counter holds the tickets taken in its low half, and the partial sums stored in its high half.
+constexpr unsigned kTicket = 1;
+constexpr unsigned kStored = kMaxSharesPerTile + 1;
+
+constexpr int kVector = 4;
+
+int warps_in(const TeamShape& team) { return team.blocks() * team.consumer_warps(); }
+
+}  // namespace
+
+ReductionNeeds reduction_needs(const HostPartition& partition, const TeamShape& team,
+                               int registers) {
+  const std::size_t warps = warps_in(team);
+  return {partition.meetings() * warps * sizeof(std::uint32_t),
+          partition.slots() * warps * kWarpSize * registers * sizeof(float)};
+}
+
+/// One warp's arrival at a split tile.
+///
+/// The sums are always added from the last share down to the first, so the bits do not depend on
+/// who does it. The first addition commutes: a warp that holds one of its two terms can start from
+/// its own registers. Those two shares are also the ones that tend to arrive last.
+class Reduction::Arrival {
+ public:
+  Arrival(const Reduction& reduction, const Segment& segment, std::span<const Var<f32>> sums)
+      : team_{reduction.team_},
+        k_{team_.k},
+        sums_{sums},
+        share_{segment.share},
+        meeting_{reduction.work_.partition().meeting_of(segment.tile)},
+        last_share_{(meeting_.first_share + meeting_.shares - 1).named("last_share")},
+        seat_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp()).named("seat")},
+        counter_{reduction.counters_[mad(meeting_.index, warps_in(team_.shape), seat_)]},
+        partials_{reduction.partials_[team_.lane * kVector]} {}
+
+  /// Returns whether this warp now holds the total.
+  [[nodiscard]] Val<pred> meet() const {
+    Val<pred> is_last = (take_ticket() == meeting_.shares - 1).named("is_last");
+    const Val<pred> leads = last_share_ - share_ < 2;
+    const Val<pred> keeps = (is_last & leads).named("keeps_own");
+    k_.if_(!keeps, [&] { hand_over(); });
+    k_.if_else(
+        is_last,
+        [&] {
+          wait_for_the_others();
+          add_partials(keeps);
+        },
+        [&] { in_one_lane([&] { atomic_add_release(counter_, kStored); }); });
+    return is_last;
+  }
+
+ private:
+  /// Runs `body` in lane 0, after what all lanes have done so far.
+  void in_one_lane(const Kernel::Body& body) const {
+    sync_warp(k_);
+    k_.if_(team_.lane == 0, body);
+  }
+
+  [[nodiscard]] Val<u32> take_ticket() const {
+    const Var<u32> count = k_.var<u32>("count", 0);
+    k_.if_(team_.lane == 0, [&] { count.set(atomic_add_relaxed(counter_, kTicket)); });
+    return (broadcast(count) % kStored).named("ticket");
+  }
+
+  /// This lane's first four sums in a share's slot. Each further four lie a warp's worth on.
+  [[nodiscard]] Global<f32> partial_of(const Val<u32>& share) const {
+    const Val<u32> place = mad(meeting_.slot(share), warps_in(team_.shape), seat_);
+    return partials_[convert<u64>(place) * (sums_.size() * kWarpSize)];
+  }
+
+  void hand_over() const {
+    const Global<f32> partial = partial_of(share_);
+    for (std::size_t i = 0; i < sums_.size(); i += kVector) {
+      store_v4(partial[i * kWarpSize], sums_.subspan(i, kVector));
+    }
+  }
+
+  void wait_for_the_others() const {
+    const Val<u32> others = meeting_.shares - 1;
+    k_.do_while("stored", [&] { return load_acquire(counter_) / kStored != others; });
+    in_one_lane([&] { store_relaxed(counter_, 0); });
+  }
+
+  void add_partials(const Val<pred>& keeps_own) const {
+    k_.if_(!keeps_own, [&] {
+      // Adding to minus zero changes no number, not even a zero's sign.
+      for (const Var<f32>& sum : sums_) sum.set(-0.0F);
+    });
+    k_.for_("part", 0, meeting_.shares, 1, [&](const Val<u32>& part) {
+      const Val<u32> share = last_share_ - part;
+      const Val<pred> is_own = share == share_;
+      k_.if_(!(is_own & keeps_own), [&] {
+        const Global<f32> partial = partial_of(share);
+        for (std::size_t i = 0; i < sums_.size(); i += kVector) {
+          const std::vector<Val<f32>> terms = load_v4(partial[i * kWarpSize]);
+          for (std::size_t j = 0; j < kVector; ++j) sums_[i + j].set(sums_[i + j] + terms[j]);
+        }
+      });
+    });
+  }
+
+  const Team& team_;
+  Kernel& k_;
+  std::span<const Var<f32>> sums_;
+  Val<u32> share_;
+  DevicePartition::Meeting meeting_;
+  Val<u32> last_share_;
+  Val<u32> seat_;  ///< This warp's number among the cluster's consumer warps.
+  Global<u32> counter_;
+  Global<f32> partials_;
+};
+
+Reduction::Reduction(const Team& team, const WorkIterator& work, const Global<u32>& counters,
+                     const Global<f32>& partials)
+    : team_{team}, work_{work}, counters_{counters}, partials_{partials} {}
+
+void Reduction::combine(const Segment& segment, std::span<const Var<f32>> sums,
+                        const Kernel::Body& finish) const {
+  if (!work_.may_split()) {
+    finish();
+    return;
+  }
+  Kernel& k = team_.k;
+  k.comment("Meet the other shares of a split tile");
+  const Val<u32> steps = segment.k_end - segment.k_begin;
+  const Var<pred> is_whole = k.var("is_whole", steps == work_.partition().tile_steps.value);
+  k.if_(!is_whole, [&] { is_whole.set(Arrival{*this, segment, sums}.meet()); });
+  k.if_(is_whole, finish);
+}
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,109 @@
+#include <ptxgen/detail/tile/ring.hpp>
+
+#include <ptxgen/detail/ptx/instructions.hpp>
+
+namespace ptxgen::tile {
+
+using namespace ptx;
+
+void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier, In<u32> parity) {
+  k.do_while(name, [&] { return !mbarrier_try_wait(barrier, parity); });
+}
+
+RingPlan::RingPlan(SharedPlan& memory, int stages)
+    : full_{memory.reserve_barriers("barriers: stage is full", stages)},
+      empty_{memory.reserve_barriers("barriers: stage is empty", stages)} {}
+
+StagedTile RingPlan::add(SharedPlan& memory, std::string_view name, const OperandTile& tile) {
+  stage_bytes_ += tile.bytes();
+  return {tile, memory.reserve(name, stages(), tile.bytes(), SharedPlan::kAlignment)};
+}
+
+void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) const {
+  const OperandTile& tile = source.staged.tile;
+  const Box slice = tile.slice();
+  const Val<u32> k_origin = step * tile.depth;
+  Coordinates from{origin, k_origin};
+  if (tile.major == Major::mn) std::swap(from.row, from.column);
+  Shared<u8> buffer = source.staged.buffers.at(team_.memory, index_);
+  if (tile.sharers > 1) {
+    from.row = mad(source.sharers.position, slice.rows, from.row);
+    buffer = buffer[source.sharers.position * slice.bytes()];
+  }
+  for (int panel = 0; panel < tile.panels(); ++panel) {
+    const Shared<u8> to = buffer[panel * tile.panel().bytes()];
+    const Coordinates at{from.row, from.column + panel * slice.columns};
+    if (tile.sharers > 1) {
+      tensor_load_multicast(to, source.map, at, full_, source.sharers.ranks);
+    } else {
+      tensor_load(to, source.map, at, full_);
+    }
+  }
+}
+
+Ring::Ring(const Team& team, const RingPlan& plan)
+    : team_{team},
+      plan_{plan},
+      stage_{team.k.var<u32>("next_stage", 0)},
+      lap_parity_{team.k.var<u32>("lap_parity", 0)} {}
+
+Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
+  return barriers.at(team_.memory, stage).as<u64>();
+}
+
+void Ring::initialise() const {
+  for (int stage = 0; stage < plan_.stages(); ++stage) {
+    mbarrier_init(barrier(plan_.full_, stage), 1);
+    mbarrier_init(barrier(plan_.empty_, stage), team_.shape.consumers * team_.shape.blocks());
+  }
+}
+
+Val<u32> Ring::advance() const {
+  Val<u32> current = Val<u32>{stage_}.named("stage");
+  const Val<pred> wraps = current == plan_.stages() - 1;
+  stage_.set(select(!wraps, current + 1, 0));
+  team_.k.if_(wraps, [&] { lap_parity_.set(lap_parity_ ^ 1); });
+  return current;
+}
+
+void Ring::wait_until_empty() const {
+  // This is the previous lap's phase. On the first lap a new barrier counts it as complete.
+  const Shared<u64> empty = barrier(plan_.empty_, stage_);
+  wait_for_phase(team_.k, "empty", empty, lap_parity_ ^ 1);
+}
+
+Stage Ring::acquire() const {
+  wait_until_empty();
+  const Shared<u64> full = barrier(plan_.full_, stage_);
+  mbarrier_arrive_expect_tx(full, plan_.stage_bytes_);
+  return {team_, advance(), full};
+}
+
+void Ring::drain() const {
+  if (team_.shape.blocks() == 1) return;
+  team_.k.comment("Stay until the other blocks have sent their last release");
+  team_.k.repeat(plan_.stages(), [&] {
+    wait_until_empty();
+    advance();
+  });
+}
+
+Val<u32> Ring::wait() const {
+  wait_for_phase(team_.k, "full", barrier(plan_.full_, stage_), lap_parity_);
+  return advance();
+}
+
+void Ring::release(const Val<u32>& stage) const {
+  // Thread r of the warpgroup tells block r.
+  const Val<u32> block = team_.thread % kWarpgroupSize;
+  const Shared<u64> empty = barrier(plan_.empty_, stage);
+  team_.k.if_(block < team_.shape.blocks(), [&] {
+    if (team_.shape.blocks() > 1) {
+      mbarrier_arrive(mapa(empty, block));
+    } else {
+      mbarrier_arrive(empty);
+    }
+  });
+}
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,91 @@
+#include <ptxgen/detail/tile/team.hpp>
+
+#include <algorithm>
+
+#include <ptxgen/detail/ptx/instructions.hpp>
+
+namespace ptxgen::tile {
+namespace {
+
+using namespace ptx;
+
+constexpr int kRegistersPerSm = 65536;
+constexpr int kRegisterStep = 8;
+constexpr int kMostRegisters = 248;
+constexpr int kProducerRegisters = 24;
+
+int registers_at_entry(const TeamShape& shape) {
+  return std::min(kRegistersPerSm / shape.threads() / kRegisterStep * kRegisterStep, kMostRegisters);
+}
+
+}  // namespace
+
+int TeamShape::consumer_registers() const {
+  const int at_entry = registers_at_entry(*this);
+  const int gain = (at_entry - kProducerRegisters) / consumers / kRegisterStep * kRegisterStep;
+  return std::min(at_entry + gain, kMostRegisters);
+}
+
+Team::Team(Kernel& kernel, const TeamShape& team_shape, const SharedPlan& memory_plan)
+    : k{kernel},
+      shape{team_shape},
+      memory{k.dynamic_shared(memory_plan.bytes(), SharedPlan::kAlignment)},
+      thread{k.thread_index().named("thread")},
+      lane{(thread % kWarpSize).named("lane")},
+      // The shuffle shows ptxas that the lanes agree, so it keeps what follows in uniform registers.
+      warp{broadcast(thread / kWarpSize).named("warp")},
+      rank{(shape.blocks() > 1 ? rank_in_cluster(k) : k.constant<u32>(0)).named("rank")},
+      worker{(shape.blocks() > 1 ? cluster_index(k) : k.block_index()).named("worker")} {
+  k.set_block_size(shape.threads());
+  if (shape.blocks() > 1) set_cluster_size(k, shape.blocks());
+}
+
+void Team::start(const Kernel::Body& initialise) const {
+  k.comment("Set up, while the kernel before this one may still be running");
+  k.if_(thread == 0, [&] {
+    initialise();
+    fence_proxy_async(k);
+  });
+  if (shape.blocks() > 1) {
+    sync_cluster_after_mbarrier_init(k);
+  } else {
+    k.sync_threads();
+  }
+  griddepcontrol_launch_dependents(k);
+  griddepcontrol_wait(k);
+}
+
+void Team::split(const Kernel::Body& produce, const Kernel::Body& consume) const {
+  const bool moves_registers = shape.consumer_registers() > registers_at_entry(shape);
+  k.if_else(
+      warp < kWarpsPerWarpgroup,
+      [&] {
+        k.comment("Producer");
+        if (moves_registers) setmaxnreg_dec(k, kProducerRegisters);
+        k.if_(warp == 0, [&] { k.if_(elect(k), produce); });
+      },
+      [&] {
+        k.comment("Consumers");
+        if (moves_registers) setmaxnreg_inc(k, shape.consumer_registers());
+        consume();
+      });
+}
+
+Val<u32> Team::consumer() const { return consumer_warp() / kWarpsPerWarpgroup; }
+Val<u32> Team::consumer_warp() const { return warp - kWarpsPerWarpgroup; }
+Val<u32> Team::row() const { return rank % shape.cluster_rows; }
+Val<u32> Team::column() const { return rank / shape.cluster_rows; }
+
+Sharers Team::same_row() const {
+  unsigned first_row = 0;
+  for (int i = 0; i < shape.cluster_columns; ++i) first_row |= 1U << (i * shape.cluster_rows);
+  const Val<u16> ranks = k.constant<u16>(first_row);
+  return {column(), (ranks << row()).named("row_ranks")};
+}
+
+Sharers Team::same_column() const {
+  const Val<u16> ranks = k.constant<u16>((1U << shape.cluster_rows) - 1);
+  return {row(), (ranks << column() * shape.cluster_rows).named("column_ranks")};
+}
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,99 @@
+#include <ptxgen/detail/tile/work_iterator.hpp>
+
+#include <string>
+#include <utility>
+
+namespace ptxgen::tile {
+namespace {
+
+using namespace ptx;
+
+/// Reads the words of a WorkParameter in the order in which they are declared.
+class WordReader {
+ public:
+  WordReader(const StructParam& parameter, std::size_t offset)
+      : parameter_{parameter}, offset_{offset} {}
+
+  Val<u32> word(const std::string& name) {
+    return parameter_.word(name, std::exchange(offset_, offset_ + sizeof(std::uint32_t)));
+  }
+
+  Divisor<Val<u32>> divisor(const std::string& name) {
+    return {word(name), word(name + "_mul"), word(name + "_shift")};
+  }
+
+ private:
+  const StructParam& parameter_;
+  std::size_t offset_;
+};
+
+DevicePartition read_partition(const StructParam& parameter) {
+  WordReader in{parameter, offsetof(WorkParameter, partition)};
+  return {.workers = in.word("workers"),
+          .shares = in.word("shares"),
+          .split_shares = in.word("split_shares"),
+          .split_tiles = in.word("split_tiles"),
+          .long_shares = in.word("long_shares"),
+          .tile_steps = in.divisor("tile_steps"),
+          .group_shares = in.divisor("group_shares"),
+          .group_steps = in.divisor("group_steps"),
+          .short_length = in.divisor("short_length"),
+          .long_length = in.divisor("long_length")};
+}
+
+TileOrder<Val<u32>> read_order(const StructParam& parameter) {
+  WordReader in{parameter, offsetof(WorkParameter, order)};
+  return {.columns = in.word("tile_columns"),
+          .last_band = in.word("last_band"),
+          .band_tiles = in.divisor("band_tiles"),
+          .band_rows = in.divisor("band_rows"),
+          .last_band_rows = in.divisor("last_band_rows")};
+}
+
+}  // namespace
+
+WorkIterator::WorkIterator(const Team& team, const StructParam& parameter, bool may_split)
+    : team_{team},
+      may_split_{may_split},
+      partition_{read_partition(parameter)},
+      order_{read_order(parameter)} {}
+
+void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& body) const {
+  Kernel& k = team_.k;
+  k.for_("share", team_.worker, partition_.shares, partition_.workers, [&](const Val<u32>& share) {
+    if (!may_split_) {
+      body({share, share, k.constant<u32>(0), partition_.tile_steps.value});
+      return;
+    }
+    const Val<u32> begin = partition_.first_step(share).named("begin");
+    const Var<u32> end = k.var("end", partition_.first_step(share + 1));
+    k.do_while("segment", [&] {
+      const Segment segment = partition_.last_segment(share, begin, end);
+      body({share, segment.tile.named("tile"), segment.k_begin.named("k_begin"),
+            segment.k_end.named("k_end")});
+      end.set(end - (segment.k_end - segment.k_begin));
+      return end > begin;
+    });
+  });
+}
+
+void WorkIterator::for_each_k_step(const Segment& segment,
+                                   const std::function<void(const Val<u32>&)>& body) const {
+  // No segment is empty, so the loop needs no test at its top.
+  const Var<u32> step = team_.k.var("k_step", segment.k_begin);
+  team_.k.do_while("k", [&] {
+    body(step);
+    step.set(step + 1);
+    return step < segment.k_end;
+  });
+}
+
+Coordinates WorkIterator::origin_of(const Segment& segment, int rows, int columns) const {
+  auto [row, column] = order_.position_of(segment.tile);
+  const TeamShape& shape = team_.shape;
+  if (shape.cluster_rows > 1) row = mad(row, shape.cluster_rows, team_.row());
+  if (shape.cluster_columns > 1) column = mad(column, shape.cluster_columns, team_.column());
+  return {(row * rows).named("row"), (column * columns).named("column")};
+}
+
+}  // namespace ptxgen::tile

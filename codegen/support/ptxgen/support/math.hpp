@@ -1,0 +1,18 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+namespace ptxgen {
+
+template <std::integral T>
+constexpr T ceil_div(T value, std::type_identity_t<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <std::integral T>
+constexpr T round_up(T value, std::type_identity_t<T> multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+}  // namespace ptxgen

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <typeindex>
+
+#include <ptxgen/detail/once_map.hpp>
+#include <ptxgen/device.hpp>
+
+namespace ptxgen::detail {
+
+/// A matrix and the box that TMA moves, both as stored.
+struct TensorMapSpec {
+  std::uint64_t address = 0;
+  int element_bytes = 0;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t pitch_bytes = 0;
+  int box_rows = 0;
+  int box_columns = 0;
+  int swizzle_bytes = 0;
+};
+
+/// The encoded form, which only the backend that made it understands.
+struct alignas(64) TensorMap {
+  std::array<std::byte, 128> bytes{};
+};
+
+struct LoadedKernel {
+  KernelSource source;
+  void* handle = nullptr;  ///< The backend's own.
+};
+
+/// The device interface: all that the runtime asks of a GPU, or of whatever stands in for one.
+/// Arguments have been checked by Device and Function. Any thread may call.
+class Backend : public std::enable_shared_from_this<Backend> {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
+  virtual void free(void* pointer) noexcept = 0;
+  virtual void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) = 0;
+  virtual void download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) = 0;
+  virtual void copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) = 0;
+  virtual void fill(std::uint64_t to, std::uint8_t value, std::size_t bytes, Stream stream) = 0;
+
+  [[nodiscard]] virtual Stream create_stream() = 0;
+  virtual void destroy_stream(Stream stream) noexcept = 0;
+  virtual void synchronize(Stream stream) = 0;
+  /// Unlike a stream's handle, this is never used again for another.
+  [[nodiscard]] virtual std::uint64_t stream_id(Stream stream) = 0;
+  [[nodiscard]] virtual bool is_capturing(Stream stream) = 0;
+
+  [[nodiscard]] virtual TensorMap encode_tensor_map(const TensorMapSpec& spec) = 0;
+  [[nodiscard]] virtual int resident_clusters(const LoadedKernel& kernel, int block_size) = 0;
+  virtual void launch(const LoadedKernel& kernel, const LaunchOptions& options,
+                      void** arguments) = 0;
+
+  /// The kernel that `key` names, generated and compiled if this is the first call for it.
+  [[nodiscard]] Function load(const std::string& key, const std::function<KernelSource()>& generate);
+  [[nodiscard]] int compile_count() const { return compile_count_; }
+
+  /// The one `State` that a higher layer keeps for this context.
+  template <class State>
+  [[nodiscard]] State& state() {
+    return *static_cast<State*>(
+        states_.get(typeid(State), [] { return std::make_shared<State>(); }).get());
+  }
+
+ private:
+  /// A module is never unloaded: a captured graph may hold its kernel.
+  [[nodiscard]] virtual void* compile(const KernelSource& source) = 0;
+
+  OnceMap<std::string, LoadedKernel> kernels_;
+  OnceMap<std::type_index, std::shared_ptr<void>> states_;
+  std::atomic<int> compile_count_ = 0;
+};
+
+}  // namespace ptxgen::detail

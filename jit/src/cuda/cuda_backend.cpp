@@ -1,0 +1,206 @@
+#include "cuda/cuda_backend.hpp"
+
+#include <bit>
+
+#include <ptxgen/detail/cuda.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+namespace ptxgen::detail {
+namespace {
+
+DeviceInfo read_info(CUcontext context) {
+  const ContextScope scope{context};
+  CUdevice device = 0;
+  check(cu().CtxGetDevice(&device), "find the context's GPU");
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(cu().DeviceGetAttribute(&value, which, device), "read the GPU's attributes");
+    return value;
+  };
+  std::array<char, 256> name{};
+  check(cu().DeviceGetName(name.data(), name.size() - 1, device), "read the GPU's name");
+  std::size_t memory = 0;
+  check(cu().DeviceTotalMem(&memory, device), "read the GPU's memory size");
+  return {.name = name.data(),
+          .arch = best_arch_for(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+          .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .shared_bytes_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+          .memory_bytes = memory};
+}
+
+CUtensorMapDataType element_type(int bytes) {
+  switch (bytes) {
+    case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    case 2: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    case 4: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+    default: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+  }
+}
+
+CUtensorMapSwizzle swizzle_mode(int bytes) {
+  switch (bytes) {
+    case 32: return CU_TENSOR_MAP_SWIZZLE_32B;
+    case 64: return CU_TENSOR_MAP_SWIZZLE_64B;
+    case 128: return CU_TENSOR_MAP_SWIZZLE_128B;
+    default: return CU_TENSOR_MAP_SWIZZLE_NONE;
+  }
+}
+
+CUlaunchConfig launch_config(const KernelSource& source, const LaunchOptions& options) {
+  const auto word = [](std::int64_t value) { return static_cast<unsigned>(value); };
+  const auto& [grid, block] = std::tie(options.grid, options.block);
+  return {word(grid.x),  word(grid.y),  word(grid.z),              word(block.x),
+          word(block.y), word(block.z), word(source.shared_bytes), options.stream,
+          nullptr,       0};
+}
+
+CUfunction function_of(const LoadedKernel& kernel) { return static_cast<CUfunction>(kernel.handle); }
+
+}  // namespace
+
+CudaBackend::CudaBackend(CUcontext context) : context_{context}, info_{read_info(context)} {}
+
+void CudaBackend::quietly(const std::function<void()>& call) const noexcept {
+  if (cu().CtxPushCurrent(context_) != CUDA_SUCCESS) return;
+  call();
+  cu().CtxPopCurrent(nullptr);
+}
+
+void* CudaBackend::allocate(std::size_t bytes) {
+  const ContextScope scope{context_};
+  CUdeviceptr address = 0;
+  check(cu().MemAlloc(&address, bytes), fmt::format("allocate {} bytes", bytes));
+  return std::bit_cast<void*>(address);
+}
+
+void CudaBackend::free(void* pointer) noexcept {
+  quietly([&] { cu().MemFree(std::bit_cast<CUdeviceptr>(pointer)); });
+}
+
+void CudaBackend::upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) {
+  const ContextScope scope{context_};
+  check(cu().MemcpyHtoDAsync(to, from, bytes, stream), "copy to the device");
+  synchronize(stream);
+}
+
+void CudaBackend::download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) {
+  const ContextScope scope{context_};
+  check(cu().MemcpyDtoHAsync(to, from, bytes, stream), "copy from the device");
+  synchronize(stream);
+}
+
+void CudaBackend::copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) {
+  const ContextScope scope{context_};
+  check(cu().MemcpyDtoDAsync(to, from, bytes, stream), "copy on the device");
+}
+
+void CudaBackend::fill(std::uint64_t to, std::uint8_t value, std::size_t bytes, Stream stream) {
+  const ContextScope scope{context_};
+  check(cu().MemsetD8Async(to, value, bytes, stream), "fill device memory");
+}
+
+Stream CudaBackend::create_stream() {
+  const ContextScope scope{context_};
+  Stream stream = nullptr;
+  check(cu().StreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  return stream;
+}
+
+void CudaBackend::destroy_stream(Stream stream) noexcept {
+  quietly([&] { cu().StreamDestroy(stream); });
+}
+
+void CudaBackend::synchronize(Stream stream) {
+  const ContextScope scope{context_};
+  check(cu().StreamSynchronize(stream), "finish the stream's work");
+}
+
+std::uint64_t CudaBackend::stream_id(Stream stream) {
+  const ContextScope scope{context_};
+  unsigned long long id = 0;
+  check(cu().StreamGetId(stream, &id), "identify the stream");
+  return id;
+}
+
+bool CudaBackend::is_capturing(Stream stream) {
+  const ContextScope scope{context_};
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  check(cu().StreamIsCapturing(stream, &status), "ask whether the stream is capturing");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
+  const ContextScope scope{context_};
+  const cuuint64_t sizes[] = {static_cast<cuuint64_t>(spec.columns),
+                              static_cast<cuuint64_t>(spec.rows)};
+  const auto pitch = static_cast<cuuint64_t>(spec.pitch_bytes);
+  const cuuint32_t box[] = {static_cast<cuuint32_t>(spec.box_columns),
+                            static_cast<cuuint32_t>(spec.box_rows)};
+  const cuuint32_t steps[] = {1, 1};
+  CUtensorMap map;
+  const char* xp = std::getenv("X_PROMO");
+  check(cu().TensorMapEncodeTiled(&map, element_type(spec.element_bytes), 2,
+                                  std::bit_cast<void*>(spec.address), sizes, &pitch, box, steps,
+                                  CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
+                                  xp ? static_cast<CUtensorMapL2promotion>(std::atoi(xp)) : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "encode a tensor map");
+  return std::bit_cast<TensorMap>(map);
+}
+
+void* CudaBackend::compile(const KernelSource& source) {
+  const ContextScope scope{context_};
+  std::string log(std::size_t{16} << 10, '\0');
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void* values[] = {log.data(), std::bit_cast<void*>(log.size() - 1)};
+  CUmodule module = nullptr;
+  try {
+    check(cu().ModuleLoadDataEx(&module, source.ptx.c_str(), std::size(options), options, values),
+          fmt::format("compile {}", source.name));
+  } catch (const Error& error) {
+    fail(error.code(), "{}\n{}", error.what(), trim(log.c_str()));
+  }
+  CUfunction function = nullptr;
+  check(cu().ModuleGetFunction(&function, module, source.name.c_str()),
+        fmt::format("find {} in its module", source.name));
+  check(cu().FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                              source.shared_bytes),
+        fmt::format("give {} its {} bytes of shared memory", source.name, source.shared_bytes));
+  return function;
+}
+
+int CudaBackend::resident_clusters(const LoadedKernel& kernel, int block_size) {
+  const ContextScope scope{context_};
+  const KernelSource& source = kernel.source;
+  int count = 0;
+  if (source.cluster_size == 1) {
+    check(cu().OccupancyMaxActiveBlocksPerMultiprocessor(&count, function_of(kernel), block_size,
+                                                         source.shared_bytes),
+          "count resident blocks");
+    return count * info_.sm_count;
+  }
+  const CUlaunchConfig config =
+      launch_config(source, {.grid = source.cluster_size, .block = block_size});
+  check(cu().OccupancyMaxActiveClusters(&count, function_of(kernel), &config),
+        "count resident clusters");
+  return count;
+}
+
+void CudaBackend::launch(const LoadedKernel& kernel, const LaunchOptions& options, void** arguments) {
+  const ContextScope scope{context_};
+  CUlaunchConfig config = launch_config(kernel.source, options);
+  CUlaunchAttribute early_start{};
+  if (options.pdl) {
+    early_start.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early_start.value.programmaticStreamSerializationAllowed = 1;
+    config.attrs = &early_start;
+    config.numAttrs = 1;
+  }
+  const CUresult result = cu().LaunchKernelEx(&config, function_of(kernel), arguments, nullptr);
+  if (result != CUDA_SUCCESS) check(result, "launch " + kernel.source.name);
+}
+
+}  // namespace ptxgen::detail

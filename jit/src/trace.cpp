@@ -1,0 +1,39 @@
+#include "trace.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include <ptxgen/detail/files.hpp>
+#include <ptxgen/support/fail.hpp>
+
+namespace ptxgen::detail {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+void dump_ptx(const KernelSource& source) {
+  const std::filesystem::path folder = environment("PTXGEN_DUMP_DIR");
+  if (folder.empty()) return;
+  const std::filesystem::path name =
+      fmt::format("{}_{:016x}.ptx", source.name, std::hash<std::string>{}(source.ptx));
+  try {
+    std::filesystem::create_directories(folder);
+    write_file(folder / name.filename(), source.ptx);
+  } catch (const std::runtime_error& error) {
+    log_line(error.what());
+  }
+}
+
+void log_line(std::string_view line) {
+  const std::string_view setting = environment("PTXGEN_LOG");
+  if (setting.empty() || setting == "0") return;
+  std::fputs(fmt::format("ptxgen: {}\n", line).c_str(), stderr);
+}
+
+}  // namespace ptxgen::detail

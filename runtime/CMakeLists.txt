@@ -1,0 +1,9 @@
+ptxgen_add_layer(runtime
+  src/gemm.cpp
+  src/gemm_kernel.cpp
+  src/gemm_operands.cpp
+  src/one_call.cpp
+  src/workspace.cpp)
+target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
+
+add_subdirectory(oracle)

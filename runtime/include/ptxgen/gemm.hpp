@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <ptxgen/device.hpp>
+#include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/workspace.hpp>
+
+namespace ptxgen {
+
+/// What changes from one launch to the next.
+struct GemmArgs {
+  DeviceSpan a{};
+  DeviceSpan b{};
+  DeviceSpan c{};  ///< Not read, and not needed, when beta is 0.
+  DeviceSpan d{};  ///< The result. If it is left out, the result replaces C.
+
+  /// Leading dimensions, in elements. One that is left out is that of a packed matrix, except that
+  /// `ldc` and `ldd` stand in for each other.
+  std::optional<std::int64_t> lda{};
+  std::optional<std::int64_t> ldb{};
+  std::optional<std::int64_t> ldc{};
+  std::optional<std::int64_t> ldd{};
+
+  double alpha = 1;
+  double beta = 0;
+
+  std::optional<std::int64_t> m{};  ///< If not the problem's own.
+  WorkspaceRef workspace{};
+  Stream stream = nullptr;
+};
+
+/// A prepared matrix product: validated, planned and compiled. Copies are cheap, and any number of
+/// threads may launch it.
+class Gemm {
+ public:
+  Gemm(const Device& device, const GemmProblem& problem, const GemmOptions& options = {});
+
+  /// Prepares for Device::current().
+  explicit Gemm(const GemmProblem& problem, const GemmOptions& options = {});
+
+  /// Checks the arguments and enqueues the product. It does not allocate, synchronise or compile,
+  /// so a graph can capture it.
+  ///
+  /// If the workspace is smaller than the plan wants, whole tiles are computed and none are split,
+  /// unless the caller chose the schedule; that is an error, as is leaving a needed workspace out.
+  void launch(const GemmArgs& args) const;
+
+  /// The plan for the problem's M, or for another in the prepared range.
+  [[nodiscard]] GemmPlan plan(std::optional<std::int64_t> m = {}) const;
+
+  /// Enough for every M that was prepared.
+  [[nodiscard]] std::size_t workspace_bytes() const;
+
+  [[nodiscard]] const Device& device() const;
+
+ private:
+  struct Prepared;
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+/// The one-call form. It prepares on first use, for a range of M around the problem's, and keeps a
+/// workspace for each stream unless `args` has one. Under graph capture it cannot, so without the
+/// caller's workspace it splits no tiles.
+void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args);
+void gemm(const GemmProblem& problem, const GemmArgs& args);
+
+/// Frees the workspaces that the one-call form keeps. Their launches must have finished.
+void release_workspaces(const Device& device);
+
+}  // namespace ptxgen

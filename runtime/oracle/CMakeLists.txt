@@ -1,0 +1,7 @@
+ptxgen_add_layer(oracle
+  src/cublaslt.cpp
+  src/gemm_data.cpp
+  src/host_matrix.cpp
+  src/oracle.cpp
+  src/reference.cpp)
+target_link_libraries(ptxgen_oracle PUBLIC ptxgen::runtime PRIVATE ptxgen_cuda_headers)

@@ -1,0 +1,204 @@
+#include <ptxgen/detail/cublaslt.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include <cublasLt.h>
+
+#include <ptxgen/detail/cuda.hpp>
+#include <ptxgen/detail/shared_library.hpp>
+#include <ptxgen/support/fail.hpp>
+
+// These have the same arguments in versions 12 and 13.
+#define PTXGEN_CUBLASLT_FUNCTIONS(X) \
+  X(GetVersion)                      \
+  X(GetStatusString)                 \
+  X(Create)                          \
+  X(Destroy)                         \
+  X(MatmulDescCreate)                \
+  X(MatmulDescDestroy)               \
+  X(MatmulDescSetAttribute)          \
+  X(MatrixLayoutCreate)              \
+  X(MatrixLayoutDestroy)             \
+  X(MatmulPreferenceCreate)          \
+  X(MatmulPreferenceDestroy)         \
+  X(MatmulPreferenceSetAttribute)    \
+  X(MatmulAlgoGetHeuristic)          \
+  X(Matmul)
+
+namespace ptxgen::detail {
+namespace {
+
+constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
+
+struct Library {
+#define PTXGEN_DECLARE(name) decltype(&cublasLt##name) name = nullptr;
+  PTXGEN_CUBLASLT_FUNCTIONS(PTXGEN_DECLARE)
+#undef PTXGEN_DECLARE
+};
+
+/// The loader's own search path first, then a toolkit's folders.
+std::vector<std::string> candidate_files() {
+  std::vector<std::string> folders{""};
+  for (const char* root : {static_cast<const char*>(std::getenv("CUDA_HOME")), "/usr/local/cuda"}) {
+    if (root == nullptr) continue;
+    folders.insert(folders.end(), {fmt::format("{}/lib64/", root), fmt::format("{}/lib/", root)});
+  }
+  std::vector<std::string> files;
+  for (const std::string& folder : folders) {
+    files.insert(files.end(), {folder + "libcublasLt.so.13", folder + "libcublasLt.so.12"});
+  }
+  return files;
+}
+
+const Library& lt() {
+  static const Library library = [] {
+    const SharedLibrary file{"cuBLASLt 13 or 12", candidate_files()};
+    Library functions;
+#define PTXGEN_BIND(name) file.bind(functions.name, "cublasLt" #name);
+    PTXGEN_CUBLASLT_FUNCTIONS(PTXGEN_BIND)
+#undef PTXGEN_BIND
+    return functions;
+  }();
+  return library;
+}
+
+void check(cublasStatus_t status, std::string_view action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  fail(ErrorCode::device_failure, "cuBLASLt cannot {}: {}", action, lt().GetStatusString(status));
+}
+
+/// Like check(), but returns false where cuBLASLt merely does not take the case.
+bool accepts(cublasStatus_t status, std::string_view action) {
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return false;
+  check(status, action);
+  return true;
+}
+
+cudaDataType data_type(DType dtype) {
+  switch (dtype) {
+    case DType::bf16: return CUDA_R_16BF;
+    case DType::f16: return CUDA_R_16F;
+    case DType::f32: return CUDA_R_32F;
+    default:
+      fail(ErrorCode::unsupported, "dtype is {}, but the oracle takes bf16, f16 or f32",
+           to_string(dtype));
+  }
+}
+
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
+/// cuBLASLt is column-major, so each of our lines is a column to it.
+Owned<cublasLtMatrixLayout_t> make_layout(DType dtype, StoredShape shape, std::int64_t ld) {
+  cublasLtMatrixLayout_t layout = nullptr;
+  check(lt().MatrixLayoutCreate(&layout, data_type(dtype), shape.length, shape.lines, ld),
+        "describe a matrix");
+  return {layout, lt().MatrixLayoutDestroy};
+}
+
+Owned<cublasLtMatmulDesc_t> make_operation(Transpose first, Transpose second) {
+  cublasLtMatmulDesc_t operation = nullptr;
+  check(lt().MatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F), "describe a product");
+  Owned<cublasLtMatmulDesc_t> owned{operation, lt().MatmulDescDestroy};
+  for (const auto& [attribute, transpose] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, first},
+                                             std::pair{CUBLASLT_MATMUL_DESC_TRANSB, second}}) {
+    const cublasOperation_t value = transpose == Transpose::n ? CUBLAS_OP_N : CUBLAS_OP_T;
+    check(lt().MatmulDescSetAttribute(operation, attribute, &value, sizeof value), "set a transpose");
+  }
+  return owned;
+}
+
+Owned<cublasLtMatmulPreference_t> make_preference(DeviceSpan first, DeviceSpan second) {
+  cublasLtMatmulPreference_t preference = nullptr;
+  check(lt().MatmulPreferenceCreate(&preference), "create a preference");
+  Owned<cublasLtMatmulPreference_t> owned{preference, lt().MatmulPreferenceDestroy};
+  const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+    check(lt().MatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value),
+          "set a preference");
+  };
+  const auto alignment = [](DeviceSpan memory) {
+    return std::uint32_t{1} << std::min(std::countr_zero(memory.address()), 8);
+  };
+  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceBytes});
+  // The other schemes round partial sums to the output type.
+  set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(first));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(second));
+  return owned;
+}
+
+}  // namespace
+
+struct CublasLt::Session {
+  Device device;
+  Owned<cublasLtHandle_t> handle;
+  Buffer workspace;
+};
+
+struct CublasLt::Product::Plan {
+  std::shared_ptr<const Session> session;
+  bool swapped;  ///< A row-major product is the column-major one of B and A.
+  Owned<cublasLtMatmulDesc_t> operation;
+  Owned<cublasLtMatrixLayout_t> first;
+  Owned<cublasLtMatrixLayout_t> second;
+  Owned<cublasLtMatrixLayout_t> result;
+  std::vector<cublasLtMatmulHeuristicResult_t> algorithms;
+};
+
+int CublasLt::version() { return static_cast<int>(lt().GetVersion()); }
+
+CublasLt::CublasLt(const Device& device) {
+  const ContextScope scope{device};
+  cublasLtHandle_t handle = nullptr;
+  check(lt().Create(&handle), "start");
+  session_ = std::make_shared<const Session>(
+      Session{device, {handle, lt().Destroy}, device.allocate(kWorkspaceBytes)});
+}
+
+CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand& a,
+                                 const MatrixOperand& b, DType output, int most_algorithms) const {
+  const ContextScope scope{session_->device};
+  const bool swapped = problem.layout == Layout::row_major;
+  const MatrixOperand& first = swapped ? b : a;
+  const MatrixOperand& second = swapped ? a : b;
+  const StoredShape result = stored_shape(problem, GemmOperand::d);
+  Product::Plan plan{session_,
+                     swapped,
+                     swapped ? make_operation(problem.transb, problem.transa)
+                             : make_operation(problem.transa, problem.transb),
+                     make_layout(problem.dtype, first.shape, first.ld),
+                     make_layout(problem.dtype, second.shape, second.ld),
+                     make_layout(output, result, result.length),
+                     std::vector<cublasLtMatmulHeuristicResult_t>(most_algorithms)};
+  int found = 0;
+  const cublasStatus_t status = lt().MatmulAlgoGetHeuristic(
+      session_->handle.get(), plan.operation.get(), plan.first.get(), plan.second.get(),
+      plan.result.get(), plan.result.get(), make_preference(first.memory, second.memory).get(),
+      most_algorithms, plan.algorithms.data(), &found);
+  plan.algorithms.resize(accepts(status, "choose an algorithm") ? found : 0);
+
+  Product product;
+  product.plan_ = std::make_shared<const Product::Plan>(std::move(plan));
+  return product;
+}
+
+int CublasLt::Product::algorithms() const { return static_cast<int>(plan_->algorithms.size()); }
+
+bool CublasLt::Product::run(int algorithm, DeviceSpan a, DeviceSpan b, DeviceSpan d,
+                            Stream stream) const {
+  const Session& session = *plan_->session;
+  const ContextScope scope{session.device};
+  if (plan_->swapped) std::swap(a, b);
+  const float one = 1;
+  const float zero = 0;
+  return accepts(
+      lt().Matmul(session.handle.get(), plan_->operation.get(), &one, a.data(), plan_->first.get(),
+                  b.data(), plan_->second.get(), &zero, d.data(), plan_->result.get(), d.data(),
+                  plan_->result.get(), &plan_->algorithms.at(algorithm).algo,
+                  session.workspace.data(), session.workspace.size(), stream),
+      "multiply");
+}
+
+}  // namespace ptxgen::detail

@@ -1,0 +1,123 @@
+#include "reference.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace ptxgen::oracle {
+namespace {
+
+constexpr double kCpuMultiplications = 1U << 31;
+
+/// At most `most` of the numbers below `count`, evenly spread, with the first and the last.
+std::vector<std::int64_t> spread(std::int64_t count, std::int64_t most) {
+  std::vector<std::int64_t> chosen(std::min(count, std::max<std::int64_t>(most, 2)));
+  const std::int64_t gaps = std::max<std::int64_t>(std::ssize(chosen) - 1, 1);
+  for (std::int64_t i = 0; i < std::ssize(chosen); ++i) chosen[i] = i * (count - 1) / gaps;
+  return chosen;
+}
+
+double dot(const float* a, const float* b, std::int64_t depth) {
+  // Several sums at once, so that no addition waits for the one before it.
+  constexpr int kLanes = 8;
+  std::array<double, kLanes> sums{};
+  std::int64_t i = 0;
+  for (; i + kLanes <= depth; i += kLanes) {
+    for (int j = 0; j < kLanes; ++j) sums[j] += static_cast<double>(a[i + j]) * b[i + j];
+  }
+  for (; i < depth; ++i) sums[0] += static_cast<double>(a[i]) * b[i];
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+}  // namespace
+
+Factor::Factor(detail::HostMatrix matrix, const GemmProblem& problem, GemmOperand operand)
+    : matrix_{std::move(matrix)} {
+  GemmProblem probe = problem;
+  probe.m = probe.n = 1;
+  probe.k = 2;
+  lines_run_along_k_ = stored_shape(probe, operand).length == probe.k;
+}
+
+std::int64_t Factor::count() const {
+  return lines_run_along_k_ ? matrix_.shape().lines : matrix_.shape().length;
+}
+
+std::int64_t Factor::depth() const {
+  return lines_run_along_k_ ? matrix_.shape().length : matrix_.shape().lines;
+}
+
+std::vector<double> Factor::norms() const {
+  std::vector<double> sums(count());
+  std::vector<double> values(matrix_.shape().length);
+  for (std::int64_t line = 0; line < matrix_.shape().lines; ++line) {
+    matrix_.get_line(line, values);
+    if (lines_run_along_k_) {
+      sums[line] = std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
+    } else {
+      for (std::size_t i = 0; i < values.size(); ++i) sums[i] += values[i] * values[i];
+    }
+  }
+  for (double& sum : sums) sum = std::sqrt(sum);
+  return sums;
+}
+
+std::vector<float> Factor::gather(const std::vector<std::int64_t>& chosen) const {
+  std::vector<float> vectors(chosen.size() * depth());
+  std::vector<double> values(matrix_.shape().length);
+  if (lines_run_along_k_) {
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      matrix_.get_line(chosen[i], values);
+      std::copy(values.begin(), values.end(), &vectors[i * depth()]);
+    }
+    return vectors;
+  }
+  for (std::int64_t k = 0; k < depth(); ++k) {
+    matrix_.get_line(k, values);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      vectors[i * depth() + k] = static_cast<float>(values[chosen[i]]);
+    }
+  }
+  return vectors;
+}
+
+Products zero_products(StoredShape output) {
+  return {spread(output.lines, output.lines), spread(output.length, output.length),
+          std::vector<float>(output.lines * output.length)};
+}
+
+Products cpu_products(const Factor& of_lines, const Factor& of_indices) {
+  const std::int64_t depth = of_lines.depth();
+  const auto elements = static_cast<std::int64_t>(kCpuMultiplications / static_cast<double>(depth));
+  const auto side = static_cast<std::int64_t>(std::sqrt(elements));
+  Products products;
+  products.lines = spread(of_lines.count(), std::max(side, elements / of_indices.count()));
+  products.indices = spread(of_indices.count(), elements / std::ssize(products.lines));
+
+  const std::vector<float> left = of_lines.gather(products.lines);
+  const std::vector<float> right = of_indices.gather(products.indices);
+  products.values.reserve(products.lines.size() * products.indices.size());
+  for (std::size_t i = 0; i < left.size(); i += depth) {
+    for (std::size_t j = 0; j < right.size(); j += depth) {
+      products.values.push_back(static_cast<float>(dot(&left[i], &right[j], depth)));
+    }
+  }
+  return products;
+}
+
+std::optional<Products> cublaslt_products(const detail::CublasLt& library, const Device& device,
+                                          const detail::GemmOperands& operands, Stream stream) {
+  const detail::MatrixOperand& a = operands.a.value();
+  const detail::MatrixOperand& b = operands.b.value();
+  const auto product = library.plan(operands.problem, a, b, DType::f32, 1);
+  if (product.algorithms() == 0) return std::nullopt;
+
+  Products products = zero_products(operands.d.value().shape);
+  const Buffer result = device.allocate(products.values.size() * sizeof(float));
+  if (!product.run(0, a.memory, b.memory, result, stream)) return std::nullopt;
+  device.download(products.values.data(), result, result.size(), stream);
+  return products;
+}
+
+}  // namespace ptxgen::oracle

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <ptxgen/detail/cublaslt.hpp>
+#include <ptxgen/detail/host_matrix.hpp>
+
+namespace ptxgen::oracle {
+
+/// A or B as a list of vectors along K: the rows of op(A), or the columns of op(B).
+class Factor {
+ public:
+  Factor(detail::HostMatrix matrix, const GemmProblem& problem, GemmOperand operand);
+
+  [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] std::int64_t depth() const;
+
+  /// The Euclidean length of each vector.
+  [[nodiscard]] std::vector<double> norms() const;
+
+  /// The chosen vectors, end to end.
+  [[nodiscard]] std::vector<float> gather(const std::vector<std::int64_t>& chosen) const;
+
+ private:
+  detail::HostMatrix matrix_;
+  bool lines_run_along_k_;
+};
+
+/// op(A) · op(B) at some places of D as stored: the chosen elements of each chosen line.
+struct Products {
+  std::vector<std::int64_t> lines;
+  std::vector<std::int64_t> indices;
+  std::vector<float> values;
+};
+
+[[nodiscard]] Products zero_products(StoredShape output);
+
+/// `of_lines` has a vector for each line of D, and `of_indices` one for each place in a line.
+[[nodiscard]] Products cpu_products(const Factor& of_lines, const Factor& of_indices);
+
+/// Nothing if cuBLASLt refuses the case.
+[[nodiscard]] std::optional<Products> cublaslt_products(const detail::CublasLt& library,
+                                                        const Device& device,
+                                                        const detail::GemmOperands& operands,
+                                                        Stream stream);
+
+}  // namespace ptxgen::oracle

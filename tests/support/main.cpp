@@ -1,0 +1,3 @@
+#include <doctest/doctest.h>
+
+int main(int argc, char** argv) { return doctest::Context{argc, argv}.run(); }

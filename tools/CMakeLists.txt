@@ -1,0 +1,26 @@
+# All of the command but its argument parsing, so that tests can link it.
+add_library(ptxgen_tools STATIC
+  bench/gemm_bench.cpp
+  bench/timing.cpp
+  command/bench.cpp
+  command/bench_chart.cpp
+  command/emit.cpp
+  command/info.cpp
+  command/options.cpp
+  command/plan.cpp
+  command/plan_chart.cpp
+  command/report.cpp
+  command/run.cpp
+  formats/csv.cpp
+  formats/npy.cpp
+  formats/suite.cpp
+  formats/svg.cpp
+  formats/unicode.cpp)
+target_include_directories(ptxgen_tools PUBLIC .)
+target_link_libraries(ptxgen_tools PUBLIC ptxgen::oracle ptxgen_support nlohmann_json::nlohmann_json)
+target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
+ptxgen_configure(ptxgen_tools)
+
+add_executable(ptxgen command/main.cpp)
+target_link_libraries(ptxgen PRIVATE ptxgen_tools CLI11::CLI11)
+ptxgen_configure(ptxgen)

@@ -1,0 +1,55 @@
+#include "bench/timing.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <thread>
+
+namespace ptxgen::tools {
+namespace {
+
+constexpr int kFewestLaunches = 3;
+constexpr double kReplayUs = 2500;
+constexpr int kSamples = 5;
+
+detail::Graph capture(const Device& device, Stream stream, const std::function<void(int)>& launch,
+                      int count) {
+  return {device, stream, [&] {
+            for (int i = 0; i < count; ++i) launch(i);
+          }};
+}
+
+int launches_for(const Device& device, Stream stream, const std::function<void(int)>& launch) {
+  const detail::Graph trial = capture(device, stream, launch, kFewestLaunches);
+  trial.launch(stream);
+  const double each = trial.time_us(stream) / kFewestLaunches;
+  return static_cast<int>(std::clamp<double>(kReplayUs / each, kFewestLaunches, Replay::kMostLaunches));
+}
+
+}  // namespace
+
+Replay::Replay(const Device& device, Stream stream, const std::function<void(int)>& launch)
+    : stream_{stream},
+      launches_{launches_for(device, stream, launch)},
+      graph_{capture(device, stream, launch, launches_)} {}
+
+double Replay::sample() const {
+  const double total = graph_.time_us(stream_);
+  std::this_thread::sleep_for(std::chrono::duration<double, std::micro>{2 * total});
+  return total / launches_;
+}
+
+std::vector<double> median_times(std::span<const Replay> replays) {
+  std::vector<std::array<double, 1 + kSamples>> samples(replays.size());
+  for (int round = 0; round <= kSamples; ++round) {
+    for (std::size_t i = 0; i < replays.size(); ++i) samples[i][round] = replays[i].sample();
+  }
+  std::vector<double> medians;
+  for (auto& times : samples) {
+    std::sort(times.begin() + 1, times.end());
+    medians.push_back(times[1 + kSamples / 2]);
+  }
+  return medians;
+}
+
+}  // namespace ptxgen::tools

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <ptxgen/detail/cuda.hpp>
+
+namespace ptxgen::tools {
+
+/// About 2.5 ms of back-to-back launches, captured in a graph.
+class Replay {
+ public:
+  static constexpr int kMostLaunches = 300;
+
+  /// `launch(i)` enqueues the i-th launch on `stream`.
+  Replay(const Device& device, Stream stream, const std::function<void(int)>& launch);
+
+  /// Replays it, rests for twice as long, and returns the microseconds per launch.
+  [[nodiscard]] double sample() const;
+
+ private:
+  Stream stream_;
+  int launches_;
+  detail::Graph graph_;
+};
+
+/// Each replay's median of five, after one to warm up. They take turns, so that all see the same
+/// clocks.
+[[nodiscard]] std::vector<double> median_times(std::span<const Replay> replays);
+
+}  // namespace ptxgen::tools

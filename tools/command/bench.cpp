@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <cmath>
+
+#include <ptxgen/detail/files.hpp>
+#include <ptxgen/oracle.hpp>
+#include <ptxgen/support/fail.hpp>
+
+#include "bench/gemm_bench.hpp"
+#include "command/charts.hpp"
+#include "command/commands.hpp"
+#include "command/report.hpp"
+#include "formats/csv.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+struct Result {
+  const SuiteRow* row = nullptr;
+  std::optional<double> ours_us{};
+  std::optional<double> peer_us{};
+  std::string config{};
+  std::string note{};
+  ExitStatus status = ExitStatus::done;
+
+  [[nodiscard]] std::optional<double> ratio() const {
+    return ours_us && peer_us ? std::optional{*peer_us / *ours_us} : std::nullopt;
+  }
+};
+
+std::optional<detail::CublasLt> open_peer(const Device& device) {
+  try {
+    return detail::CublasLt{device};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    fmt::print(stderr, "ptxgen: {}; timing ptxgen alone\n", error.what());
+    return std::nullopt;
+  }
+}
+
+class Contest {
+ public:
+  explicit Contest(const Options& options)
+      : options_{options.gemm_options()},
+        device_{options.open_device()},
+        peer_{open_peer(device_)},
+        judge_{device_, peer_ ? oracle::Reference::cublaslt : oracle::Reference::cpu} {}
+
+  [[nodiscard]] const std::string& device_name() const { return device_.info().name; }
+
+  Result measure(const SuiteRow& row) {
+    GemmBench::check_packed(row.problem);
+    const Gemm gemm{device_, row.problem, options_};
+    const GemmBench bench{device_, row.problem};
+    const Workspace workspace{device_, gemm.workspace_bytes()};
+    Result result{.row = &row, .config = to_string(gemm.plan().config)};
+    if (const oracle::Verdict verdict = judge_.check(gemm, bench.args(0, workspace)); !verdict.passed()) {
+      result.note = to_string(verdict);
+      result.status = ExitStatus::wrong_result;
+      return result;
+    }
+    std::vector<Replay> replays;
+    replays.push_back(bench.replay(gemm, workspace));
+    if (auto peer = peer_ ? bench.replay(*peer_) : std::nullopt) replays.push_back(std::move(*peer));
+    const std::vector<double> times = median_times(replays);
+    result.ours_us = times.front();
+    if (times.size() > 1) result.peer_us = times.back();
+    return result;
+  }
+
+ private:
+  GemmOptions options_;
+  Device device_;
+  std::optional<detail::CublasLt> peer_;
+  oracle::GemmOracle judge_;
+};
+
+/// In a suite, a row that cannot run does not cost the others their results.
+std::vector<Result> measure_all(Contest& contest, const Suite& suite, bool is_single) {
+  std::vector<Result> results;
+  Progress progress{suite.rows.size()};
+  for (const SuiteRow& row : suite.rows) {
+    progress.begin(to_string(row.problem));
+    try {
+      results.push_back(contest.measure(row));
+    } catch (const Error& error) {
+      if (is_single) throw;
+      const bool skipped = error.code() == ErrorCode::unsupported;
+      results.push_back({.row = &row,
+                         .note = fmt::format("{}: {}", skipped ? "skipped" : "error", error.what()),
+                         .status = skipped ? ExitStatus::done : exit_status_of(error)});
+    }
+  }
+  return results;
+}
+
+Json number(std::optional<double> value, int decimals) {
+  return value ? Json(rounded(*value, decimals)) : Json{};
+}
+
+Json row_table(const std::vector<Result>& results) {
+  Json table = Json::array();
+  for (const Result& result : results) {
+    table.push_back({{"class", text_or_null(result.row->group)},
+                     {"problem", to_string(result.row->problem)},
+                     {"ptxgen_us", number(result.ours_us, 2)},
+                     {"peer_us", number(result.peer_us, 2)},
+                     {"ratio", number(result.ratio(), 3)},
+                     {"config", text_or_null(result.config)},
+                     {"note", text_or_null(result.note)}});
+  }
+  return table;
+}
+
+Json class_table(const std::vector<Result>& results) {
+  struct Tally {
+    std::string group;
+    int rows = 0;
+    int compared = 0;
+    double log_sum = 0;
+  };
+  std::vector<Tally> tallies;
+  for (const Result& result : results) {
+    auto tally = std::find_if(tallies.begin(), tallies.end(),
+                              [&](const Tally& each) { return each.group == result.row->group; });
+    if (tally == tallies.end()) tally = tallies.insert(tally, {result.row->group});
+    ++tally->rows;
+    tally->compared += result.ratio() ? 1 : 0;
+    tally->log_sum += std::log(result.ratio().value_or(1));
+  }
+  Json table = Json::array();
+  for (const auto& [group, rows, compared, log_sum] : tallies) {
+    const Json mean = compared == 0 ? Json{} : number(std::exp(log_sum / compared), 3);
+    table.push_back({{"class", text_or_null(group)},
+                     {"rows", rows},
+                     {"compared", compared},
+                     {"geometric_mean_ratio", mean}});
+  }
+  return table;
+}
+
+std::string to_csv(const Suite& suite, const std::vector<Result>& results) {
+  const auto cell = [](std::optional<double> value, int decimals) {
+    return value ? fmt::format("{:.{}f}", *value, decimals) : "";
+  };
+  std::vector<std::string> cells = suite.columns;
+  cells.insert(cells.end(), {"ptxgen_us", "peer_us", "ratio", "config"});
+  std::string text = csv_line(cells);
+  for (const Result& result : results) {
+    cells = result.row->cells;
+    cells.insert(cells.end(), {cell(result.ours_us, 2), cell(result.peer_us, 2),
+                               cell(result.ratio(), 3), result.config});
+    text += csv_line(cells);
+  }
+  return text;
+}
+
+std::vector<RatioBar> to_bars(const std::vector<Result>& results) {
+  std::vector<RatioBar> bars;
+  for (const Result& result : results) {
+    if (const auto ratio = result.ratio()) {
+      bars.push_back({result.row->group, to_string(result.row->problem), *ratio});
+    }
+  }
+  return bars;
+}
+
+}  // namespace
+
+ExitStatus bench_gemm_command(const Options& options) {
+  const Suite suite = options.problems();
+  Contest contest{options};
+  const std::vector<Result> results = measure_all(contest, suite, options.suite.empty());
+
+  print_report({{"device", contest.device_name()},
+                {"rows", row_table(results)},
+                {"classes", options.suite.empty() ? Json::array() : class_table(results)}},
+               options.json);
+  if (!options.csv.empty()) detail::write_file(options.csv, to_csv(suite, results));
+  if (!options.svg.empty()) {
+    detail::write_file(options.svg, bench_chart("GEMM on " + contest.device_name(), to_bars(results)));
+  }
+  ExitStatus worst = ExitStatus::done;
+  for (const Result& result : results) worst = std::max(worst, result.status);
+  return worst;
+}
+
+}  // namespace ptxgen::tools

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "command/options.hpp"
+
+namespace ptxgen::tools {
+
+enum class ExitStatus { done = 0, could_not_run = 1, bad_input = 2, wrong_result = 3 };
+
+inline ExitStatus exit_status_of(const Error& error) {
+  const bool is_input =
+      error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
+  return is_input ? ExitStatus::bad_input : ExitStatus::could_not_run;
+}
+
+ExitStatus emit_gemm_command(const Options& options);
+ExitStatus emit_lcg_command(const Options& options);
+ExitStatus plan_gemm_command(const Options& options);
+ExitStatus run_gemm_command(const Options& options);
+ExitStatus bench_gemm_command(const Options& options);
+ExitStatus info_command(const Options& options);
+
+}  // namespace ptxgen::tools

@@ -1,0 +1,41 @@
+#include <ptxgen/detail/files.hpp>
+#include <ptxgen/kernels/lcg.hpp>
+
+#include "command/commands.hpp"
+#include "command/report.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+ExitStatus deliver(const KernelSource& kernel, const Options& options) {
+  if (!options.output.empty()) detail::write_file(options.output, kernel.ptx);
+  if (options.json) {
+    print_report({{"name", kernel.name},
+                  {"arch", to_string(kernel.arch)},
+                  {"block_size", kernel.block_size},
+                  {"shared_bytes", kernel.shared_bytes},
+                  {"cluster_size", kernel.cluster_size},
+                  {"ptx", kernel.ptx}},
+                 true);
+  } else if (options.output.empty()) {
+    print(kernel.ptx);
+  }
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+ExitStatus emit_gemm_command(const Options& options) {
+  // Sizes only guide the choice of config, so they may be left out.
+  constexpr std::int64_t kTypicalSize = 4096;
+  Options sized = options;
+  for (auto* size : {&sized.m, &sized.n, &sized.k}) *size = size->value_or(kTypicalSize);
+  const GemmPlan plan = plan_gemm(sized.problem(), options.described_device(), options.gemm_options());
+  return deliver(generate_gemm(plan.problem, plan.config, plan.arch), options);
+}
+
+ExitStatus emit_lcg_command(const Options& options) {
+  return deliver(generate_lcg(options.target()), options);
+}
+
+}  // namespace ptxgen::tools

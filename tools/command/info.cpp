@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include <ptxgen/detail/cublaslt.hpp>
+#include <ptxgen/detail/cuda.hpp>
+
+#include "command/commands.hpp"
+#include "command/report.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+/// What `describe` returns, or why the thing is not there.
+template <class Describe>
+std::string or_absence(const Describe& describe) {
+  try {
+    return describe();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    return fmt::format("none ({})", error.what());
+  }
+}
+
+}  // namespace
+
+ExitStatus info_command(const Options& options) {
+  const std::string driver = or_absence([] {
+    const int version = detail::driver_version();
+    return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  });
+  const std::string cublaslt = or_absence([] {
+    const int version = detail::CublasLt::version();
+    return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+  });
+  Json devices = Json::array();
+  for (int ordinal = 0, count = Device::count(); ordinal < count; ++ordinal) {
+    const DeviceInfo info = Device::cuda(ordinal).info();
+    devices.push_back({{"device", fmt::format("cuda:{}", ordinal)},
+                       {"name", info.name},
+                       {"arch", to_string(info.arch)},
+                       {"sms", info.sm_count},
+                       {"shared_bytes", info.shared_bytes_per_block},
+                       {"l2_mib", info.l2_bytes >> 20},
+                       {"memory_mib", info.memory_bytes >> 20}});
+  }
+  print_report({{"version", PTXGEN_VERSION},
+                {"driver", driver},
+                {"cublaslt", cublaslt},
+                {"gpus", devices.size()},
+                {"devices", devices}},
+               options.json);
+  return ExitStatus::done;
+}
+
+}  // namespace ptxgen::tools

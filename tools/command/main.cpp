@@ -1,0 +1,190 @@
+// The command line: which flags each command takes, and what becomes of an error.
+
+#include <cstdio>
+#include <new>
+#include <utility>
+
+#include <CLI/CLI.hpp>
+
+#include <ptxgen/support/text.hpp>
+
+#include "command/commands.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  ptxgen emit gemm --dtype f16 --config tile=128x128x32 -o gemm.ptx
+  ptxgen plan gemm -m 1152 -n 3840 -k 4096 --svg plan.svg
+  ptxgen run gemm -m 1000 -n 2000 -k 3000 --oracle cublaslt
+  ptxgen bench gemm --suite tools/suites/gemm.csv --class large,tail
+
+Exit status: 0 done, 1 could not run, 2 bad usage or input, 3 wrong result.)";
+
+class CommandLine {
+ public:
+  using Handler = ExitStatus (*)(const Options&);
+
+  CommandLine() {
+    app_.set_version_flag("--version", "ptxgen " PTXGEN_VERSION);
+    app_.footer(kExamples);
+    app_.require_subcommand(1);
+    add_emit(group("emit", "Print a kernel's PTX"));
+    add_plan(group("plan", "Show how a problem would run"));
+    add_run(group("run", "Run a problem and check its result"));
+    add_bench(group("bench", "Time ptxgen beside cuBLASLt"));
+    command(app_, "info", "Show the driver, the libraries and the GPUs", info_command);
+  }
+
+  ExitStatus run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? ExitStatus::done : ExitStatus::bad_input;
+    }
+    options_.check_output_paths();
+    return handler_(options_);
+  }
+
+ private:
+  CLI::App& group(const std::string& name, const std::string& help) {
+    return *app_.add_subcommand(name, help)->require_subcommand(1)->footer("");
+  }
+
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help,
+                    Handler handler) {
+    CLI::App& app = *parent.add_subcommand(name, help)->footer("");
+    app.callback([this, handler] { handler_ = handler; });
+    app.add_flag("--json", options_.json, "Report as JSON");
+    return app;
+  }
+
+  /// Whole numbers are decimal, whatever zeros they start with.
+  template <class Integer>
+  static CLI::Option* add_integer(CLI::App& app, const std::string& flag,
+                                  std::optional<Integer>& value, const std::string& help) {
+    const auto read = [flag, &value](const std::string& text) {
+      const auto number = parse_integer(text);
+      if (!number || !std::in_range<Integer>(*number)) {
+        throw CLI::ValidationError{flag, "'" + printable(text) + "' is not a whole number in range"};
+      }
+      value = static_cast<Integer>(*number);
+    };
+    return app.add_option_function<std::string>(flag, read, help)->type_name("INT");
+  }
+
+  std::vector<CLI::Option*> add_problem(CLI::App& app) {
+    const auto choice = [&](const std::string& flag, std::string& value, const std::string& help) {
+      return app.add_option(flag, value, help)->capture_default_str();
+    };
+    return {add_integer(app, "-m", options_.m, "Rows of D"),
+            add_integer(app, "-n", options_.n, "Columns of D"),
+            add_integer(app, "-k", options_.k, "Length of each sum"),
+            choice("--dtype", options_.dtype, "bf16 or f16"),
+            choice("--transa", options_.transa, "n, t or c"),
+            choice("--transb", options_.transb, "n, t or c"),
+            choice("--layout", options_.layout, "row or col")};
+  }
+
+  /// Launch arguments are part of a problem's description, but change neither plan nor kernel.
+  void add_launch_arguments(CLI::App& app) {
+    app.add_option("--alpha", options_.alpha, "Scales the product")->capture_default_str();
+    app.add_option("--beta", options_.beta, "Scales C")->capture_default_str();
+    add_integer(app, "--lda", options_.lda, "Leading dimension of A");
+    add_integer(app, "--ldb", options_.ldb, "Leading dimension of B");
+    add_integer(app, "--ldc", options_.ldc, "Leading dimension of C and D");
+  }
+
+  CLI::Option* add_problem_or_suite(CLI::App& app) {
+    const std::vector<CLI::Option*> problem = add_problem(app);
+    CLI::Option* suite = app.add_option("--suite", options_.suite, "A CSV file of problems");
+    for (CLI::Option* flag : problem) suite->excludes(flag);
+    app.add_option("--class", options_.classes, "Only these classes of the suite")
+        ->delimiter(',')
+        ->needs(suite);
+    return suite;
+  }
+
+  void add_arch(CLI::App& app) { app.add_option("--arch", options_.arch, "The target, as in sm_90a"); }
+
+  void add_planning(CLI::App& app) {
+    app.add_option("--config", options_.config,
+                   "Any of tile=MxNxK,stages=S,consumers=C,cluster=MxN,schedule=NAME,splits=S");
+    add_arch(app);
+    add_integer(app, "--sms", options_.sms, "Use this many SMs");
+  }
+
+  void add_device(CLI::App& app) {
+    app.add_option("--device", options_.device, "The GPU")->capture_default_str();
+    app.add_flag("--no-pdl", options_.no_pdl, "Turn programmatic dependent launch off");
+  }
+
+  void add_emit(CLI::App& emit) {
+    CLI::App& gemm = command(emit, "gemm", "The matrix product; sizes default to 4096", emit_gemm_command);
+    add_problem(gemm);
+    add_launch_arguments(gemm);
+    add_planning(gemm);
+    CLI::App& lcg = command(emit, "lcg", "A linear congruential generator", emit_lcg_command);
+    add_arch(lcg);
+    for (CLI::App* app : {&gemm, &lcg}) {
+      app->add_option("-o,--output", options_.output, "Write the PTX to this file");
+    }
+  }
+
+  void add_plan(CLI::App& plan) {
+    CLI::App& gemm = command(plan, "gemm", "The matrix product", plan_gemm_command);
+    CLI::Option* suite = add_problem_or_suite(gemm);
+    add_launch_arguments(gemm);
+    add_planning(gemm);
+    gemm.add_option("--svg", options_.svg, "Draw which SM works on which tile")->excludes(suite);
+  }
+
+  void add_run(CLI::App& run) {
+    CLI::App& gemm = command(run, "gemm", "The matrix product", run_gemm_command);
+    add_problem(gemm);
+    add_launch_arguments(gemm);
+    add_planning(gemm);
+    add_device(gemm);
+    gemm.add_option("--oracle", options_.oracle, "cpu or cublaslt")->capture_default_str();
+    gemm.add_option("--seed", options_.seed, "For the random matrices")->capture_default_str();
+    gemm.add_option("--a", options_.a_file, "A as a .npy file, before any transpose");
+    gemm.add_option("--b", options_.b_file, "B as a .npy file, before any transpose");
+    gemm.add_option("--c", options_.c_file, "C as a .npy file");
+    gemm.add_option("--out", options_.output, "Write D to this .npy file, as float32");
+  }
+
+  void add_bench(CLI::App& bench) {
+    CLI::App& gemm = command(bench, "gemm", "The matrix product", bench_gemm_command);
+    add_problem_or_suite(gemm);
+    add_planning(gemm);
+    add_device(gemm);
+    gemm.add_option("--csv", options_.csv, "Write the results to this file");
+    gemm.add_option("--svg", options_.svg, "Draw the ratios");
+  }
+
+  CLI::App app_{"GPU kernels written as PTX at run time", "ptxgen"};
+  Options options_;
+  Handler handler_ = nullptr;
+};
+
+ExitStatus complain(const char* message, ExitStatus status) {
+  std::fprintf(stderr, "ptxgen: %s\n", message);
+  return status;
+}
+
+ExitStatus run_guarded(int argc, char** argv) {
+  try {
+    return CommandLine{}.run(argc, argv);
+  } catch (const Error& error) {
+    return complain(error.what(), exit_status_of(error));
+  } catch (const std::bad_alloc&) {
+    return complain("the host is out of memory", ExitStatus::could_not_run);
+  } catch (const std::exception& error) {
+    return complain(error.what(), ExitStatus::could_not_run);
+  }
+}
+
+}  // namespace
+}  // namespace ptxgen::tools
+
+int main(int argc, char** argv) { return static_cast<int>(ptxgen::tools::run_guarded(argc, argv)); }

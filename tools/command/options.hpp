@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ptxgen/device.hpp>
+#include <ptxgen/kernels/gemm.hpp>
+
+#include "formats/suite.hpp"
+
+namespace ptxgen::tools {
+
+/// The command line, as typed. Each command takes some of these flags.
+struct Options {
+  std::optional<std::int64_t> m;
+  std::optional<std::int64_t> n;
+  std::optional<std::int64_t> k;
+  std::string dtype = "bf16";
+  std::string transa = "n";
+  std::string transb = "t";
+  std::string layout = "row";
+  double alpha = 1;
+  double beta = 0;
+  std::optional<std::int64_t> lda;
+  std::optional<std::int64_t> ldb;
+  std::optional<std::int64_t> ldc;
+
+  std::string suite;
+  std::vector<std::string> classes;
+
+  std::string config;
+  std::string arch;
+  std::optional<int> sms;
+  std::string device = "cuda:0";
+  bool no_pdl = false;
+
+  std::string oracle = "cpu";
+  std::uint64_t seed = 1;
+  std::string a_file;
+  std::string b_file;
+  std::string c_file;
+
+  std::string output;
+  std::string csv;
+  std::string svg;
+  bool json = false;
+
+  /// The problem's type, transposes and layout, with sizes of 0.
+  [[nodiscard]] GemmProblem problem_kind() const;
+
+  /// Throws if a size is missing, or a leading dimension is too small.
+  [[nodiscard]] GemmProblem problem() const;
+
+  /// The rows of `--suite` in the chosen classes, or else the one problem.
+  [[nodiscard]] Suite problems() const;
+
+  [[nodiscard]] GemmOptions gemm_options() const;
+
+  /// `--arch`, which is sm_90a unless given.
+  [[nodiscard]] Arch target() const;
+
+  /// A nominal device of `--arch` and `--sms`.
+  [[nodiscard]] DeviceInfo described_device() const;
+
+  /// The GPU of `--device`, which must be able to run GEMM.
+  [[nodiscard]] Device open_device() const;
+
+  /// Throws if an output file's folder is missing, so that no work is lost to a typing error.
+  void check_output_paths() const;
+};
+
+}  // namespace ptxgen::tools

@@ -1,0 +1,118 @@
+#include "command/report.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include <ptxgen/support/fail.hpp>
+
+namespace ptxgen::tools {
+namespace {
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+
+std::string cell_text(const Json& value) {
+  if (value.is_null()) return "-";
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+struct Column {
+  std::string key;
+  std::size_t width = 0;
+  bool numeric = false;
+};
+
+/// A column for each key that has a value in some row.
+std::vector<Column> columns_of(const Json& rows) {
+  std::vector<Column> columns;
+  for (const auto& field : rows.front().items()) {
+    Column column{field.key(), field.key().size()};
+    bool used = false;
+    for (const Json& row : rows) {
+      const Json& value = row.at(column.key);
+      used = used || !value.is_null();
+      column.numeric = column.numeric || value.is_number();
+      column.width = std::max(column.width, cell_text(value).size());
+    }
+    if (used) columns.push_back(column);
+  }
+  return columns;
+}
+
+std::string table_text(const Json& rows) {
+  const std::vector<Column> columns = columns_of(rows);
+  std::string text;
+  const auto add_line = [&](const auto& cell_of) {
+    for (const Column& column : columns) {
+      text += column.numeric ? fmt::format("{:>{}}  ", cell_of(column), column.width)
+                             : fmt::format("{:<{}}  ", cell_of(column), column.width);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  };
+  add_line([](const Column& column) { return column.key; });
+  for (const Json& row : rows) {
+    add_line([&](const Column& column) { return cell_text(row.at(column.key)); });
+  }
+  return text;
+}
+
+std::string report_text(const Json& report) {
+  std::size_t width = 0;
+  for (const auto& field : report.items()) width = std::max(width, field.key().size());
+  std::string text;
+  for (const auto& field : report.items()) {
+    if (!field.value().is_array()) {
+      text += fmt::format("{:<{}}  {}\n", field.key(), width, cell_text(field.value()));
+    } else if (!field.value().empty()) {
+      text.append("\n").append(table_text(field.value()));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void print_report(const Json& report, bool as_json) {
+  print(as_json ? report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'
+                : report_text(report));
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail(ErrorCode::io, "cannot write to standard output");
+  }
+}
+
+double rounded(double value, int decimals) {
+  const double scale = std::pow(10.0, decimals);
+  return std::round(value * scale) / scale;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json(text); }
+
+Json describe(const GemmPlan& plan) {
+  return {{"problem", to_string(plan.problem)},
+          {"config", to_string(plan.config)},
+          {"grid_size", plan.grid_size},
+          {"block_size", plan.block_size},
+          {"shared_bytes", plan.shared_bytes},
+          {"workspace_bytes", plan.workspace_bytes}};
+}
+
+Progress::Progress(std::size_t total) : shown_{isatty(STDERR_FILENO) != 0}, total_{total} {}
+
+Progress::~Progress() {
+  if (shown_) std::fputs(kEraseLine, stderr);
+}
+
+void Progress::begin(std::string_view item) {
+  constexpr std::size_t kBarWidth = 24;
+  const std::string bar(kBarWidth * begun_ / total_, '#');
+  ++begun_;
+  if (!shown_) return;
+  fmt::print(stderr, "{}[{:<{}}] {}/{} {}", kEraseLine, bar, kBarWidth, begun_, total_, item);
+}
+
+}  // namespace ptxgen::tools

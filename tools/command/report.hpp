@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+#include <ptxgen/kernels/gemm.hpp>
+
+/// A command gathers its results as JSON, and prints them as that or as text.
+namespace ptxgen::tools {
+
+using Json = nlohmann::ordered_json;
+
+/// As text, each field is a line, and each list of objects is a table.
+void print_report(const Json& report, bool as_json);
+
+/// Writes to standard output, and throws if that fails.
+void print(std::string_view text);
+
+[[nodiscard]] double rounded(double value, int decimals);
+[[nodiscard]] Json text_or_null(const std::string& text);
+
+/// The fields that say how a plan launches.
+[[nodiscard]] Json describe(const GemmPlan& plan);
+
+/// A line of progress on standard error, if that is a terminal. It is erased at the end.
+class Progress {
+ public:
+  explicit Progress(std::size_t total);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void begin(std::string_view item);
+
+ private:
+  bool shown_;
+  std::size_t total_;
+  std::size_t begun_ = 0;
+};
+
+}  // namespace ptxgen::tools

@@ -1,0 +1,146 @@
+#include <array>
+
+#include <ptxgen/detail/files.hpp>
+#include <ptxgen/detail/gemm_data.hpp>
+#include <ptxgen/oracle.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+#include "bench/timing.hpp"
+#include "command/commands.hpp"
+#include "command/report.hpp"
+#include "formats/npy.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+/// One of the problem's sizes, from a flag or an array, and the one that gave it.
+struct Size {
+  std::string_view name;
+  std::optional<std::int64_t>& value;
+  std::string source = fmt::format("-{}", name);
+
+  void learn(std::int64_t size, const std::string& path) {
+    require(value.value_or(size) == size, "{} gives {} = {}, but {} gives {}", path, name, size,
+            source, value.value_or(0));
+    if (!value) source = path;
+    value = size;
+  }
+};
+
+std::optional<NpyMatrix> read_operand(const std::string& path, Transpose transpose, Size& rows,
+                                      Size& columns) {
+  if (path.empty()) return std::nullopt;
+  NpyMatrix matrix = NpyMatrix::read(path);
+  const bool plain = transpose == Transpose::n;
+  (plain ? rows : columns).learn(matrix.rows(), path);
+  (plain ? columns : rows).learn(matrix.columns(), path);
+  return matrix;
+}
+
+/// The problem, and whichever of A, B and C the user gave.
+struct Inputs {
+  GemmProblem problem;
+  std::array<std::optional<NpyMatrix>, 3> arrays;
+};
+
+Inputs read_inputs(Options options) {
+  const GemmProblem kind = options.problem_kind();
+  Size m{"m", options.m};
+  Size n{"n", options.n};
+  Size k{"k", options.k};
+  std::array arrays{read_operand(options.a_file, kind.transa, m, k),
+                    read_operand(options.b_file, kind.transb, k, n),
+                    read_operand(options.c_file, Transpose::n, m, n)};
+  return {options.problem(), std::move(arrays)};
+}
+
+void copy_in(const std::optional<NpyMatrix>& array, Layout layout, detail::HostMatrix& matrix) {
+  if (!array) return;
+  for (std::int64_t line = 0; line < matrix.shape().lines; ++line) {
+    for (std::int64_t i = 0; i < matrix.shape().length; ++i) {
+      matrix.set(line, i, layout == Layout::row_major ? array->at(line, i) : array->at(i, line));
+    }
+  }
+}
+
+void check_fits(const GemmProblem& problem, const Options& options, const DeviceInfo& device) {
+  double bytes = 0;
+  for (const auto& [operand, ld] : {std::pair{GemmOperand::a, options.lda},
+                                    {GemmOperand::b, options.ldb},
+                                    {GemmOperand::c, options.ldc}}) {
+    const StoredShape shape = stored_shape(problem, operand);
+    bytes += static_cast<double>(shape.lines * ld.value_or(shape.length)) * size_of(problem.dtype);
+  }
+  if (bytes <= static_cast<double>(device.memory_bytes)) return;
+  fail(ErrorCode::out_of_memory, "the matrices take {:.0f} bytes, but {} has {}", bytes, device.name,
+       device.memory_bytes);
+}
+
+detail::DeviceGemm upload(const Device& device, const Inputs& inputs, const Options& options) {
+  check_fits(inputs.problem, options, device.info());
+  detail::HostGemm host{inputs.problem, {options.lda, options.ldb, options.ldc}, options.seed};
+  copy_in(inputs.arrays[0], inputs.problem.layout, host.a);
+  copy_in(inputs.arrays[1], inputs.problem.layout, host.b);
+  copy_in(inputs.arrays[2], inputs.problem.layout, host.c);
+  return {device, host};
+}
+
+void write_result(const std::string& path, const GemmProblem& problem, const detail::HostMatrix& d) {
+  detail::write_file(path, to_npy(problem.m, problem.n, [&](std::int64_t row, std::int64_t column) {
+    return problem.layout == Layout::row_major ? d.get(row, column) : d.get(column, row);
+  }));
+}
+
+Json describe(const oracle::Verdict& verdict, const oracle::GemmOracle& judge) {
+  const oracle::Element& worst = verdict.worst;
+  return {{"oracle", to_string(verdict.reference)},
+          {"cublaslt_refusals", judge.refusals()},
+          {"checked_elements", verdict.checked},
+          {"wrong_elements", verdict.wrong},
+          {"padding_intact", verdict.padding_intact},
+          {"worst_element", fmt::format("D[{}, {}] is {:.7g} for {:.7g}", worst.row, worst.column,
+                                        worst.value, worst.expected)},
+          {"worst_error", rounded(std::abs(worst.value - worst.expected), 9)},
+          {"worst_error_over_bound", rounded(worst.share, 3)}};
+}
+
+}  // namespace
+
+ExitStatus run_gemm_command(const Options& options) {
+  constexpr std::array<std::string_view, 2> kOracles{"cublaslt", "cpu"};
+  const auto reference = static_cast<oracle::Reference>(index_of_name("oracle", options.oracle, kOracles));
+  const Inputs inputs = read_inputs(options);
+  const GemmProblem& problem = inputs.problem;
+  // Bad input is reported as that, with or without a GPU.
+  static_cast<void>(plan_gemm(problem, options.described_device(), options.gemm_options()));
+
+  const Device device = options.open_device();
+  oracle::GemmOracle judge{device, reference};
+  const Gemm gemm{device, problem, options.gemm_options()};
+  const detail::DeviceGemm data = upload(device, inputs, options);
+  const Workspace workspace{device, gemm.workspace_bytes()};
+  const OwnedStream stream = device.create_stream();
+  GemmArgs args = data.args(options.alpha, options.beta);
+  args.workspace = workspace;
+  args.stream = stream;
+
+  const oracle::Verdict verdict = judge.check(gemm, args);
+  if (!options.output.empty()) write_result(options.output, problem, data.download_c(stream));
+
+  Json report{{"device", device.info().name}};
+  report.update(tools::describe(gemm.plan()));
+  report.update(describe(verdict, judge));
+  if (verdict.passed() && verdict.checked != 0) {
+    const Replay replay{device, stream, [&](int) { gemm.launch(args); }};
+    const double time = median_times({&replay, 1}).front();
+    const double products = static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k);
+    report["time_us"] = rounded(time, 2);
+    report["tflops"] = options.alpha == 0 ? 0 : rounded(2 * products / time / 1e6, 1);
+  }
+  report["result"] = verdict.passed() ? "passed" : "FAILED";
+  print_report(report, options.json);
+  return verdict.passed() ? ExitStatus::done : ExitStatus::wrong_result;
+}
+
+}  // namespace ptxgen::tools
