@@ -49,6 +49,14 @@ TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matri
                                              .swizzle_bytes = box.swizzle_bytes()});
 }
 
+/// D less the ragged end of its lines, which TMA must not store. If that leaves nothing, the kernel
+/// does not use the map.
+MatrixOperand mapped_part(MatrixOperand d) {
+  const std::int64_t ragged = d.shape.length % (kTmaAlignment / d.element_bytes);
+  if (ragged != d.shape.length) d.shape.length -= ragged;
+  return d;
+}
+
 }  // namespace
 
 GemmKernel::GemmKernel(const Device& device, const GemmProblem& problem, const GemmOptions& options)
@@ -116,10 +124,11 @@ void GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& worksp
   const TensorMap a = map_of(device_, swapped ? operands.b : operands.a, blueprint_.a.tile.slice());
   const TensorMap b = map_of(device_, swapped ? operands.a : operands.b, blueprint_.b.tile.slice());
   const TensorMap c = map_of(device_, operands.c, staging.box());
-  const TensorMap d = map_of(device_, operands.d, staging.box());
+  const MatrixOperand& output = operands.d.value();
+  const TensorMap d = map_of(device_, mapped_part(output), staging.box());
   const bool has_edge = staging.edge_box().columns != staging.box().columns;
   const TensorMap c_edge = has_edge ? map_of(device_, operands.c, staging.edge_box()) : c;
-  const TensorMap d_edge = has_edge ? map_of(device_, operands.d, staging.edge_box()) : d;
+  const TensorMap d_edge = has_edge ? map_of(device_, mapped_part(output), staging.edge_box()) : d;
 
   const tile::WorkParameter work = divide(operands, workspace);
   const tile::ReductionNeeds needs = needs_of(work.partition);
@@ -134,7 +143,8 @@ void GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& worksp
              .block = plan_.block_size,
              .stream = stream,
              .pdl = pdl_},
-            a, b, c, c_edge, d, d_edge, work, operands.alpha, operands.beta, counters,
+            a, b, c, c_edge, d, d_edge, output.memory.address(), output.footprint().pitch,
+ static_cast<std::uint32_t>(output.shape.lines), static_cast<std::uint32_t>(output.shape.length), work, operands.alpha, operands.beta, counters,
             counters + kWorkspaceCounterBytes);
 }
 

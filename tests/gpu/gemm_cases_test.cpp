@@ -66,6 +66,12 @@ TEST_CASE_FIXTURE(Gpu, "a tile that three blocks share scales C once") {
   CHECK(same_bits(Product{gemm, host}.result(1, 0.5), expected));
 }
 
+TEST_CASE_FIXTURE(Gpu, "C comes through one buffer per warp while wgmma keeps shared memory busy") {
+  const GemmProblem problem{2048, 2048, 16, DType::bf16, Transpose::t};
+  const Product product{Gemm{device, problem, with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=data_parallel")}};
+  for (int i = 0; i < 10; ++i) expect_match(product, 1, -1);
+}
+
 TEST_CASE_FIXTURE(Gpu, "with K = 0 or alpha = 0, D is beta times C") {
   for (const std::int64_t k : {0, 256}) {
     const GemmProblem problem{300, 264, k};

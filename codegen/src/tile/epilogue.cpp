@@ -86,6 +86,8 @@ void Epilogue::wait_for_buffers(int still_in_use) const {
 
 void Epilogue::fetch(int first, int last, const ChunkMaps& matrix, const Coordinates& origin) const {
   Kernel& k = team_.k;
+  // Without the fence, TMA can overtake an ldmatrix that is still reading the buffer.
+  fence_proxy_async(k);
   wait_for_buffers(0);
   k.if_(elect(k), [&] {
     int bytes = 0;
@@ -137,21 +139,45 @@ void Epilogue::stage_chunk(int index, const Accumulator& sums) const {
   }
 }
 
-void Epilogue::store(const Accumulator& sums, const ChunkMaps& matrix,
+/// Copies the columns from `first_column` on, out of a staged chunk that starts at `origin`.
+void Epilogue::store_ragged_end(int index, const OutputMatrix& matrix, const Coordinates& origin,
+                                const Val<u32>& first_column) const {
+  Kernel& k = team_.k;
+  const Box& box = plan_.chunks_[index].box;
+  const Type element = register_type(box.dtype);
+  const Val<u32> own_row = team_.lane % kRowsPerWarp;
+  const Val<u32> row = origin.row + own_row;
+  k.if_(row < matrix.rows, [&] {
+    const Global<Dynamic> line = matrix.start[convert<u64>(row) * matrix.pitch].as(element);
+    k.for_("ragged", first_column + team_.lane / kRowsPerWarp, matrix.columns,
+           kWarpSize / kRowsPerWarp, [&](const Val<u32>& column) {
+             const Val<u32> offset = mad(own_row, box.columns, column - origin.column) * size_of(box.dtype);
+             ptx::store(line[column], load(buffer(index)[box.swizzle(offset)].as(element)));
+           });
+  });
+}
+
+void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix,
                      const Coordinates& origin) const {
   Kernel& k = team_.k;
   const Coordinates own = warp_origin(sums, origin);
+  const Val<u32> ragged = matrix.columns % (kCoreRowBytes / size_of(plan_.box().dtype));
+  const Val<u32> mapped = (matrix.columns - ragged).named("mapped_columns");
+  const Val<pred> is_ragged = (ragged != 0).named("is_ragged");
   wait_for_buffers(0);
   for (int i = 0; i < plan_.chunks(); ++i) {
     const Chunk& chunk = plan_.chunks_[i];
+    const Coordinates at = chunk_origin(own, chunk);
     if (i >= plan_.buffers_per_warp_) wait_for_buffers(plan_.buffers_per_warp_ - 1);
     stage_chunk(i, sums);
     fence_proxy_async(k);
     sync_warp(k);
     k.if_(elect(k), [&] {
-      tensor_store(map_for(chunk, matrix), chunk_origin(own, chunk), buffer(i));
+      k.if_(at.column < mapped, [&] { tensor_store(map_for(chunk, matrix.maps), at, buffer(i)); });
       bulk_commit_group(k);
     });
+    const Val<pred> holds_the_end = mapped - at.column < chunk.box.columns;
+    k.if_(is_ragged & holds_the_end, [&] { store_ragged_end(i, matrix, at, mapped); });
   }
 }
 

@@ -1,5 +1,6 @@
 #include <ptxgen/detail/tile/multiply.hpp>
 
+#include <algorithm>
 #include <bit>
 
 namespace ptxgen::tile {
@@ -31,6 +32,15 @@ unsigned high_word(const OperandTile& tile) {
 MatrixDescriptor describe(const OperandTile& tile, const Val<u32>& stage_word, int mn, int k) {
   return {pack(stage_word + tile.offset_of(mn, k) / kDescriptorUnit, high_word(tile)),
           tile.major == Major::mn};
+}
+
+/// The columns of one wgmma. ptxas wants each instruction to fit in the registers that the kernel
+/// has at entry, whatever setmaxnreg adds later.
+int multiply_width(const TeamShape& team, int columns) {
+  constexpr int kOtherRegisters = 26;
+  constexpr int kHalfOfWidest = 128;
+  const int registers = AccumulatorShape{1, columns}.registers();
+  return registers + kOtherRegisters <= team.registers_at_entry() ? columns : kHalfOfWidest;
 }
 
 /// Where this warpgroup's rows of A start in stage 0.
@@ -72,13 +82,17 @@ void Multiplier::issue(const Val<u32>& stage, const Accumulator& sums,
   const Val<u32> a_word = in_stage(a_);
   const Val<u32> b_word = in_stage(b_);
   const OperandTile& a = a_.staged.tile;
+  const int columns = sums.shape().columns;
+  const int width = multiply_width(team_.shape, columns);
 
   wgmma_fence(team_.k);
   for (int k = 0; k < a.depth; k += kMultiplyDepth) {
-    const MatrixDescriptor b = describe(b_.staged.tile, b_word, 0, k);
-    for (int slab = 0; slab < sums.shape().slabs; ++slab) {
-      wgmma(register_type(a.dtype), sums.columns(slab, 0, sums.shape().columns),
-            describe(a, a_word, slab * kSlabRows, k), b, k == 0 ? In<pred>{accumulate} : true);
+    for (int column = 0; column < columns; column += width) {
+      const MatrixDescriptor b = describe(b_.staged.tile, b_word, column, k);
+      for (int slab = 0; slab < sums.shape().slabs; ++slab) {
+        wgmma(register_type(a.dtype), sums.columns(slab, column, std::min(width, columns - column)),
+              describe(a, a_word, slab * kSlabRows, k), b, k == 0 ? In<pred>{accumulate} : true);
+      }
     }
   }
   wgmma_commit_group(team_.k);

@@ -14,14 +14,14 @@ constexpr int kRegisterStep = 8;
 constexpr int kMostRegisters = 248;
 constexpr int kProducerRegisters = 24;
 
-int registers_at_entry(const TeamShape& shape) {
-  return std::min(kRegistersPerSm / shape.threads() / kRegisterStep * kRegisterStep, kMostRegisters);
-}
-
 }  // namespace
 
+int TeamShape::registers_at_entry() const {
+  return std::min(kRegistersPerSm / threads() / kRegisterStep * kRegisterStep, kMostRegisters);
+}
+
 int TeamShape::consumer_registers() const {
-  const int at_entry = registers_at_entry(*this);
+  const int at_entry = registers_at_entry();
   const int gain = (at_entry - kProducerRegisters) / consumers / kRegisterStep * kRegisterStep;
   return std::min(at_entry + gain, kMostRegisters);
 }
@@ -56,7 +56,7 @@ void Team::start(const Kernel::Body& initialise) const {
 }
 
 void Team::split(const Kernel::Body& produce, const Kernel::Body& consume) const {
-  const bool moves_registers = shape.consumer_registers() > registers_at_entry(shape);
+  const bool moves_registers = shape.consumer_registers() > shape.registers_at_entry();
   k.if_else(
       warp < kWarpsPerWarpgroup,
       [&] {

@@ -16,7 +16,7 @@ struct Parameters {
   Val<u64> a;
   Val<u64> b;
   ChunkMaps c;
-  ChunkMaps d;
+  OutputMatrix d;
   StructParam work;
   Val<f32> alpha;  ///< Zero when there is no product to compute; A and B then have no maps.
   Val<f32> beta;   ///< Zero when C has none.
@@ -32,7 +32,11 @@ Parameters declare_parameters(Kernel& k) {
   return {.a = map("a_map"),
           .b = map("b_map"),
           .c = {map("c_map"), map("c_edge_map")},
-          .d = {map("d_map"), map("d_edge_map")},
+          .d = {.maps = {map("d_map"), map("d_edge_map")},
+                .start = k.param<Global<u8>>("d"),
+                .pitch = k.param<u64>("d_pitch"),
+                .rows = k.param<u32>("d_rows"),
+                .columns = k.param<u32>("d_columns")},
           .work = {k, "work", sizeof(WorkParameter), alignof(WorkParameter)},
           .alpha = k.param<f32>("alpha"),
           .beta = k.param<f32>("beta"),
@@ -130,7 +134,7 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
       prefetch_tensor_map(in.a);
       prefetch_tensor_map(in.b);
     });
-    prefetch_tensor_map(in.d.map);
+    prefetch_tensor_map(in.d.maps.map);
     ring.initialise();
     Epilogue::initialise(team, plan.staging);
   });

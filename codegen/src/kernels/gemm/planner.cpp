@@ -24,7 +24,7 @@ std::vector<T> chosen_or(const std::optional<T>& choice, std::vector<T> candidat
 std::vector<TileShape> candidate_tiles() {
   std::vector<TileShape> tiles;
   for (const int m : {64, 128, 192, 256}) {
-    for (int n = 16; n <= 256; n += 16) tiles.push_back({m, n, 64});
+    for (int n = 8; n <= 256; n += 8) tiles.push_back({m, n, 64});
   }
   return tiles;
 }

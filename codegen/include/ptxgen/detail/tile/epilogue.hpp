@@ -42,7 +42,17 @@ struct ChunkMaps {
   ptx::Val<ptx::u64> edge_map;
 };
 
-/// Moves a consumer warp's rows of an output tile. TMA clips them to the matrix.
+/// The matrix that an Epilogue writes. TMA clips a store only to the next multiple of 16 bytes, so
+/// the maps end at the last such multiple in a row, and plain stores write the ragged rest.
+struct OutputMatrix {
+  ChunkMaps maps;
+  ptx::Global<ptx::u8> start;
+  ptx::Val<ptx::u64> pitch;
+  ptx::Val<ptx::u32> rows;
+  ptx::Val<ptx::u32> columns;
+};
+
+/// Moves a consumer warp's rows of an output tile, clipped to the matrix.
 class Epilogue {
  public:
   /// For one thread, before any other use.
@@ -55,7 +65,7 @@ class Epilogue {
                   const ptx::Coordinates& origin) const;
 
   /// Rounds the sums and starts to write them. The copies go on behind the next tile's work.
-  void store(const Accumulator& sums, const ChunkMaps& matrix, const ptx::Coordinates& origin) const;
+  void store(const Accumulator& sums, const OutputMatrix& matrix, const ptx::Coordinates& origin) const;
 
   /// Waits until the copies have left shared memory, as a warp must before it ends.
   void finish() const;
@@ -72,6 +82,8 @@ class Epilogue {
   void fetch(int first, int last, const ChunkMaps& matrix, const ptx::Coordinates& origin) const;
   void add_chunk(int index, const Accumulator& sums, const ptx::Val<ptx::f32>& factor) const;
   void stage_chunk(int index, const Accumulator& sums) const;
+  void store_ragged_end(int index, const OutputMatrix& matrix, const ptx::Coordinates& origin,
+                        const ptx::Val<ptx::u32>& first_column) const;
 
   const Team& team_;
   const StagingPlan& plan_;

@@ -16,6 +16,8 @@ struct TeamShape {
   [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }
   [[nodiscard]] int blocks() const { return cluster_rows * cluster_columns; }
 
+  [[nodiscard]] int registers_at_entry() const;
+
   /// Registers per consumer thread, once the producer has given up those that it can spare.
   [[nodiscard]] int consumer_registers() const;
 };
