@@ -5,7 +5,8 @@ endif()
 add_library(ptxgen_test_support STATIC
   support/doctest.cpp
   support/process.cpp
-  support/random.cpp)
+  support/random.cpp
+  support/recording_backend.cpp)
 target_include_directories(ptxgen_test_support PUBLIC .)
 target_link_libraries(ptxgen_test_support PUBLIC ptxgen::jit ptxgen_support doctest::doctest)
 target_compile_definitions(ptxgen_test_support PUBLIC
@@ -23,11 +24,35 @@ function(ptxgen_add_suite name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
+ptxgen_add_suite(codegen
+  SOURCES
+    support/main.cpp
+    codegen/builder_test.cpp
+    codegen/dtype_test.cpp
+    codegen/gemm_plan_test.cpp
+    codegen/partition_test.cpp
+    codegen/validator_test.cpp)
+
+ptxgen_add_suite(assembly SOURCES support/main.cpp codegen/assembly_test.cpp)
+
+ptxgen_add_suite(jit SOURCES support/main.cpp jit/device_test.cpp jit/files_test.cpp)
+
+ptxgen_add_suite(runtime
+  SOURCES support/main.cpp runtime/gemm_test.cpp runtime/oracle_test.cpp
+  LIBRARIES ptxgen::oracle)
+
+ptxgen_add_suite(tools
+  SOURCES support/main.cpp tools/command_test.cpp tools/formats_test.cpp
+  LIBRARIES ptxgen_tools)
+add_dependencies(tools_tests ptxgen)
+
 ptxgen_add_suite(gpu
   SOURCES
     gpu/main.cpp
+    gpu/command_test.cpp
     gpu/gemm_cases_test.cpp
     gpu/gemm_concurrency_test.cpp
     gpu/gemm_random_test.cpp
     gpu/jit_test.cpp
-  LIBRARIES ptxgen::oracle)
+  LIBRARIES ptxgen_tools)
+add_dependencies(gpu_tests ptxgen)

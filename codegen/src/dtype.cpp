@@ -36,8 +36,9 @@ struct Format {
 
 constexpr std::array<std::string_view, 7> kNames{"bf16", "f16", "e4m3", "e5m2",
                                                  "tf32", "f32", "f64"};
-constexpr std::array kFormats{Format{8, 7},      Format{5, 10}, Format{4, 3, 0, false}, Format{5, 2},
-                              Format{8, 10, 13}, Format{8, 23}, Format{11, 52}};
+constexpr std::array kFormats{Format{8, 7},  Format{5, 10},     Format{4, 3, 0, false},
+                              Format{5, 2},  Format{8, 10, 13}, Format{8, 23},
+                              Format{11, 52}};
 
 std::size_t index_of(DType dtype) {
   const auto index = static_cast<std::size_t>(dtype);

@@ -54,7 +54,8 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   char block[1 << 16];
   while (const std::size_t count = std::fread(block, 1, sizeof block, file.get())) {
     content.append(block, count);
-    require(content.size() <= limit, "{} is longer than the limit of {} bytes", path.string(), limit);
+    require(content.size() <= limit, "{} is longer than the limit of {} bytes", path.string(),
+            limit);
   }
   if (std::ferror(file.get()) != 0) {
     fail(ErrorCode::invalid_argument, "cannot read {}: {}", path.string(), last_error().message());

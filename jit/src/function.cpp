@@ -21,7 +21,8 @@ void check_loadable(const KernelSource& source, const DeviceInfo& device) {
   require(source.shared_bytes >= 0 && source.shared_bytes <= device.shared_bytes_per_block,
           "{} needs {} bytes of shared memory, but the device has {}", source.name,
           source.shared_bytes, device.shared_bytes_per_block);
-  require(source.cluster_size >= 1, "cluster_size is {}, but must be at least 1", source.cluster_size);
+  require(source.cluster_size >= 1, "cluster_size is {}, but must be at least 1",
+          source.cluster_size);
   require(source.parameters.size() <= kMostParameters, "{} has {} parameters, but the limit is {}",
           source.name, source.parameters.size(), kMostParameters);
 }
@@ -37,9 +38,11 @@ void check_shape(const KernelSource& source, const LaunchOptions& options) {
   check_extent("grid", options.grid, {0x7fffffff, 0xffff, 0xffff});
   check_extent("block", options.block, {kMostThreads, kMostThreads, 64});
   const std::int64_t threads = options.block.x * options.block.y * options.block.z;
-  require(threads <= kMostThreads, "block has {} threads, but the limit is {}", threads, kMostThreads);
+  require(threads <= kMostThreads, "block has {} threads, but the limit is {}", threads,
+          kMostThreads);
   require(source.block_size == 0 || threads == source.block_size,
-          "block has {} threads, but {} is written for {}", threads, source.name, source.block_size);
+          "block has {} threads, but {} is written for {}", threads, source.name,
+          source.block_size);
   require(options.grid.x % source.cluster_size == 0, "grid.x is {}, but {} has clusters of {}",
           options.grid.x, source.name, source.cluster_size);
 }

@@ -17,8 +17,8 @@ struct Gemm::Prepared {
   std::size_t workspace_bytes = 0;
 
   [[nodiscard]] const detail::GemmKernel& kernel_for(std::int64_t m) const {
-    require(m == 0 || (m >= min_m && m <= problem.m), "m is {}, but {} to {} was prepared", m, min_m,
-            problem.m);
+    require(m == 0 || (m >= min_m && m <= problem.m), "m is {}, but {} to {} was prepared", m,
+            min_m, problem.m);
     return *std::find_if(kernels.begin(), kernels.end(),
                          [&](const auto& kernel) { return kernel.plan().problem.m >= m; });
   }
@@ -27,8 +27,8 @@ struct Gemm::Prepared {
 Gemm::Gemm(const Device& device, const GemmProblem& problem, const GemmOptions& options) {
   gemm_detail::check_problem(problem, device.info().arch);
   Prepared prepared{device, problem, options.min_m.value_or(problem.m)};
-  require(prepared.min_m >= 0 && prepared.min_m <= problem.m, "min_m is {}, but must be 0 to m ({})",
-          prepared.min_m, problem.m);
+  require(prepared.min_m >= 0 && prepared.min_m <= problem.m,
+          "min_m is {}, but must be 0 to m ({})", prepared.min_m, problem.m);
 
   GemmProblem top = problem;
   for (std::int64_t lowest = prepared.min_m; lowest <= problem.m; lowest = top.m + 1) {
@@ -50,7 +50,8 @@ void Gemm::launch(const GemmArgs& args) const {
   const detail::GemmOperands operands = detail::resolve_operands(prepared_->problem, args);
   if (!operands.d) return;
   // With no workspace allowed, the caller need not pass one.
-  const bool needs_none = args.workspace.kind() == WorkspaceRef::Kind::none && workspace_bytes() == 0;
+  const bool needs_none =
+      args.workspace.kind() == WorkspaceRef::Kind::none && workspace_bytes() == 0;
   kernel.launch(operands, needs_none ? WorkspaceRef{Workspace{}} : args.workspace, args.stream);
 }
 

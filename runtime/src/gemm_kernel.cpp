@@ -17,9 +17,9 @@ constexpr std::int64_t kTmaPitchLimit = std::int64_t{1} << 40;
 static_assert(sizeof(TensorMap) == kTensorMapBytes);
 
 Function load_kernel(const Device& device, const GemmPlan& plan) {
-  return device.backend().load(kernel_name(plan.problem) + " " + to_string(plan.config) + (std::getenv("X_KEY") ? std::getenv("X_KEY") : ""), [&] {
-    return generate_gemm(plan.problem, plan.config, plan.arch);
-  });
+  return device.backend().load(kernel_name(plan.problem) + " " + to_string(plan.config) +
+                                   (std::getenv("X_KEY") ? std::getenv("X_KEY") : ""),
+                               [&] { return generate_gemm(plan.problem, plan.config, plan.arch); });
 }
 
 /// The matrix's tensor map, or a blank one if the launch does not use the matrix.
@@ -31,9 +31,10 @@ TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matri
          matrix->memory.address(), kTmaAlignment);
   }
   // The distance to a next line does not matter where there is none.
-  const std::int64_t pitch = matrix->shape.lines == 1
-                                 ? round_up(matrix->shape.length * matrix->element_bytes, kTmaAlignment)
-                                 : matrix->ld * matrix->element_bytes;
+  const std::int64_t pitch =
+      matrix->shape.lines == 1
+          ? round_up(matrix->shape.length * matrix->element_bytes, kTmaAlignment)
+          : matrix->ld * matrix->element_bytes;
   if (pitch % kTmaAlignment != 0 || pitch >= kTmaPitchLimit) {
     fail(ErrorCode::unsupported, "{} is {}, but must be a multiple of {} ({} bytes) below {}",
          matrix->ld_name, matrix->ld, kTmaAlignment / matrix->element_bytes, kTmaAlignment,
@@ -91,7 +92,8 @@ tile::ReductionNeeds GemmKernel::needs_of(const tile::HostPartition& partition) 
 
 std::size_t GemmKernel::workspace_bound() const {
   const Schedule schedule = plan_.config.schedule;
-  if (schedule == Schedule::data_parallel || schedule == Schedule::split_k || plan_.grid_size == 0) {
+  if (schedule == Schedule::data_parallel || schedule == Schedule::split_k ||
+      plan_.grid_size == 0) {
     return plan_.workspace_bytes;
   }
   // A smaller M can split more tiles than a larger one, but never has more shares.
@@ -144,8 +146,9 @@ void GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& worksp
              .stream = stream,
              .pdl = pdl_},
             a, b, c, c_edge, d, d_edge, output.memory.address(), output.footprint().pitch,
- static_cast<std::uint32_t>(output.shape.lines), static_cast<std::uint32_t>(output.shape.length), work, operands.alpha, operands.beta, counters,
-            counters + kWorkspaceCounterBytes);
+            static_cast<std::uint32_t>(output.shape.lines),
+            static_cast<std::uint32_t>(output.shape.length), work, operands.alpha, operands.beta,
+            counters, counters + kWorkspaceCounterBytes);
 }
 
 }  // namespace ptxgen::detail

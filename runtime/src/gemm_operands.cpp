@@ -31,8 +31,12 @@ bool touches(const Footprint& rows, std::uint64_t begin, std::uint64_t end) {
 MatrixOperand resolve(const GemmProblem& problem, GemmOperand which, DeviceSpan memory,
                       std::optional<std::int64_t> ld) {
   const StoredShape shape = stored_shape(problem, which);
-  const MatrixOperand matrix{name_of("operand", which, kNames), name_of("operand", which, kLdNames),
-                             memory, shape, ld.value_or(shape.length), size_of(problem.dtype)};
+  const MatrixOperand matrix{name_of("operand", which, kNames),
+                             name_of("operand", which, kLdNames),
+                             memory,
+                             shape,
+                             ld.value_or(shape.length),
+                             size_of(problem.dtype)};
   check_leading_dimension(problem, which, matrix.ld);
   require(memory.data() != nullptr, "{} is null", matrix.name);
   const std::uint64_t needed = matrix.footprint().bytes();
@@ -74,7 +78,8 @@ Footprint MatrixOperand::footprint() const {
   const auto bytes = [&](std::int64_t elements) {
     return static_cast<std::uint64_t>(elements * element_bytes);
   };
-  return {memory.address(), static_cast<std::uint64_t>(shape.lines), bytes(shape.length), bytes(ld)};
+  return {memory.address(), static_cast<std::uint64_t>(shape.lines), bytes(shape.length),
+          bytes(ld)};
 }
 
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld) {

@@ -6,7 +6,8 @@
 namespace ptxgen::detail {
 
 /// Values of M that share a kernel. There are 14 such ranges up to 4096, and one more for each
-/// doubling after that. Between 128 and 4096 a config suits fewer sizes, so ranges are half as wide.
+/// doubling after that. Between 128 and 4096 a config suits fewer sizes, so ranges are half as
+/// wide.
 struct MRange {
   std::int64_t lowest = 0;
   std::int64_t highest = 0;

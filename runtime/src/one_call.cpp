@@ -28,9 +28,10 @@ class Cache {
     const Key key{problem.m,      problem.n,      problem.k,     problem.dtype,
                   problem.transa, problem.transb, problem.layout};
     return gemms_.get(key, [&] {
-      return Gemm{device,
-                  problem,
-                  {.max_workspace_bytes = kept_workspace_bytes(device.info()), .min_m = range.lowest}};
+      return Gemm{
+          device,
+          problem,
+          {.max_workspace_bytes = kept_workspace_bytes(device.info()), .min_m = range.lowest}};
     });
   }
 
@@ -46,7 +47,8 @@ class Cache {
   }
 
  private:
-  using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t, DType, Transpose, Transpose, Layout>;
+  using Key =
+      std::tuple<std::int64_t, std::int64_t, std::int64_t, DType, Transpose, Transpose, Layout>;
 
   detail::OnceMap<Key, Gemm> gemms_;
   std::mutex mutex_;
@@ -74,8 +76,12 @@ void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args
   product.launch(complete);
 }
 
-void gemm(const GemmProblem& problem, const GemmArgs& args) { gemm(Device::current(), problem, args); }
+void gemm(const GemmProblem& problem, const GemmArgs& args) {
+  gemm(Device::current(), problem, args);
+}
 
-void release_workspaces(const Device& device) { device.backend().state<Cache>().release_workspaces(); }
+void release_workspaces(const Device& device) {
+  device.backend().state<Cache>().release_workspaces();
+}
 
 }  // namespace ptxgen

@@ -28,9 +28,10 @@ std::size_t detail::checked_workspace_size(DeviceSpan memory) {
     require(memory.size().value_or(0) == 0, "workspace is null");
     return 0;
   }
-  require(memory.size().has_value(), "workspace has no size; give it as DeviceSpan{{pointer, bytes}}");
-  require(memory.address() % kAlignment == 0, "workspace is at {:#x}, but must be aligned to {} bytes",
-          memory.address(), kAlignment);
+  require(memory.size().has_value(),
+          "workspace has no size; give it as DeviceSpan{{pointer, bytes}}");
+  require(memory.address() % kAlignment == 0,
+          "workspace is at {:#x}, but must be aligned to {} bytes", memory.address(), kAlignment);
   return memory.size().value_or(0);
 }
 

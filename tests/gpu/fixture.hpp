@@ -24,7 +24,9 @@ inline bool same_bits(const HostMatrix& a, const HostMatrix& b) {
 /// A prepared product with its matrices and its workspace.
 struct Product {
   Product(const Gemm& prepared, const HostGemm& host)
-      : gemm{prepared}, data{gemm.device(), host}, workspace{gemm.device(), gemm.workspace_bytes()} {}
+      : gemm{prepared},
+        data{gemm.device(), host},
+        workspace{gemm.device(), gemm.workspace_bytes()} {}
   explicit Product(const Gemm& prepared) : Product{prepared, {prepared.plan().problem, {}, 1}} {}
 
   [[nodiscard]] GemmArgs args(double alpha = 1, double beta = 0, Stream stream = nullptr) const {
@@ -51,8 +53,8 @@ struct Gpu {
   void expect_match(const Gemm& gemm, const GemmArgs& args) {
     const oracle::Verdict verdict = judge.check(gemm, args);
     const GemmPlan plan = gemm.plan(args.m);
-    INFO(to_string(plan.problem), " ", to_string(plan.config), " on ", plan.sm_count, " SMs, alpha ",
-         args.alpha, ", beta ", args.beta, ": ", to_string(verdict));
+    INFO(to_string(plan.problem), " ", to_string(plan.config), " on ", plan.sm_count,
+         " SMs, alpha ", args.alpha, ", beta ", args.beta, ": ", to_string(verdict));
     CHECK(verdict.passed());
   }
 

@@ -11,9 +11,13 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view kStreamK = "tile=128x128x32,cluster=1x1,schedule=stream_k";
 
 TEST_CASE_FIXTURE(Gpu, "awkward shapes end, and match") {
-  for (const GemmProblem& problem : std::initializer_list<GemmProblem>{
-           {3088, 1, 4736}, {512, 1024, 4096}, {16, 2560, 8192}, {8, 8192, 8192},
-           {128, 128, 96},  {300, 200, 1},     {1, 1, 1}}) {
+  for (const GemmProblem& problem : std::initializer_list<GemmProblem>{{3088, 1, 4736},
+                                                                       {512, 1024, 4096},
+                                                                       {16, 2560, 8192},
+                                                                       {8, 8192, 8192},
+                                                                       {128, 128, 96},
+                                                                       {300, 200, 1},
+                                                                       {1, 1, 1}}) {
     for (const std::string_view config : {std::string_view{}, kStreamK}) {
       const Product product{Gemm{device, problem, with_config(config)}};
       expect_match(product, 1, 0);
@@ -68,7 +72,8 @@ TEST_CASE_FIXTURE(Gpu, "a tile that three blocks share scales C once") {
 
 TEST_CASE_FIXTURE(Gpu, "C comes through one buffer per warp while wgmma keeps shared memory busy") {
   const GemmProblem problem{2048, 2048, 16, DType::bf16, Transpose::t};
-  const Product product{Gemm{device, problem, with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=data_parallel")}};
+  const Product product{Gemm{
+      device, problem, with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=data_parallel")}};
   for (int i = 0; i < 10; ++i) expect_match(product, 1, -1);
 }
 
@@ -123,7 +128,10 @@ TEST_CASE_FIXTURE(Gpu, "the last rows of operands of more than 2^31 elements mat
     const std::size_t tail_bytes = kTail * problem.k * 2;
     device.copy(a.span().subspan(a.size() - tail_bytes), last_rows.a, tail_bytes);
     last_rows.d = d.span().subspan((problem.m - kTail) * problem.n * 2);
-    CHECK(judge.check(tail, last_rows, [&] { gemm(device, problem, {.a = a, .b = last_rows.b, .d = d}); }).passed());
+    CHECK(judge
+              .check(tail, last_rows,
+                     [&] { gemm(device, problem, {.a = a, .b = last_rows.b, .d = d}); })
+              .passed());
   }
 }
 
@@ -136,7 +144,8 @@ TEST_CASE_FIXTURE(Gpu, "a refused launch leaves C untouched") {
     change(args);
     product.gemm.launch(args);
   };
-  CHECK_REFUSED("A has 32766 bytes", launch_with([](GemmArgs& args) { args.a = args.a.subspan(0, 32766); }));
+  CHECK_REFUSED("A has 32766 bytes",
+                launch_with([](GemmArgs& args) { args.a = args.a.subspan(0, 32766); }));
   CHECK_REFUSED("ldb is 120", launch_with([](GemmArgs& args) { args.ldb = 120; }));
   CHECK_REFUSED("overlaps A", launch_with([](GemmArgs& args) { args.a = args.c; }));
   CHECK(same_bits(product.data.download_c(), host.c));
@@ -182,7 +191,8 @@ TEST_CASE_FIXTURE(Gpu, "M running from 1 to 4096 compiles at most 20 kernels") {
 }
 
 TEST_CASE_FIXTURE(Gpu, "the oracle finds one wrong element, whichever reference it uses") {
-  const GemmProblem problem{100, 64, 512, DType::bf16, Transpose::t, Transpose::n, Layout::column_major};
+  const GemmProblem problem{
+      100, 64, 512, DType::bf16, Transpose::t, Transpose::n, Layout::column_major};
   const Product product{Gemm{device, problem}};
   const GemmArgs args = product.args();
   for (const auto reference : {oracle::Reference::cublaslt, oracle::Reference::cpu}) {

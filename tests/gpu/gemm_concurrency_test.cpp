@@ -89,7 +89,8 @@ TEST_CASE_FIXTURE(Gpu, "thousands of split launches on two streams each give the
   for (const Lane& lane : lanes) CHECK(lane.watch.differences(lane.stream) == 0);
 }
 
-TEST_CASE_FIXTURE(Gpu, "two graphs from one stream, replayed on two, give the same bits 1000 times") {
+TEST_CASE_FIXTURE(Gpu,
+                  "two graphs from one stream, replayed on two, give the same bits 1000 times") {
   const Gemm gemm{device, kSplit, with_config(kSplitConfig)};
   const Lane lanes[] = {{*this, gemm, 1}, {*this, gemm, 2}};
   const OwnedStream recorder = device.create_stream();
@@ -159,15 +160,16 @@ TEST_CASE_FIXTURE(Gpu, "in a chain with PDL, each product sees the one before") 
     const OwnedStream stream = device.create_stream();
     GemmArgs args = product.args(1, 0, stream);
     const detail::Graph chain{device, stream, [&] {
-      for (std::int64_t i = 0; i <= problem.n; ++i) {
-        product.gemm.launch(args);
-        std::swap(args.a, args.c);
-      }
-    }};
+                                for (std::int64_t i = 0; i <= problem.n; ++i) {
+                                  product.gemm.launch(args);
+                                  std::swap(args.a, args.c);
+                                }
+                              }};
     chain.launch(stream);
     HostMatrix expected = host.a;
     for (std::int64_t row = 0; row < problem.m; ++row) {
-      for (std::int64_t i = 0; i < problem.n; ++i) expected.set(row, i, host.a.get(row, (i + 1) % problem.k));
+      for (std::int64_t i = 0; i < problem.n; ++i)
+        expected.set(row, i, host.a.get(row, (i + 1) % problem.k));
     }
     CHECK(same_bits(product.data.download_c(stream), expected));
   }

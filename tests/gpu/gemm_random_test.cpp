@@ -49,7 +49,8 @@ void check_all(Gpu& gpu, const std::vector<Case>& cases, Random& random) {
     const double alpha = random.pick({1.0, 1.0, -0.75});
     gpu.expect_match(product, alpha, random.pick({0.0, 0.0, 1.0, 2.5}));
   }
-  MESSAGE(cases.size(), " problems; cuBLASLt refused ", gpu.judge.refusals(), ", which the CPU checked");
+  MESSAGE(cases.size(), " problems; cuBLASLt refused ", gpu.judge.refusals(),
+          ", which the CPU checked");
 }
 
 TEST_CASE_FIXTURE(Gpu, "random problems match cuBLASLt under random configs") {
@@ -59,8 +60,10 @@ TEST_CASE_FIXTURE(Gpu, "random problems match cuBLASLt under random configs") {
     const GemmProblem kind = random.problem_kind();
     const GemmChoices config = exactly(random.config_for(kind));
     for (int i = 0; i < 6; ++i) {
-      cases.push_back({with_sizes(kind, random, 1100),
-                       {.config = config, .sm_count = std::min(random.pick({8, 11, 29, 132}), device.info().sm_count)}});
+      cases.push_back(
+          {with_sizes(kind, random, 1100),
+           {.config = config,
+            .sm_count = std::min(random.pick({8, 11, 29, 132}), device.info().sm_count)}});
     }
   }
   check_all(*this, cases, random);
@@ -89,7 +92,8 @@ TEST_CASE_FIXTURE(Gpu, "sums of small integers are exact, however long and howev
   for (std::int64_t row = 0; row < problem.m; ++row) {
     for (std::int64_t column = 0; column < problem.n; ++column) {
       int sum = 0;
-      for (std::int64_t i = 0; i < problem.k; ++i) sum += a[row * problem.k + i] * b[column * problem.k + i];
+      for (std::int64_t i = 0; i < problem.k; ++i)
+        sum += a[row * problem.k + i] * b[column * problem.k + i];
       expected.set(row, column, sum);
     }
   }

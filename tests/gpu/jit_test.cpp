@@ -43,9 +43,10 @@ TEST_CASE("the builder's operators and control flow mean what they do in C++") {
   const Var<s32> sum = k.var("sum", x / 4 + x % 4 + (x >> 1) + max(-x, 3));
   const Val<s32> before = sum;
   k.for_("i", 2, t / 4, 3, [&](const Val<u32>& i) { sum.set(sum + convert<s32>(i % 8)); });
-  k.if_else(
-      (x < 0) | (t == 40), [&] { sum.set(sum * 3); },
-      [&] { sum.set(convert<s32>(convert<f32>(convert<bf16>(convert<f32>(x)) * 2) + 0.75F) ^ sum); });
+  k.if_else((x < 0) | (t == 40), [&] { sum.set(sum * 3); },
+            [&] {
+              sum.set(convert<s32>(convert<f32>(convert<bf16>(convert<f32>(x)) * 2) + 0.75F) ^ sum);
+            });
   store(mirror[t], select(x != 5, sum - before, 99));
   k.sync_threads();
   store(out[t], load(mirror[kThreads - 1 - t]));

@@ -25,7 +25,8 @@ inline std::string error_of(const std::function<void()>& action) {
   return "no error";
 }
 
-inline void check_contains(std::string_view text, std::string_view part, const char* file, int line) {
+inline void check_contains(std::string_view text, std::string_view part, std::string_view file,
+                           int line) {
   INFO(file, ":", line, ": expected '", part, "' in: ", text);
   CHECK(contains(text, part));
 }

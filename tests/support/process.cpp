@@ -52,7 +52,8 @@ Outcome run_program(const std::vector<std::string>& arguments) {
   std::transform(arguments.begin(), arguments.end(), argv.begin(),
                  [](const std::string& argument) { return const_cast<char*>(argument.c_str()); });
   pid_t child = 0;
-  const int error = posix_spawn(&child, arguments.front().c_str(), &actions, nullptr, argv.data(), environ);
+  const int error =
+      posix_spawn(&child, arguments.front().c_str(), &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail(ErrorCode::unavailable, "cannot start {}", arguments.front());
   int status = 0;

@@ -27,8 +27,10 @@ void GemmBench::check_packed(const GemmProblem& problem) {
   }
   for (const GemmOperand operand : {GemmOperand::a, GemmOperand::b, GemmOperand::d}) {
     const StoredShape shape = stored_shape(problem, operand);
-    if (shape.lines == 1 || detail::aligned_ld(problem.dtype, shape.length) == shape.length) continue;
-    fail(ErrorCode::unsupported, "lines of {} elements are not a multiple of 16 bytes", shape.length);
+    if (shape.lines == 1 || detail::aligned_ld(problem.dtype, shape.length) == shape.length)
+      continue;
+    fail(ErrorCode::unsupported, "lines of {} elements are not a multiple of 16 bytes",
+         shape.length);
   }
 }
 

@@ -23,7 +23,8 @@ int launches_for(const Device& device, Stream stream, const std::function<void(i
   const detail::Graph trial = capture(device, stream, launch, kFewestLaunches);
   trial.launch(stream);
   const double each = trial.time_us(stream) / kFewestLaunches;
-  return static_cast<int>(std::clamp<double>(kReplayUs / each, kFewestLaunches, Replay::kMostLaunches));
+  return static_cast<int>(
+      std::clamp<double>(kReplayUs / each, kFewestLaunches, Replay::kMostLaunches));
 }
 
 }  // namespace

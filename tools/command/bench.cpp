@@ -53,14 +53,16 @@ class Contest {
     const GemmBench bench{device_, row.problem};
     const Workspace workspace{device_, gemm.workspace_bytes()};
     Result result{.row = &row, .config = to_string(gemm.plan().config)};
-    if (const oracle::Verdict verdict = judge_.check(gemm, bench.args(0, workspace)); !verdict.passed()) {
+    if (const oracle::Verdict verdict = judge_.check(gemm, bench.args(0, workspace));
+        !verdict.passed()) {
       result.note = to_string(verdict);
       result.status = ExitStatus::wrong_result;
       return result;
     }
     std::vector<Replay> replays;
     replays.push_back(bench.replay(gemm, workspace));
-    if (auto peer = peer_ ? bench.replay(*peer_) : std::nullopt) replays.push_back(std::move(*peer));
+    if (auto peer = peer_ ? bench.replay(*peer_) : std::nullopt)
+      replays.push_back(std::move(*peer));
     const std::vector<double> times = median_times(replays);
     result.ours_us = times.front();
     if (times.size() > 1) result.peer_us = times.back();
@@ -177,7 +179,8 @@ ExitStatus bench_gemm_command(const Options& options) {
                options.json);
   if (!options.csv.empty()) detail::write_file(options.csv, to_csv(suite, results));
   if (!options.svg.empty()) {
-    detail::write_file(options.svg, bench_chart("GEMM on " + contest.device_name(), to_bars(results)));
+    detail::write_file(options.svg,
+                       bench_chart("GEMM on " + contest.device_name(), to_bars(results)));
   }
   ExitStatus worst = ExitStatus::done;
   for (const Result& result : results) worst = std::max(worst, result.status);

@@ -41,7 +41,8 @@ std::string bench_chart(std::string_view title, const std::vector<RatioBar>& bar
     svg.text(kLabelsEnd, middle, bar.label, {.anchor = Svg::Anchor::end});
     const bool ahead = bar.ratio >= 1;
     const double tip = x_of(bar.ratio);
-    svg.rect({std::min(level, tip), middle - 6, std::abs(tip - level), 12}, ahead ? "#2b7bba" : "#d9622b");
+    svg.rect({std::min(level, tip), middle - 6, std::abs(tip - level), 12},
+             ahead ? "#2b7bba" : "#d9622b");
     svg.text(tip + (ahead ? 5 : -5), middle, fmt::format("{:.2f}", bar.ratio),
              {11, ahead ? Svg::Anchor::start : Svg::Anchor::end});
   }

@@ -30,7 +30,8 @@ ExitStatus emit_gemm_command(const Options& options) {
   constexpr std::int64_t kTypicalSize = 4096;
   Options sized = options;
   for (auto* size : {&sized.m, &sized.n, &sized.k}) *size = size->value_or(kTypicalSize);
-  const GemmPlan plan = plan_gemm(sized.problem(), options.described_device(), options.gemm_options());
+  const GemmPlan plan =
+      plan_gemm(sized.problem(), options.described_device(), options.gemm_options());
   return deliver(generate_gemm(plan.problem, plan.config, plan.arch), options);
 }
 

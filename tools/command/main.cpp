@@ -66,7 +66,8 @@ class CommandLine {
     const auto read = [flag, &value](const std::string& text) {
       const auto number = parse_integer(text);
       if (!number || !std::in_range<Integer>(*number)) {
-        throw CLI::ValidationError{flag, "'" + printable(text) + "' is not a whole number in range"};
+        throw CLI::ValidationError{flag,
+                                   "'" + printable(text) + "' is not a whole number in range"};
       }
       value = static_cast<Integer>(*number);
     };
@@ -105,7 +106,9 @@ class CommandLine {
     return suite;
   }
 
-  void add_arch(CLI::App& app) { app.add_option("--arch", options_.arch, "The target, as in sm_90a"); }
+  void add_arch(CLI::App& app) {
+    app.add_option("--arch", options_.arch, "The target, as in sm_90a");
+  }
 
   void add_planning(CLI::App& app) {
     app.add_option("--config", options_.config,
@@ -120,7 +123,8 @@ class CommandLine {
   }
 
   void add_emit(CLI::App& emit) {
-    CLI::App& gemm = command(emit, "gemm", "The matrix product; sizes default to 4096", emit_gemm_command);
+    CLI::App& gemm =
+        command(emit, "gemm", "The matrix product; sizes default to 4096", emit_gemm_command);
     add_problem(gemm);
     add_launch_arguments(gemm);
     add_planning(gemm);

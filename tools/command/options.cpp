@@ -56,12 +56,13 @@ Suite Options::problems() const {
     return lower_case(row.group) == lower_case(name);
   };
   for (const std::string& name : classes) {
-    require(std::any_of(all.rows.begin(), all.rows.end(), [&](auto& row) { return is_in(row, name); }),
-            "{} has no row of class '{}'", suite, printable(name));
+    require(
+        std::any_of(all.rows.begin(), all.rows.end(), [&](auto& row) { return is_in(row, name); }),
+        "{} has no row of class '{}'", suite, printable(name));
   }
   std::erase_if(all.rows, [&](const SuiteRow& row) {
-    return !classes.empty() &&
-           std::none_of(classes.begin(), classes.end(), [&](auto& name) { return is_in(row, name); });
+    return !classes.empty() && std::none_of(classes.begin(), classes.end(),
+                                            [&](auto& name) { return is_in(row, name); });
   });
   return all;
 }

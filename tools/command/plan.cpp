@@ -15,7 +15,8 @@ Json share_table(const std::vector<BlockWork>& blocks) {
   std::map<std::int64_t, int, std::greater<>> counts;
   for (const BlockWork& block : blocks) ++counts[block.steps];
   Json table = Json::array();
-  for (const auto& [steps, count] : counts) table.push_back({{"blocks", count}, {"k_steps_each", steps}});
+  for (const auto& [steps, count] : counts)
+    table.push_back({{"blocks", count}, {"k_steps_each", steps}});
   return table;
 }
 

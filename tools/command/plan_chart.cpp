@@ -31,15 +31,18 @@ std::string tip_of(std::size_t block, const WorkItem& item) {
 void draw_segment(Svg& svg, const Svg::Rect& area, std::size_t block, const WorkItem& item,
                   const std::string& label) {
   const double gap = std::min({1.0, area.width / 4, area.height / 4});
-  svg.rect({area.x, area.y, area.width - gap, area.height - gap}, colour_of(block), tip_of(block, item));
-  const double size = std::min({12.0, area.height - 1, 1.5 * area.width / static_cast<double>(label.size())});
+  svg.rect({area.x, area.y, area.width - gap, area.height - gap}, colour_of(block),
+           tip_of(block, item));
+  const double size =
+      std::min({12.0, area.height - 1, 1.5 * area.width / static_cast<double>(label.size())});
   if (size < 6) return;
   svg.text(area.x + area.width / 2, area.y + area.height / 2, label, {size, Svg::Anchor::middle});
 }
 
 class PlanChart {
  public:
-  PlanChart(const GemmPlan& plan, const std::vector<BlockWork>& blocks) : plan_{plan}, blocks_{blocks} {
+  PlanChart(const GemmPlan& plan, const std::vector<BlockWork>& blocks)
+      : plan_{plan}, blocks_{blocks} {
     std::size_t segments = 0;
     for (const BlockWork& block : blocks) {
       segments += block.items.size();
@@ -60,7 +63,8 @@ class PlanChart {
   [[nodiscard]] std::string draw() const {
     const double map_top = 3 * kHeading + 10;
     const double lanes_top = map_top + rows_ * cell_height_ + 1.5 * kHeading;
-    Svg svg{kWidth + 2 * kMargin, lanes_top + lane_height_ * static_cast<double>(blocks_.size()) + kHeading};
+    Svg svg{kWidth + 2 * kMargin,
+            lanes_top + lane_height_ * static_cast<double>(blocks_.size()) + kHeading};
     svg.text(kMargin, 24, fmt::format("{} on {} SMs", to_string(plan_.problem), plan_.sm_count),
              {.size = 16, .bold = true});
     svg.text(kMargin, 46, to_string(plan_.config), {});
@@ -68,10 +72,11 @@ class PlanChart {
              "Output tiles, with the block (one per SM) that computes each. In a tile, K runs from "
              "left to right.",
              {.bold = true});
-    svg.text(kMargin, lanes_top - 14,
-             fmt::format("Each block's tiles (row, column) in order. The longest share has {} K steps.",
-                         longest_),
-             {.bold = true});
+    svg.text(
+        kMargin, lanes_top - 14,
+        fmt::format("Each block's tiles (row, column) in order. The longest share has {} K steps.",
+                    longest_),
+        {.bold = true});
     for (std::size_t block = 0; block < blocks_.size(); ++block) {
       draw_on_map(svg, map_top, block);
       draw_lane(svg, lanes_top + lane_height_ * static_cast<double>(block), block);

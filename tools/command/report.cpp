@@ -93,12 +93,9 @@ double rounded(double value, int decimals) {
 Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json(text); }
 
 Json describe(const GemmPlan& plan) {
-  return {{"problem", to_string(plan.problem)},
-          {"config", to_string(plan.config)},
-          {"grid_size", plan.grid_size},
-          {"block_size", plan.block_size},
-          {"shared_bytes", plan.shared_bytes},
-          {"workspace_bytes", plan.workspace_bytes}};
+  return {{"problem", to_string(plan.problem)}, {"config", to_string(plan.config)},
+          {"grid_size", plan.grid_size},        {"block_size", plan.block_size},
+          {"shared_bytes", plan.shared_bytes},  {"workspace_bytes", plan.workspace_bytes}};
 }
 
 Progress::Progress(std::size_t total) : shown_{isatty(STDERR_FILENO) != 0}, total_{total} {}

@@ -73,8 +73,8 @@ void check_fits(const GemmProblem& problem, const Options& options, const Device
     bytes += static_cast<double>(shape.lines * ld.value_or(shape.length)) * size_of(problem.dtype);
   }
   if (bytes <= static_cast<double>(device.memory_bytes)) return;
-  fail(ErrorCode::out_of_memory, "the matrices take {:.0f} bytes, but {} has {}", bytes, device.name,
-       device.memory_bytes);
+  fail(ErrorCode::out_of_memory, "the matrices take {:.0f} bytes, but {} has {}", bytes,
+       device.name, device.memory_bytes);
 }
 
 detail::DeviceGemm upload(const Device& device, const Inputs& inputs, const Options& options) {
@@ -86,10 +86,12 @@ detail::DeviceGemm upload(const Device& device, const Inputs& inputs, const Opti
   return {device, host};
 }
 
-void write_result(const std::string& path, const GemmProblem& problem, const detail::HostMatrix& d) {
+void write_result(const std::string& path, const GemmProblem& problem,
+                  const detail::HostMatrix& d) {
   detail::write_file(path, to_npy(problem.m, problem.n, [&](std::int64_t row, std::int64_t column) {
-    return problem.layout == Layout::row_major ? d.get(row, column) : d.get(column, row);
-  }));
+                       return problem.layout == Layout::row_major ? d.get(row, column)
+                                                                  : d.get(column, row);
+                     }));
 }
 
 Json describe(const oracle::Verdict& verdict, const oracle::GemmOracle& judge) {
@@ -109,7 +111,8 @@ Json describe(const oracle::Verdict& verdict, const oracle::GemmOracle& judge) {
 
 ExitStatus run_gemm_command(const Options& options) {
   constexpr std::array<std::string_view, 2> kOracles{"cublaslt", "cpu"};
-  const auto reference = static_cast<oracle::Reference>(index_of_name("oracle", options.oracle, kOracles));
+  const auto reference =
+      static_cast<oracle::Reference>(index_of_name("oracle", options.oracle, kOracles));
   const Inputs inputs = read_inputs(options);
   const GemmProblem& problem = inputs.problem;
   // Bad input is reported as that, with or without a GPU.
@@ -134,7 +137,8 @@ ExitStatus run_gemm_command(const Options& options) {
   if (verdict.passed() && verdict.checked != 0) {
     const Replay replay{device, stream, [&](int) { gemm.launch(args); }};
     const double time = median_times({&replay, 1}).front();
-    const double products = static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k);
+    const double products =
+        static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k);
     report["time_us"] = rounded(time, 2);
     report["tflops"] = options.alpha == 0 ? 0 : rounded(2 * products / time / 1e6, 1);
   }

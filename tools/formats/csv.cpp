@@ -55,7 +55,8 @@ class Reader {
   std::string read_cell(CsvRow& row) {
     text_.remove_prefix(std::min(text_.find_first_not_of(' '), text_.size()));
     std::string cell = take('"') ? read_quoted(row) : "";
-    const std::string_view rest = text_.substr(0, text_.find_first_of(std::string{separator_, '\r', '\n'}));
+    const std::string_view rest =
+        text_.substr(0, text_.find_first_of(std::string{separator_, '\r', '\n'}));
     text_.remove_prefix(rest.size());
     return std::string{trim(cell.append(rest))};
   }
@@ -87,7 +88,8 @@ std::vector<CsvRow> parse_csv(std::string_view text, char separator) {
 
 std::string csv_line(const std::vector<std::string>& cells) {
   std::string line;
-  for (std::size_t i = 0; i < cells.size(); ++i) line.append(i == 0 ? "" : ",").append(escape(cells[i]));
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    line.append(i == 0 ? "" : ",").append(escape(cells[i]));
   return line + '\n';
 }
 

@@ -82,7 +82,8 @@ void NpyMatrix::read_type(std::string_view descr) {
 
 void NpyMatrix::read_shape(std::string_view shape) {
   const std::vector<std::string_view> sizes = split(shape, ", L");
-  require(sizes.size() == 2, "its shape is ({}), but a matrix has two dimensions", printable(shape));
+  require(sizes.size() == 2, "its shape is ({}), but a matrix has two dimensions",
+          printable(shape));
   rows_ = parse_integer(sizes[0]).value_or(-1);
   columns_ = parse_integer(sizes[1]).value_or(-1);
   require(std::min(rows_, columns_) >= 0 && std::max(rows_, columns_) <= kMaxGemmSize,
@@ -92,8 +93,9 @@ void NpyMatrix::read_shape(std::string_view shape) {
 double NpyMatrix::at(std::int64_t row, std::int64_t column) const {
   const std::int64_t index = fortran_order_ ? column * rows_ + row : row * columns_ + column;
   const int size = size_of(dtype_);
-  return decode(dtype_, read_number(std::string_view{bytes_}.substr(data_start_ + index * size, size),
-                                    big_endian_));
+  return decode(
+      dtype_,
+      read_number(std::string_view{bytes_}.substr(data_start_ + index * size, size), big_endian_));
 }
 
 std::string to_npy(std::int64_t rows, std::int64_t columns,

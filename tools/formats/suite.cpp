@@ -14,8 +14,8 @@ namespace ptxgen::tools {
 namespace {
 
 constexpr std::size_t kLargestFile = std::size_t{1} << 20;
-constexpr std::array<std::string_view, 8> kKnownColumns{"class", "dtype", "transa", "transb",
-                                                        "layout", "m", "n", "k"};
+constexpr std::array<std::string_view, 8> kKnownColumns{"class",  "dtype", "transa", "transb",
+                                                        "layout", "m",     "n",      "k"};
 
 /// `Trans A` and `trans_a` are both `transa`.
 std::string column_key(std::string_view title) {
@@ -32,7 +32,9 @@ std::vector<std::string> column_keys(const CsvRow& row) {
 
 bool is_header(const CsvRow& row) {
   const std::vector<std::string> keys = column_keys(row);
-  const auto has = [&](std::string_view key) { return std::count(keys.begin(), keys.end(), key) != 0; };
+  const auto has = [&](std::string_view key) {
+    return std::count(keys.begin(), keys.end(), key) != 0;
+  };
   return has("m") && has("n") && has("k");
 }
 
@@ -111,11 +113,12 @@ Suite read_suite(const std::string& path) {
 
 Suite suite_of(const GemmProblem& problem) {
   const auto text = [](auto value) { return std::string{to_string(value)}; };
-  return {{kKnownColumns.begin(), kKnownColumns.end()},
-          {{"",
-            problem,
-            {"", text(problem.dtype), text(problem.transa), text(problem.transb), text(problem.layout),
-             std::to_string(problem.m), std::to_string(problem.n), std::to_string(problem.k)}}}};
+  return {
+      {kKnownColumns.begin(), kKnownColumns.end()},
+      {{"",
+        problem,
+        {"", text(problem.dtype), text(problem.transa), text(problem.transb), text(problem.layout),
+         std::to_string(problem.m), std::to_string(problem.n), std::to_string(problem.k)}}}};
 }
 
 }  // namespace ptxgen::tools

@@ -31,19 +31,18 @@ void Svg::rect(const Rect& area, std::string_view colour, std::string_view tip) 
 void Svg::text(double x, double y, std::string_view content, const Font& font) {
   constexpr std::string_view kAnchors[] = {"start", "middle", "end"};
   constexpr double kMiddleToBaseline = 0.35;
-  body_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" font-size="{:.1f}" text-anchor="{}"{}>{}</text>)",
-                       x, y + kMiddleToBaseline * font.size, font.size,
-                       kAnchors[static_cast<int>(font.anchor)],
-                       font.bold ? R"( font-weight="bold")" : "", escape(content));
+  body_ += fmt::format(
+      R"(<text x="{:.1f}" y="{:.1f}" font-size="{:.1f}" text-anchor="{}"{}>{}</text>)", x,
+      y + kMiddleToBaseline * font.size, font.size, kAnchors[static_cast<int>(font.anchor)],
+      font.bold ? R"( font-weight="bold")" : "", escape(content));
   body_ += '\n';
 }
 
 std::string Svg::finish() const {
-  return fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" )"
-      R"(viewBox="0 0 {0:.0f} {1:.0f}" font-family="sans-serif" fill="#222">)"
-      "\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{2}</svg>\n",
-      width_, height_, body_);
+  return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" )"
+                     R"(viewBox="0 0 {0:.0f} {1:.0f}" font-family="sans-serif" fill="#222">)"
+                     "\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{2}</svg>\n",
+                     width_, height_, body_);
 }
 
 }  // namespace ptxgen::tools

@@ -184,7 +184,9 @@ std::string Emitter::new_label(std::string_view name, Where where) {
   return "$" + label_names_.claim(name);
 }
 
-void Emitter::place_label(const std::string& label, Where where) { append(ir::Label{label}, where); }
+void Emitter::place_label(const std::string& label, Where where) {
+  append(ir::Label{label}, where);
+}
 
 void Emitter::branch(const std::string& label, Where where, std::optional<ir::Guard> guard) {
   emit("bra", {ir::Symbol{label}}, where, guard);

@@ -87,7 +87,9 @@ Val<u32> StructParam::word(std::string_view name, std::size_t offset, Where wher
 }
 
 Val<u64> StructParam::address(Where where) const {
-  return Site{*emitter_, where}.compute<u64>("cvta.param.u64", ir::Symbol{name_}).named(name_, where);
+  return Site{*emitter_, where}
+      .compute<u64>("cvta.param.u64", ir::Symbol{name_})
+      .named(name_, where);
 }
 
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count, Where where) {
@@ -214,7 +216,8 @@ void mbarrier_arrive(const ClusterShared<u64>& barrier, Where where) {
 }
 
 void mbarrier_arrive_expect_tx(const Shared<u64>& barrier, In<u32> bytes) {
-  Site{barrier, bytes.where}.emit("mbarrier.arrive.expect_tx.shared.b64", ir::Sink{}, barrier, bytes);
+  Site{barrier, bytes.where}.emit("mbarrier.arrive.expect_tx.shared.b64", ir::Sink{}, barrier,
+                                  bytes);
 }
 
 Val<pred> mbarrier_try_wait(const Shared<u64>& barrier, In<u32> parity) {

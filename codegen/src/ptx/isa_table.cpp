@@ -113,6 +113,7 @@ constexpr Form kForms[] = {
   {"cvt .ROUND .f16 .f32|f64",                   "=T, U"},
   {"cvt .ROUND .f32 .f64",                       "=T, U"},
   {"cvt .rn|rz .bf16 .f32",                      "=T, U",       kSm80},
+  {"cvt .ROUND .bf16 .f64|INT",                  "=T, U",       kSm90},
   {"cvt .f32 .bf16",                             "=T, U",       {Arch::sm_80, 71}},
   {"cvt .rn|rz .f16x2|bf16x2 .f32",              "=T, U, U",    kSm80},
   {"cvta .to? .global|shared .u64",              "=T, T"},

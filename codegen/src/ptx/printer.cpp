@@ -61,12 +61,15 @@ class Printer {
 
   void indent(int levels) { out_.append(std::size_t{2} * levels, ' '); }
 
-  void comment(std::string_view text) { write("//{}{}\n", text.empty() ? "" : " ", printable(text)); }
+  void comment(std::string_view text) {
+    write("//{}{}\n", text.empty() ? "" : " ", printable(text));
+  }
 
   void declare(const ir::Variable& variable) {
     if (variable.alignment != 0) write(".align {} ", variable.alignment);
     write(".{} {}", to_string(variable.type), variable.name);
-    if (variable.length) write("[{}]", *variable.length == 0 ? "" : std::to_string(*variable.length));
+    if (variable.length)
+      write("[{}]", *variable.length == 0 ? "" : std::to_string(*variable.length));
   }
 
   void print(const ir::Function& function) {
@@ -89,7 +92,8 @@ class Printer {
   void declare_registers() {
     for (const auto& [type, names] : group_registers(function_->registers)) {
       for (std::size_t first = 0; first < names.size(); first += kItemsPerLine) {
-        const auto line = std::span{names}.subspan(first, std::min(kItemsPerLine, names.size() - first));
+        const auto line =
+            std::span{names}.subspan(first, std::min(kItemsPerLine, names.size() - first));
         write("  .reg .{} %{};\n", to_string(type), fmt::join(line, ", %"));
       }
     }
@@ -129,21 +133,22 @@ class Printer {
   }
 
   void print_operand(const ir::Scalar& scalar) {
-    std::visit(Overloaded{
-                   [&](const ir::Reg& reg) { (out_ += '%') += function_->registers.at(reg.id).name; },
-                   [&](const ir::Integer& integer) { out_ += std::to_string(integer.value); },
-                   [&](const ir::Float& number) {
-                     if (number.type == Type::f32) {
-                       write("0f{:08X}", number.bits);
-                     } else {
-                       write("0d{:016X}", number.bits);
-                     }
-                   },
-                   [&](const ir::Special& special) { (out_ += '%') += special.name; },
-                   [&](const ir::Symbol& symbol) { out_ += symbol.name; },
-                   [&](const ir::Sink&) { out_ += '_'; },
-               },
-               scalar);
+    std::visit(
+        Overloaded{
+            [&](const ir::Reg& reg) { (out_ += '%') += function_->registers.at(reg.id).name; },
+            [&](const ir::Integer& integer) { out_ += std::to_string(integer.value); },
+            [&](const ir::Float& number) {
+              if (number.type == Type::f32) {
+                write("0f{:08X}", number.bits);
+              } else {
+                write("0d{:016X}", number.bits);
+              }
+            },
+            [&](const ir::Special& special) { (out_ += '%') += special.name; },
+            [&](const ir::Symbol& symbol) { out_ += symbol.name; },
+            [&](const ir::Sink&) { out_ += '_'; },
+        },
+        scalar);
   }
 
   void print_list(const std::vector<ir::Scalar>& items) {

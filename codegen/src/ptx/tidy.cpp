@@ -41,7 +41,8 @@ void fold_moves(ir::Function& function) {
     ir::Reg* result = register_at(producer, 0);
     const ir::Reg* to = register_at(move, 0);
     const ir::Reg* from = register_at(move, 1);
-    if (result == nullptr || to == nullptr || from == nullptr || result->id != from->id) return false;
+    if (result == nullptr || to == nullptr || from == nullptr || result->id != from->id)
+      return false;
     const ir::Register& temporary = function.registers[from->id];
     if (!std::get<ir::Instruction>(move.content).opcode.starts_with("mov.") ||
         !temporary.name.empty() || mentions[from->id] != 2 ||

@@ -78,7 +78,8 @@ class FunctionValidator {
     } else if (const auto* symbol = std::get_if<ir::Symbol>(&scalar)) {
       const bool is_label = rule.kind == isa::OperandKind::label;
       if ((is_label ? labels_ : variables_).contains(symbol->name)) return;
-      report(where, fmt::format("there is no {} {}", is_label ? "label" : "variable", symbol->name));
+      report(where,
+             fmt::format("there is no {} {}", is_label ? "label" : "variable", symbol->name));
     }
   }
 

@@ -82,7 +82,8 @@ Handle binary(Op op, const Input& a, const Input& b) {
   }
   // ptxas makes a full division even of these.
   if (const auto divisor = power_of_two_divisor(op, type, b)) {
-    if (op == Op::div) return binary(Op::shr, a, {std::int64_t{std::countr_zero(*divisor)}, b.where});
+    if (op == Op::div)
+      return binary(Op::shr, a, {std::int64_t{std::countr_zero(*divisor)}, b.where});
     return binary(Op::bit_and, a, {static_cast<std::int64_t>(*divisor - 1), b.where});
   }
   const Type second = op == Op::shl || op == Op::shr ? Type::u32 : type;
@@ -119,7 +120,8 @@ Handle multiply_add(const Input& a, const Input& b, const Input& c) {
   const Handle leader = leader_of({a, b, c});
   Emitter& out = *leader.emitter;
   const Type type = leader.type;
-  return out.compute(type, fmt::format("{}.{}", is_float(type) ? "fma.rn" : "mad.lo", to_string(type)),
+  return out.compute(type,
+                     fmt::format("{}.{}", is_float(type) ? "fma.rn" : "mad.lo", to_string(type)),
                      {out.use(a, type), out.use(b, type), out.use(c, type)}, c.where);
 }
 
@@ -138,6 +140,10 @@ Handle select(const Input& condition, const Input& a, const Input& b) {
 Handle convert(Type type, const Input& a) {
   const Handle value = leader_of({a});
   if (value.type == type) return copy(a);
+  // f32 holds every f16 and bf16 exactly, so a detour through it rounds only once.
+  const bool leaves_half =
+      value.type == Type::bf16 || (value.type == Type::f16 && type == Type::bf16);
+  if (leaves_half && type != Type::f32) return convert(type, {convert(Type::f32, a), a.where});
   return value.emitter->compute(type,
                                 fmt::format("cvt{}.{}.{}", rounding_for(type, value.type),
                                             to_string(type), to_string(value.type)),

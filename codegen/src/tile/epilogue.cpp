@@ -28,7 +28,8 @@ std::span<const Var<f32>> sums_at(const Accumulator& sums, const StagingPlan::Ch
 
 StagingPlan::StagingPlan(SharedPlan& memory, int limit, const TeamShape& team,
                          const AccumulatorShape& sums, DType dtype)
-    : barriers_{memory.reserve_barriers("barriers: input chunks have arrived", team.consumer_warps())} {
+    : barriers_{
+          memory.reserve_barriers("barriers: input chunks have arrived", team.consumer_warps())} {
   const int widest = kWidestSwizzle / size_of(dtype);
   for (int slab = 0; slab < sums.slabs; ++slab) {
     for (int column = 0; column < sums.columns; column += widest) {
@@ -84,7 +85,8 @@ void Epilogue::wait_for_buffers(int still_in_use) const {
   sync_warp(team_.k);
 }
 
-void Epilogue::fetch(int first, int last, const ChunkMaps& matrix, const Coordinates& origin) const {
+void Epilogue::fetch(int first, int last, const ChunkMaps& matrix,
+                     const Coordinates& origin) const {
   Kernel& k = team_.k;
   // Without the fence, TMA can overtake an ldmatrix that is still reading the buffer.
   fence_proxy_async(k);
@@ -151,7 +153,8 @@ void Epilogue::store_ragged_end(int index, const OutputMatrix& matrix, const Coo
     const Global<Dynamic> line = matrix.start[convert<u64>(row) * matrix.pitch].as(element);
     k.for_("ragged", first_column + team_.lane / kRowsPerWarp, matrix.columns,
            kWarpSize / kRowsPerWarp, [&](const Val<u32>& column) {
-             const Val<u32> offset = mad(own_row, box.columns, column - origin.column) * size_of(box.dtype);
+             const Val<u32> offset =
+                 mad(own_row, box.columns, column - origin.column) * size_of(box.dtype);
              ptx::store(line[column], load(buffer(index)[box.swizzle(offset)].as(element)));
            });
   });

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
@@ -80,22 +81,29 @@ HostPartition partition_work(const Workload& load, Schedule schedule, int splits
 void for_each_segment(const HostPartition& partition, std::uint32_t worker,
                       const std::function<void(const HostPartition::Segment&)>& visit) {
   for (std::uint32_t share = worker; share < partition.shares; share += partition.workers) {
-    const std::uint32_t begin = partition.first_step(share);
-    for (std::uint32_t end = partition.first_step(share + 1); end > begin;) {
-      const HostPartition::Segment segment = partition.last_segment(share, begin, end);
+    const HostPartition::Walk walk = partition.walk_of(share);
+    std::uint32_t step = walk.start;
+    do {
+      const HostPartition::Segment segment = partition.segment_at(walk, step);
       visit(segment);
-      end -= segment.k_end - segment.k_begin;
-    }
+      step = partition.step_after(walk, segment);
+    } while (step != walk.start);
   }
 }
 
-HostTileOrder order_tiles(std::int64_t rows, std::int64_t columns, std::int64_t band_rows) {
-  const std::int64_t last_band = ceil_div(rows, band_rows) - 1;
-  return {.columns = word(columns),
+HostTileOrder order_tiles(TileGrid grid, std::int64_t workers, bool transposed) {
+  if (transposed) grid = {grid.columns, grid.rows, grid.width, grid.height};
+  const double ideal_rows = std::sqrt(static_cast<double>(workers) * grid.width / grid.height);
+  const std::int64_t bands =
+      std::max(std::llround(static_cast<double>(grid.rows) / ideal_rows), 1LL);
+  const std::int64_t band_rows = ceil_div(grid.rows, bands);
+  const std::int64_t last_band = ceil_div(grid.rows, band_rows) - 1;
+  return {.transposed = transposed ? 1U : 0U,
+          .columns = word(grid.columns),
           .last_band = word(last_band),
-          .band_tiles = make_divisor(band_rows * columns),
+          .band_tiles = make_divisor(band_rows * grid.columns),
           .band_rows = make_divisor(band_rows),
-          .last_band_rows = make_divisor(rows - last_band * band_rows)};
+          .last_band_rows = make_divisor(grid.rows - last_band * band_rows)};
 }
 
 }  // namespace tile

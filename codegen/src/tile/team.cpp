@@ -32,7 +32,8 @@ Team::Team(Kernel& kernel, const TeamShape& team_shape, const SharedPlan& memory
       memory{k.dynamic_shared(memory_plan.bytes(), SharedPlan::kAlignment)},
       thread{k.thread_index().named("thread")},
       lane{(thread % kWarpSize).named("lane")},
-      // The shuffle shows ptxas that the lanes agree, so it keeps what follows in uniform registers.
+      // The shuffle shows ptxas that the lanes agree, so it keeps what follows in uniform
+      // registers.
       warp{broadcast(thread / kWarpSize).named("warp")},
       rank{(shape.blocks() > 1 ? rank_in_cluster(k) : k.constant<u32>(0)).named("rank")},
       worker{(shape.blocks() > 1 ? cluster_index(k) : k.block_index()).named("worker")} {

@@ -43,7 +43,8 @@ DevicePartition read_partition(const StructParam& parameter) {
 
 TileOrder<Val<u32>> read_order(const StructParam& parameter) {
   WordReader in{parameter, offsetof(WorkParameter, order)};
-  return {.columns = in.word("tile_columns"),
+  return {.transposed = in.word("transposed"),
+          .columns = in.word("tile_columns"),
           .last_band = in.word("last_band"),
           .band_tiles = in.divisor("band_tiles"),
           .band_rows = in.divisor("band_rows"),
@@ -65,14 +66,14 @@ void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& b
       body({share, share, k.constant<u32>(0), partition_.tile_steps.value});
       return;
     }
-    const Val<u32> begin = partition_.first_step(share).named("begin");
-    const Var<u32> end = k.var("end", partition_.first_step(share + 1));
+    const DevicePartition::Walk walk = partition_.walk_of(share);
+    const Var<u32> step = k.var("step", walk.start.named("start"));
     k.do_while("segment", [&] {
-      const Segment segment = partition_.last_segment(share, begin, end);
+      const Segment segment = partition_.segment_at(walk, step);
       body({share, segment.tile.named("tile"), segment.k_begin.named("k_begin"),
             segment.k_end.named("k_end")});
-      end.set(end - (segment.k_end - segment.k_begin));
-      return end > begin;
+      step.set(partition_.step_after(walk, segment));
+      return step != walk.start;
     });
   });
 }

@@ -22,13 +22,14 @@ DeviceInfo read_info(CUcontext context) {
   check(cu().DeviceGetName(name.data(), name.size() - 1, device), "read the GPU's name");
   std::size_t memory = 0;
   check(cu().DeviceTotalMem(&memory, device), "read the GPU's memory size");
-  return {.name = name.data(),
-          .arch = best_arch_for(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
-          .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          .shared_bytes_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-          .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-          .memory_bytes = memory};
+  return {
+      .name = name.data(),
+      .arch = best_arch_for(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+      .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .shared_bytes_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+      .memory_bytes = memory};
 }
 
 CUtensorMapDataType element_type(int bytes) {
@@ -52,12 +53,21 @@ CUtensorMapSwizzle swizzle_mode(int bytes) {
 CUlaunchConfig launch_config(const KernelSource& source, const LaunchOptions& options) {
   const auto word = [](std::int64_t value) { return static_cast<unsigned>(value); };
   const auto& [grid, block] = std::tie(options.grid, options.block);
-  return {word(grid.x),  word(grid.y),  word(grid.z),              word(block.x),
-          word(block.y), word(block.z), word(source.shared_bytes), options.stream,
-          nullptr,       0};
+  return {word(grid.x),
+          word(grid.y),
+          word(grid.z),
+          word(block.x),
+          word(block.y),
+          word(block.z),
+          word(source.shared_bytes),
+          options.stream,
+          nullptr,
+          0};
 }
 
-CUfunction function_of(const LoadedKernel& kernel) { return static_cast<CUfunction>(kernel.handle); }
+CUfunction function_of(const LoadedKernel& kernel) {
+  return static_cast<CUfunction>(kernel.handle);
+}
 
 }  // namespace
 
@@ -141,12 +151,10 @@ TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
                             static_cast<cuuint32_t>(spec.box_rows)};
   const cuuint32_t steps[] = {1, 1};
   CUtensorMap map;
-  const char* xp = std::getenv("X_PROMO");
-  check(cu().TensorMapEncodeTiled(&map, element_type(spec.element_bytes), 2,
-                                  std::bit_cast<void*>(spec.address), sizes, &pitch, box, steps,
-                                  CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
-                                  xp ? static_cast<CUtensorMapL2promotion>(std::atoi(xp)) : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+  check(cu().TensorMapEncodeTiled(
+            &map, element_type(spec.element_bytes), 2, std::bit_cast<void*>(spec.address), sizes,
+            &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
+            CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
   return std::bit_cast<TensorMap>(map);
 }
@@ -189,7 +197,8 @@ int CudaBackend::resident_clusters(const LoadedKernel& kernel, int block_size) {
   return count;
 }
 
-void CudaBackend::launch(const LoadedKernel& kernel, const LaunchOptions& options, void** arguments) {
+void CudaBackend::launch(const LoadedKernel& kernel, const LaunchOptions& options,
+                         void** arguments) {
   const ContextScope scope{context_};
   CUlaunchConfig config = launch_config(kernel.source, options);
   CUlaunchAttribute early_start{};

@@ -21,7 +21,8 @@ std::string describe(const Driver& driver, CUresult result) {
 class EntryPoints {
  public:
   EntryPoints() {
-    SharedLibrary{"the CUDA driver (525 or later)", {"libcuda.so.1"}}.bind(find_, "cuGetProcAddress_v2");
+    SharedLibrary{"the CUDA driver (525 or later)", {"libcuda.so.1"}}.bind(find_,
+                                                                           "cuGetProcAddress_v2");
   }
 
   template <class FunctionPointer>
@@ -70,7 +71,8 @@ const Driver& cu() {
 }
 
 void check(CUresult result, std::string_view action) {
-  if (result != CUDA_SUCCESS) fail(code_of(result), "cannot {}: {}", action, describe(cu(), result));
+  if (result != CUDA_SUCCESS)
+    fail(code_of(result), "cannot {}: {}", action, describe(cu(), result));
 }
 
 int driver_version() {

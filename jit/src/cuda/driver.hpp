@@ -65,7 +65,8 @@ struct Driver {
 #undef PTXGEN_DECLARE
 };
 
-/// The driver, opened and initialised on first use. Throws `unavailable` if there is none, or no GPU.
+/// The driver, opened and initialised on first use. Throws `unavailable` if there is none, or no
+/// GPU.
 [[nodiscard]] const Driver& cu();
 
 /// Throws unless `result` is success. `action` completes "cannot …".

@@ -105,7 +105,8 @@ Owned<cublasLtMatmulDesc_t> make_operation(Transpose first, Transpose second) {
   for (const auto& [attribute, transpose] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, first},
                                              std::pair{CUBLASLT_MATMUL_DESC_TRANSB, second}}) {
     const cublasOperation_t value = transpose == Transpose::n ? CUBLAS_OP_N : CUBLAS_OP_T;
-    check(lt().MatmulDescSetAttribute(operation, attribute, &value, sizeof value), "set a transpose");
+    check(lt().MatmulDescSetAttribute(operation, attribute, &value, sizeof value),
+          "set a transpose");
   }
   return owned;
 }
@@ -123,7 +124,8 @@ Owned<cublasLtMatmulPreference_t> make_preference(DeviceSpan first, DeviceSpan s
   };
   set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceBytes});
   // The other schemes round partial sums to the output type.
-  set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+      std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(first));
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(second));
   return owned;

@@ -42,7 +42,14 @@ DeviceGemm::DeviceGemm(const Device& device, const HostGemm& host)
       c_shape_{host.c.shape()} {}
 
 GemmArgs DeviceGemm::args(double alpha, double beta) const {
-  return {.a = a_, .b = b_, .c = c_, .lda = lda_, .ldb = ldb_, .ldc = ldc_, .alpha = alpha, .beta = beta};
+  return {.a = a_,
+          .b = b_,
+          .c = c_,
+          .lda = lda_,
+          .ldb = ldb_,
+          .ldc = ldc_,
+          .alpha = alpha,
+          .beta = beta};
 }
 
 HostMatrix DeviceGemm::download_c(Stream stream) const {

@@ -37,9 +37,10 @@ class Judge {
     const double scaled = alpha_ * product;
     const double added = beta_ * c;
     const double expected = scaled + added;
-    const double slack = drift_ * (std::abs(alpha_) * norms + 4 * std::abs(scaled)) +
-                         kUlp * std::abs(added);
-    const double bound = slack + relative_rounding_ * (std::abs(expected) + slack) + least_rounding_;
+    const double slack =
+        drift_ * (std::abs(alpha_) * norms + 4 * std::abs(scaled)) + kUlp * std::abs(added);
+    const double bound =
+        slack + relative_rounding_ * (std::abs(expected) + slack) + least_rounding_;
     const double share = std::abs(value - expected) / bound;
     return {.value = value,
             .expected = expected,

@@ -23,7 +23,7 @@ concept UsableAs = std::same_as<From, To> || std::same_as<To, Dynamic>;
 
 template <class T>
 concept HoldsFractions = std::same_as<T, Dynamic> || std::same_as<T, f16> ||
-                         std::same_as<T, bf16> || std::same_as<T, f32> || std::same_as<T, f64>;
+    std::same_as<T, bf16> || std::same_as<T, f32> || std::same_as<T, f64>;
 
 /// An argument: a `Val<T>`, or a C++ number that becomes one. It notes the caller's line, which is
 /// how an operator can name it in an error.

@@ -15,7 +15,7 @@ constexpr int kMostStages = 32;
 constexpr int kLargestCluster = 8;
 
 /// What a consumer needs beside its sums. With fewer, ptxas spills.
-constexpr int kWorkingRegisters = 32;
+int working_registers(const tile::TeamShape& team) { return team.consumers == 1 ? 56 : 32; }
 
 OperandTile a_tile(const GemmProblem& problem, const GemmConfig& config) {
   const Major major = kernel_view(problem).transa == Transpose::n ? Major::k : Major::mn;
@@ -46,9 +46,11 @@ std::optional<Error> range_fault(const GemmConfig& config) {
            Range{"cluster.m", config.cluster.m, 1, kLargestCluster},
            Range{"cluster.n", config.cluster.n, 1, kLargestCluster},
        }) {
-    if (range.value < range.lowest || range.value > range.highest || range.value % range.step != 0) {
+    if (range.value < range.lowest || range.value > range.highest ||
+        range.value % range.step != 0) {
       return fault("{} is {}, but must be {} to {}{}", range.name, range.value, range.lowest,
-                   range.highest, range.step == 1 ? "" : fmt::format(" in steps of {}", range.step));
+                   range.highest,
+                   range.step == 1 ? "" : fmt::format(" in steps of {}", range.step));
     }
   }
   if (k != 16 && k != 32 && k != 64 && k != 128) {
@@ -101,14 +103,18 @@ std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& 
 
   const GemmBlueprint blueprint{problem, config, shared_limit};
   const auto& [m, n, k] = config.tile;
-  const int room = blueprint.team.consumer_registers() - kWorkingRegisters;
+  const int room = blueprint.team.consumer_registers() - working_registers(blueprint.team);
   if (blueprint.sums.registers() > room) {
-    return fault("tile is {}x{}x{}, which takes {} registers a thread with {} consumers, but the "
-                 "limit is {}", m, n, k, blueprint.sums.registers(), config.consumers, room);
+    return fault(
+        "tile is {}x{}x{}, which takes {} registers a thread with {} consumers, but the "
+        "limit is {}",
+        m, n, k, blueprint.sums.registers(), config.consumers, room);
   }
   if (blueprint.memory.bytes() > shared_limit) {
-    return fault("stages is {}, which takes {} bytes of shared memory with tile {}x{}x{}, but the "
-                 "limit is {}", config.stages, blueprint.memory.bytes(), m, n, k, shared_limit);
+    return fault(
+        "stages is {}, which takes {} bytes of shared memory with tile {}x{}x{}, but the "
+        "limit is {}",
+        config.stages, blueprint.memory.bytes(), m, n, k, shared_limit);
   }
   return std::nullopt;
 }

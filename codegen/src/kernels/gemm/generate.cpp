@@ -65,8 +65,11 @@ void load_tiles(const Block& block) {
     const Coordinates origin = block.origin_of(segment);
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.ring.acquire();
+      // The shared tile goes first, since two blocks wait for it.
+      const bool b_first = block.plan.b.tile.sharers > block.plan.a.tile.sharers;
+      if (b_first) stage.load(b, origin.column, step);
       stage.load(a, origin.row, step);
-      stage.load(b, origin.column, step);
+      if (!b_first) stage.load(b, origin.column, step);
     });
   });
   block.ring.drain();

@@ -23,8 +23,10 @@ std::vector<T> chosen_or(const std::optional<T>& choice, std::vector<T> candidat
 
 std::vector<TileShape> candidate_tiles() {
   std::vector<TileShape> tiles;
-  for (const int m : {64, 128, 192, 256}) {
-    for (int n = 8; n <= 256; n += 8) tiles.push_back({m, n, 64});
+  for (const int k : {64, 128}) {
+    for (const int m : {64, 128, 192, 256}) {
+      for (int n = 8; n <= 256; n += 8) tiles.push_back({m, n, k});
+    }
   }
   return tiles;
 }
@@ -34,6 +36,34 @@ int consumers_for(const TileShape& tile) {
   const int slabs = tile.m / tile::kSlabRows;
   return slabs % 2 == 0 ? 2 : std::max(slabs, 1);
 }
+
+/// Why candidates were refused. If all are, the one that passed the most checks tells the caller
+/// best which choice to change.
+class Refusals {
+ public:
+  enum class Check { config, device, schedule, workspace };
+
+  bool passes(Check check, std::optional<Error> fault) {
+    if (!fault) return true;
+    if (!error_ || check > furthest_) {
+      error_ = std::move(fault);
+      furthest_ = check;
+    }
+    return false;
+  }
+
+  template <class... Args>
+  bool passes(Check check, bool condition, fmt::format_string<Args...> message, Args&&... args) {
+    return condition || passes(check, Error{ErrorCode::invalid_argument,
+                                            fmt::format(message, std::forward<Args>(args)...)});
+  }
+
+  [[noreturn]] void raise() const { throw Error{error_.value()}; }
+
+ private:
+  std::optional<Error> error_;
+  Check furthest_ = Check::config;
+};
 
 class Search {
  public:
@@ -53,61 +83,51 @@ class Search {
                     .cluster = cluster});
       }
     }
-    if (!best_) throw Error{first_fault_.value()};
+    if (!best_) refusals_.raise();
     return *best_;
   }
 
  private:
-  /// Keeps the first reason for a refusal. It comes from the least demanding candidate, so if all
-  /// are refused, it is the one that points at the caller's choice.
-  bool accept(std::optional<Error> fault) {
-    const bool accepted = !fault;
-    if (!first_fault_) first_fault_ = std::move(fault);
-    return accepted;
-  }
-
-  template <class... Args>
-  bool accept_if(bool condition, fmt::format_string<Args...> message, Args&&... args) {
-    if (!condition && !first_fault_) {
-      first_fault_ =
-          Error{ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
-    }
-    return condition;
-  }
+  using Check = Refusals::Check;
 
   [[nodiscard]] GemmBlueprint blueprint_of(const GemmConfig& config) const {
     return {problem_, config, max_shared_bytes(device_.arch)};
   }
 
-  /// The most stages that leave each warp two buffers for its output.
+  /// More stages gain more than the output buffers that they displace.
   [[nodiscard]] int deepest_ring(GemmConfig config) const {
-    for (config.stages = kDeepestRing; config.stages > 2; --config.stages) {
-      const GemmBlueprint blueprint = blueprint_of(config);
-      if (blueprint.memory.bytes() <= device_.shared_bytes_per_block &&
-          blueprint.staging.buffers_per_warp() >= std::min(2, blueprint.staging.chunks())) {
-        break;
-      }
+    const int stage_bytes =
+        (config.tile.m + config.tile.n) * config.tile.k * size_of(problem_.dtype);
+    config.stages = std::clamp(device_.shared_bytes_per_block / stage_bytes, 2, kDeepestRing);
+    while (config.stages > 2 &&
+           blueprint_of(config).memory.bytes() > device_.shared_bytes_per_block) {
+      --config.stages;
     }
     return config.stages;
   }
 
   void try_kernel(GemmConfig config) {
-    if (!accept(config_fault(problem_, config, device_.shared_bytes_per_block))) return;
+    if (!refusals_.passes(Check::config,
+                          config_fault(problem_, config, max_shared_bytes(device_.arch))))
+      return;
     if (!options_.config.stages) config.stages = deepest_ring(config);
     const GemmBlueprint blueprint = blueprint_of(config);
-    const TileGrid grid = tile_grid(problem_, config);
-    if (accept_if(blueprint.memory.bytes() <= device_.shared_bytes_per_block,
-                  "the config takes {} bytes of shared memory, but the device has {}",
-                  blueprint.memory.bytes(), device_.shared_bytes_per_block) &&
-        accept_if(blueprint.team.blocks() <= sm_count_, "cluster is {}x{}, but sm_count is {}",
-                  config.cluster.m, config.cluster.n, sm_count_) &&
-        accept_if(grid.is_within_limit(), "the problem is {}, but may have at most {} K steps in all its tiles",
-                  to_string(problem_), tile::kMaxSteps)) {
-      try_schedules(config, blueprint, grid);
+    const Tiling tiling{problem_, config};
+    if (refusals_.passes(Check::device, blueprint.memory.bytes() <= device_.shared_bytes_per_block,
+                         "the config takes {} bytes of shared memory, but the device has {}",
+                         blueprint.memory.bytes(), device_.shared_bytes_per_block) &&
+        refusals_.passes(Check::device, blueprint.team.blocks() <= sm_count_,
+                         "cluster is {}x{}, but sm_count is {}", config.cluster.m, config.cluster.n,
+                         sm_count_) &&
+        refusals_.passes(
+            Check::device, tiling.is_within_limit(),
+            "the problem is {}x{}x{}, but may have at most {} K steps in all its tiles", problem_.m,
+            problem_.n, problem_.k, tile::kMaxSteps)) {
+      try_schedules(config, blueprint, tiling);
     }
   }
 
-  void try_schedules(GemmConfig config, const GemmBlueprint& blueprint, const TileGrid& grid) {
+  void try_schedules(GemmConfig config, const GemmBlueprint& blueprint, const Tiling& tiling) {
     const GemmChoices& choices = options_.config;
     const std::vector<Schedule> open =
         choices.splits.value_or(1) != 1
@@ -115,22 +135,24 @@ class Search {
             : std::vector{Schedule::data_parallel, Schedule::split_k, Schedule::hybrid};
     for (const Schedule schedule : chosen_or(choices.schedule, open)) {
       config.schedule = schedule;
-      for (const int splits : chosen_or(choices.splits, candidate_splits(schedule, blueprint, grid))) {
+      for (const int splits :
+           chosen_or(choices.splits, candidate_splits(schedule, blueprint, tiling))) {
         config.splits = splits;
-        if (accept(schedule_fault(config))) try_config(config, blueprint);
+        if (refusals_.passes(Check::schedule, schedule_fault(config)))
+          try_config(config, blueprint);
       }
     }
   }
 
   /// From 2 up to as many as give every SM one part.
   [[nodiscard]] std::vector<int> candidate_splits(Schedule schedule, const GemmBlueprint& blueprint,
-                                                  const TileGrid& grid) const {
+                                                  const Tiling& tiling) const {
     if (schedule != Schedule::split_k) return {1};
-    const std::int64_t blocks = std::max<std::int64_t>(grid.rows * grid.columns, 1) * blueprint.team.blocks();
-    const int most = std::max(static_cast<int>(std::min(sm_count_ / blocks, grid.tile_steps)), 2);
+    const std::int64_t blocks = std::max<std::int64_t>(tiling.tiles(), 1) * blueprint.team.blocks();
+    const auto most = static_cast<int>(std::min(sm_count_ / blocks, tiling.tile_steps));
     std::vector<int> splits;
     for (int each = 2; each < most; each += 1 + each / 4) splits.push_back(each);
-    splits.push_back(most);
+    if (most >= 2 || options_.config.schedule) splits.push_back(std::max(most, 2));
     return splits;
   }
 
@@ -142,24 +164,25 @@ class Search {
                   .block_size = blueprint.team.threads(),
                   .shared_bytes = blueprint.memory.bytes()};
     if (problem_.m != 0 && problem_.n != 0) {
-      const tile::WorkParameter work = divide_work(problem_, config, sm_count_);
+      const tile::HostPartition partition = divide_work(problem_, config, sm_count_).partition;
       const tile::ReductionNeeds needs =
-          tile::reduction_needs(work.partition, blueprint.team, blueprint.sums.registers());
-      plan.grid_size = static_cast<int>(work.partition.workers) * blueprint.team.blocks();
+          tile::reduction_needs(partition, blueprint.team, blueprint.sums.registers());
+      if (!fits_workspace(config.schedule, needs)) return;
+      plan.grid_size = static_cast<int>(partition.workers) * blueprint.team.blocks();
       plan.workspace_bytes = workspace_bytes(needs);
-      plan.estimated_us = estimate_us(problem_, config, blueprint, work);
-      if (!accept_if(needs.counter_bytes <= kWorkspaceCounterBytes,
-                     "schedule {} splits {} tiles, which takes {} bytes of counters, but the limit is {}",
-                     to_string(config.schedule), work.partition.split_tiles, needs.counter_bytes,
-                     kWorkspaceCounterBytes) ||
-          !accept_if(plan.workspace_bytes <= options_.max_workspace_bytes,
-                     "schedule {} needs a workspace of {} bytes, but max_workspace_bytes is {}",
-                     to_string(config.schedule), plan.workspace_bytes,
-                     options_.max_workspace_bytes)) {
-        return;
-      }
+      plan.estimated_us = estimate_us(problem_, config, blueprint, partition);
     }
     if (!best_ || plan.estimated_us < best_->estimated_us) best_ = plan;
+  }
+
+  bool fits_workspace(Schedule schedule, const tile::ReductionNeeds& needs) {
+    return refusals_.passes(Check::workspace, needs.counter_bytes <= kWorkspaceCounterBytes,
+                            "schedule {} needs {} bytes of counters, but the limit is {}",
+                            to_string(schedule), needs.counter_bytes, kWorkspaceCounterBytes) &&
+           refusals_.passes(
+               Check::workspace, workspace_bytes(needs) <= options_.max_workspace_bytes,
+               "schedule {} needs a workspace of {} bytes, but max_workspace_bytes is {}",
+               to_string(schedule), workspace_bytes(needs), options_.max_workspace_bytes);
   }
 
   const GemmProblem& problem_;
@@ -167,12 +190,13 @@ class Search {
   const GemmOptions& options_;
   int sm_count_;
   std::optional<GemmPlan> best_;
-  std::optional<Error> first_fault_;
+  Refusals refusals_;
 };
 
 }  // namespace
 
-GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device, const GemmOptions& options) {
+GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
+                   const GemmOptions& options) {
   check_problem(problem, device.arch);
   require(device.sm_count >= 1 && device.sm_count <= kMostSms,
           "the device's sm_count is {}, but must be 1 to {}", device.sm_count, kMostSms);

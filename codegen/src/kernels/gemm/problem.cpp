@@ -58,7 +58,8 @@ void gemm_detail::check_problem(const GemmProblem& problem, Arch arch) {
   }
   const std::string name = to_string(problem);
   if (problem.dtype != DType::bf16 && problem.dtype != DType::f16) {
-    fail(ErrorCode::unsupported, "dtype is {}, but GEMM takes bf16 or f16", to_string(problem.dtype));
+    fail(ErrorCode::unsupported, "dtype is {}, but GEMM takes bf16 or f16",
+         to_string(problem.dtype));
   }
   if (arch != Arch::sm_90a) {
     fail(ErrorCode::unsupported, "arch is {}, but the kernel for {} uses wgmma, which needs sm_90a",

@@ -1,43 +1,29 @@
 // Cuts a problem into tiles and deals them out.
 
-#include <cmath>
-#include <cstdlib>
-
 #include <ptxgen/detail/gemm/blueprint.hpp>
-#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen {
 namespace gemm_detail {
-namespace {
 
-/// The rows of a band in which one wave of tiles covers a square, and so reads the fewest bytes.
-std::int64_t band_rows(const TileGrid& grid, const GemmConfig& config, std::int64_t workers) {
-  if (const char* e = std::getenv("X_BAND")) return std::min<std::int64_t>(std::atoi(e), grid.rows);
-  const double aspect = static_cast<double>(config.tile.n * config.cluster.n) /
-                        (config.tile.m * config.cluster.m);
-  const double ideal = std::sqrt(static_cast<double>(workers) * aspect);
-  const std::int64_t bands = std::max(std::llround(static_cast<double>(grid.rows) / ideal), 1LL);
-  return ceil_div(grid.rows, bands);
-}
-
-}  // namespace
-
-bool TileGrid::is_within_limit() const { return rows * columns <= tile::kMaxSteps / tile_steps; }
-
-TileGrid tile_grid(const GemmProblem& problem, const GemmConfig& config) {
+Tiling::Tiling(const GemmProblem& problem, const GemmConfig& config)
+    : grid{.height = config.tile.m * config.cluster.m, .width = config.tile.n * config.cluster.n},
+      tile_steps{std::max<std::int64_t>(ceil_div(problem.k, config.tile.k), 1)} {
   const StoredShape output = stored_shape(problem, GemmOperand::d);
-  return {ceil_div(output.lines, std::int64_t{config.tile.m} * config.cluster.m),
-          ceil_div(output.length, std::int64_t{config.tile.n} * config.cluster.n),
-          std::max<std::int64_t>(ceil_div(problem.k, config.tile.k), 1)};
+  grid.rows = ceil_div(output.lines, grid.height);
+  grid.columns = ceil_div(output.length, grid.width);
 }
 
-tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config, int sm_count) {
-  const TileGrid grid = tile_grid(problem, config);
+tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config,
+                                int sm_count) {
+  const Tiling tiling{problem, config};
   const std::int64_t workers = sm_count / (config.cluster.m * config.cluster.n);
-  return {tile::partition_work({grid.rows * grid.columns, grid.tile_steps, workers},
-                               config.schedule, config.splits),
-          tile::order_tiles(grid.rows, grid.columns, band_rows(grid, config, workers))};
+  // Neighbouring workers should have in common the operand that their clusters do not share within.
+  // With tiles of 128 x 128, the other order takes 10 to 15% longer.
+  const bool along_rows = config.cluster.m > config.cluster.n;
+  return {tile::partition_work({tiling.tiles(), tiling.tile_steps, workers}, config.schedule,
+                               config.splits),
+          tile::order_tiles(tiling.grid, workers, along_rows)};
 }
 
 std::size_t workspace_bytes(const tile::ReductionNeeds& needs) {
@@ -54,20 +40,22 @@ std::vector<BlockWork> work_by_block(const GemmPlan& plan) {
   const GemmPlan checked = plan_gemm(plan.problem, device, {.config = exactly(plan.config)});
   if (checked.grid_size == 0) return {};
 
-  const tile::WorkParameter work = gemm_detail::divide_work(plan.problem, plan.config, plan.sm_count);
+  const tile::WorkParameter work =
+      gemm_detail::divide_work(plan.problem, plan.config, plan.sm_count);
   const ClusterShape cluster = plan.config.cluster;
   std::vector<BlockWork> blocks(checked.grid_size);
   for (int index = 0; index < checked.grid_size; ++index) {
     const int rank = index % (cluster.m * cluster.n);
     BlockWork& block = blocks[index];
-    tile::for_each_segment(work.partition, index / (cluster.m * cluster.n), [&](const auto& segment) {
-      const auto [row, column] = work.order.position_of(segment.tile);
-      const std::int64_t k_end = plan.problem.k == 0 ? 0 : segment.k_end;
-      block.items.push_back({std::int64_t{row} * cluster.m + rank % cluster.m,
-                             std::int64_t{column} * cluster.n + rank / cluster.m, segment.k_begin,
-                             k_end});
-      block.steps += k_end - segment.k_begin;
-    });
+    tile::for_each_segment(
+        work.partition, index / (cluster.m * cluster.n), [&](const auto& segment) {
+          const auto [row, column] = work.order.position_of(segment.tile);
+          const std::int64_t k_end = plan.problem.k == 0 ? 0 : segment.k_end;
+          block.items.push_back({std::int64_t{row} * cluster.m + rank % cluster.m,
+                                 std::int64_t{column} * cluster.n + rank / cluster.m,
+                                 segment.k_begin, k_end});
+          block.steps += k_end - segment.k_begin;
+        });
   }
   return blocks;
 }

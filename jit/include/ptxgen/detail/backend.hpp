@@ -63,7 +63,8 @@ class Backend : public std::enable_shared_from_this<Backend> {
                       void** arguments) = 0;
 
   /// The kernel that `key` names, generated and compiled if this is the first call for it.
-  [[nodiscard]] Function load(const std::string& key, const std::function<KernelSource()>& generate);
+  [[nodiscard]] Function load(const std::string& key,
+                              const std::function<KernelSource()>& generate);
   [[nodiscard]] int compile_count() const { return compile_count_; }
 
   /// The one `State` that a higher layer keeps for this context.

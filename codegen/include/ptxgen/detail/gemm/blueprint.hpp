@@ -20,8 +20,8 @@ void check_problem(const GemmProblem& problem, Arch arch);
 [[nodiscard]] std::string kernel_name(const GemmProblem& problem);
 
 /// Why no kernel can have this config, if none can.
-[[nodiscard]] std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config,
-                                                int shared_limit);
+[[nodiscard]] std::optional<Error> config_fault(const GemmProblem& problem,
+                                                const GemmConfig& config, int shared_limit);
 
 /// The part of that check that concerns `schedule` and `splits`.
 [[nodiscard]] std::optional<Error> schedule_fault(const GemmConfig& config);
@@ -39,16 +39,16 @@ struct GemmBlueprint {
   tile::StagingPlan staging;
 };
 
-/// The output as a grid of cluster-sized tiles.
-struct TileGrid {
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  std::int64_t tile_steps = 0;  ///< At least 1: with K = 0, tiles must still be visited.
+/// A problem cut into tiles the size of a cluster's, and those into K steps.
+struct Tiling {
+  Tiling(const GemmProblem& problem, const GemmConfig& config);
 
-  [[nodiscard]] bool is_within_limit() const;
+  [[nodiscard]] std::int64_t tiles() const { return grid.rows * grid.columns; }
+  [[nodiscard]] bool is_within_limit() const { return tiles() <= tile::kMaxSteps / tile_steps; }
+
+  tile::TileGrid grid;
+  std::int64_t tile_steps;  ///< At least 1: with K = 0, tiles must still be visited.
 };
-
-[[nodiscard]] TileGrid tile_grid(const GemmProblem& problem, const GemmConfig& config);
 
 /// Deals a problem whose output is not empty to the clusters that fit on `sm_count` SMs.
 [[nodiscard]] tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config,

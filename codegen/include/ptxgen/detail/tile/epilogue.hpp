@@ -61,11 +61,12 @@ class Epilogue {
   Epilogue(const Team& team, const StagingPlan& plan);
 
   /// `sums += factor · matrix`, over the tile at `origin`.
-  void add_scaled(const Accumulator& sums, const ptx::Val<ptx::f32>& factor, const ChunkMaps& matrix,
-                  const ptx::Coordinates& origin) const;
+  void add_scaled(const Accumulator& sums, const ptx::Val<ptx::f32>& factor,
+                  const ChunkMaps& matrix, const ptx::Coordinates& origin) const;
 
   /// Rounds the sums and starts to write them. The copies go on behind the next tile's work.
-  void store(const Accumulator& sums, const OutputMatrix& matrix, const ptx::Coordinates& origin) const;
+  void store(const Accumulator& sums, const OutputMatrix& matrix,
+             const ptx::Coordinates& origin) const;
 
   /// Waits until the copies have left shared memory, as a warp must before it ends.
   void finish() const;

@@ -16,7 +16,6 @@ inline constexpr std::int64_t kMaxSteps = std::int64_t{1} << 30;
 // The host's versions of the builder's functions.
 
 inline std::uint32_t min(std::uint32_t a, std::uint32_t b) { return std::min(a, b); }
-inline std::uint32_t max(std::uint32_t a, std::uint32_t b) { return std::max(a, b); }
 
 inline std::uint32_t mul_high(std::uint32_t a, std::uint32_t b) {
   return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
@@ -87,13 +86,34 @@ struct Partition {
     U k_end;
   };
 
-  /// The last segment of the steps `begin` to `end - 1`. Workers go through a share backwards: each
-  /// then starts at K = 0 of some tile, so they all read the same slices of A and B at about the
-  /// same time, and L2 serves them.
-  [[nodiscard]] Segment last_segment(const U& share, const U& begin, const U& end) const {
-    const U tile = tile_steps.divide(end - 1);
-    const U start = tile * tile_steps.value;
-    return {share, tile, max(begin, start) - start, end - start};
+  /// A worker's way through one share. It starts at the first edge of a tile, runs to the end, and
+  /// then wraps round to the steps before that edge. So the workers all start at K = 0, and those
+  /// with a leftover all finish at K's end: they read the same slices of A and B at about the same
+  /// time, and L2 serves them.
+  struct Walk {
+    U share;
+    U begin;
+    U end;
+    U start;
+  };
+
+  [[nodiscard]] Walk walk_of(const U& share) const {
+    const U begin = first_step(share);
+    const U end = first_step(share + 1);
+    const U edge = tile_steps.divide(begin + tile_steps.value - 1) * tile_steps.value;
+    return {share, begin, end, select(edge < end, edge, begin)};
+  }
+
+  [[nodiscard]] Segment segment_at(const Walk& walk, const U& step) const {
+    const U tile = tile_steps.divide(step);
+    const U origin = tile * tile_steps.value;
+    return {walk.share, tile, step - origin, min(walk.end - origin, tile_steps.value)};
+  }
+
+  /// Where the segment after this one begins. The walk is over when that is its start.
+  [[nodiscard]] U step_after(const Walk& walk, const Segment& segment) const {
+    const U next = segment.tile * tile_steps.value + segment.k_end;
+    return select(next == walk.end, walk.begin, next);
   }
 
   /// The shares that add up to one split tile.
@@ -135,6 +155,7 @@ void for_each_segment(const HostPartition& partition, std::uint32_t worker,
 /// down the columns of a band of rows, with every other band walked from right to left.
 template <class U>
 struct TileOrder {
+  U transposed;  ///< If 1, rows and columns change places in all that follows.
   U columns;
   U last_band;
   Divisor<U> band_tiles;
@@ -156,14 +177,25 @@ struct TileOrder {
     const U column = rows.divide(offset);
     const U row_in_band = offset - column * rows.value;
     const U mirrored = columns - 1 - column;
-    return {band * band_rows.value + row_in_band, select((band & 1) == 0, column, mirrored)};
+    const U across = select((band & 1) == 0, column, mirrored);
+    const U down = band * band_rows.value + row_in_band;
+    const auto is_plain = transposed == 0;
+    return {select(is_plain, down, across), select(is_plain, across, down)};
   }
 };
 
 using HostTileOrder = TileOrder<std::uint32_t>;
 
-[[nodiscard]] HostTileOrder order_tiles(std::int64_t rows, std::int64_t columns,
-                                        std::int64_t band_rows);
+/// A grid of tiles of `height` by `width` elements.
+struct TileGrid {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  int height = 0;
+  int width = 0;
+};
+
+/// The order in which a wave of `workers` tiles covers a square, and so reads the fewest bytes.
+[[nodiscard]] HostTileOrder order_tiles(TileGrid grid, std::int64_t workers, bool transposed);
 
 /// The kernel parameter from which a WorkIterator learns its work.
 struct WorkParameter {

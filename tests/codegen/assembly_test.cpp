@@ -1,0 +1,74 @@
+// ptxas must take every kernel without a spill, a warning or a serialised wgmma.
+
+#include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/kernels/lcg.hpp>
+
+#include "support/checks.hpp"
+#include "support/process.hpp"
+#include "support/random.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+void check_assembles(const GemmProblem& problem, const GemmConfig& config) {
+  INFO(to_string(problem), " ", to_string(config));
+  CHECK(assembler_complaints(generate_gemm(problem, config, Arch::sm_90a).ptx, Arch::sm_90a) == "");
+}
+
+GemmConfig complete(const GemmProblem& problem, std::string_view choices) {
+  return plan_gemm(problem, describe_device(Arch::sm_90a), {.config = parse_gemm_choices(choices)})
+      .config;
+}
+
+TEST_CASE("the LCG kernel assembles for every target") {
+  for (const Arch arch : all_archs())
+    CHECK(assembler_complaints(generate_lcg(arch).ptx, arch) == "");
+}
+
+TEST_CASE("GEMM assembles in every type, transpose and layout") {
+  for (const DType dtype : {DType::bf16, DType::f16}) {
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      for (const Transpose a : {Transpose::n, Transpose::t}) {
+        for (const Transpose b : {Transpose::n, Transpose::t}) {
+          const GemmProblem problem{2048, 2048, 2048, dtype, a, b, layout};
+          check_assembles(problem, complete(problem, "schedule=hybrid"));
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("GEMM assembles with the most sums that each number of consumers may hold") {
+  for (const char* choices :
+       {"tile=128x192x64,consumers=1", "tile=256x96x128,consumers=1", "tile=192x128x64,consumers=1",
+        "tile=256x208x64,cluster=2x1", "tile=256x200x32,cluster=1x2", "tile=192x256x64,cluster=2x2",
+        "tile=192x248x64", "tile=192x200x128"}) {
+    for (const char* schedule : {",schedule=data_parallel", ",schedule=stream_k"}) {
+      const GemmProblem problem{2048, 2048, 2048};
+      check_assembles(problem, complete(problem, std::string{choices} + schedule));
+    }
+  }
+}
+
+TEST_CASE("GEMM assembles under random configs") {
+  Random random{1};
+  for (int i = 0; i < 60; ++i) {
+    const GemmProblem problem = random.problem_kind();
+    check_assembles(problem, random.config_for(problem));
+  }
+}
+
+TEST_CASE("the check does notice a spill and a serialised wgmma") {
+  const GemmConfig config = parse_gemm_config("tile=256x192x64,stages=3");
+  const std::string ptx = generate_gemm({}, config, Arch::sm_90a).ptx;
+  const auto without = [&](std::string_view line) {
+    std::string changed = ptx;
+    return changed.replace(changed.find(line), line.size(), "");
+  };
+  CHECK_CONTAINS(assembler_complaints(without(".minnctapersm 1"), Arch::sm_90a), "spill stores");
+  CHECK_CONTAINS(assembler_complaints(without("wgmma.wait_group.sync.aligned 0;"), Arch::sm_90a),
+                 "C75");
+}
+
+}  // namespace
+}  // namespace ptxgen::test

@@ -1,0 +1,141 @@
+#include <ptxgen/kernels/gemm.hpp>
+
+#include <map>
+
+#include "support/checks.hpp"
+#include "support/random.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+GemmPlan plan(const GemmProblem& problem, std::string_view config, std::optional<int> sms = {}) {
+  return plan_gemm(problem, describe_device(Arch::sm_90a),
+                   {.config = parse_gemm_choices(config), .sm_count = sms});
+}
+
+TEST_CASE("Stream-K deals 192 steps to 10 blocks: two take 20 and eight take 19") {
+  for (const char* config :
+       {"tile=128x128x32,schedule=stream_k", "tile=128x128x32,schedule=stream_k,cluster=1x1"}) {
+    std::map<std::int64_t, int> blocks_by_steps;
+    for (const BlockWork& block : work_by_block(plan({384, 512, 512}, config, 10))) {
+      ++blocks_by_steps[block.steps];
+    }
+    CHECK(blocks_by_steps == std::map<std::int64_t, int>{{19, 8}, {20, 2}});
+  }
+}
+
+TEST_CASE("the blocks of a plan cover the problem between them") {
+  Random random{1};
+  for (int i = 0; i < 200; ++i) {
+    GemmProblem problem = random.problem_kind();
+    problem.m = random.size(2000);
+    problem.n = random.size(2000);
+    problem.k = random.size(4000);
+    const GemmOptions options{
+        .config = i % 2 == 0 ? exactly(random.config_for(problem)) : GemmChoices{},
+        .sm_count = random.between(8, 132)};
+    const GemmPlan chosen = plan_gemm(problem, describe_device(Arch::sm_90a), options);
+    const TileShape tile = chosen.config.tile;
+    const StoredShape d = stored_shape(problem, GemmOperand::d);
+    const auto inside = [](std::int64_t begin, std::int64_t end, std::int64_t limit) {
+      return std::min(end, limit) - std::min(begin, limit);
+    };
+    std::int64_t volume = 0;
+    const std::vector<BlockWork> blocks = work_by_block(chosen);
+    for (const BlockWork& block : blocks) {
+      for (const auto& [row, column, k_begin, k_end] : block.items) {
+        volume += inside(row * tile.m, (row + 1) * tile.m, d.lines) *
+                  inside(column * tile.n, (column + 1) * tile.n, d.length) *
+                  inside(k_begin * tile.k, k_end * tile.k, problem.k);
+      }
+    }
+    REQUIRE(volume == problem.m * problem.n * problem.k);
+    REQUIRE(std::ssize(blocks) == chosen.grid_size);
+    REQUIRE(chosen.grid_size <= options.sm_count);
+  }
+}
+
+TEST_CASE("a config prints and parses as one line") {
+  Random random{2};
+  for (int i = 0; i < 200; ++i) {
+    const GemmConfig config = random.config_for({});
+    REQUIRE(parse_gemm_config(to_string(config)) == config);
+    REQUIRE(plan({512, 512, 512}, to_string(config)).config == config);
+  }
+  CHECK(parse_gemm_choices("Schedule=Hybrid; TILE=64X8X16").tile == TileShape{64, 8, 16});
+  CHECK_REFUSED("tile is '128x128', but must look like 128x256x64",
+                parse_gemm_choices("tile=128x128"));
+  CHECK_REFUSED("key is 'tiles'", parse_gemm_choices("tiles=1x1x1"));
+  CHECK_REFUSED("gives stages twice", parse_gemm_choices("stages=2,stages=3"));
+  CHECK_REFUSED("stages is '99999999999'", parse_gemm_choices("stages=99999999999"));
+  CHECK_REFUSED("the config has 'hybrid'", parse_gemm_choices("hybrid"));
+}
+
+TEST_CASE("a config that cannot run is refused, naming the field and the limit") {
+  const GemmProblem problem{1024, 1024, 1024};
+  CHECK_REFUSED("tile.m is 0, but must be 64 to 256 in steps of 64",
+                plan(problem, "tile=0x128x32"));
+  CHECK_REFUSED("tile.n is 0", plan(problem, "tile=128x0x32"));
+  CHECK_REFUSED("tile.n is 100", plan(problem, "tile=128x100x32"));
+  CHECK_REFUSED("tile.k is 0", plan(problem, "tile=128x128x0"));
+  CHECK_REFUSED("stages is 1", plan(problem, "stages=1"));
+  CHECK_REFUSED("but the limit is 232448", plan(problem, "tile=128x256x64,stages=5"));
+  CHECK_REFUSED("takes 256 registers", plan(problem, "tile=256x256x64"));
+  CHECK_REFUSED("2 consumers need a multiple of 128", plan(problem, "tile=192x64x64,consumers=2"));
+  CHECK_REFUSED("cluster is 4x4", plan(problem, "cluster=4x4"));
+  CHECK_REFUSED("cannot be cut into 2", plan(problem, "tile=128x104x64,cluster=2x1"));
+  CHECK_REFUSED("cluster is 2x1, but sm_count is 1", plan(problem, "cluster=2x1", 1));
+  CHECK_REFUSED("splits is 0", plan(problem, "splits=0"));
+  CHECK_REFUSED("splits is 3, but must be 1 with schedule hybrid",
+                plan(problem, "schedule=hybrid,splits=3"));
+  CHECK_REFUSED("bytes of counters", plan({16384, 16384, 128}, "tile=64x64x64,splits=2"));
+  CHECK_REFUSED("sm_count is 0", plan(problem, "", 0));
+  CHECK_REFUSED("sm_count is 133, but must be 1 to 132", plan(problem, "", 133));
+  CHECK_REFUSED("the device's sm_count is 0", plan_gemm(problem, DeviceInfo{}));
+  CHECK_REFUSED("tile.m is 0", generate_gemm(problem, {.tile = {0, 0, 0}}, Arch::sm_90a));
+}
+
+TEST_CASE("a problem that has no kernel is refused") {
+  CHECK_REFUSED("invalid_argument: k is -1", plan({1, 1, -1}, ""));
+  CHECK_REFUSED("m is 1073741825", plan({kMaxGemmSize + 1, 1, 1}, ""));
+  CHECK_REFUSED("K steps in all its tiles", plan({kMaxGemmSize, kMaxGemmSize, kMaxGemmSize}, ""));
+  CHECK_REFUSED("unsupported: dtype is f64", plan({1, 1, 1, DType::f64}, ""));
+  CHECK_REFUSED("unsupported: arch is sm_80", plan_gemm({1, 1, 1}, describe_device(Arch::sm_80)));
+  CHECK_REFUSED("transpose is 7", plan({.transa = static_cast<Transpose>(7)}, ""));
+}
+
+TEST_CASE("the planner fills the GPU, and splits only where that pays") {
+  const GemmPlan square = plan({4096, 4096, 4096}, "");
+  CHECK(square.config.tile.m * square.config.tile.n >= 128 * 256);
+  CHECK(square.workspace_bytes == 0);
+
+  const GemmProblem deep{256, 256, 65536};
+  CHECK(plan(deep, "").grid_size > 100);
+  CHECK(plan(deep, "").workspace_bytes > 0);
+  CHECK(
+      plan_gemm(deep, describe_device(Arch::sm_90a), {.max_workspace_bytes = 0}).workspace_bytes ==
+      0);
+
+  CHECK(plan({0, 8, 8}, "").grid_size == 0);
+  CHECK(work_by_block(plan({8, 8, 0}, "")).front().steps == 0);
+}
+
+TEST_CASE("a kernel says what it is, and does not depend on the sizes") {
+  const GemmConfig config = parse_gemm_config("tile=128x128x32,schedule=stream_k");
+  const KernelSource kernel = generate_gemm({384, 512, 512}, config, Arch::sm_90a);
+  CHECK(kernel.name == "stream_k_gemm_bf16_n_t");
+  CHECK(
+      kernel.ptx ==
+      generate_gemm({1, 2, 3, DType::bf16, Transpose::n, Transpose::c}, config, Arch::sm_90a).ptx);
+  CHECK_CONTAINS(kernel.ptx, "// " + to_string(config) + "\n");
+  CHECK_CONTAINS(kernel.ptx, "tiles of A\n");
+  CHECK_CONTAINS(kernel.ptx, ".version 8.0\n");
+  CHECK_CONTAINS(kernel.ptx, "$k_loop:");
+  CHECK(kernel.shared_bytes == plan({384, 512, 512}, to_string(config)).shared_bytes);
+  CHECK(generate_gemm({1, 1, 1, DType::f16, Transpose::c, Transpose::n, Layout::column_major},
+                      config, Arch::sm_90a)
+            .name == "stream_k_gemm_f16_t_n_col");
+}
+
+}  // namespace
+}  // namespace ptxgen::test

@@ -1,0 +1,52 @@
+#include <nlohmann/json.hpp>
+
+#include "formats/csv.hpp"
+#include "formats/npy.hpp"
+#include "support/checks.hpp"
+#include "support/process.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+TEST_CASE("run multiplies the user's arrays, of any size and in either layout") {
+  const ScratchFolder folder;
+  const auto write = [&](std::string_view name, int rows, int columns, const auto& at) {
+    return folder.write(name, tools::to_npy(rows, columns, [&](std::int64_t i, std::int64_t j) {
+                          return static_cast<double>(at(i, j));
+                        }));
+  };
+  const std::string line =
+      "run gemm --transa t --transb n --alpha 2 --beta -1 --oracle cublaslt --json" +
+      (" --a " + write("a.npy", 3, 5, [](auto k, auto i) { return i + k; })) + " --b " +
+      write("b.npy", 3, 7, [](auto k, auto j) { return j - k; }) + " --c " +
+      write("c.npy", 5, 7, [](auto i, auto) { return i; }) + " --out " + folder / "d.npy";
+  const std::string expected = folder.read(write("expected.npy", 5, 7, [](auto i, auto j) {
+    return 2 * (i * j + (i + 1) * (j - 1) + (i + 2) * (j - 2)) - i;
+  }));
+  for (const char* layout : {" --layout row", " --layout col"}) {
+    const Outcome outcome = run_ptxgen(line + layout);
+    REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+    CHECK(nlohmann::json::parse(outcome.out)["checked_elements"] == 35);
+    CHECK(folder.read("d.npy") == expected);
+  }
+}
+
+TEST_CASE("bench writes a CSV row for each of the suite's, and a chart") {
+  const ScratchFolder folder;
+  const std::string suite =
+      folder.write("suite.csv", "class,m,n,k\n<a>,256,256,256\nodd,65,65,65\n");
+  const Outcome outcome = run_ptxgen("bench gemm --suite " + suite + " --csv " +
+                                     folder / "out.csv" + " --svg " + folder / "out.svg");
+  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  CHECK_CONTAINS(outcome.out, "skipped: lines of 65 elements");
+  const std::vector<tools::CsvRow> rows = tools::parse_csv(folder.read("out.csv"), ',');
+  REQUIRE(rows.size() == 3);
+  CHECK(rows[0].cells == std::vector<std::string>{"class", "m", "n", "k", "ptxgen_us", "peer_us",
+                                                  "ratio", "config"});
+  CHECK_CONTAINS(rows[1].cells.at(7), "tile=");
+  CHECK(rows[2].cells.size() == 4);
+  CHECK_CONTAINS(folder.read("out.svg"), "&lt;a&gt;");
+}
+
+}  // namespace
+}  // namespace ptxgen::test

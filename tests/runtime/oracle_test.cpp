@@ -1,0 +1,106 @@
+// The oracle's CPU reference, judging a product that the test computes on the host.
+
+#include <ptxgen/oracle.hpp>
+
+#include <cmath>
+#include <limits>
+
+#include <ptxgen/detail/gemm_data.hpp>
+
+#include "support/checks.hpp"
+#include "support/random.hpp"
+#include "support/recording_backend.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+using detail::HostGemm;
+using detail::HostMatrix;
+
+/// The textbook product, summed in f32 over the first `depth` of K.
+HostMatrix multiply(const GemmProblem& problem, const HostGemm& host, const GemmArgs& args,
+                    std::int64_t depth) {
+  const bool by_rows = problem.layout == Layout::row_major;
+  const auto at = [&](const HostMatrix& matrix, Transpose transpose, std::int64_t i,
+                      std::int64_t j) {
+    return static_cast<float>((transpose == Transpose::n) == by_rows ? matrix.get(i, j)
+                                                                     : matrix.get(j, i));
+  };
+  HostMatrix d = host.c;
+  for (std::int64_t i = 0; i < problem.m; ++i) {
+    for (std::int64_t j = 0; j < problem.n; ++j) {
+      float sum = 0;
+      for (std::int64_t k = 0; k < depth; ++k) {
+        sum += at(host.a, problem.transa, i, k) * at(host.b, problem.transb, k, j);
+      }
+      d.set(by_rows ? i : j, by_rows ? j : i,
+            args.alpha * sum + args.beta * at(host.c, Transpose::n, i, j));
+    }
+  }
+  return d;
+}
+
+struct Fixture : RecordingDevice {
+  /// The verdict on the textbook product, once `spoil` has had its way with it.
+  oracle::Verdict judge(
+      const GemmProblem& problem, const HostGemm& host, std::int64_t depth,
+      const std::function<void(HostMatrix&)>& spoil = [](HostMatrix&) {}) {
+    const detail::DeviceGemm data{device, host};
+    const GemmArgs args = data.args(-1.5, 0.5);
+    return oracle::GemmOracle{device, oracle::Reference::cpu}.check(problem, args, [&] {
+      HostMatrix d = multiply(problem, host, args, depth);
+      spoil(d);
+      device.upload(args.c, d.bytes().data(), d.bytes().size());
+    });
+  }
+};
+
+TEST_CASE_FIXTURE(Fixture, "a right product passes, in every transpose and layout") {
+  Random random{1};
+  for (int i = 0; i < 100; ++i) {
+    GemmProblem problem = random.problem_kind();
+    problem.m = random.size(24);
+    problem.n = random.size(24);
+    problem.k = random.size(200) - 1;
+    const oracle::Verdict verdict = judge(problem, {problem, {}, random.bits()}, problem.k);
+    INFO(to_string(problem), ": ", to_string(verdict));
+    REQUIRE(verdict.passed());
+    REQUIRE(verdict.checked == problem.m * problem.n);
+  }
+}
+
+TEST_CASE_FIXTURE(Fixture, "one missing term of 4096 is noticed") {
+  const GemmProblem problem{16, 16, 4096};
+  CHECK(judge(problem, {problem, {}, 1}, problem.k - 1).wrong > 0);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a wrong element, a NaN and overwritten padding are each reported") {
+  const GemmProblem problem{9, 13, 40};
+  const HostGemm host{problem, {}, 1};
+  for (const double value : {100.0, std::nan(""), std::numeric_limits<double>::infinity()}) {
+    const oracle::Verdict verdict =
+        judge(problem, host, problem.k, [&](HostMatrix& d) { d.set(4, 11, value); });
+    CHECK(verdict.wrong == 1);
+    CHECK_CONTAINS(to_string(verdict),
+                   "FAILED against cpu: 1 of 117 elements are wrong; the worst, D[4, 11]");
+  }
+  CHECK_FALSE(
+      judge(problem, host, problem.k, [](HostMatrix& d) { d.set(4, 13, 0); }).padding_intact);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a NaN or an overflow that the inputs call for is right") {
+  const GemmProblem problem{2, 2, 8, DType::f16};
+  HostGemm host{problem, {}, 1};
+  host.a.fill(300);
+  host.b.fill(300);
+  host.a.set(1, 0, std::nan(""));
+  CHECK(judge(problem, host, problem.k).passed());
+  CHECK(judge(problem, host, problem.k, [](HostMatrix& d) { d.fill(-65504); }).wrong == 4);
+}
+
+TEST_CASE_FIXTURE(Fixture, "cuBLASLt needs a real GPU") {
+  CHECK_REFUSED("needs a real GPU", oracle::GemmOracle{device});
+}
+
+}  // namespace
+}  // namespace ptxgen::test

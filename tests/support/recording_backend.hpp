@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstring>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <ptxgen/detail/backend.hpp>
+
+namespace ptxgen::test {
+
+/// A device whose memory is the host's. It runs no kernel, and notes what it is asked to do.
+class RecordingBackend final : public detail::Backend {
+ public:
+  struct Launch {
+    KernelSource source;
+    LaunchOptions options;
+    std::vector<std::vector<std::byte>> arguments;
+
+    template <class T>
+    [[nodiscard]] T argument(std::string_view name) const {
+      T value{};
+      for (std::size_t i = 0; i < arguments.size(); ++i) {
+        if (source.parameters[i].name == name)
+          std::memcpy(&value, arguments[i].data(), sizeof value);
+      }
+      return value;
+    }
+  };
+
+  DeviceInfo device_info = describe_device(Arch::sm_90a);
+  int cluster_room = 1000;  ///< The most clusters that may be resident.
+  bool capturing = false;
+  bool fail_to_compile = false;
+
+  std::string calls;  ///< A word and a space for each call but the questions.
+  std::vector<Launch> launches;
+
+  [[nodiscard]] const DeviceInfo& info() const override { return device_info; }
+  void* allocate(std::size_t bytes) override;
+  void free(void* pointer) noexcept override;
+  void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) override;
+  void download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) override;
+  void copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) override;
+  void fill(std::uint64_t to, std::uint8_t value, std::size_t bytes, Stream stream) override;
+  Stream create_stream() override;
+  void destroy_stream(Stream /*stream*/) noexcept override {}
+  void synchronize(Stream /*stream*/) override { note("synchronize"); }
+  std::uint64_t stream_id(Stream stream) override;
+  bool is_capturing(Stream /*stream*/) override { return capturing; }
+  /// The map holds the spec itself, which `Launch::argument<TensorMapSpec>` reads back.
+  detail::TensorMap encode_tensor_map(const detail::TensorMapSpec& spec) override;
+  int resident_clusters(const detail::LoadedKernel& kernel, int block_size) override;
+  void launch(const detail::LoadedKernel& kernel, const LaunchOptions& options,
+              void** arguments) override;
+
+ private:
+  void* compile(const KernelSource& source) override;
+  void note(std::string_view call);
+
+  std::mutex mutex_;
+  std::uintptr_t streams_ = 0;
+};
+
+struct RecordingDevice {
+  std::shared_ptr<RecordingBackend> backend = std::make_shared<RecordingBackend>();
+  Device device{backend};
+};
+
+}  // namespace ptxgen::test

@@ -1,0 +1,104 @@
+// The `ptxgen` command, as far as it goes without a GPU.
+
+#include <nlohmann/json.hpp>
+
+#include <ptxgen/device.hpp>
+
+#include "formats/npy.hpp"
+#include "support/checks.hpp"
+#include "support/process.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+nlohmann::json report_of(const std::string& line) {
+  const Outcome outcome = run_ptxgen(line + " --json");
+  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  return nlohmann::json::parse(outcome.out);
+}
+
+void check_bad_input(const std::string& line, std::string_view message) {
+  CAPTURE(line);
+  const Outcome outcome = run_ptxgen(line);
+  CHECK(outcome.status == 2);
+  CHECK(outcome.out == "");
+  CHECK_CONTAINS(outcome.err, message);
+}
+
+TEST_CASE("emit gives the same PTX on standard output, in a file and as JSON") {
+  const ScratchFolder folder;
+  const std::string line =
+      "emit gemm -m 384 -n 512 -k 512 --dtype F16 --transa c --arch sm_90a --config "
+      "tile=128x128x32";
+  const Outcome printed = run_ptxgen(line);
+  CHECK_CONTAINS(printed.out, ".entry stream_k_gemm_f16_t_t(");
+  CHECK(run_ptxgen(line + " -o " + folder / "gemm.ptx").out == "");
+  CHECK(folder.read("gemm.ptx") == printed.out);
+  CHECK(report_of(line)["ptx"] == printed.out);
+  CHECK_CONTAINS(run_ptxgen("emit lcg --arch sm_50").out, ".target sm_50");
+}
+
+TEST_CASE("plan shows each block's share, as text, as JSON and as a picture") {
+  const ScratchFolder folder;
+  const std::string line =
+      "plan gemm -m 384 -n 512 -k 512 --arch sm_90a --sms 010 --config "
+      "tile=128x128x32,schedule=stream_k";
+  CHECK_CONTAINS(run_ptxgen(line).out,
+                 "blocks  k_steps_each\n     2            20\n     8            19\n");
+  const nlohmann::json report = report_of(line + " --svg " + folder / "plan.svg");
+  CHECK(report["k_steps"] == 192);
+  CHECK(report["blocks"].size() == 10);
+  CHECK_CONTAINS(folder.read("plan.svg"), "<title>block 0: tile (0, 0), K steps 0 to 15</title>");
+}
+
+TEST_CASE("plan takes a suite, and says which rows have no kernel") {
+  const nlohmann::json rows =
+      report_of("plan gemm --arch sm_90a --suite tools/suites/gemm.csv --class Tail,fp8")["rows"];
+  REQUIRE(rows.size() == 12);
+  CHECK(rows.front()["config"].is_string());
+  CHECK(rows.back()["note"] == "skipped: dtype is e4m3, but GEMM takes bf16 or f16");
+}
+
+TEST_CASE("bad usage or input exits with 2 and names the cause") {
+  const ScratchFolder folder;
+  const std::string sizes = " gemm -m 8 -n 8 -k 128 ";
+  check_bad_input("", "subcommand is required");
+  check_bad_input("plan gemm -m 8 -n 8", "-k is missing");
+  check_bad_input("plan gemm -m 8 -n 8 -k 1e3", "'1e3' is not a whole number");
+  check_bad_input("plan gemm -m -8 -n 8 -k 8", "m is -8");
+  check_bad_input("plan" + sizes + "--sms 0", "--sms is 0");
+  check_bad_input("plan" + sizes + "--suite x.csv", "excludes");
+  check_bad_input("plan" + sizes + "--svg " + folder / "no/plan.svg", "there is no folder");
+  check_bad_input("emit" + sizes + "--config tile=0x0x0 -o " + folder / "out.ptx", "tile.m is 0");
+  check_bad_input("emit" + sizes + "--arch sm_80", "needs sm_90a");
+  check_bad_input("run" + sizes + "--lda 96", "lda is 96, but a row of A has 128 elements");
+  check_bad_input("run" + sizes + "--oracle numpy", "oracle is 'numpy'");
+  check_bad_input("run" + sizes + "--device tpu", "device is 'tpu'");
+  check_bad_input("bench gemm --suite " + folder / "absent.csv", "absent.csv: No such file");
+  check_bad_input("bench gemm --suite tools/suites/gemm.csv --class huge",
+                  "no row of class 'huge'");
+  CHECK(folder.count_files() == 0);
+
+  const auto ones = [](std::int64_t, std::int64_t) { return 1.0; };
+  check_bad_input("run gemm --a " + folder.write("a.npy", tools::to_npy(2, 3, ones)) + " --b " +
+                      folder.write("b.npy", tools::to_npy(3, 4, ones)),
+                  "b.npy gives k = 4, but");
+}
+
+TEST_CASE("without a GPU, run and bench exit with 1 and the cause" *
+          doctest::skip(Device::count() != 0)) {
+  for (const char* line : {"run gemm -m 8 -n 8 -k 8", "bench gemm -m 8 -n 8 -k 8"}) {
+    const Outcome outcome = run_ptxgen(line);
+    CHECK(outcome.status == 1);
+    CHECK_CONTAINS(outcome.err, "the CUDA driver");
+  }
+}
+
+TEST_CASE("info, --help and --version work anywhere") {
+  CHECK(report_of("info")["gpus"] == Device::count());
+  CHECK_CONTAINS(run_ptxgen("--help").out, "Examples:");
+  CHECK(run_ptxgen("--version").out == "ptxgen " PTXGEN_VERSION "\n");
+}
+
+}  // namespace
+}  // namespace ptxgen::test
