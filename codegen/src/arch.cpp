@@ -61,12 +61,11 @@ bool can_run(Arch arch, Arch target) {
 }
 
 Arch best_arch_for(int compute_capability) {
-  for (auto target = kTargets.rbegin(); target != kTargets.rend(); ++target) {
-    if (target->is_specific() ? target->sm == compute_capability
-                              : target->sm <= compute_capability) {
-      return target->arch;
-    }
-  }
+  const auto runs = [&](const Target& target) {
+    return target.is_specific() ? target.sm == compute_capability : target.sm <= compute_capability;
+  };
+  const auto newest = std::find_if(kTargets.rbegin(), kTargets.rend(), runs);
+  if (newest != kTargets.rend()) return newest->arch;
   fail(ErrorCode::unsupported, "the compute capability is {}.{}, but the lowest known is 5.0",
        compute_capability / 10, compute_capability % 10);
 }

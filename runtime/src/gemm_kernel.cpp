@@ -17,8 +17,7 @@ constexpr std::int64_t kTmaPitchLimit = std::int64_t{1} << 40;
 static_assert(sizeof(TensorMap) == kTensorMapBytes);
 
 Function load_kernel(const Device& device, const GemmPlan& plan) {
-  return device.backend().load(kernel_name(plan.problem) + " " + to_string(plan.config) +
-                                   (std::getenv("X_KEY") ? std::getenv("X_KEY") : ""),
+  return device.backend().load(kernel_name(plan.problem) + " " + to_string(plan.config),
                                [&] { return generate_gemm(plan.problem, plan.config, plan.arch); });
 }
 

@@ -40,9 +40,9 @@ TEST_CASE("GEMM assembles in every type, transpose and layout") {
 
 TEST_CASE("GEMM assembles with the most sums that each number of consumers may hold") {
   for (const char* choices :
-       {"tile=128x192x64,consumers=1", "tile=256x96x128,consumers=1", "tile=192x128x64,consumers=1",
-        "tile=256x208x64,cluster=2x1", "tile=256x200x32,cluster=1x2", "tile=192x256x64,cluster=2x2",
-        "tile=192x248x64", "tile=192x200x128"}) {
+       {"tile=128x216x64,consumers=1", "tile=256x104x128,consumers=1",
+        "tile=192x144x64,consumers=1", "tile=256x208x64,cluster=2x1", "tile=256x200x32,cluster=1x2",
+        "tile=192x256x64,cluster=2x2", "tile=192x248x64", "tile=192x200x128"}) {
     for (const char* schedule : {",schedule=data_parallel", ",schedule=stream_k"}) {
       const GemmProblem problem{2048, 2048, 2048};
       check_assembles(problem, complete(problem, std::string{choices} + schedule));
@@ -61,13 +61,13 @@ TEST_CASE("GEMM assembles under random configs") {
 TEST_CASE("the check does notice a spill and a serialised wgmma") {
   const GemmConfig config = parse_gemm_config("tile=256x192x64,stages=3");
   const std::string ptx = generate_gemm({}, config, Arch::sm_90a).ptx;
-  const auto without = [&](std::string_view line) {
+  const auto complaints_with = [&](std::string_view from, std::string_view to) {
     std::string changed = ptx;
-    return changed.replace(changed.find(line), line.size(), "");
+    return assembler_complaints(changed.replace(changed.find(from), from.size(), to), Arch::sm_90a);
   };
-  CHECK_CONTAINS(assembler_complaints(without(".minnctapersm 1"), Arch::sm_90a), "spill stores");
-  CHECK_CONTAINS(assembler_complaints(without("wgmma.wait_group.sync.aligned 0;"), Arch::sm_90a),
-                 "C75");
+  CHECK_CONTAINS(complaints_with("inc.sync.aligned.u32 240", "inc.sync.aligned.u32 168"),
+                 "spill stores");
+  CHECK_CONTAINS(complaints_with("wgmma.wait_group.sync.aligned 0;", ""), "C75");
 }
 
 }  // namespace

@@ -127,10 +127,12 @@ TEST_CASE("a value taken from a variable does not change with it") {
 }
 
 TEST_CASE("the version is the lowest that the instructions need") {
-  Kernel k{"version", Arch::sm_90};
-  CHECK_CONTAINS(k.finish().ptx, ".version 7.8\n");
-  elect(k);
-  CHECK_CONTAINS(k.finish().ptx, ".version 8.0\n");
+  Kernel plain{"plain", Arch::sm_90};
+  CHECK_CONTAINS(plain.finish().ptx, ".version 7.8\n");
+  CHECK_REFUSED("already finished", plain.thread_index());
+  Kernel electing{"electing", Arch::sm_90};
+  elect(electing);
+  CHECK_CONTAINS(electing.finish().ptx, ".version 8.0\n");
 }
 
 TEST_CASE("offsets into global memory are 64 bits wide") {

@@ -10,15 +10,19 @@ using namespace ptx;
 constexpr ir::Reg kCount{0};
 constexpr ir::Reg kSum{1};
 constexpr ir::Reg kUnset{2};
+constexpr ir::Symbol kHere{0};
+constexpr ir::Symbol kThere{1};
+constexpr ir::Symbol kTable{2};
 
 /// The faults of a kernel that sets its count and its sum, and then executes `instruction`.
 std::string faults_of(const ir::Instruction& instruction) {
   ir::Function function{
       .name = "kernel",
-      .registers = {{"count", Type::u32}, {"sum", Type::f32}, {"unset", Type::u32}}};
+      .registers = {{"count", Type::u32}, {"sum", Type::f32}, {"unset", Type::u32}},
+      .symbols = {"$here", "$there", "table"}};
   function.body.push_back({ir::Instruction{"mov.u32", {kCount, ir::Integer{1}}}});
   function.body.push_back({ir::Instruction{"mov.b32", {kSum, kCount}}});
-  function.body.push_back({ir::Label{"$here"}});
+  function.body.push_back({ir::Label{kHere}});
   function.body.push_back({instruction});
   std::string text;
   for (const Diagnostic& fault :
@@ -31,7 +35,7 @@ std::string faults_of(const ir::Instruction& instruction) {
 TEST_CASE("the validator passes what is right") {
   CHECK(faults_of({"add.s32", {kCount, kCount, ir::Integer{-1}}}) == "");
   CHECK(faults_of({"ld.shared.u8", {kCount, ir::Address{kCount, 4}}}) == "");
-  CHECK(faults_of({"bra", {ir::Symbol{"$here"}}}) == "");
+  CHECK(faults_of({"bra", {kHere}}) == "");
 }
 
 TEST_CASE("the validator names what is wrong") {
@@ -44,8 +48,8 @@ TEST_CASE("the validator names what is wrong") {
         "operand 2 of ld.global.f32 must be a global address");
   CHECK(faults_of({"ret", {}, ir::Guard{kCount}}) == "the guard of ret must be a predicate");
   CHECK(faults_of({"mov.u32", {kCount, kUnset}}) == "%unset is read but never written");
-  CHECK(faults_of({"bra", {ir::Symbol{"$there"}}}) == "there is no label $there");
-  CHECK(faults_of({"mov.u32", {kCount, ir::Symbol{"table"}}}) == "there is no variable table");
+  CHECK(faults_of({"bra", {kThere}}) == "there is no label $there");
+  CHECK(faults_of({"mov.u32", {kCount, kTable}}) == "there is no variable table");
   CHECK(faults_of({"add.u33", {}}) == "add.u33 is not in the instruction table");
   CHECK(faults_of({"wgmma.fence.sync.aligned", {}}) ==
         "wgmma.fence.sync.aligned needs sm_90a, but the target is sm_90");

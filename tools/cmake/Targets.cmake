@@ -10,6 +10,7 @@ endif()
 function(ptxgen_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE
+    -fno-semantic-interposition
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     $<$<BOOL:${PTXGEN_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES

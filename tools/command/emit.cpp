@@ -1,3 +1,6 @@
+#include <chrono>
+#include <functional>
+
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 
@@ -7,7 +10,11 @@
 namespace ptxgen::tools {
 namespace {
 
-ExitStatus deliver(const KernelSource& kernel, const Options& options) {
+ExitStatus deliver(const std::function<KernelSource()>& generate, const Options& options) {
+  const auto start = std::chrono::steady_clock::now();
+  const KernelSource kernel = generate();
+  const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+
   if (!options.output.empty()) detail::write_file(options.output, kernel.ptx);
   if (options.json) {
     print_report({{"name", kernel.name},
@@ -15,6 +22,7 @@ ExitStatus deliver(const KernelSource& kernel, const Options& options) {
                   {"block_size", kernel.block_size},
                   {"shared_bytes", kernel.shared_bytes},
                   {"cluster_size", kernel.cluster_size},
+                  {"generate_ms", rounded(took.count(), 2)},
                   {"ptx", kernel.ptx}},
                  true);
   } else if (options.output.empty()) {
@@ -32,11 +40,11 @@ ExitStatus emit_gemm_command(const Options& options) {
   for (auto* size : {&sized.m, &sized.n, &sized.k}) *size = size->value_or(kTypicalSize);
   const GemmPlan plan =
       plan_gemm(sized.problem(), options.described_device(), options.gemm_options());
-  return deliver(generate_gemm(plan.problem, plan.config, plan.arch), options);
+  return deliver([&] { return generate_gemm(plan.problem, plan.config, plan.arch); }, options);
 }
 
 ExitStatus emit_lcg_command(const Options& options) {
-  return deliver(generate_lcg(options.target()), options);
+  return deliver([&] { return generate_lcg(options.target()); }, options);
 }
 
 }  // namespace ptxgen::tools

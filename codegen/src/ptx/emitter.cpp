@@ -24,7 +24,22 @@ bool fits(std::int64_t number, Type type) {
 }  // namespace
 
 Type bits_type(Type type) {
-  return isa::find_type(fmt::format("b{}", bit_width(type))).value_or(type);
+  switch (bit_width(type)) {
+    case 8: return Type::b8;
+    case 16: return Type::b16;
+    case 32: return Type::b32;
+    case 64: return Type::b64;
+    default: return type;
+  }
+}
+
+std::string spell(std::initializer_list<std::string_view> words) {
+  std::string opcode;
+  for (const std::string_view word : words) {
+    if (!opcode.empty() && !word.empty()) opcode += '.';
+    opcode += word;
+  }
+  return opcode;
 }
 
 Type storage_type(Type type) {
@@ -35,20 +50,28 @@ Emitter::Emitter(std::string_view name, Arch arch, Where where)
     : module_{.version = lowest_ptx_version(arch), .target = arch}, checker_{arch} {
   check_name("kernel", name, where);
   module_.functions.push_back({.name = std::string{name}});
+  // Pages that are never touched cost nothing, and growing would touch twice as many.
+  constexpr std::size_t kLargeKernel = 4096;
+  function().body.reserve(kLargeKernel);
+  function().registers.reserve(kLargeKernel);
 }
 
-KernelSource Emitter::finish(Where where) const {
+void Emitter::check_unfinished(Where where) const {
+  if (finished_) refuse(where, "the kernel is already finished");
+}
+
+KernelSource Emitter::finish(Where where) {
   if (open_scopes_.size() != 1) refuse(where, "a loop or a branch is still open");
-  ir::Module module = module_;
-  ir::Function& entry = module.functions.front();
-  entry.body.push_back({ir::Instruction{"ret", {}}, 0, where});
+  emit("ret", {}, where);
+  finished_ = true;
+  ir::Function& entry = function();
   tidy(entry);
   name_temporaries(entry.registers);
-  if (const auto faults = validate(module); !faults.empty()) raise(faults.front());
+  if (const auto faults = validate(module_, checker_); !faults.empty()) raise(faults.front());
 
   KernelSource source{.name = entry.name,
-                      .ptx = print(module),
-                      .arch = module.target,
+                      .ptx = print(module_),
+                      .arch = arch(),
                       .block_size = entry.max_threads.value_or(0),
                       .shared_bytes = shared_bytes_,
                       .cluster_size = entry.cluster_size.value_or(1)};
@@ -59,14 +82,14 @@ KernelSource Emitter::finish(Where where) const {
   return source;
 }
 
-void Emitter::add_parameter(ir::Variable parameter, Where where) {
+ir::Symbol Emitter::add_parameter(ir::Variable parameter, Where where) {
   check_name("parameter", parameter.name, where);
   std::vector<ir::Variable>& all = function().parameters;
   const auto same_name = [&](const ir::Variable& other) { return other.name == parameter.name; };
   if (parameter.name == kDynamicShared || std::any_of(all.begin(), all.end(), same_name)) {
     refuse(where, "the parameter name '{}' is taken", parameter.name);
   }
-  all.push_back(std::move(parameter));
+  return add_symbol(all.emplace_back(std::move(parameter)).name);
 }
 
 ir::Symbol Emitter::add_dynamic_shared(int bytes, int alignment, Where where) {
@@ -80,7 +103,12 @@ ir::Symbol Emitter::add_dynamic_shared(int bytes, int alignment, Where where) {
   }
   shared_bytes_ = bytes;
   module_.shared.push_back({std::string{kDynamicShared}, Type::b8, alignment, 0});
-  return {module_.shared.back().name};
+  return add_symbol(module_.shared.back().name);
+}
+
+ir::Symbol Emitter::add_symbol(std::string name) {
+  function().symbols.push_back(std::move(name));
+  return {static_cast<std::uint32_t>(function().symbols.size() - 1)};
 }
 
 Handle Emitter::add_register(std::string name, Type type, bool can_change) {
@@ -109,6 +137,7 @@ std::vector<Handle> Emitter::variables(std::string_view name, Type type, int cou
 
 void Emitter::rename(Handle value, std::string_view name, Where where) {
   check_name("register", name, where);
+  check_unfinished(where);
   // `x + 0` is x itself, so a register may be named twice. Its first name says best what it is.
   std::string& current = function().registers[value.reg].name;
   if (current.empty()) current = register_names_.claim(name);
@@ -153,6 +182,7 @@ void Emitter::append(decltype(ir::Statement::content) content, Where where) {
 
 void Emitter::emit(std::string opcode, std::vector<ir::Operand> operands, Where where,
                    std::optional<ir::Guard> guard) {
+  check_unfinished(where);
   ir::Instruction instruction{std::move(opcode), std::move(operands), guard};
   const InstructionChecker::Result result = checker_.check(instruction, function(), where);
   if (result.fault) raise(*result.fault);
@@ -160,36 +190,38 @@ void Emitter::emit(std::string opcode, std::vector<ir::Operand> operands, Where 
   append(std::move(instruction), where);
 }
 
-Handle Emitter::compute(Type type, std::string opcode, std::vector<ir::Operand> sources,
+Handle Emitter::compute(Type type, std::string opcode, std::initializer_list<ir::Operand> sources,
                         Where where) {
   const Handle result = temporary(type);
-  sources.insert(sources.begin(), ir::Reg{result.reg});
-  emit(std::move(opcode), std::move(sources), where);
+  std::vector<ir::Operand> operands;
+  operands.reserve(1 + sources.size());
+  operands.emplace_back(ir::Reg{result.reg});
+  operands.insert(operands.end(), sources);
+  emit(std::move(opcode), std::move(operands), where);
   return result;
 }
 
-Handle Emitter::read_special(std::string name, Where where) {
-  return compute(Type::u32, "mov.u32", {ir::Special{std::move(name)}}, where);
+Handle Emitter::read_special(std::string_view name, Where where) {
+  return compute(Type::u32, "mov.u32", {ir::Special{isa::find_special_register(name).value()}},
+                 where);
 }
 
 void Emitter::move(Handle to, const Input& from) {
-  emit(fmt::format("mov.{}", to_string(storage_type(to.type))),
-       {use(to, from.where), use(from, to.type)}, from.where);
+  emit(spell({"mov", to_string(storage_type(to.type))}), {use(to, from.where), use(from, to.type)},
+       from.where);
 }
 
 void Emitter::comment(std::string_view text) { append(ir::Comment{std::string{text}}, {}); }
 
-std::string Emitter::new_label(std::string_view name, Where where) {
+ir::Symbol Emitter::new_label(std::string_view name, Where where) {
   check_name("label", name, where);
-  return "$" + label_names_.claim(name);
+  return add_symbol("$" + label_names_.claim(name));
 }
 
-void Emitter::place_label(const std::string& label, Where where) {
-  append(ir::Label{label}, where);
-}
+void Emitter::place_label(ir::Symbol label, Where where) { append(ir::Label{label}, where); }
 
-void Emitter::branch(const std::string& label, Where where, std::optional<ir::Guard> guard) {
-  emit("bra", {ir::Symbol{label}}, where, guard);
+void Emitter::branch(ir::Symbol label, Where where, std::optional<ir::Guard> guard) {
+  emit("bra", {label}, where, guard);
 }
 
 void Emitter::nest(const Kernel::Body& body) {
@@ -202,22 +234,20 @@ void Emitter::nest(const Kernel::Body& body) {
 
 void Emitter::conditional(ir::Reg condition, const Kernel::Body& body, Where where) {
   std::vector<ir::Statement>& statements = function().body;
-  const auto start = std::ssize(statements);
-  const std::string end = new_label("end_if", where);
+  const ir::Symbol end = new_label("end_if", where);
+  branch(end, where, ir::Guard{condition, true});
+  const std::size_t start = statements.size();
   nest(body);
 
   // A lone instruction reads better under a guard than behind a branch.
-  if (std::ssize(statements) == start + 1) {
-    auto* lone = std::get_if<ir::Instruction>(&statements.back().content);
-    if (lone != nullptr && !lone->guard) {
-      lone->guard = ir::Guard{condition};
-      --statements.back().depth;
-      return;
-    }
+  auto* last = std::get_if<ir::Instruction>(&statements.back().content);
+  if (statements.size() != start + 1 || last == nullptr || last->guard) {
+    place_label(end, where);
+    return;
   }
-  branch(end, where, ir::Guard{condition, true});
-  std::rotate(statements.begin() + start, statements.end() - 1, statements.end());
-  place_label(end, where);
+  last->guard = ir::Guard{condition};
+  --statements.back().depth;
+  statements.erase(statements.end() - 2);
 }
 
 }  // namespace ptxgen::ptx::detail

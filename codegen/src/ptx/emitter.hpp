@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ template <class... Args>
 [[nodiscard]] Type storage_type(Type type);
 [[nodiscard]] Type bits_type(Type type);
 
+/// An opcode from its mnemonic and modifiers, less those that are empty.
+[[nodiscard]] std::string spell(std::initializer_list<std::string_view> words);
+
 /// The state of a kernel under construction. Every instruction enters the IR through emit(), which
 /// checks it against the table.
 class Emitter {
@@ -33,12 +37,12 @@ class Emitter {
 
   [[nodiscard]] Arch arch() const { return module_.target; }
   [[nodiscard]] ir::Function& function() { return module_.functions.front(); }
-  [[nodiscard]] KernelSource finish(Where where) const;
+  [[nodiscard]] KernelSource finish(Where where);
 
   // Declarations
 
   void add_header_line(std::string_view text) { module_.header.emplace_back(text); }
-  void add_parameter(ir::Variable parameter, Where where);
+  ir::Symbol add_parameter(ir::Variable parameter, Where where);
   [[nodiscard]] ir::Symbol add_dynamic_shared(int bytes, int alignment, Where where);
 
   // Registers
@@ -62,16 +66,17 @@ class Emitter {
   void emit(std::string opcode, std::vector<ir::Operand> operands, Where where,
             std::optional<ir::Guard> guard = {});
   /// Emits an instruction whose first operand is a new register, and returns that.
-  Handle compute(Type type, std::string opcode, std::vector<ir::Operand> sources, Where where);
-  Handle read_special(std::string name, Where where);
+  Handle compute(Type type, std::string opcode, std::initializer_list<ir::Operand> sources,
+                 Where where);
+  Handle read_special(std::string_view name, Where where);
   void move(Handle to, const Input& from);
   void comment(std::string_view text);
 
   // Control flow
 
-  [[nodiscard]] std::string new_label(std::string_view name, Where where);
-  void place_label(const std::string& label, Where where);
-  void branch(const std::string& label, Where where, std::optional<ir::Guard> guard = {});
+  [[nodiscard]] ir::Symbol new_label(std::string_view name, Where where);
+  void place_label(ir::Symbol label, Where where);
+  void branch(ir::Symbol label, Where where, std::optional<ir::Guard> guard = {});
   /// Runs `body` one level deeper. The registers that it makes cannot be used afterwards.
   void nest(const Kernel::Body& body);
   /// Runs `body` where `condition` holds.
@@ -83,11 +88,14 @@ class Emitter {
     bool can_change = false;
   };
 
+  void check_unfinished(Where where) const;
+  ir::Symbol add_symbol(std::string name);
   Handle add_register(std::string name, Type type, bool can_change);
   void append(decltype(ir::Statement::content) content, Where where);
 
   ir::Module module_;
   InstructionChecker checker_;
+  bool finished_ = false;
   int shared_bytes_ = 0;
   NameTable register_names_;
   NameTable label_names_;

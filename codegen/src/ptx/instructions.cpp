@@ -76,20 +76,18 @@ class Site {
 
 StructParam::StructParam(Kernel& k, std::string_view name, std::size_t bytes, std::size_t alignment,
                          Where where)
-    : emitter_{&Emitter::of(k)}, name_{name} {
-  emitter_->add_parameter({name_, Type::b8, static_cast<int>(alignment), static_cast<int>(bytes)},
-                          where);
-}
+    : emitter_{&Emitter::of(k)},
+      name_{name},
+      symbol_{emitter_->add_parameter(
+          {name_, Type::b8, static_cast<int>(alignment), static_cast<int>(bytes)}, where)} {}
 
 Val<u32> StructParam::word(std::string_view name, std::size_t offset, Where where) const {
-  const ir::Address field{ir::Symbol{name_}, static_cast<std::int64_t>(offset)};
+  const ir::Address field{symbol_, static_cast<std::int64_t>(offset)};
   return Site{*emitter_, where}.compute<u32>("ld.param.u32", field).named(name, where);
 }
 
 Val<u64> StructParam::address(Where where) const {
-  return Site{*emitter_, where}
-      .compute<u64>("cvta.param.u64", ir::Symbol{name_})
-      .named(name_, where);
+  return Site{*emitter_, where}.compute<u64>("cvta.param.u64", symbol_).named(name_, where);
 }
 
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count, Where where) {
@@ -97,9 +95,11 @@ std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count,
   return {handles.begin(), handles.end()};
 }
 
+void set_max_registers(Kernel& k, int registers) {
+  Emitter::of(k).function().max_registers = registers;
+}
+
 void setmaxnreg_inc(Kernel& k, int registers, Where where) {
-  // ptxas ignores setmaxnreg unless the directives fix the register count at entry.
-  Emitter::of(k).function().min_blocks_per_sm = 1;
   Site{k, where}.emit("setmaxnreg.inc.sync.aligned.u32", registers);
 }
 

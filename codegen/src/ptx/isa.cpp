@@ -35,6 +35,20 @@ struct Modifiers {
   }
 };
 
+bool consume(std::string_view& text, char prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+/// Takes what comes before the next `separator` off `text`, and the separator too.
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view piece = text.substr(0, text.find(separator));
+  text.remove_prefix(piece.size());
+  consume(text, separator);
+  return piece;
+}
+
 /// Matches a shape such as `m64n#k16`, whose N is any multiple of 8 up to 256.
 bool matches_shape(std::string_view shape, std::string_view word, Modifiers& modifiers) {
   const std::string_view before = shape.substr(0, shape.find('#'));
@@ -49,7 +63,8 @@ bool matches_shape(std::string_view shape, std::string_view word, Modifiers& mod
 }
 
 bool matches_choice(std::string_view choices, std::string_view word, Modifiers& modifiers) {
-  for (const std::string_view choice : split(choices, "|")) {
+  while (!choices.empty()) {
+    const std::string_view choice = take_until(choices, '|');
     if (const std::string_view set = modifier_set(choice); !set.empty()) {
       if (matches_choice(set, word, modifiers)) return true;
     } else if (choice.find('#') != std::string_view::npos) {
@@ -64,7 +79,9 @@ bool matches_choice(std::string_view choices, std::string_view word, Modifiers& 
 std::optional<Modifiers> match(std::string_view pattern, std::span<const std::string_view> words) {
   Modifiers modifiers;
   std::size_t next = 0;
-  for (std::string_view slot : split(pattern, " .")) {
+  while (!pattern.empty()) {
+    std::string_view slot = take_until(pattern, ' ');
+    consume(slot, '.');
     const bool optional = slot.ends_with('?');
     if (optional) slot.remove_suffix(1);
     if (next < words.size() && matches_choice(slot, words[next], modifiers)) {
@@ -83,12 +100,6 @@ Type type_named(std::string_view name, const Modifiers& modifiers) {
   if (name != "W") return find_type(name).value();
   const Type narrow = modifiers.types.at(0);
   return find_type(to_string(narrow).front() + std::to_string(2 * bit_width(narrow))).value();
-}
-
-bool consume(std::string_view& text, char prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(1);
-  return true;
 }
 
 OperandRule address_rule(std::string_view inside, Modifiers modifiers) {
@@ -155,11 +166,12 @@ std::vector<Signature> lookup(std::string_view opcode) {
   return signatures;
 }
 
-const SpecialRegister* find_special_register(std::string_view name) {
+std::optional<std::uint32_t> find_special_register(std::string_view name) {
   const auto all = special_registers();
   const auto found = std::find_if(all.begin(), all.end(),
                                   [&](const SpecialRegister& row) { return row.name == name; });
-  return found == all.end() ? nullptr : &*found;
+  if (found == all.end()) return std::nullopt;
+  return static_cast<std::uint32_t>(found - all.begin());
 }
 
 }  // namespace ptxgen::ptx::isa

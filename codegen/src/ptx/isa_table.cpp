@@ -192,6 +192,7 @@ std::span<const Form> forms() { return kForms; }
 std::span<const SpecialRegister> special_registers() { return kSpecialRegisters; }
 
 std::string_view modifier_set(std::string_view name) {
+  if (name.empty() || name.front() < 'A' || name.front() > 'Z') return {};
   for (const ModifierSet& set : kSets) {
     if (set.name == name) return set.modifiers;
   }

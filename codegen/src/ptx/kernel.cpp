@@ -32,20 +32,19 @@ Kernel& Kernel::operator=(Kernel&&) noexcept = default;
 Kernel::~Kernel() = default;
 
 Arch Kernel::arch() const { return emitter_->arch(); }
-KernelSource Kernel::finish(Where where) const { return emitter_->finish(where); }
+KernelSource Kernel::finish(Where where) { return emitter_->finish(where); }
 
 Value Kernel::param(std::string_view name, Type type, Where where) {
   const Type stored = detail::storage_type(type);
-  emitter_->add_parameter({std::string{name}, stored}, where);
-  const Handle value = emitter_->compute(type, fmt::format("ld.param.{}", to_string(stored)),
-                                         {ir::Address{ir::Symbol{std::string{name}}}}, where);
+  const ir::Symbol symbol = emitter_->add_parameter({std::string{name}, stored}, where);
+  const Handle value = emitter_->compute(type, detail::spell({"ld.param", to_string(stored)}),
+                                         {ir::Address{symbol}}, where);
   return Value{value}.named(name, where);
 }
 
 Global<Dynamic> Kernel::pointer_param(std::string_view name, Type element, Where where) {
-  emitter_->add_parameter({std::string{name}, Type::u64}, where);
-  const Handle generic = emitter_->compute(Type::u64, "ld.param.u64",
-                                           {ir::Address{ir::Symbol{std::string{name}}}}, where);
+  const ir::Symbol symbol = emitter_->add_parameter({std::string{name}, Type::u64}, where);
+  const Handle generic = emitter_->compute(Type::u64, "ld.param.u64", {ir::Address{symbol}}, where);
   const Handle base =
       emitter_->compute(Type::u64, "cvta.to.global.u64", {emitter_->use(generic, where)}, where);
   emitter_->rename(base, name, where);
@@ -105,8 +104,8 @@ void Kernel::if_(In<pred> condition, const Body& then) {
 
 void Kernel::if_else(In<pred> condition, const Body& then, const Body& otherwise) {
   const Where where = condition.where;
-  const std::string second = emitter_->new_label("else", where);
-  const std::string end = emitter_->new_label("end_if", where);
+  const ir::Symbol second = emitter_->new_label("else", where);
+  const ir::Symbol end = emitter_->new_label("end_if", where);
   emitter_->branch(second, where, ir::Guard{predicate(*emitter_, condition), true});
   emitter_->nest([&] {
     then();
@@ -140,7 +139,7 @@ void Kernel::for_(std::string_view name, In<u32> begin, In<u32> end, In<u32> ste
 }
 
 void Kernel::do_while(std::string_view name, const std::function<Val<pred>()>& body, Where where) {
-  const std::string top = emitter_->new_label(fmt::format("{}_loop", name), where);
+  const ir::Symbol top = emitter_->new_label(fmt::format("{}_loop", name), where);
   emitter_->place_label(top, where);
   emitter_->nest([&] {
     const Val<pred> again = body();

@@ -52,13 +52,13 @@ void check_name(std::string_view what, std::string_view name, Where where) {
 
 bool NameTable::is_free(const std::string& name) const {
   return !taken_.contains(name) && !looks_like_temporary(name) &&
-         isa::find_special_register(name) == nullptr &&
-         isa::find_special_register(name + ".x") == nullptr;
+         !isa::find_special_register(name) && !isa::find_special_register(name + ".x");
 }
 
 std::string NameTable::claim(std::string_view wanted) {
   std::string name{wanted};
-  for (int copy = 2; !is_free(name); ++copy) name = fmt::format("{}_{}", wanted, copy);
+  int& copies = copies_.try_emplace(name, 1).first->second;
+  while (!is_free(name)) name = fmt::format("{}_{}", wanted, ++copies);
   taken_.insert(name);
   return name;
 }

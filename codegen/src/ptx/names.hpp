@@ -1,8 +1,9 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include <ptxgen/detail/ptx/ir.hpp>
@@ -24,7 +25,8 @@ class NameTable {
  private:
   [[nodiscard]] bool is_free(const std::string& name) const;
 
-  std::set<std::string> taken_;
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> copies_;
 };
 
 /// Numbers the registers that have no name, in one series for each type.

@@ -26,6 +26,21 @@ class OperandMatcher {
  public:
   explicit OperandMatcher(const ir::Function& function) : function_{function} {}
 
+  [[nodiscard]] bool has_good_guard(const ir::Instruction& instruction) const {
+    return !instruction.guard || is_value(instruction.guard->predicate, {.type = Type::pred});
+  }
+
+  /// How many operands fit before the first that does not.
+  [[nodiscard]] std::size_t count_fitting(const ir::Instruction& instruction,
+                                          const isa::Signature& signature) const {
+    std::size_t count = 0;
+    while (count < signature.operands.size() &&
+           fits(instruction.operands[count], signature.operands[count]))
+      ++count;
+    return count;
+  }
+
+ private:
   [[nodiscard]] bool fits(const ir::Operand& operand, const OperandRule& rule) const {
     return std::visit([&](const auto& shape) { return fits_shape(shape, rule); }, operand);
   }
@@ -43,7 +58,6 @@ class OperandMatcher {
            (rule.type == Type::f32 || rule.type == Type::f64 || is_untyped(rule.type));
   }
 
- private:
   [[nodiscard]] bool are_values(const std::vector<ir::Scalar>& items,
                                 const OperandRule& rule) const {
     return std::ssize(items) == rule.count &&
@@ -53,8 +67,8 @@ class OperandMatcher {
 
   [[nodiscard]] bool is_source(const ir::Scalar& scalar, const OperandRule& rule) const {
     if (const auto* special = std::get_if<ir::Special>(&scalar)) {
-      const isa::SpecialRegister* row = isa::find_special_register(special->name);
-      return row != nullptr && can_hold(row->type, rule);
+      const auto all = isa::special_registers();
+      return special->id < all.size() && can_hold(all[special->id].type, rule);
     }
     if (std::holds_alternative<ir::Symbol>(scalar)) {
       return can_hold(Type::u32, rule) || can_hold(Type::u64, rule);
@@ -115,23 +129,27 @@ std::string describe(const OperandRule& rule) {
 
 }  // namespace
 
-std::optional<std::string> misfit(const ir::Instruction& instruction,
-                                  const isa::Signature& signature, const ir::Function& function) {
+bool fits(const ir::Instruction& instruction, const isa::Signature& signature,
+          const ir::Function& function) {
   const OperandMatcher matcher{function};
-  if (instruction.guard && !matcher.is_value(instruction.guard->predicate, {.type = Type::pred})) {
+  return matcher.has_good_guard(instruction) &&
+         instruction.operands.size() == signature.operands.size() &&
+         matcher.count_fitting(instruction, signature) == signature.operands.size();
+}
+
+std::string explain_misfit(const ir::Instruction& instruction, const isa::Signature& signature,
+                           const ir::Function& function) {
+  const OperandMatcher matcher{function};
+  if (!matcher.has_good_guard(instruction)) {
     return fmt::format("the guard of {} must be a predicate", instruction.opcode);
   }
   if (instruction.operands.size() != signature.operands.size()) {
     return fmt::format("{} takes {} operands, but has {}", instruction.opcode,
                        signature.operands.size(), instruction.operands.size());
   }
-  for (std::size_t i = 0; i < signature.operands.size(); ++i) {
-    if (!matcher.fits(instruction.operands[i], signature.operands[i])) {
-      return fmt::format("operand {} of {} must be {}", i + 1, instruction.opcode,
-                         describe(signature.operands[i]));
-    }
-  }
-  return std::nullopt;
+  const std::size_t index = matcher.count_fitting(instruction, signature);
+  return fmt::format("operand {} of {} must be {}", index + 1, instruction.opcode,
+                     describe(signature.operands.at(index)));
 }
 
 }  // namespace ptxgen::ptx

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include <ptxgen/detail/ptx/ir.hpp>
@@ -24,9 +23,13 @@ void for_each_scalar(Operand& operand, const Visit& visit) {
   }
 }
 
-/// Why the operands do not fit the signature, or nothing if they do.
-[[nodiscard]] std::optional<std::string> misfit(const ir::Instruction& instruction,
-                                                const isa::Signature& signature,
-                                                const ir::Function& function);
+/// Whether the guard and the operands are what the signature wants.
+[[nodiscard]] bool fits(const ir::Instruction& instruction, const isa::Signature& signature,
+                        const ir::Function& function);
+
+/// Why they are not.
+[[nodiscard]] std::string explain_misfit(const ir::Instruction& instruction,
+                                         const isa::Signature& signature,
+                                         const ir::Function& function);
 
 }  // namespace ptxgen::ptx

@@ -21,16 +21,14 @@ Handle add_scaled(Handle base, Handle count, int stride, Where where) {
   const ir::Reg index = out.use(count, where);
   const std::string_view type = to_string(widens ? count.type : base.type);
   if (stride == 1 && !widens) {
-    return out.compute(base.type, fmt::format("add.{}", type), {out.use(base, where), index},
-                       where);
+    return out.compute(base.type, spell({"add", type}), {out.use(base, where), index}, where);
   }
-  return out.compute(base.type, fmt::format("mad.{}.{}", widens ? "wide" : "lo", type),
+  return out.compute(base.type, spell({"mad", widens ? "wide" : "lo", type}),
                      {index, ir::Integer{stride}, out.use(base, where)}, where);
 }
 
 std::string access(std::string_view mnemonic, const Place& place) {
-  return fmt::format("{}.{}.{}", mnemonic, to_string(place.space),
-                     to_string(storage_type(place.element)));
+  return spell({mnemonic, to_string(place.space), to_string(storage_type(place.element))});
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
-#include <unordered_map>
 
 #include <fmt/format.h>
 
+#include <ptxgen/detail/ptx/isa.hpp>
 #include <ptxgen/support/overloaded.hpp>
 #include <ptxgen/support/text.hpp>
 
@@ -17,22 +17,28 @@ constexpr std::size_t kItemsPerLine = 8;
 
 /// The names to declare for each type, with `x0`, `x1`, … gathered into `x<n>`.
 std::map<Type, std::vector<std::string>> group_registers(const std::vector<ir::Register>& all) {
-  std::unordered_map<std::string_view, Type> left;
-  for (const ir::Register& reg : all) left.emplace(reg.name, reg.type);
-  const auto take = [&](const std::string& name, Type type) {
-    const auto found = left.find(name);
-    return found != left.end() && found->second == type && left.erase(name) == 1;
+  struct Family {
+    std::size_t position;
+    std::int64_t size;
   };
-
+  std::map<std::pair<Type, std::string_view>, Family> families;
   std::map<Type, std::vector<std::string>> groups;
   for (const ir::Register& reg : all) {
-    if (!take(reg.name, reg.type)) continue;
-    const std::string stem = reg.name.substr(0, reg.name.find_last_not_of("0123456789") + 1);
-    int size = 1;
-    if (reg.name == stem + "0") {
-      while (take(stem + std::to_string(size), reg.type)) ++size;
+    const std::string_view name = reg.name;
+    const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+    const std::string_view number = name.substr(stem.size());
+    const auto family = families.find({reg.type, stem});
+    if (family != families.end() && number == std::to_string(family->second.size)) {
+      ++family->second.size;
+      continue;
     }
-    groups[reg.type].push_back(size == 1 ? reg.name : fmt::format("{}<{}>", stem, size));
+    std::vector<std::string>& names = groups[reg.type];
+    if (number == "0") families[{reg.type, stem}] = {names.size(), 1};
+    names.push_back(reg.name);
+  }
+  for (const auto& [key, family] : families) {
+    if (family.size > 1)
+      groups[key.first][family.position] = fmt::format("{}<{}>", key.second, family.size);
   }
   return groups;
 }
@@ -73,6 +79,8 @@ class Printer {
   }
 
   void print(const ir::Function& function) {
+    constexpr std::size_t kLongLine = 80;
+    out_.reserve(out_.size() + kLongLine * function.body.size());
     function_ = &function;
     write("\n.visible .entry {}(", function.name);
     for (const ir::Variable& parameter : function.parameters) {
@@ -81,7 +89,7 @@ class Printer {
     }
     out_ += ")\n";
     if (function.max_threads) write(".maxntid {}\n", *function.max_threads);
-    if (function.min_blocks_per_sm) write(".minnctapersm {}\n", *function.min_blocks_per_sm);
+    if (function.max_registers) write(".maxnreg {}\n", *function.max_registers);
     if (function.cluster_size) write(".reqnctapercluster {}\n", *function.cluster_size);
     out_ += "{\n";
     declare_registers();
@@ -106,7 +114,8 @@ class Printer {
                    [&](const ir::Instruction& instruction) { print(instruction); },
                    [&](const ir::Label& label) {
                      indent(depth_);
-                     write("{}:\n", label.name);
+                     print_operand(label.symbol);
+                     out_ += ":\n";
                    },
                    [&](const ir::Comment& note) {
                      if (!out_.ends_with("\n\n")) out_ += '\n';
@@ -144,8 +153,10 @@ class Printer {
                 write("0d{:016X}", number.bits);
               }
             },
-            [&](const ir::Special& special) { (out_ += '%') += special.name; },
-            [&](const ir::Symbol& symbol) { out_ += symbol.name; },
+            [&](const ir::Special& special) {
+              (out_ += '%') += isa::special_registers()[special.id].name;
+            },
+            [&](const ir::Symbol& symbol) { out_ += function_->symbols.at(symbol.id); },
             [&](const ir::Sink&) { out_ += '_'; },
         },
         scalar);

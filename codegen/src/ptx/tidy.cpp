@@ -53,12 +53,14 @@ void fold_moves(ir::Function& function) {
     return true;
   };
 
-  std::vector<ir::Statement> body;
-  body.reserve(function.body.size());
-  for (ir::Statement& statement : function.body) {
-    if (body.empty() || !folds(body.back(), statement)) body.push_back(std::move(statement));
+  std::vector<ir::Statement>& body = function.body;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < body.size(); ++i) {
+    if (kept != 0 && folds(body[kept - 1], body[i])) continue;
+    if (kept != i) body[kept] = std::move(body[i]);
+    ++kept;
   }
-  function.body = std::move(body);
+  body.resize(kept);
 }
 
 void drop_unused_registers(ir::Function& function) {

@@ -27,7 +27,9 @@ constexpr std::array<std::string_view, 5> kSpaces{"generic", "global", "shared",
 std::string_view to_string(Type type) { return kTypes.at(static_cast<std::size_t>(type)).name; }
 std::string_view to_string(Space space) { return kSpaces.at(static_cast<std::size_t>(space)); }
 int bit_width(Type type) { return kTypes.at(static_cast<std::size_t>(type)).bits; }
-bool is_float(Type type) { return to_string(type).find('f') != std::string_view::npos; }
+bool is_float(Type type) {
+  return to_string(type).starts_with('f') || to_string(type).starts_with("bf");
+}
 bool is_signed_integer(Type type) { return to_string(type).front() == 's'; }
 
 std::optional<Type> isa::find_type(std::string_view name) {

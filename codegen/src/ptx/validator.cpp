@@ -14,11 +14,11 @@ namespace {
 class FunctionValidator {
  public:
   FunctionValidator(const ir::Module& module, const ir::Function& function,
-                    std::vector<Diagnostic>& faults)
+                    InstructionChecker& checker, std::vector<Diagnostic>& faults)
       : module_{module},
         function_{function},
         faults_{faults},
-        checker_{module.target},
+        checker_{checker},
         written_(function.registers.size()),
         first_read_(function.registers.size()) {}
 
@@ -41,13 +41,17 @@ class FunctionValidator {
     faults_.push_back({code, std::move(message), where});
   }
 
+  [[nodiscard]] std::string_view name_of(ir::Symbol symbol) const {
+    return function_.symbols.at(symbol.id);
+  }
+
   void collect_names() {
     for (const ir::Variable& variable : module_.shared) variables_.insert(variable.name);
     for (const ir::Variable& variable : function_.parameters) variables_.insert(variable.name);
     for (const ir::Statement& statement : function_.body) {
       const auto* label = std::get_if<ir::Label>(&statement.content);
-      if (label != nullptr && !labels_.insert(label->name).second) {
-        report(statement.where, fmt::format("label {} is defined twice", label->name));
+      if (label != nullptr && !labels_.insert(name_of(label->symbol)).second) {
+        report(statement.where, fmt::format("label {} is defined twice", name_of(label->symbol)));
       }
     }
   }
@@ -77,16 +81,16 @@ class FunctionValidator {
       if (rule.read && !first_read_[reg->id]) first_read_[reg->id] = where;
     } else if (const auto* symbol = std::get_if<ir::Symbol>(&scalar)) {
       const bool is_label = rule.kind == isa::OperandKind::label;
-      if ((is_label ? labels_ : variables_).contains(symbol->name)) return;
+      if ((is_label ? labels_ : variables_).contains(name_of(*symbol))) return;
       report(where,
-             fmt::format("there is no {} {}", is_label ? "label" : "variable", symbol->name));
+             fmt::format("there is no {} {}", is_label ? "label" : "variable", name_of(*symbol)));
     }
   }
 
   const ir::Module& module_;
   const ir::Function& function_;
   std::vector<Diagnostic>& faults_;
-  InstructionChecker checker_;
+  InstructionChecker& checker_;
   std::set<std::string_view> labels_;
   std::set<std::string_view> variables_;
   std::vector<bool> written_;
@@ -111,17 +115,17 @@ InstructionChecker::Result InstructionChecker::check(const ir::Instruction& inst
                 fmt::format("{} is not in the instruction table", instruction.opcode), where}};
   }
   const auto fitting = std::find_if(signatures.begin(), signatures.end(), [&](const auto& each) {
-    return !misfit(instruction, each, function);
+    return fits(instruction, each, function);
   });
   if (fitting == signatures.end()) {
     return {.fault = Diagnostic{ErrorCode::invalid_kernel,
-                                *misfit(instruction, signatures.front(), function), where}};
+                                explain_misfit(instruction, signatures.front(), function), where}};
   }
 
   Result result{.signature = &*fitting};
   const auto need = [&](std::string_view what, const isa::Needs& needs) {
     result.version = std::max(result.version, needs.version);
-    if (can_run(target_, needs.arch)) return;
+    if (needs.arch == Arch::sm_50 || can_run(target_, needs.arch)) return;
     result.fault = Diagnostic{ErrorCode::unsupported,
                               fmt::format("{} needs {}, but the target is {}", what,
                                           to_string(needs.arch), to_string(target_)),
@@ -130,16 +134,22 @@ InstructionChecker::Result InstructionChecker::check(const ir::Instruction& inst
   need(instruction.opcode, fitting->form->needs);
   for (const ir::Operand& operand : instruction.operands) {
     if (const auto* special = std::get_if<ir::Special>(std::get_if<ir::Scalar>(&operand))) {
-      need("%" + special->name, isa::find_special_register(special->name)->needs);
+      const isa::SpecialRegister& row = isa::special_registers()[special->id];
+      need(fmt::format("%{}", row.name), row.needs);
     }
   }
   return result;
 }
 
 std::vector<Diagnostic> validate(const ir::Module& module) {
+  InstructionChecker checker{module.target};
+  return validate(module, checker);
+}
+
+std::vector<Diagnostic> validate(const ir::Module& module, InstructionChecker& checker) {
   std::vector<Diagnostic> faults;
   for (const ir::Function& function : module.functions) {
-    FunctionValidator{module, function, faults}.run();
+    FunctionValidator{module, function, checker, faults}.run();
   }
   return faults;
 }

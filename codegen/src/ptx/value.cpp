@@ -23,21 +23,21 @@ std::string opcode_for(Op op, Type type) {
   const std::string_view name = to_string(type);
   const auto arithmetic = [&](std::string_view mnemonic, std::string_view for_integers = "") {
     // An explicit rounding mode keeps ptxas from fusing a multiply with an add.
-    return fmt::format("{}{}.{}", mnemonic, is_float(type) ? ".rn" : for_integers, name);
+    return spell({mnemonic, is_float(type) ? "rn" : for_integers, name});
   };
   const auto bitwise = [&](std::string_view mnemonic) {
-    return fmt::format("{}.{}", mnemonic, is_float(type) ? name : to_string(bits_type(type)));
+    return spell({mnemonic, is_float(type) ? name : to_string(bits_type(type))});
   };
   switch (op) {
     case Op::add: return arithmetic("add");
     case Op::sub: return arithmetic("sub");
-    case Op::mul: return arithmetic("mul", ".lo");
+    case Op::mul: return arithmetic("mul", "lo");
     case Op::div: return arithmetic("div");
-    case Op::mul_high: return fmt::format("mul.hi.{}", name);
-    case Op::rem: return fmt::format("rem.{}", name);
-    case Op::min: return fmt::format("min.{}", name);
-    case Op::max: return fmt::format("max.{}", name);
-    case Op::shr: return fmt::format("shr.{}", name);
+    case Op::mul_high: return spell({"mul.hi", name});
+    case Op::rem: return spell({"rem", name});
+    case Op::min: return spell({"min", name});
+    case Op::max: return spell({"max", name});
+    case Op::shr: return spell({"shr", name});
     case Op::shl: return bitwise("shl");
     case Op::bit_and: return bitwise("and");
     case Op::bit_or: return bitwise("or");
@@ -67,8 +67,8 @@ std::optional<std::uint64_t> power_of_two_divisor(Op op, Type type, const Input&
 }
 
 std::string_view rounding_for(Type to, Type from) {
-  if (!is_float(to)) return is_float(from) ? ".rzi" : "";
-  return is_float(from) && bit_width(to) > bit_width(from) ? "" : ".rn";
+  if (!is_float(to)) return is_float(from) ? "rzi" : "";
+  return is_float(from) && bit_width(to) > bit_width(from) ? "" : "rn";
 }
 
 }  // namespace
@@ -97,22 +97,22 @@ Handle compare(Comparison comparison, const Input& a, const Input& b) {
   // As in C++, a NaN is unequal to everything.
   const bool unordered = comparison == Comparison::ne && is_float(leader.type);
   return out.compute(Type::pred,
-                     fmt::format("setp.{}{}.{}", kNames[static_cast<int>(comparison)],
-                                 unordered ? "u" : "", to_string(leader.type)),
+                     spell({"setp", unordered ? "neu" : kNames[static_cast<int>(comparison)],
+                            to_string(leader.type)}),
                      {out.use(a, leader.type), out.use(b, leader.type)}, b.where);
 }
 
 Handle negate(const Input& a) {
   const Handle value = leader_of({a});
   if (!is_float(value.type)) return binary(Op::sub, {std::int64_t{0}, a.where}, a);
-  return value.emitter->compute(value.type, fmt::format("neg.{}", to_string(value.type)),
+  return value.emitter->compute(value.type, spell({"neg", to_string(value.type)}),
                                 {value.emitter->use(value, a.where)}, a.where);
 }
 
 Handle invert(const Input& a) {
   const Handle value = leader_of({a});
   const Type type = is_float(value.type) ? value.type : bits_type(value.type);
-  return value.emitter->compute(value.type, fmt::format("not.{}", to_string(type)),
+  return value.emitter->compute(value.type, spell({"not", to_string(type)}),
                                 {value.emitter->use(value, a.where)}, a.where);
 }
 
@@ -120,8 +120,7 @@ Handle multiply_add(const Input& a, const Input& b, const Input& c) {
   const Handle leader = leader_of({a, b, c});
   Emitter& out = *leader.emitter;
   const Type type = leader.type;
-  return out.compute(type,
-                     fmt::format("{}.{}", is_float(type) ? "fma.rn" : "mad.lo", to_string(type)),
+  return out.compute(type, spell({is_float(type) ? "fma.rn" : "mad.lo", to_string(type)}),
                      {out.use(a, type), out.use(b, type), out.use(c, type)}, c.where);
 }
 
@@ -133,7 +132,7 @@ Handle select(const Input& condition, const Input& a, const Input& b) {
     return binary(Op::bit_or, {binary(Op::bit_and, condition, a), b.where},
                   {binary(Op::bit_and, {invert(condition), b.where}, b), b.where});
   }
-  return out.compute(type, fmt::format("selp.{}", to_string(storage_type(type))),
+  return out.compute(type, spell({"selp", to_string(storage_type(type))}),
                      {out.use(a, type), out.use(b, type), out.use(condition, Type::pred)}, b.where);
 }
 
@@ -144,10 +143,9 @@ Handle convert(Type type, const Input& a) {
   const bool leaves_half =
       value.type == Type::bf16 || (value.type == Type::f16 && type == Type::bf16);
   if (leaves_half && type != Type::f32) return convert(type, {convert(Type::f32, a), a.where});
-  return value.emitter->compute(type,
-                                fmt::format("cvt{}.{}.{}", rounding_for(type, value.type),
-                                            to_string(type), to_string(value.type)),
-                                {value.emitter->use(value, a.where)}, a.where);
+  return value.emitter->compute(
+      type, spell({"cvt", rounding_for(type, value.type), to_string(type), to_string(value.type)}),
+      {value.emitter->use(value, a.where)}, a.where);
 }
 
 Handle reinterpret(Type type, const Input& a) {
@@ -155,7 +153,7 @@ Handle reinterpret(Type type, const Input& a) {
   if (bit_width(type) != bit_width(value.type)) {
     refuse(a.where, "{} and {} differ in width", to_string(value.type), to_string(type));
   }
-  return value.emitter->compute(type, fmt::format("mov.{}", to_string(bits_type(type))),
+  return value.emitter->compute(type, spell({"mov", to_string(bits_type(type))}),
                                 {value.emitter->use(value, a.where)}, a.where);
 }
 

@@ -1,6 +1,7 @@
 #include <ptxgen/detail/tile/epilogue.hpp>
 
 #include <algorithm>
+#include <map>
 
 #include <ptxgen/support/math.hpp>
 
@@ -57,17 +58,36 @@ Epilogue::Epilogue(const Team& team, const StagingPlan& plan)
       barrier_{plan.barriers_.at(team.memory, team.consumer_warp()).as<u64>()},
       parity_{team.k.var<u32>("chunk_parity", 0)} {}
 
-Shared<u8> Epilogue::buffer(int chunk) const {
-  return buffers_[chunk % plan_.buffers_per_warp_ * plan_.buffers_.stride];
-}
+Shared<u8> Epilogue::buffer(int chunk) const { return buffers_[plan_.buffer_offset(chunk)]; }
 
-/// The row of a core matrix whose address this lane gives to a move that starts at `column`.
-Shared<u8> Epilogue::lane_row(int chunk, int column) const {
-  const Box& box = plan_.chunks_[chunk].box;
-  const Val<u32> half = team_.lane / kRowsPerWarp * kCoreRowBytes;
-  const Val<u32> offset = mad(team_.lane % kRowsPerWarp, box.row_bytes(), half);
-  return buffer(chunk)[box.swizzle(offset + column * size_of(box.dtype))];
-}
+/// Each lane gives a move the address of one row of one core matrix. Chunks of one width differ
+/// only by a constant, so these are worked out once for each width.
+class Epilogue::LaneRows {
+ public:
+  explicit LaneRows(const Epilogue& epilogue) : plan_{epilogue.plan_} {
+    const Val<u32>& lane = epilogue.team_.lane;
+    const Val<u32> row = lane % kRowsPerWarp;
+    const Val<u32> half = lane / kRowsPerWarp * kCoreRowBytes;
+    for (const Box& box : {plan_.box(), plan_.edge_box()}) {
+      std::vector<Shared<u8>>& rows = by_width_[box.columns];
+      if (!rows.empty()) continue;
+      const Val<u32> first = mad(row, box.row_bytes(), half);
+      for (int column = 0; column < box.columns; column += kMoveColumns) {
+        rows.push_back(epilogue.buffers_[box.swizzle(first + column * size_of(box.dtype))]);
+      }
+    }
+  }
+
+  /// For the move that starts at `column` of a chunk.
+  [[nodiscard]] Shared<u8> at(int chunk, int column) const {
+    return by_width_.at(
+        plan_.chunks_[chunk].box.columns)[column / kMoveColumns][plan_.buffer_offset(chunk)];
+  }
+
+ private:
+  const StagingPlan& plan_;
+  std::map<int, std::vector<Shared<u8>>> by_width_;
+};
 
 const Val<u64>& Epilogue::map_for(const Chunk& chunk, const ChunkMaps& maps) const {
   return chunk.box.columns == plan_.box().columns ? maps.map : maps.edge_map;
@@ -104,13 +124,14 @@ void Epilogue::fetch(int first, int last, const ChunkMaps& matrix,
   parity_.set(parity_ ^ 1);
 }
 
-void Epilogue::add_chunk(int index, const Accumulator& sums, const Val<f32>& factor) const {
+void Epilogue::add_chunk(int index, const LaneRows& rows, const Accumulator& sums,
+                         const Val<f32>& factor) const {
   const Chunk& chunk = plan_.chunks_[index];
   for (int column = 0; column < chunk.box.columns; column += kMoveColumns) {
     const std::span<const Var<f32>> part = sums_at(sums, chunk, column);
     auto sum = part.begin();
     const int words = static_cast<int>(part.size()) / kSumsPerWord;
-    for (const Val<u32>& word : ldmatrix(lane_row(index, column), words)) {
+    for (const Val<u32>& word : ldmatrix(rows.at(index, column), words)) {
       for (const Val<f32>& term : unpack_widened(register_type(chunk.box.dtype), word)) {
         sum->set(mad(term, factor, *sum));
         ++sum;
@@ -121,15 +142,16 @@ void Epilogue::add_chunk(int index, const Accumulator& sums, const Val<f32>& fac
 
 void Epilogue::add_scaled(const Accumulator& sums, const Val<f32>& factor, const ChunkMaps& matrix,
                           const Coordinates& origin) const {
+  const LaneRows rows{*this};
   const Coordinates own = warp_origin(sums, origin);
   for (int first = 0; first < plan_.chunks(); first += plan_.buffers_per_warp_) {
     const int last = std::min(first + plan_.buffers_per_warp_, plan_.chunks());
     fetch(first, last, matrix, own);
-    for (int i = first; i < last; ++i) add_chunk(i, sums, factor);
+    for (int i = first; i < last; ++i) add_chunk(i, rows, sums, factor);
   }
 }
 
-void Epilogue::stage_chunk(int index, const Accumulator& sums) const {
+void Epilogue::stage_chunk(int index, const LaneRows& rows, const Accumulator& sums) const {
   const Chunk& chunk = plan_.chunks_[index];
   for (int column = 0; column < chunk.box.columns; column += kMoveColumns) {
     const std::span<const Var<f32>> part = sums_at(sums, chunk, column);
@@ -137,7 +159,7 @@ void Epilogue::stage_chunk(int index, const Accumulator& sums) const {
     for (std::size_t i = 0; i < part.size(); i += kSumsPerWord) {
       words.push_back(pack_rounded(register_type(chunk.box.dtype), part[i], part[i + 1]));
     }
-    stmatrix(lane_row(index, column), words);
+    stmatrix(rows.at(index, column), words);
   }
 }
 
@@ -163,6 +185,7 @@ void Epilogue::store_ragged_end(int index, const OutputMatrix& matrix, const Coo
 void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix,
                      const Coordinates& origin) const {
   Kernel& k = team_.k;
+  const LaneRows rows{*this};
   const Coordinates own = warp_origin(sums, origin);
   const Val<u32> ragged = matrix.columns % (kCoreRowBytes / size_of(plan_.box().dtype));
   const Val<u32> mapped = (matrix.columns - ragged).named("mapped_columns");
@@ -172,7 +195,7 @@ void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix,
     const Chunk& chunk = plan_.chunks_[i];
     const Coordinates at = chunk_origin(own, chunk);
     if (i >= plan_.buffers_per_warp_) wait_for_buffers(plan_.buffers_per_warp_ - 1);
-    stage_chunk(i, sums);
+    stage_chunk(i, rows, sums);
     fence_proxy_async(k);
     sync_warp(k);
     k.if_(elect(k), [&] {

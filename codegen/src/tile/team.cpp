@@ -38,6 +38,7 @@ Team::Team(Kernel& kernel, const TeamShape& team_shape, const SharedPlan& memory
       rank{(shape.blocks() > 1 ? rank_in_cluster(k) : k.constant<u32>(0)).named("rank")},
       worker{(shape.blocks() > 1 ? cluster_index(k) : k.block_index()).named("worker")} {
   k.set_block_size(shape.threads());
+  set_max_registers(k, shape.registers_at_entry());
   if (shape.blocks() > 1) set_cluster_size(k, shape.blocks());
 }
 

@@ -33,6 +33,7 @@ namespace {
 constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
 
 struct Library {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared
 #define PTXGEN_DECLARE(name) decltype(&cublasLt##name) name = nullptr;
   PTXGEN_CUBLASLT_FUNCTIONS(PTXGEN_DECLARE)
 #undef PTXGEN_DECLARE

@@ -26,8 +26,8 @@ class Kernel {
 
   [[nodiscard]] Arch arch() const;
 
-  /// Checks the whole kernel and prints it.
-  [[nodiscard]] KernelSource finish(Where where = Where::here()) const;
+  /// Checks the whole kernel and prints it. Nothing can be added afterwards.
+  [[nodiscard]] KernelSource finish(Where where = Where::here());
 
   // What a launch gives and needs
 

@@ -15,7 +15,7 @@ constexpr int kMostStages = 32;
 constexpr int kLargestCluster = 8;
 
 /// What a consumer needs beside its sums. With fewer, ptxas spills.
-int working_registers(const tile::TeamShape& team) { return team.consumers == 1 ? 56 : 32; }
+constexpr int kWorkingRegisters = 32;
 
 OperandTile a_tile(const GemmProblem& problem, const GemmConfig& config) {
   const Major major = kernel_view(problem).transa == Transpose::n ? Major::k : Major::mn;
@@ -103,7 +103,7 @@ std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& 
 
   const GemmBlueprint blueprint{problem, config, shared_limit};
   const auto& [m, n, k] = config.tile;
-  const int room = blueprint.team.consumer_registers() - working_registers(blueprint.team);
+  const int room = blueprint.team.consumer_registers() - kWorkingRegisters;
   if (blueprint.sums.registers() > room) {
     return fault(
         "tile is {}x{}x{}, which takes {} registers a thread with {} consumers, but the "

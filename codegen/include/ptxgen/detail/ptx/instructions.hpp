@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <ptxgen/detail/ptx/ir.hpp>
 #include <ptxgen/ptx/kernel.hpp>
 
 /// The instructions that the tile layer is made of, each named as in the PTX manual.
@@ -28,13 +29,17 @@ class StructParam {
  private:
   detail::Emitter* emitter_;
   std::string name_;
+  ir::Symbol symbol_;
 };
 
 /// `count` registers called `name0`, `name1`, … that hold nothing yet.
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count,
                                     Where where = Where::here());
 
-/// Moves registers between warpgroups. The kernel then takes a whole SM.
+/// Caps a thread's registers at entry.
+void set_max_registers(Kernel& k, int registers);
+
+/// Move registers between warpgroups. ptxas ignores them unless the count at entry is capped.
 void setmaxnreg_inc(Kernel& k, int registers, Where where = Where::here());
 void setmaxnreg_dec(Kernel& k, int registers, Where where = Where::here());
 

@@ -27,14 +27,14 @@ struct Float {
   std::uint64_t bits = 0;
 };
 
-/// A special register, such as `%tid.x`.
+/// A register such as `%tid.x`: an index into isa::special_registers().
 struct Special {
-  std::string name;
+  std::uint32_t id = 0;
 };
 
-/// A parameter, a variable or a label.
+/// A parameter, a variable or a label: an index into Function::symbols.
 struct Symbol {
-  std::string name;
+  std::uint32_t id = 0;
 };
 
 /// `_`: a result that nobody wants.
@@ -75,7 +75,7 @@ struct Instruction {
 };
 
 struct Label {
-  std::string name;
+  Symbol symbol;
 };
 
 struct Comment {
@@ -105,9 +105,10 @@ struct Function {
   std::string name;
   std::vector<Variable> parameters{};
   std::optional<int> max_threads{};
-  std::optional<int> min_blocks_per_sm{};
+  std::optional<int> max_registers{};
   std::optional<int> cluster_size{};
   std::vector<Register> registers{};
+  std::vector<std::string> symbols{};  ///< The names that the body mentions.
   std::vector<Statement> body{};
 };
 

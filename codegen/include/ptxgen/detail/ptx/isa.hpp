@@ -67,7 +67,8 @@ struct Signature {
 /// The signatures of all rows that spell `opcode`. Several may, with different operands.
 [[nodiscard]] std::vector<Signature> lookup(std::string_view opcode);
 
-[[nodiscard]] const SpecialRegister* find_special_register(std::string_view name);
+/// Its index in special_registers().
+[[nodiscard]] std::optional<std::uint32_t> find_special_register(std::string_view name);
 [[nodiscard]] std::optional<Type> find_type(std::string_view name);
 
 }  // namespace ptxgen::ptx::isa

@@ -43,4 +43,8 @@ class InstructionChecker {
 /// unknown labels and variables, and registers that are read but never written.
 [[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module);
 
+/// The same, with a checker for the module's target that has looked its opcodes up already.
+[[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module,
+                                               InstructionChecker& checker);
+
 }  // namespace ptxgen::ptx

@@ -30,6 +30,11 @@ class StagingPlan {
  private:
   friend class Epilogue;
 
+  /// Where a chunk lies among its warp's buffers.
+  [[nodiscard]] int buffer_offset(int chunk) const {
+    return chunk % buffers_per_warp_ * buffers_.stride;
+  }
+
   std::vector<Chunk> chunks_;
   int buffers_per_warp_ = 1;
   Region barriers_;
@@ -73,16 +78,17 @@ class Epilogue {
 
  private:
   using Chunk = StagingPlan::Chunk;
+  class LaneRows;
 
   [[nodiscard]] ptx::Shared<ptx::u8> buffer(int chunk) const;
-  [[nodiscard]] ptx::Shared<ptx::u8> lane_row(int chunk, int column) const;
   [[nodiscard]] const ptx::Val<ptx::u64>& map_for(const Chunk& chunk, const ChunkMaps& maps) const;
   [[nodiscard]] ptx::Coordinates warp_origin(const Accumulator& sums,
                                              const ptx::Coordinates& tile) const;
   void wait_for_buffers(int still_in_use) const;
   void fetch(int first, int last, const ChunkMaps& matrix, const ptx::Coordinates& origin) const;
-  void add_chunk(int index, const Accumulator& sums, const ptx::Val<ptx::f32>& factor) const;
-  void stage_chunk(int index, const Accumulator& sums) const;
+  void add_chunk(int index, const LaneRows& rows, const Accumulator& sums,
+                 const ptx::Val<ptx::f32>& factor) const;
+  void stage_chunk(int index, const LaneRows& rows, const Accumulator& sums) const;
   void store_ragged_end(int index, const OutputMatrix& matrix, const ptx::Coordinates& origin,
                         const ptx::Val<ptx::u32>& first_column) const;
 
