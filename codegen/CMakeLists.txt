@@ -10,9 +10,12 @@ ptxgen_add_layer(codegen
   src/text.cpp
   src/ptx/emitter.cpp
   src/ptx/instructions.cpp
+  src/ptx/ir.cpp
   src/ptx/isa.cpp
+  src/ptx/isa_names.cpp
   src/ptx/isa_table.cpp
   src/ptx/kernel.cpp
+  src/ptx/kernel_memory.cpp
   src/ptx/names.cpp
   src/ptx/operands.cpp
   src/ptx/pointer.cpp
@@ -21,6 +24,10 @@ ptxgen_add_layer(codegen
   src/ptx/types.cpp
   src/ptx/validator.cpp
   src/ptx/value.cpp
+  src/ptx/parser/body.cpp
+  src/ptx/parser/declarations.cpp
+  src/ptx/parser/lexer.cpp
+  src/ptx/parser/module.cpp
   src/tile/epilogue.cpp
   src/tile/layout.cpp
   src/tile/multiply.cpp

@@ -30,10 +30,22 @@ ptxgen_add_suite(codegen
     codegen/builder_test.cpp
     codegen/dtype_test.cpp
     codegen/gemm_plan_test.cpp
+    codegen/parser_test.cpp
     codegen/partition_test.cpp
     codegen/validator_test.cpp)
 
-ptxgen_add_suite(assembly SOURCES support/main.cpp codegen/assembly_test.cpp)
+ptxgen_add_suite(assembly SOURCES support/main.cpp codegen/assembly_test.cpp codegen/isa_test.cpp)
+
+# Every build compiles the fuzz target, and the `fuzz` preset links it with libFuzzer.
+add_library(ptxgen_parser_fuzz OBJECT codegen/parser_fuzz.cpp)
+target_include_directories(ptxgen_parser_fuzz PRIVATE .)
+target_link_libraries(ptxgen_parser_fuzz PUBLIC ptxgen::codegen)
+ptxgen_configure(ptxgen_parser_fuzz)
+if(PTXGEN_FUZZ)
+  add_executable(parser_fuzz)
+  target_link_libraries(parser_fuzz PRIVATE ptxgen_parser_fuzz -fsanitize=fuzzer)
+  ptxgen_configure(parser_fuzz)
+endif()
 
 ptxgen_add_suite(jit SOURCES support/main.cpp jit/device_test.cpp jit/files_test.cpp)
 

@@ -4,6 +4,7 @@ add_library(ptxgen_tools STATIC
   bench/timing.cpp
   command/bench.cpp
   command/bench_chart.cpp
+  command/check.cpp
   command/emit.cpp
   command/info.cpp
   command/options.cpp

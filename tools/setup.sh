@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for a build and its tests. With --lint, the linters too.
+# Installs what is missing for a build and its tests. --lint adds the linters, and --fuzz libFuzzer.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -55,6 +55,11 @@ fi
 if [[ ${1:-} == --lint ]]; then
   have_command clang-format-14 || packages+=(clang-format-14)
   have_command clang-tidy-14 || packages+=(clang-tidy-14)
+fi
+if [[ ${1:-} == --fuzz ]]; then
+  have_command clang++-14 || packages+=(clang-14)
+  compgen -G '/usr/lib/llvm-14/lib/clang/*/lib/linux/libclang_rt.fuzzer*' >/dev/null ||
+    packages+=(libclang-rt-14-dev)
 fi
 apt_install "${packages[@]}"
 have_cuda || install_cuda_wheels

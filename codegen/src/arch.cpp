@@ -22,13 +22,14 @@ struct Target {
 
 // Oldest first.
 constexpr std::array kTargets{
-    Target{Arch::sm_50, "sm_50", 50, 40, 48},       Target{Arch::sm_60, "sm_60", 60, 50, 48},
-    Target{Arch::sm_70, "sm_70", 70, 60, 96},       Target{Arch::sm_75, "sm_75", 75, 63, 64},
-    Target{Arch::sm_80, "sm_80", 80, 70, 163},      Target{Arch::sm_86, "sm_86", 86, 71, 99},
-    Target{Arch::sm_89, "sm_89", 89, 78, 99},       Target{Arch::sm_90, "sm_90", 90, 78, 227},
-    Target{Arch::sm_90a, "sm_90a", 90, 80, 227},    Target{Arch::sm_100, "sm_100", 100, 86, 227},
-    Target{Arch::sm_100a, "sm_100a", 100, 86, 227}, Target{Arch::sm_120, "sm_120", 120, 87, 99},
-    Target{Arch::sm_120a, "sm_120a", 120, 87, 99},
+    Target{Arch::sm_50, "sm_50", 50, 40, 48},     Target{Arch::sm_52, "sm_52", 52, 41, 48},
+    Target{Arch::sm_60, "sm_60", 60, 50, 48},     Target{Arch::sm_61, "sm_61", 61, 50, 48},
+    Target{Arch::sm_70, "sm_70", 70, 60, 96},     Target{Arch::sm_75, "sm_75", 75, 63, 64},
+    Target{Arch::sm_80, "sm_80", 80, 70, 163},    Target{Arch::sm_86, "sm_86", 86, 71, 99},
+    Target{Arch::sm_87, "sm_87", 87, 74, 163},    Target{Arch::sm_89, "sm_89", 89, 78, 99},
+    Target{Arch::sm_90, "sm_90", 90, 78, 227},    Target{Arch::sm_90a, "sm_90a", 90, 80, 227},
+    Target{Arch::sm_100, "sm_100", 100, 86, 227}, Target{Arch::sm_100a, "sm_100a", 100, 86, 227},
+    Target{Arch::sm_120, "sm_120", 120, 87, 99},  Target{Arch::sm_120a, "sm_120a", 120, 87, 99},
 };
 
 template <class Field>

@@ -97,7 +97,7 @@ TEST_CASE("types that are chosen at run time are checked at run time") {
   CHECK_REFUSED("type f32, but u32 is needed", x.as<u32>());
   CHECK_REFUSED("0.5 does not fit in u32", i + 0.5);
   CHECK_REFUSED("4294967296 does not fit in u32", i + (std::int64_t{1} << 32));
-  CHECK_REFUSED("rem.f32 is not in the instruction table", x % x);
+  CHECK_REFUSED("rem.f32 is not in ptxgen's instruction table", x % x);
   CHECK_REFUSED("f32 and u64 differ in width", reinterpret<u64>(x));
   CHECK_REFUSED("the index has type f32", k.pointer_param("p", Type::f16)[x]);
 }

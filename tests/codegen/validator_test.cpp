@@ -46,11 +46,11 @@ TEST_CASE("the validator names what is wrong") {
         "operand 1 of mov.u32 must be a register of type u32");
   CHECK(faults_of({"ld.global.f32", {kSum, ir::Address{kCount}}}) ==
         "operand 2 of ld.global.f32 must be a global address");
-  CHECK(faults_of({"ret", {}, ir::Guard{kCount}}) == "the guard of ret must be a predicate");
+  CHECK(faults_of({"ret", {}, kCount}) == "the guard of ret must be a predicate");
   CHECK(faults_of({"mov.u32", {kCount, kUnset}}) == "%unset is read but never written");
   CHECK(faults_of({"bra", {kThere}}) == "there is no label $there");
   CHECK(faults_of({"mov.u32", {kCount, kTable}}) == "there is no variable table");
-  CHECK(faults_of({"add.u33", {}}) == "add.u33 is not in the instruction table");
+  CHECK(faults_of({"add.u33", {}}) == "there is no instruction add.u33");
   CHECK(faults_of({"wgmma.fence.sync.aligned", {}}) ==
         "wgmma.fence.sync.aligned needs sm_90a, but the target is sm_90");
   CHECK(faults_of({"fence.proxy.async", {}}) ==

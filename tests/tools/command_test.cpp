@@ -59,6 +59,33 @@ TEST_CASE("plan takes a suite, and says which rows have no kernel") {
   CHECK(rows.back()["note"] == "skipped: dtype is e4m3, but GEMM takes bf16 or f16");
 }
 
+TEST_CASE("check lists each kernel with its parameters and needs") {
+  const nlohmann::json report = report_of("check tests/data/everyday.ptx");
+  CHECK(report["findings"].empty());
+  CHECK(report["kernels"][0]["kernel"] == "softmax");
+  CHECK(report["kernels"][0]["static_shared"] == 32);
+  CHECK(report["kernels"][0]["max_threads"] == 256);
+  CHECK(report["kernels"][1]["lowest_target"] == "sm_80");
+  CHECK(report["parameters"][1]["type"] == "u32");
+}
+
+TEST_CASE("check exits with 3 for a fault, and with 1 for what it cannot judge") {
+  const ScratchFolder folder;
+  const auto check = [&](const std::string& line) {
+    return run_ptxgen(
+        "check " +
+        folder.write("k.ptx",
+                     ".version 7.0\n.target sm_80\n.address_size 64\n.entry k() {\n" + line + "}"));
+  };
+  const Outcome wrong = check("  bra nowhere; brkpt;");
+  CHECK(wrong.status == 3);
+  CHECK_CONTAINS(wrong.err, "k.ptx:5:3: error: there is no label nowhere\n");
+  CHECK_CONTAINS(wrong.err, "k.ptx:5:16: unsupported: brkpt");
+  CHECK(check("brkpt;").status == 1);
+  CHECK(check("ret").status == 3);
+  check_bad_input("check " + folder / "absent.ptx", "No such file");
+}
+
 TEST_CASE("bad usage or input exits with 2 and names the cause") {
   const ScratchFolder folder;
   const std::string sizes = " gemm -m 8 -n 8 -k 128 ";

@@ -18,8 +18,9 @@ constexpr const char* kExamples = R"(Examples:
   ptxgen plan gemm -m 1152 -n 3840 -k 4096 --svg plan.svg
   ptxgen run gemm -m 1000 -n 2000 -k 3000 --oracle cublaslt
   ptxgen bench gemm --suite tools/suites/gemm.csv --class large,tail
+  ptxgen check gemm.ptx
 
-Exit status: 0 done, 1 could not run, 2 bad usage or input, 3 wrong result.)";
+Exit status: 0 done, 1 could not run, 2 bad usage or input, 3 wrong result or fault found.)";
 
 class CommandLine {
  public:
@@ -33,6 +34,9 @@ class CommandLine {
     add_plan(group("plan", "Show how a problem would run"));
     add_run(group("run", "Run a problem and check its result"));
     add_bench(group("bench", "Time ptxgen beside cuBLASLt"));
+    command(app_, "check", "Check a PTX file and list its kernels", check_command)
+        .add_option("file", options_.input, "The PTX file")
+        ->required();
     command(app_, "info", "Show the driver, the libraries and the GPUs", info_command);
   }
 

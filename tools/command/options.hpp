@@ -42,6 +42,7 @@ struct Options {
   std::string b_file;
   std::string c_file;
 
+  std::string input;
   std::string output;
   std::string csv;
   std::string svg;

@@ -6,13 +6,17 @@
 namespace ptxgen {
 
 /// A PTX target. Code for a target that ends in `a` runs on that compute capability alone.
+/// Later releases add targets at the end, so compare them with can_run() or sm_number().
 enum class Arch {
   sm_50,
+  sm_52,
   sm_60,
+  sm_61,
   sm_70,
   sm_75,
   sm_80,
   sm_86,
+  sm_87,
   sm_89,
   sm_90,
   sm_90a,

@@ -69,15 +69,15 @@ KernelSource Emitter::finish(Where where) {
   name_temporaries(entry.registers);
   if (const auto faults = validate(module_, checker_); !faults.empty()) raise(faults.front());
 
-  KernelSource source{.name = entry.name,
-                      .ptx = print(module_),
-                      .arch = arch(),
-                      .block_size = entry.max_threads.value_or(0),
-                      .shared_bytes = shared_bytes_,
-                      .cluster_size = entry.cluster_size.value_or(1)};
+  KernelSource source{
+      .name = entry.name,
+      .ptx = print(module_),
+      .arch = arch(),
+      .block_size = static_cast<int>(entry.directive("maxntid").value_or(0)),
+      .shared_bytes = shared_bytes_,
+      .cluster_size = static_cast<int>(entry.directive("reqnctapercluster").value_or(1))};
   for (const ir::Variable& parameter : entry.parameters) {
-    const int bytes = bit_width(parameter.type) / 8 * parameter.length.value_or(1);
-    source.parameters.push_back({parameter.name, static_cast<std::size_t>(bytes)});
+    source.parameters.push_back({parameter.name, static_cast<std::size_t>(parameter.bytes())});
   }
   return source;
 }
@@ -93,7 +93,7 @@ ir::Symbol Emitter::add_parameter(ir::Variable parameter, Where where) {
 }
 
 ir::Symbol Emitter::add_dynamic_shared(int bytes, int alignment, Where where) {
-  if (!module_.shared.empty()) refuse(where, "the kernel already has its dynamic shared memory");
+  if (!module_.variables.empty()) refuse(where, "the kernel already has its dynamic shared memory");
   if (alignment < 1 || !std::has_single_bit(static_cast<unsigned>(alignment))) {
     refuse(where, "alignment is {}, but must be a power of two", alignment);
   }
@@ -102,8 +102,9 @@ ir::Symbol Emitter::add_dynamic_shared(int bytes, int alignment, Where where) {
            max_shared_bytes(arch()));
   }
   shared_bytes_ = bytes;
-  module_.shared.push_back({std::string{kDynamicShared}, Type::b8, alignment, 0});
-  return add_symbol(module_.shared.back().name);
+  module_.variables.push_back(
+      {std::string{kDynamicShared}, Space::shared, Type::b8, alignment, 0, ir::Linkage::external});
+  return add_symbol(module_.variables.back().name);
 }
 
 ir::Symbol Emitter::add_symbol(std::string name) {
@@ -181,12 +182,12 @@ void Emitter::append(decltype(ir::Statement::content) content, Where where) {
 }
 
 void Emitter::emit(std::string opcode, std::vector<ir::Operand> operands, Where where,
-                   std::optional<ir::Guard> guard) {
+                   std::optional<ir::Reg> guard) {
   check_unfinished(where);
   ir::Instruction instruction{std::move(opcode), std::move(operands), guard};
   const InstructionChecker::Result result = checker_.check(instruction, function(), where);
   if (result.fault) raise(*result.fault);
-  module_.version = std::max(module_.version, result.version);
+  module_.version = std::max(module_.version, result.needs.version);
   append(std::move(instruction), where);
 }
 
@@ -220,7 +221,7 @@ ir::Symbol Emitter::new_label(std::string_view name, Where where) {
 
 void Emitter::place_label(ir::Symbol label, Where where) { append(ir::Label{label}, where); }
 
-void Emitter::branch(ir::Symbol label, Where where, std::optional<ir::Guard> guard) {
+void Emitter::branch(ir::Symbol label, Where where, std::optional<ir::Reg> guard) {
   emit("bra", {label}, where, guard);
 }
 
@@ -235,7 +236,7 @@ void Emitter::nest(const Kernel::Body& body) {
 void Emitter::conditional(ir::Reg condition, const Kernel::Body& body, Where where) {
   std::vector<ir::Statement>& statements = function().body;
   const ir::Symbol end = new_label("end_if", where);
-  branch(end, where, ir::Guard{condition, true});
+  branch(end, where, ir::Reg{condition.id, true});
   const std::size_t start = statements.size();
   nest(body);
 
@@ -245,7 +246,7 @@ void Emitter::conditional(ir::Reg condition, const Kernel::Body& body, Where whe
     place_label(end, where);
     return;
   }
-  last->guard = ir::Guard{condition};
+  last->guard = condition;
   --statements.back().depth;
   statements.erase(statements.end() - 2);
 }

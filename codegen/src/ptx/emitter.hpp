@@ -64,7 +64,7 @@ class Emitter {
   // Statements
 
   void emit(std::string opcode, std::vector<ir::Operand> operands, Where where,
-            std::optional<ir::Guard> guard = {});
+            std::optional<ir::Reg> guard = {});
   /// Emits an instruction whose first operand is a new register, and returns that.
   Handle compute(Type type, std::string opcode, std::initializer_list<ir::Operand> sources,
                  Where where);
@@ -76,7 +76,7 @@ class Emitter {
 
   [[nodiscard]] ir::Symbol new_label(std::string_view name, Where where);
   void place_label(ir::Symbol label, Where where);
-  void branch(ir::Symbol label, Where where, std::optional<ir::Guard> guard = {});
+  void branch(ir::Symbol label, Where where, std::optional<ir::Reg> guard = {});
   /// Runs `body` one level deeper. The registers that it makes cannot be used afterwards.
   void nest(const Kernel::Body& body);
   /// Runs `body` where `condition` holds.

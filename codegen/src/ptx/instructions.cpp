@@ -79,7 +79,8 @@ StructParam::StructParam(Kernel& k, std::string_view name, std::size_t bytes, st
     : emitter_{&Emitter::of(k)},
       name_{name},
       symbol_{emitter_->add_parameter(
-          {name_, Type::b8, static_cast<int>(alignment), static_cast<int>(bytes)}, where)} {}
+          {name_, Space::param, Type::b8, static_cast<int>(alignment), static_cast<int>(bytes)},
+          where)} {}
 
 Val<u32> StructParam::word(std::string_view name, std::size_t offset, Where where) const {
   const ir::Address field{symbol_, static_cast<std::int64_t>(offset)};
@@ -96,7 +97,7 @@ std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count,
 }
 
 void set_max_registers(Kernel& k, int registers) {
-  Emitter::of(k).function().max_registers = registers;
+  Emitter::of(k).function().set_directive("maxnreg", registers);
 }
 
 void setmaxnreg_inc(Kernel& k, int registers, Where where) {
@@ -145,7 +146,7 @@ void set_cluster_size(Kernel& k, int blocks, Where where) {
     raise({ErrorCode::unsupported,
            fmt::format("clusters need sm_90, but the target is {}", to_string(k.arch())), where});
   }
-  Emitter::of(k).function().cluster_size = blocks;
+  Emitter::of(k).function().set_directive("reqnctapercluster", blocks);
 }
 
 Val<u32> cluster_index(Kernel& k, Where where) {

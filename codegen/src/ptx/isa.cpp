@@ -10,6 +10,9 @@
 namespace ptxgen::ptx::isa {
 namespace {
 
+constexpr int kShapeStep = 8;
+constexpr int kWidestShape = 256;
+
 /// What an opcode's modifiers say about its operands.
 struct Modifiers {
   std::vector<Type> types;
@@ -28,11 +31,7 @@ struct Modifiers {
     if (word[1] == 'd') dimensions = word[0] - '0';
   }
 
-  void note_space(std::string_view word) {
-    for (const Space known : {Space::global, Space::shared, Space::shared_cluster, Space::param}) {
-      if (word == to_string(known)) space = known;
-    }
-  }
+  void note_space(std::string_view word) { space = find_space(word).value_or(space); }
 };
 
 bool consume(std::string_view& text, char prefix) {
@@ -57,7 +56,7 @@ bool matches_shape(std::string_view shape, std::string_view word, Modifiers& mod
     return false;
   }
   const auto n = parse_integer(word.substr(before.size(), word.size() - shape.size() + 1));
-  if (!n || *n < 8 || *n > 256 || *n % 8 != 0) return false;
+  if (!n || *n < kShapeStep || *n > kWidestShape || *n % kShapeStep != 0) return false;
   modifiers.n = static_cast<int>(*n);
   return true;
 }
@@ -124,6 +123,9 @@ OperandRule vector_rule(std::string_view inside, const Modifiers& modifiers) {
 OperandRule shape_rule(std::string_view text, const Modifiers& modifiers) {
   if (text == "imm") return {.kind = OperandKind::immediate};
   if (text == "label") return {.kind = OperandKind::label};
+  if (text == "function") return {.kind = OperandKind::function};
+  if (text == "()") return {.kind = OperandKind::list};
+  if (consume(text, '!')) return {.type = Type::pred, .may_be_negated = true};
   if (text == "_") return {.kind = OperandKind::sink};
   if (consume(text, '[')) return address_rule(text.substr(0, text.size() - 1), modifiers);
   if (consume(text, '{')) return vector_rule(text.substr(0, text.size() - 1), modifiers);
@@ -149,13 +151,47 @@ OperandRule operand_rule(std::string_view text, const Modifiers& modifiers) {
   return rule;
 }
 
+/// The words that can fill a slot.
+std::vector<std::string> words_for(std::string_view choices) {
+  std::vector<std::string> words;
+  for (const std::string_view choice : split(choices, "|")) {
+    if (const std::string_view set = modifier_set(choice); !set.empty()) {
+      for (std::string& word : words_for(set)) words.push_back(std::move(word));
+    } else if (const std::size_t mark = choice.find('#'); mark != std::string_view::npos) {
+      for (int n = kShapeStep; n <= kWidestShape; n += kShapeStep) {
+        words.push_back(std::string{choice}.replace(mark, 1, std::to_string(n)));
+      }
+    } else {
+      words.emplace_back(choice);
+    }
+  }
+  return words;
+}
+
 }  // namespace
+
+std::vector<std::string> spellings(const Form& form) {
+  std::vector<std::string> opcodes{""};
+  for (std::string_view slot : split(form.pattern, " .")) {
+    const bool optional = slot.ends_with('?');
+    if (optional) slot.remove_suffix(1);
+    std::vector<std::string> longer = optional ? opcodes : std::vector<std::string>{};
+    for (const std::string& word : words_for(slot)) {
+      for (std::string opcode : opcodes)
+        longer.push_back(opcode.append(opcode.empty() ? "" : ".").append(word));
+    }
+    opcodes = std::move(longer);
+  }
+  return opcodes;
+}
 
 std::vector<Signature> lookup(std::string_view opcode) {
   const std::vector<std::string_view> words = split(opcode, ".");
   std::vector<Signature> signatures;
+  if (std::count(opcode.begin(), opcode.end(), '.') >= std::ssize(words)) return signatures;
   for (const Form& form : forms()) {
-    if (words.empty() || !form.pattern.starts_with(words.front())) continue;
+    const std::string_view mnemonics = form.pattern.substr(0, form.pattern.find(' '));
+    if (words.empty() || mnemonics.find(words.front()) == std::string_view::npos) continue;
     const std::optional<Modifiers> modifiers = match(form.pattern, words);
     if (!modifiers) continue;
     Signature& signature = signatures.emplace_back(Signature{&form, {}});

@@ -36,14 +36,16 @@ KernelSource Kernel::finish(Where where) { return emitter_->finish(where); }
 
 Value Kernel::param(std::string_view name, Type type, Where where) {
   const Type stored = detail::storage_type(type);
-  const ir::Symbol symbol = emitter_->add_parameter({std::string{name}, stored}, where);
+  const ir::Symbol symbol =
+      emitter_->add_parameter({std::string{name}, Space::param, stored}, where);
   const Handle value = emitter_->compute(type, detail::spell({"ld.param", to_string(stored)}),
                                          {ir::Address{symbol}}, where);
   return Value{value}.named(name, where);
 }
 
 Global<Dynamic> Kernel::pointer_param(std::string_view name, Type element, Where where) {
-  const ir::Symbol symbol = emitter_->add_parameter({std::string{name}, Type::u64}, where);
+  const ir::Symbol symbol =
+      emitter_->add_parameter({std::string{name}, Space::param, Type::u64}, where);
   const Handle generic = emitter_->compute(Type::u64, "ld.param.u64", {ir::Address{symbol}}, where);
   const Handle base =
       emitter_->compute(Type::u64, "cvta.to.global.u64", {emitter_->use(generic, where)}, where);
@@ -62,7 +64,7 @@ void Kernel::set_block_size(int threads, Where where) {
   if (threads < 1 || threads > kMaxBlockSize) {
     detail::refuse(where, "the block size is {}, but must be 1 to {}", threads, kMaxBlockSize);
   }
-  emitter_->function().max_threads = threads;
+  emitter_->function().set_directive("maxntid", threads);
 }
 
 Val<u32> Kernel::thread_index(Axis axis, Where where) {
@@ -106,7 +108,7 @@ void Kernel::if_else(In<pred> condition, const Body& then, const Body& otherwise
   const Where where = condition.where;
   const ir::Symbol second = emitter_->new_label("else", where);
   const ir::Symbol end = emitter_->new_label("end_if", where);
-  emitter_->branch(second, where, ir::Guard{predicate(*emitter_, condition), true});
+  emitter_->branch(second, where, ir::Reg{predicate(*emitter_, condition).id, true});
   emitter_->nest([&] {
     then();
     emitter_->branch(end, where);
@@ -143,7 +145,7 @@ void Kernel::do_while(std::string_view name, const std::function<Val<pred>()>& b
   emitter_->place_label(top, where);
   emitter_->nest([&] {
     const Val<pred> again = body();
-    emitter_->branch(top, where, ir::Guard{emitter_->use(again.handle(), where)});
+    emitter_->branch(top, where, emitter_->use(again.handle(), where));
   });
 }
 

@@ -15,8 +15,7 @@ bool is_untyped(Type type) { return to_string(type).front() == 'b' && !is_float(
 /// PTX's rule: untyped bits go with everything of their width, and integers with each other.
 bool can_hold(Type declared, const OperandRule& rule) {
   if (declared == rule.type) return true;
-  const bool wider = rule.may_be_wider && !is_float(rule.type) && !is_float(declared) &&
-                     bit_width(declared) > bit_width(rule.type);
+  const bool wider = rule.may_be_wider && bit_width(declared) > bit_width(rule.type);
   if (bit_width(declared) != bit_width(rule.type) && !wider) return false;
   return is_untyped(declared) || is_untyped(rule.type) ||
          (!is_float(declared) && !is_float(rule.type));
@@ -27,7 +26,8 @@ class OperandMatcher {
   explicit OperandMatcher(const ir::Function& function) : function_{function} {}
 
   [[nodiscard]] bool has_good_guard(const ir::Instruction& instruction) const {
-    return !instruction.guard || is_value(instruction.guard->predicate, {.type = Type::pred});
+    return !instruction.guard ||
+           is_value(*instruction.guard, {.type = Type::pred, .may_be_negated = true});
   }
 
   /// How many operands fit before the first that does not.
@@ -47,7 +47,7 @@ class OperandMatcher {
 
   [[nodiscard]] bool is_value(const ir::Scalar& scalar, const OperandRule& rule) const {
     if (const auto* reg = std::get_if<ir::Reg>(&scalar)) {
-      return reg->id < function_.registers.size() &&
+      return reg->id < function_.registers.size() && (!reg->negated || rule.may_be_negated) &&
              can_hold(function_.registers[reg->id].type, rule);
     }
     if (rule.written) {
@@ -81,6 +81,7 @@ class OperandMatcher {
       case OperandKind::value: return is_value(scalar, rule);
       case OperandKind::source: return is_source(scalar, rule);
       case OperandKind::immediate: return std::holds_alternative<ir::Integer>(scalar);
+      case OperandKind::function:
       case OperandKind::label: return std::holds_alternative<ir::Symbol>(scalar);
       case OperandKind::sink: return std::holds_alternative<ir::Sink>(scalar);
       default: return false;
@@ -89,6 +90,10 @@ class OperandMatcher {
 
   [[nodiscard]] bool fits_shape(const ir::Vector& vector, const OperandRule& rule) const {
     return rule.kind == OperandKind::vector && are_values(vector.items, rule);
+  }
+
+  [[nodiscard]] static bool fits_shape(const ir::List& /*list*/, const OperandRule& rule) {
+    return rule.kind == OperandKind::list;
   }
 
   [[nodiscard]] bool fits_shape(const ir::Pair& pair, const OperandRule& rule) const {
@@ -102,9 +107,9 @@ class OperandMatcher {
     if (rule.kind == OperandKind::tensor) {
       return wide && are_values(address.coordinates, {.type = Type::s32, .count = rule.count});
     }
-    const bool shared = rule.space == Space::shared || rule.space == Space::shared_cluster;
+    const bool is_small = rule.space != Space::global && rule.space != Space::generic;
     return rule.kind == OperandKind::address && address.coordinates.empty() &&
-           (wide || (shared && is_value(address.base, {.type = Type::u32})));
+           (wide || (is_small && is_value(address.base, {.type = Type::u32})));
   }
 
   const ir::Function& function_;
@@ -122,6 +127,8 @@ std::string describe(const OperandRule& rule) {
     case OperandKind::address: return fmt::format("a {} address", to_string(rule.space));
     case OperandKind::tensor: return fmt::format("a tensor map with {} coordinates", rule.count);
     case OperandKind::label: return "a label";
+    case OperandKind::function: return "a function's name";
+    case OperandKind::list: return "a list in parentheses";
     case OperandKind::sink: return "_";
   }
   return {};

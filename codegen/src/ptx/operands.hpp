@@ -14,6 +14,8 @@ void for_each_scalar(Operand& operand, const Visit& visit) {
     visit(*scalar);
   } else if (auto* vector = std::get_if<ir::Vector>(&operand)) {
     for (auto& item : vector->items) visit(item);
+  } else if (auto* list = std::get_if<ir::List>(&operand)) {
+    for (auto& item : list->items) visit(item);
   } else if (auto* pair = std::get_if<ir::Pair>(&operand)) {
     visit(pair->first);
     visit(pair->second);

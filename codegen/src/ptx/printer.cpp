@@ -1,8 +1,10 @@
 #include <ptxgen/detail/ptx/printer.hpp>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -15,32 +17,48 @@ namespace {
 
 constexpr std::size_t kItemsPerLine = 8;
 
+/// `acc17` as `acc` and 17. A number that `acc<n>` would not spell that way is none.
+std::pair<std::string_view, std::optional<std::int64_t>> split_number(std::string_view name) {
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  const std::string_view number = name.substr(digits);
+  if (digits == 0 || (number.size() > 1 && number.front() == '0')) return {name, std::nullopt};
+  return {name.substr(0, digits), parse_integer(number)};
+}
+
 /// The names to declare for each type, with `x0`, `x1`, … gathered into `x<n>`.
 std::map<Type, std::vector<std::string>> group_registers(const std::vector<ir::Register>& all) {
   struct Family {
-    std::size_t position;
-    std::int64_t size;
+    std::vector<std::int64_t> numbers;
+    std::int64_t size = 0;
+    bool declared = false;
   };
   std::map<std::pair<Type, std::string_view>, Family> families;
+  for (const ir::Register& reg : all) {
+    const auto [stem, number] = split_number(reg.name);
+    if (number) families[{reg.type, stem}].numbers.push_back(*number);
+  }
+  for (auto& [key, family] : families) {
+    std::sort(family.numbers.begin(), family.numbers.end());
+    while (family.size < std::ssize(family.numbers) && family.numbers[family.size] == family.size)
+      ++family.size;
+  }
+
   std::map<Type, std::vector<std::string>> groups;
   for (const ir::Register& reg : all) {
-    const std::string_view name = reg.name;
-    const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-    const std::string_view number = name.substr(stem.size());
-    const auto family = families.find({reg.type, stem});
-    if (family != families.end() && number == std::to_string(family->second.size)) {
-      ++family->second.size;
-      continue;
+    const auto [stem, number] = split_number(reg.name);
+    Family* family = number ? &families.at({reg.type, stem}) : nullptr;
+    if (family == nullptr || family->size == 1 || *number >= family->size) {
+      groups[reg.type].push_back(reg.name);
+    } else if (!std::exchange(family->declared, true)) {
+      groups[reg.type].push_back(fmt::format("{}<{}>", stem, family->size));
     }
-    std::vector<std::string>& names = groups[reg.type];
-    if (number == "0") families[{reg.type, stem}] = {names.size(), 1};
-    names.push_back(reg.name);
-  }
-  for (const auto& [key, family] : families) {
-    if (family.size > 1)
-      groups[key.first][family.position] = fmt::format("{}<{}>", key.second, family.size);
   }
   return groups;
+}
+
+std::string_view prefix_of(ir::Linkage linkage) {
+  constexpr std::array<std::string_view, 4> kPrefixes{"", ".visible ", ".extern ", ".weak "};
+  return kPrefixes.at(static_cast<std::size_t>(linkage));
 }
 
 class Printer {
@@ -50,12 +68,19 @@ class Printer {
     if (!module.header.empty()) out_ += '\n';
     write(".version {}.{}\n.target {}\n.address_size 64\n", module.version / 10,
           module.version % 10, to_string(module.target));
-    for (const ir::Variable& variable : module.shared) {
-      out_ += variable.length == 0 ? "\n.extern .shared " : "\n.shared ";
-      declare(variable);
-      out_ += ";\n";
+    // A variable may point to a function and a function may use a variable, so the bodies come
+    // last.
+    for (const ir::Function& function : module.functions) {
+      if (!function.has_body) print(function);
     }
-    for (const ir::Function& function : module.functions) print(function);
+    if (!module.variables.empty()) out_ += '\n';
+    for (const ir::Variable& variable : module.variables) define(variable);
+    for (const ir::Function& function : module.functions) {
+      if (function.has_body) print(function);
+    }
+    if (!module.files.empty()) out_ += '\n';
+    for (const ir::SourceFile& file : module.files)
+      write(".file {} \"{}\"\n", file.number, file.name);
     return std::move(out_);
   }
 
@@ -72,26 +97,54 @@ class Printer {
   }
 
   void declare(const ir::Variable& variable) {
+    write("{}.{} ", prefix_of(variable.linkage), to_string(variable.space));
     if (variable.alignment != 0) write(".align {} ", variable.alignment);
     write(".{} {}", to_string(variable.type), variable.name);
     if (variable.length)
       write("[{}]", *variable.length == 0 ? "" : std::to_string(*variable.length));
   }
 
+  void define(const ir::Variable& variable) {
+    declare(variable);
+    for (const auto& value : variable.initial) {
+      out_ += &value != variable.initial.data() ? ", " : variable.length ? " = {" : " = ";
+      std::visit([&](const auto& each) { print_operand(each); }, value);
+    }
+    out_ += variable.length && !variable.initial.empty() ? "};\n" : ";\n";
+  }
+
+  void declare_list(const std::vector<ir::Variable>& list, std::string_view before_each) {
+    out_ += '(';
+    for (const ir::Variable& variable : list) {
+      out_.append(&variable == list.data() ? "" : ",").append(before_each);
+      declare(variable);
+    }
+    out_ += ')';
+  }
+
   void print(const ir::Function& function) {
     constexpr std::size_t kLongLine = 80;
     out_.reserve(out_.size() + kLongLine * function.body.size());
     function_ = &function;
-    write("\n.visible .entry {}(", function.name);
-    for (const ir::Variable& parameter : function.parameters) {
-      out_ += &parameter == function.parameters.data() ? "\n  .param " : ",\n  .param ";
-      declare(parameter);
+    write("\n{}.{} ", prefix_of(function.linkage), function.is_kernel ? "entry" : "func");
+    if (!function.results.empty()) {
+      declare_list(function.results, "");
+      out_ += ' ';
     }
-    out_ += ")\n";
-    if (function.max_threads) write(".maxntid {}\n", *function.max_threads);
-    if (function.max_registers) write(".maxnreg {}\n", *function.max_registers);
-    if (function.cluster_size) write(".reqnctapercluster {}\n", *function.cluster_size);
-    out_ += "{\n";
+    out_ += function.name;
+    declare_list(function.parameters, "\n  ");
+    for (const auto& [name, values] : function.directives) {
+      write("\n.{}{}{}", name, values.empty() ? "" : " ", fmt::join(values, ", "));
+    }
+    if (!function.has_body) {
+      out_ += ";\n";
+      return;
+    }
+    out_ += "\n{\n";
+    for (const ir::Variable& variable : function.variables) {
+      indent(1);
+      define(variable);
+    }
     declare_registers();
     for (const ir::Statement& statement : function.body) print(statement);
     out_ += "}\n";
@@ -117,6 +170,14 @@ class Printer {
                      print_operand(label.symbol);
                      out_ += ":\n";
                    },
+                   [&](const ir::Pragma& pragma) {
+                     indent(depth_);
+                     write(".pragma \"{}\";\n", pragma.text);
+                   },
+                   [&](const ir::SourceLine& source) {
+                     indent(depth_);
+                     write(".loc {} {} {}\n", source.file, source.line, source.column);
+                   },
                    [&](const ir::Comment& note) {
                      if (!out_.ends_with("\n\n")) out_ += '\n';
                      indent(depth_);
@@ -129,8 +190,8 @@ class Printer {
   void print(const ir::Instruction& instruction) {
     indent(depth_);
     if (instruction.guard) {
-      out_ += instruction.guard->negated ? "@!" : "@";
-      print_operand(instruction.guard->predicate);
+      out_ += '@';
+      print_operand(*instruction.guard);
       out_ += ' ';
     }
     out_ += instruction.opcode;
@@ -144,7 +205,9 @@ class Printer {
   void print_operand(const ir::Scalar& scalar) {
     std::visit(
         Overloaded{
-            [&](const ir::Reg& reg) { (out_ += '%') += function_->registers.at(reg.id).name; },
+            [&](const ir::Reg& reg) {
+              out_.append(reg.negated ? "!%" : "%").append(function_->registers.at(reg.id).name);
+            },
             [&](const ir::Integer& integer) { out_ += std::to_string(integer.value); },
             [&](const ir::Float& number) {
               if (number.type == Type::f32) {
@@ -156,14 +219,26 @@ class Printer {
             [&](const ir::Special& special) {
               (out_ += '%') += isa::special_registers()[special.id].name;
             },
-            [&](const ir::Symbol& symbol) { out_ += function_->symbols.at(symbol.id); },
+            [&](const ir::Symbol& symbol) {
+              out_ += function_->symbols.at(symbol.id);
+              print_offset(symbol.offset);
+            },
             [&](const ir::Sink&) { out_ += '_'; },
         },
         scalar);
   }
 
-  void print_list(const std::vector<ir::Scalar>& items) {
-    out_ += '{';
+  void print_offset(std::int64_t offset) {
+    if (offset != 0) write("+{}", offset);
+  }
+
+  void print_operand(const ir::Pointer& pointer) {
+    out_ += pointer.generic ? fmt::format("generic({})", pointer.name) : pointer.name;
+    print_offset(pointer.offset);
+  }
+
+  void print_list(const std::vector<ir::Scalar>& items, std::string_view brackets = "{}") {
+    out_ += brackets.front();
     for (std::size_t i = 0; i < items.size(); ++i) {
       if (i != 0) out_ += ',';
       if (items.size() > kItemsPerLine && i % kItemsPerLine == 0) {
@@ -174,10 +249,11 @@ class Printer {
       }
       print_operand(items[i]);
     }
-    out_ += '}';
+    out_ += brackets.back();
   }
 
   void print_operand(const ir::Vector& vector) { print_list(vector.items); }
+  void print_operand(const ir::List& list) { print_list(list.items, "()"); }
 
   void print_operand(const ir::Pair& pair) {
     print_operand(pair.first);
@@ -188,7 +264,7 @@ class Printer {
   void print_operand(const ir::Address& address) {
     out_ += '[';
     print_operand(address.base);
-    if (address.offset != 0) write("+{}", address.offset);
+    print_offset(address.offset);
     if (!address.coordinates.empty()) {
       out_ += ", ";
       print_list(address.coordinates);

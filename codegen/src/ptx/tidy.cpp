@@ -10,7 +10,7 @@ void for_each_register(ir::Function& function, const Visit& visit) {
   for (ir::Statement& statement : function.body) {
     auto* instruction = std::get_if<ir::Instruction>(&statement.content);
     if (instruction == nullptr) continue;
-    if (instruction->guard) visit(instruction->guard->predicate);
+    if (instruction->guard) visit(*instruction->guard);
     for (ir::Operand& operand : instruction->operands) {
       for_each_scalar(operand, [&](ir::Scalar& scalar) {
         if (auto* reg = std::get_if<ir::Reg>(&scalar)) visit(*reg);

@@ -1,5 +1,6 @@
 #include <ptxgen/ptx/types.hpp>
 
+#include <algorithm>
 #include <array>
 
 #include <ptxgen/detail/ptx/isa.hpp>
@@ -19,8 +20,8 @@ constexpr std::array<TypeRow, 19> kTypes{{
     {"f16x2", 32}, {"bf16", 16}, {"bf16x2", 32}, {"f32", 32}, {"f64", 64},
 }};
 
-constexpr std::array<std::string_view, 5> kSpaces{"generic", "global", "shared", "shared::cluster",
-                                                  "param"};
+constexpr std::array<std::string_view, 7> kSpaces{"generic", "global", "shared", "shared::cluster",
+                                                  "param",   "local",  "const"};
 
 }  // namespace
 
@@ -37,6 +38,13 @@ std::optional<Type> isa::find_type(std::string_view name) {
     if (kTypes[i].name == name) return static_cast<Type>(i);
   }
   return std::nullopt;
+}
+
+std::optional<Space> isa::find_space(std::string_view name) {
+  if (name == "shared::cta") return Space::shared;
+  const auto* found = std::find(kSpaces.begin() + 1, kSpaces.end(), name);
+  if (found == kSpaces.end()) return std::nullopt;
+  return static_cast<Space>(found - kSpaces.begin());
 }
 
 }  // namespace ptxgen::ptx

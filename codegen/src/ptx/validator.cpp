@@ -1,8 +1,10 @@
 #include <ptxgen/detail/ptx/validator.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include <ptxgen/detail/ptx/kernel_memory.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "ptx/operands.hpp"
@@ -10,12 +12,19 @@
 namespace ptxgen::ptx {
 namespace {
 
+/// What a name in a function's body may refer to.
+struct Names {
+  std::map<std::string_view, const ir::Variable*> variables;
+  std::map<std::string_view, const ir::Function*> functions;
+};
+
 /// Checks one function's instructions, then what only the whole of it can show.
 class FunctionValidator {
  public:
-  FunctionValidator(const ir::Module& module, const ir::Function& function,
+  FunctionValidator(const ir::Module& module, const Names& globals, const ir::Function& function,
                     InstructionChecker& checker, std::vector<Diagnostic>& faults)
       : module_{module},
+        globals_{globals},
         function_{function},
         faults_{faults},
         checker_{checker},
@@ -25,79 +34,174 @@ class FunctionValidator {
   void run() {
     collect_names();
     for (const ir::Statement& statement : function_.body) {
-      if (const auto* instruction = std::get_if<ir::Instruction>(&statement.content)) {
-        check(*instruction, statement.where);
-      }
+      at_ = &statement;
+      if (const auto* instruction = std::get_if<ir::Instruction>(&statement.content))
+        check(*instruction);
     }
     for (std::size_t id = 0; id < written_.size(); ++id) {
-      if (written_[id] || !first_read_[id]) continue;
-      report(*first_read_[id],
-             fmt::format("%{} is read but never written", function_.registers[id].name));
+      at_ = first_read_[id];
+      if (written_[id] || at_ == nullptr) continue;
+      report(fmt::format("%{} is read but never written", function_.registers[id].name));
     }
   }
 
  private:
-  void report(Where where, std::string message, ErrorCode code = ErrorCode::invalid_kernel) {
-    faults_.push_back({code, std::move(message), where});
-  }
-
   [[nodiscard]] std::string_view name_of(ir::Symbol symbol) const {
     return function_.symbols.at(symbol.id);
   }
 
+  void report(std::string message, ErrorCode code = ErrorCode::invalid_kernel) {
+    faults_.push_back({code, std::move(message), at_->where, at_->position});
+  }
+
   void collect_names() {
-    for (const ir::Variable& variable : module_.shared) variables_.insert(variable.name);
-    for (const ir::Variable& variable : function_.parameters) variables_.insert(variable.name);
+    for (const auto* list : {&function_.results, &function_.parameters, &function_.variables}) {
+      for (const ir::Variable& variable : *list) locals_[variable.name] = &variable;
+    }
     for (const ir::Statement& statement : function_.body) {
+      at_ = &statement;
       const auto* label = std::get_if<ir::Label>(&statement.content);
       if (label != nullptr && !labels_.insert(name_of(label->symbol)).second) {
-        report(statement.where, fmt::format("label {} is defined twice", name_of(label->symbol)));
+        report(fmt::format("label {} is defined twice", name_of(label->symbol)));
       }
     }
   }
 
-  void check(const ir::Instruction& instruction, Where where) {
-    const InstructionChecker::Result result = checker_.check(instruction, function_, where);
+  void check(const ir::Instruction& instruction) {
+    const InstructionChecker::Result result = checker_.check(instruction, function_, at_->where);
     if (result.fault) {
-      faults_.push_back(*result.fault);
-    } else if (result.version > module_.version) {
-      report(where,
-             fmt::format("{} needs PTX {:.1f}, but the module's version is {:.1f}",
-                         instruction.opcode, result.version / 10.0, module_.version / 10.0),
-             ErrorCode::unsupported);
+      // With a signature, the instruction is known, and it is the target that lacks it.
+      report(result.fault->message,
+             result.signature ? ErrorCode::invalid_kernel : result.fault->code);
+    } else if (result.needs.version > module_.version) {
+      report(fmt::format("{} needs PTX {:.1f}, but the module's version is {:.1f}",
+                         instruction.opcode, result.needs.version / 10.0, module_.version / 10.0));
     }
-    if (result.signature == nullptr) return;
-    if (instruction.guard) note(instruction.guard->predicate, {}, where);
+    if (instruction.guard) note(*instruction.guard, {});
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
       for_each_scalar(instruction.operands[i], [&](const ir::Scalar& scalar) {
-        note(scalar, result.signature->operands[i], where);
+        if (result.signature != nullptr) {
+          note(scalar, result.signature->operands[i]);
+        } else if (const auto* reg = std::get_if<ir::Reg>(&scalar);
+                   reg && reg->id < written_.size()) {
+          // For all we know it is written here, and one fault should not breed others.
+          written_[reg->id] = true;
+        }
       });
+    }
+    if (result.signature != nullptr && instruction.opcode.starts_with("call"))
+      check_call(instruction);
+  }
+
+  void note(const ir::Scalar& scalar, const isa::OperandRule& rule) {
+    if (const auto* reg = std::get_if<ir::Reg>(&scalar); reg && reg->id < written_.size()) {
+      if (rule.written) written_[reg->id] = true;
+      if (rule.read && first_read_[reg->id] == nullptr) first_read_[reg->id] = at_;
+    } else if (const auto* symbol = std::get_if<ir::Symbol>(&scalar)) {
+      check_symbol(name_of(*symbol), rule);
     }
   }
 
-  void note(const ir::Scalar& scalar, const isa::OperandRule& rule, Where where) {
-    if (const auto* reg = std::get_if<ir::Reg>(&scalar)) {
-      if (rule.written) written_[reg->id] = true;
-      if (rule.read && !first_read_[reg->id]) first_read_[reg->id] = where;
-    } else if (const auto* symbol = std::get_if<ir::Symbol>(&scalar)) {
-      const bool is_label = rule.kind == isa::OperandKind::label;
-      if ((is_label ? labels_ : variables_).contains(name_of(*symbol))) return;
-      report(where,
-             fmt::format("there is no {} {}", is_label ? "label" : "variable", name_of(*symbol)));
+  [[nodiscard]] const ir::Variable* find_variable(std::string_view name) const {
+    for (const auto* scope : {&locals_, &globals_.variables}) {
+      if (const auto found = scope->find(name); found != scope->end()) return found->second;
     }
+    return nullptr;
+  }
+
+  void check_symbol(std::string_view name, const isa::OperandRule& rule) {
+    using isa::OperandKind;
+    const bool is_function = globals_.functions.contains(name);
+    if (rule.kind == OperandKind::label) {
+      if (!labels_.contains(name)) report(fmt::format("there is no label {}", name));
+    } else if (rule.kind == OperandKind::function) {
+      if (!is_function) report(fmt::format("there is no function {}", name));
+    } else if (const ir::Variable* variable = find_variable(name)) {
+      const Space wanted = rule.space == Space::shared_cluster ? Space::shared : rule.space;
+      if (wanted == Space::generic || wanted == variable->space) return;
+      report(fmt::format("{} is in .{}, but the instruction addresses .{}", name,
+                         to_string(variable->space), to_string(rule.space)));
+    } else if (!is_function || rule.kind != OperandKind::source) {
+      report(fmt::format("there is no variable {}", name));
+    }
+  }
+
+  void check_call(const ir::Instruction& call) {
+    const auto count = [](const ir::Operand& operand) {
+      const auto* list = std::get_if<ir::List>(&operand);
+      return list == nullptr ? 0 : list->items.size();
+    };
+    const std::size_t position = std::holds_alternative<ir::List>(call.operands.front()) ? 1 : 0;
+    const auto callee = globals_.functions.find(
+        name_of(std::get<ir::Symbol>(std::get<ir::Scalar>(call.operands[position]))));
+    if (callee == globals_.functions.end()) return;
+    const ir::Function& function = *callee->second;
+    const std::size_t results = count(call.operands.front());
+    const std::size_t arguments = count(call.operands.back());
+    if (results == function.results.size() && arguments == function.parameters.size()) return;
+    report(fmt::format("{} has {} results and {} parameters, but the call has {} and {}",
+                       function.name, function.results.size(), function.parameters.size(), results,
+                       arguments));
   }
 
   const ir::Module& module_;
+  const Names& globals_;
   const ir::Function& function_;
   std::vector<Diagnostic>& faults_;
   InstructionChecker& checker_;
+  const ir::Statement* at_ = nullptr;
   std::set<std::string_view> labels_;
-  std::set<std::string_view> variables_;
+  std::map<std::string_view, const ir::Variable*> locals_;
   std::vector<bool> written_;
-  std::vector<std::optional<Where>> first_read_;
+  std::vector<const ir::Statement*> first_read_;
 };
 
+Diagnostic unknown_opcode(std::string_view opcode, Where where) {
+  if (isa::is_plausible_opcode(opcode)) {
+    return {ErrorCode::unsupported, fmt::format("{} is not in ptxgen's instruction table", opcode),
+            where};
+  }
+  return {ErrorCode::invalid_kernel, fmt::format("there is no instruction {}", opcode), where};
+}
+
+Names collect_globals(const ir::Module& module, std::vector<Diagnostic>& faults) {
+  Names names;
+  const auto report_twice = [&](const auto& thing) {
+    faults.push_back(
+        {.message = fmt::format("{} is defined twice", thing.name), .position = thing.position});
+  };
+  for (const ir::Variable& variable : module.variables) {
+    if (!names.variables.emplace(variable.name, &variable).second) report_twice(variable);
+  }
+  for (const ir::Function& function : module.functions) {
+    const ir::Function*& known = names.functions[function.name];
+    if (known != nullptr && known->has_body && function.has_body) report_twice(function);
+    if (known == nullptr || function.has_body) known = &function;
+  }
+  return names;
+}
+
+void check_shared_memory(const ir::Module& module, std::vector<Diagnostic>& faults) {
+  // Beyond this, shared memory must be dynamic, except on a target that ends in `a`.
+  constexpr int kStaticLimit = 48 << 10;
+  const int limit =
+      to_string(module.target).ends_with('a') ? max_shared_bytes(module.target) : kStaticLimit;
+  for (const KernelMemory& memory : kernel_memory(module)) {
+    if (memory.static_shared_bytes <= limit) continue;
+    faults.push_back(
+        {.message = fmt::format("{} has {} bytes of static shared memory, but {} allows {}",
+                                memory.kernel->name, memory.static_shared_bytes,
+                                to_string(module.target), limit),
+         .position = memory.kernel->position});
+  }
+}
+
 }  // namespace
+
+isa::Needs combine(const isa::Needs& a, const isa::Needs& b) {
+  return {b.arch == Arch::sm_50 || can_run(a.arch, b.arch) ? a.arch : b.arch,
+          std::max(a.version, b.version)};
+}
 
 void raise(const Diagnostic& diagnostic) {
   fail(diagnostic.code, "{}:{}: {}", diagnostic.where.file, diagnostic.where.line,
@@ -109,11 +213,7 @@ InstructionChecker::Result InstructionChecker::check(const ir::Instruction& inst
   auto [entry, is_new] = signatures_.try_emplace(instruction.opcode);
   std::vector<isa::Signature>& signatures = entry->second;
   if (is_new) signatures = isa::lookup(instruction.opcode);
-  if (signatures.empty()) {
-    return {.fault = Diagnostic{
-                ErrorCode::unsupported,
-                fmt::format("{} is not in the instruction table", instruction.opcode), where}};
-  }
+  if (signatures.empty()) return {.fault = unknown_opcode(instruction.opcode, where)};
   const auto fitting = std::find_if(signatures.begin(), signatures.end(), [&](const auto& each) {
     return fits(instruction, each, function);
   });
@@ -124,7 +224,7 @@ InstructionChecker::Result InstructionChecker::check(const ir::Instruction& inst
 
   Result result{.signature = &*fitting};
   const auto need = [&](std::string_view what, const isa::Needs& needs) {
-    result.version = std::max(result.version, needs.version);
+    result.needs = combine(result.needs, needs);
     if (needs.arch == Arch::sm_50 || can_run(target_, needs.arch)) return;
     result.fault = Diagnostic{ErrorCode::unsupported,
                               fmt::format("{} needs {}, but the target is {}", what,
@@ -148,9 +248,18 @@ std::vector<Diagnostic> validate(const ir::Module& module) {
 
 std::vector<Diagnostic> validate(const ir::Module& module, InstructionChecker& checker) {
   std::vector<Diagnostic> faults;
-  for (const ir::Function& function : module.functions) {
-    FunctionValidator{module, function, checker, faults}.run();
+  if (module.version < lowest_ptx_version(module.target)) {
+    faults.push_back(
+        {.message = fmt::format("{} needs PTX {:.1f}, but the module's version is {:.1f}",
+                                to_string(module.target), lowest_ptx_version(module.target) / 10.0,
+                                module.version / 10.0),
+         .position = module.position});
   }
+  const Names globals = collect_globals(module, faults);
+  for (const ir::Function& function : module.functions) {
+    FunctionValidator{module, globals, function, checker, faults}.run();
+  }
+  check_shared_memory(module, faults);
   return faults;
 }
 

@@ -29,7 +29,7 @@ enum class Type : std::uint8_t {
 };
 
 /// A state space: the memory that an address points into.
-enum class Space : std::uint8_t { generic, global, shared, shared_cluster, param };
+enum class Space : std::uint8_t { generic, global, shared, shared_cluster, param, local, constant };
 
 [[nodiscard]] std::string_view to_string(Type type);
 [[nodiscard]] std::string_view to_string(Space space);

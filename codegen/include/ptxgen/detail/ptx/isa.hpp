@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -44,6 +45,8 @@ enum class OperandKind {
   address,
   tensor,  ///< A tensor map with `count` coordinates.
   label,
+  function,
+  list,
   sink,
 };
 
@@ -55,6 +58,7 @@ struct OperandRule {
   int count = 1;
   bool read = true;
   bool written = false;
+  bool may_be_negated = false;
   bool may_be_wider = false;  ///< ld, st and cvt may keep a narrow integer in a wide register.
 };
 
@@ -67,8 +71,16 @@ struct Signature {
 /// The signatures of all rows that spell `opcode`. Several may, with different operands.
 [[nodiscard]] std::vector<Signature> lookup(std::string_view opcode);
 
+/// Every opcode that a row stands for.
+[[nodiscard]] std::vector<std::string> spellings(const Form& form);
+
+/// Whether an opcode or a special register that the table lacks may well be real PTX.
+[[nodiscard]] bool is_plausible_opcode(std::string_view opcode);
+[[nodiscard]] bool is_plausible_special_register(std::string_view name);
+
 /// Its index in special_registers().
 [[nodiscard]] std::optional<std::uint32_t> find_special_register(std::string_view name);
 [[nodiscard]] std::optional<Type> find_type(std::string_view name);
+[[nodiscard]] std::optional<Space> find_space(std::string_view name);
 
 }  // namespace ptxgen::ptx::isa

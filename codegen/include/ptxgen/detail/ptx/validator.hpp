@@ -15,17 +15,21 @@ struct Diagnostic {
   ErrorCode code = ErrorCode::invalid_kernel;
   std::string message;
   Where where{};
+  ir::Position position{};
 };
 
 /// Throws the diagnostic as an Error that reads `file:line: message`.
 [[noreturn]] void raise(const Diagnostic& diagnostic);
+
+/// The lowest target and version that meet both.
+[[nodiscard]] isa::Needs combine(const isa::Needs& a, const isa::Needs& b);
 
 /// Checks instructions, one at a time, against the ISA table and a target.
 class InstructionChecker {
  public:
   struct Result {
     const isa::Signature* signature = nullptr;  ///< Null if no row of the table fits.
-    int version = 0;                            ///< The lowest PTX version that has it.
+    isa::Needs needs{};
     std::optional<Diagnostic> fault{};
   };
 
@@ -40,7 +44,8 @@ class InstructionChecker {
 };
 
 /// Everything wrong with a module: operands and their types, what its target or version lacks,
-/// unknown labels and variables, and registers that are read but never written.
+/// unknown labels, variables and functions, registers that are read but never written, and too much
+/// static shared memory.
 [[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module);
 
 /// The same, with a checker for the module's target that has looked its opcodes up already.
