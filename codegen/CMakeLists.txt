@@ -8,6 +8,9 @@ ptxgen_add_layer(codegen
   src/dtype.cpp
   src/error.cpp
   src/text.cpp
+  src/ptx/any_instruction.cpp
+  src/ptx/calls.cpp
+  src/ptx/control_flow.cpp
   src/ptx/emitter.cpp
   src/ptx/instructions.cpp
   src/ptx/ir.cpp
@@ -16,6 +19,8 @@ ptxgen_add_layer(codegen
   src/ptx/isa_table.cpp
   src/ptx/kernel.cpp
   src/ptx/kernel_memory.cpp
+  src/ptx/module.cpp
+  src/ptx/module_state.cpp
   src/ptx/names.cpp
   src/ptx/operands.cpp
   src/ptx/pointer.cpp

@@ -6,7 +6,8 @@ add_library(ptxgen_test_support STATIC
   support/doctest.cpp
   support/process.cpp
   support/random.cpp
-  support/recording_backend.cpp)
+  support/recording_backend.cpp
+  support/sample_module.cpp)
 target_include_directories(ptxgen_test_support PUBLIC .)
 target_link_libraries(ptxgen_test_support PUBLIC ptxgen::jit ptxgen_support doctest::doctest)
 target_compile_definitions(ptxgen_test_support PUBLIC
@@ -30,6 +31,7 @@ ptxgen_add_suite(codegen
     codegen/builder_test.cpp
     codegen/dtype_test.cpp
     codegen/gemm_plan_test.cpp
+    codegen/module_test.cpp
     codegen/parser_test.cpp
     codegen/partition_test.cpp
     codegen/validator_test.cpp)
@@ -66,5 +68,11 @@ ptxgen_add_suite(gpu
     gpu/gemm_concurrency_test.cpp
     gpu/gemm_random_test.cpp
     gpu/jit_test.cpp
+    gpu/module_test.cpp
   LIBRARIES ptxgen_tools)
-add_dependencies(gpu_tests ptxgen)
+
+# A kernel that fails takes its context with it, so those tests start a process of their own.
+add_executable(failing_kernel gpu/failing_kernel.cpp)
+target_link_libraries(failing_kernel PRIVATE ptxgen_test_support)
+ptxgen_configure(failing_kernel)
+add_dependencies(gpu_tests ptxgen failing_kernel)

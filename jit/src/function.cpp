@@ -49,18 +49,25 @@ void check_shape(const KernelSource& source, const LaunchOptions& options) {
 
 }  // namespace
 
+void* detail::Backend::module_of(const KernelSource& source) {
+  return modules_.get(source.ptx, [&] {
+    dump_ptx(source);
+    const auto start = std::chrono::steady_clock::now();
+    void* module = compile(source);
+    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+    log_line(fmt::format("compiled {} ({} bytes of PTX) in {:.0f} ms", source.name,
+                         source.ptx.size(), took.count()));
+    ++compile_count_;
+    return module;
+  });
+}
+
 Function detail::Backend::load(const std::string& key,
                                const std::function<KernelSource()>& generate) {
   const LoadedKernel& loaded = kernels_.get(key, [&] {
     LoadedKernel kernel{generate()};
     check_loadable(kernel.source, info());
-    dump_ptx(kernel.source);
-    const auto start = std::chrono::steady_clock::now();
-    kernel.handle = compile(kernel.source);
-    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
-    log_line(fmt::format("compiled {} ({} bytes of PTX) in {:.0f} ms", kernel.source.name,
-                         kernel.source.ptx.size(), took.count()));
-    ++compile_count_;
+    kernel.handle = find_kernel(module_of(kernel.source), kernel.source);
     return kernel;
   });
   return {shared_from_this(), loaded};

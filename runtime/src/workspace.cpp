@@ -35,14 +35,13 @@ std::size_t detail::checked_workspace_size(DeviceSpan memory) {
   return memory.size().value_or(0);
 }
 
-Workspace::Workspace(const Device& device, std::size_t bytes)
-    : owned_{device.allocate(bytes)}, memory_{owned_} {
+Workspace::Workspace(const Device& device, std::size_t bytes) : owned_{device.allocate(bytes)} {
   // A stream of its own keeps this from waiting for the caller's work.
-  if (bytes != 0) clear_counters(device, memory_, device.create_stream());
+  if (bytes != 0) clear_counters(device, owned_, device.create_stream());
 }
 
-Workspace::Workspace(const Device& device, DeviceSpan memory, Stream stream) : memory_{memory} {
-  clear_counters(device, memory_, stream);
+Workspace::Workspace(const Device& device, DeviceSpan memory, Stream stream) : wrapped_{memory} {
+  clear_counters(device, memory, stream);
 }
 
 }  // namespace ptxgen

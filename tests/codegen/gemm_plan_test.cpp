@@ -116,6 +116,7 @@ TEST_CASE("the planner fills the GPU, and splits only where that pays") {
       plan_gemm(deep, describe_device(Arch::sm_90a), {.max_workspace_bytes = 0}).workspace_bytes ==
       0);
 
+  CHECK_REFUSED("can be listed", work_by_block(plan({1 << 22, 1 << 22, 8}, "")));
   CHECK(plan({0, 8, 8}, "").grid_size == 0);
   CHECK(work_by_block(plan({8, 8, 0}, "")).front().steps == 0);
 }

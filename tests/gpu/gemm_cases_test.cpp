@@ -190,6 +190,21 @@ TEST_CASE_FIXTURE(Gpu, "M running from 1 to 4096 compiles at most 20 kernels") {
   CHECK(device.compile_count() - before <= 20);
 }
 
+TEST_CASE_FIXTURE(Gpu, "a case that cuBLASLt refuses is counted, and checked on the CPU") {
+  const GemmProblem problem{64, 64, 64};
+  const Product product{Gemm{device, problem}};
+  GemmArgs args = product.args();
+  const std::size_t bytes = args.a.size().value_or(0);
+  const Buffer shifted = device.allocate(bytes + 1);
+  device.copy(shifted.span().subspan(1), args.a, bytes);
+  args.a = shifted.span().subspan(1);
+  const oracle::Verdict verdict =
+      judge.check(problem, args, [&] { product.gemm.launch(product.args()); });
+  CHECK(verdict.passed());
+  CHECK(verdict.reference == oracle::Reference::cpu);
+  CHECK(judge.refusals() == 1);
+}
+
 TEST_CASE_FIXTURE(Gpu, "the oracle finds one wrong element, whichever reference it uses") {
   const GemmProblem problem{
       100, 64, 512, DType::bf16, Transpose::t, Transpose::n, Layout::column_major};

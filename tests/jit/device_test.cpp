@@ -7,6 +7,7 @@
 #include "support/checks.hpp"
 #include "support/process.hpp"
 #include "support/recording_backend.hpp"
+#include "support/sample_module.hpp"
 
 namespace ptxgen::test {
 namespace {
@@ -22,6 +23,13 @@ TEST_CASE_FIXTURE(RecordingDevice, "a module compiles once, however many threads
   CHECK(backend->calls == "compile ");
   static_cast<void>(device.load(generate_lcg(Arch::sm_90)));
   CHECK(device.compile_count() == 2);
+}
+
+TEST_CASE_FIXTURE(RecordingDevice, "the kernels of one module share its compile") {
+  for (const KernelSource& kernel : generate_sample_module()) {
+    CHECK(device.load(kernel).source().name == kernel.name);
+  }
+  CHECK(device.compile_count() == 1);
 }
 
 TEST_CASE_FIXTURE(RecordingDevice, "a compile that failed is tried again") {

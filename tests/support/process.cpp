@@ -61,8 +61,8 @@ Outcome run_program(const std::vector<std::string>& arguments) {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("out"), folder.read("err")};
 }
 
-Outcome run_ptxgen(std::string_view line) {
-  std::vector<std::string> arguments{fs::read_symlink("/proc/self/exe").parent_path() / "ptxgen"};
+Outcome run_built(std::string_view program, std::string_view line) {
+  std::vector<std::string> arguments{fs::read_symlink("/proc/self/exe").parent_path() / program};
   for (const std::string_view word : split(line, " ")) arguments.emplace_back(word);
   return run_program(arguments);
 }

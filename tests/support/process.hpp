@@ -34,8 +34,9 @@ struct Outcome {
 
 [[nodiscard]] Outcome run_program(const std::vector<std::string>& arguments);
 
-/// Runs the `ptxgen` command that was built beside the tests. `line` is split at spaces.
-[[nodiscard]] Outcome run_ptxgen(std::string_view line);
+/// Runs a program that was built beside the tests. `line` is split at spaces.
+[[nodiscard]] Outcome run_built(std::string_view program, std::string_view line);
+[[nodiscard]] inline Outcome run_ptxgen(std::string_view line) { return run_built("ptxgen", line); }
 
 /// Assembles PTX with ptxas, for the nearest target that ptxas still knows.
 [[nodiscard]] Outcome assemble(std::string_view ptx, Arch arch);

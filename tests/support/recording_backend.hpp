@@ -56,6 +56,7 @@ class RecordingBackend final : public detail::Backend {
 
  private:
   void* compile(const KernelSource& source) override;
+  void* find_kernel(void* module, const KernelSource& /*source*/) override { return module; }
   void note(std::string_view call);
 
   std::mutex mutex_;

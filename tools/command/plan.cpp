@@ -36,12 +36,19 @@ Json block_list(const std::vector<BlockWork>& blocks) {
 }
 
 void add_one(Json& report, const GemmPlan& plan, const Options& options) {
-  const std::vector<BlockWork> blocks = work_by_block(plan);
+  report.update(describe(plan));
+  report["estimated_us"] = rounded(plan.estimated_us, 1);
+  std::vector<BlockWork> blocks;
+  try {
+    blocks = work_by_block(plan);
+  } catch (const Error& error) {
+    if (!options.svg.empty()) throw;
+    report["note"] = error.what();
+    return;
+  }
   if (!options.svg.empty()) detail::write_file(options.svg, plan_chart(plan, blocks));
   std::int64_t steps = 0;
   for (const BlockWork& block : blocks) steps += block.steps;
-  report.update(describe(plan));
-  report["estimated_us"] = rounded(plan.estimated_us, 1);
   report["k_steps"] = steps;
   report["shares"] = share_table(blocks);
   if (options.json) report["blocks"] = block_list(blocks);

@@ -1,9 +1,8 @@
 #include "ptx/emitter.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
-#include <ptxgen/detail/ptx/printer.hpp>
 #include <ptxgen/dtype.hpp>
 
 #include "ptx/tidy.hpp"
@@ -11,7 +10,7 @@
 namespace ptxgen::ptx::detail {
 namespace {
 
-constexpr std::string_view kDynamicShared = "dynamic_shared";
+constexpr std::string_view kResult = "$result";
 
 /// A number fits if it does so as signed or as unsigned, so that masks can be written either way.
 bool fits(std::int64_t number, Type type) {
@@ -46,74 +45,139 @@ Type storage_type(Type type) {
   return is_float(type) && type != Type::f32 && type != Type::f64 ? bits_type(type) : type;
 }
 
-Emitter::Emitter(std::string_view name, Arch arch, Where where)
-    : module_{.version = lowest_ptx_version(arch), .target = arch}, checker_{arch} {
-  check_name("kernel", name, where);
-  module_.functions.push_back({.name = std::string{name}});
+std::variant<ir::Integer, ir::Float> encode_number(const Input& number, Type type) {
+  const auto* integer = std::get_if<std::int64_t>(&number.value);
+  const double value =
+      integer != nullptr ? static_cast<double>(*integer) : std::get<double>(number.value);
+  if (type == Type::f32) return ir::Float{type, encode(DType::f32, value)};
+  if (type == Type::f64) return ir::Float{type, encode(DType::f64, value)};
+  if (type == Type::f16 || type == Type::bf16) {
+    return ir::Integer{
+        static_cast<std::int64_t>(encode(type == Type::f16 ? DType::f16 : DType::bf16, value))};
+  }
+  if (integer == nullptr || is_float(type) || !fits(*integer, type)) {
+    refuse(number.where, "the number {} does not fit in {}", value, to_string(type));
+  }
+  return ir::Integer{*integer};
+}
+
+ir::Variable make_array(std::string_view name, Space space, Type type, std::int64_t length,
+                        Where where) {
+  constexpr int kAlignment = 16;
+  const std::int64_t most_bytes = space == Space::global     ? std::int64_t{1} << 36
+                                  : space == Space::constant ? 64 << 10
+                                                             : 512 << 10;
+  if (type == Type::pred) refuse(where, "memory cannot hold a predicate");
+  const std::int64_t most = most_bytes / (bit_width(type) / 8);
+  if (length < 1 || length > most)
+    refuse(where, "the length is {}, but must be 1 to {}", length, most);
+  check_name("array", name, where);
+  return {std::string{name}, space, storage_type(type), kAlignment, length};
+}
+
+Emitter::Emitter(std::shared_ptr<ModuleState> module, std::string_view name, Role role,
+                 std::optional<Type> result, Where where)
+    : module_{std::move(module)},
+      role_{role},
+      function_{.name = std::string{name}, .is_kernel = role != Role::function},
+      signature_{function_.name, result},
+      launch_needs_{.name = function_.name, .arch = module_->module.target} {
+  module_->claim(function_.is_kernel ? "kernel" : "function", name, where);
+  ++module_->open_functions;
+  if (result)
+    function_.results.push_back({std::string{kResult}, Space::param, storage_type(*result)});
   // Pages that are never touched cost nothing, and growing would touch twice as many.
   constexpr std::size_t kLargeKernel = 4096;
-  function().body.reserve(kLargeKernel);
-  function().registers.reserve(kLargeKernel);
+  function_.body.reserve(kLargeKernel);
+  function_.registers.reserve(kLargeKernel);
 }
 
 void Emitter::check_unfinished(Where where) const {
   if (finished_) refuse(where, "the kernel is already finished");
 }
 
-KernelSource Emitter::finish(Where where) {
+KernelSource& Emitter::launch_needs(Where where) {
+  if (role_ == Role::function)
+    refuse(where, "{} is a function, and only a kernel can ask for that", function_.name);
+  return launch_needs_;
+}
+
+void Emitter::close(Where where) {
   if (open_scopes_.size() != 1) refuse(where, "a loop or a branch is still open");
-  emit("ret", {}, where);
+  const auto* last = function_.body.empty()
+                         ? nullptr
+                         : std::get_if<ir::Instruction>(&function_.body.back().content);
+  if (last == nullptr || last->opcode != "ret" || last->guard) leave(std::nullopt, where);
   finished_ = true;
-  ir::Function& entry = function();
-  tidy(entry);
-  name_temporaries(entry.registers);
-  if (const auto faults = validate(module_, checker_); !faults.empty()) raise(faults.front());
+  tidy(function_);
+  name_temporaries(function_.registers);
 
-  KernelSource source{
-      .name = entry.name,
-      .ptx = print(module_),
-      .arch = arch(),
-      .block_size = static_cast<int>(entry.directive("maxntid").value_or(0)),
-      .shared_bytes = shared_bytes_,
-      .cluster_size = static_cast<int>(entry.directive("reqnctapercluster").value_or(1))};
-  for (const ir::Variable& parameter : entry.parameters) {
-    source.parameters.push_back({parameter.name, static_cast<std::size_t>(parameter.bytes())});
+  if (role_ == Role::function) {
+    module_->signatures.push_back(signature_);
+  } else {
+    launch_needs_.cluster_size =
+        static_cast<int>(function_.directive("reqnctapercluster").value_or(1));
+    for (const ir::Variable& parameter : function_.parameters) {
+      launch_needs_.parameters.push_back(
+          {parameter.name, static_cast<std::size_t>(parameter.bytes())});
+    }
+    module_->kernels.push_back(launch_needs_);
   }
-  return source;
+  module_->module.functions.push_back(std::exchange(function_, {}));
+  --module_->open_functions;
 }
 
-ir::Symbol Emitter::add_parameter(ir::Variable parameter, Where where) {
-  check_name("parameter", parameter.name, where);
-  std::vector<ir::Variable>& all = function().parameters;
-  const auto same_name = [&](const ir::Variable& other) { return other.name == parameter.name; };
-  if (parameter.name == kDynamicShared || std::any_of(all.begin(), all.end(), same_name)) {
-    refuse(where, "the parameter name '{}' is taken", parameter.name);
+void Emitter::claim_local_name(std::string_view what, const std::string& name, Where where) {
+  check_name(what, name, where);
+  if ((name != function_.name && module_->is_claimed(name)) || !local_names_.insert(name).second) {
+    refuse(where, "the {} name '{}' is taken", what, name);
   }
-  return add_symbol(all.emplace_back(std::move(parameter)).name);
 }
 
-ir::Symbol Emitter::add_dynamic_shared(int bytes, int alignment, Where where) {
-  if (!module_.variables.empty()) refuse(where, "the kernel already has its dynamic shared memory");
-  if (alignment < 1 || !std::has_single_bit(static_cast<unsigned>(alignment))) {
-    refuse(where, "alignment is {}, but must be a power of two", alignment);
+ir::Symbol Emitter::add_parameter(ir::Variable parameter, CallSignature::Parameter as_called,
+                                  Where where) {
+  claim_local_name("parameter", parameter.name, where);
+  signature_.parameters.push_back(as_called);
+  return add_symbol(function_.parameters.emplace_back(std::move(parameter)).name);
+}
+
+ir::Symbol Emitter::add_local(ir::Variable variable, Where where) {
+  if (variable.name.empty()) {
+    variable.name = fmt::format("${}${}", to_string(variable.space), function_.variables.size());
+  } else {
+    claim_local_name("array", variable.name, where);
   }
-  if (bytes < 1 || bytes > max_shared_bytes(arch())) {
-    refuse(where, "shared memory is {} bytes, but {} allows 1 to {}", bytes, to_string(arch()),
-           max_shared_bytes(arch()));
+  return add_symbol(function_.variables.emplace_back(std::move(variable)).name);
+}
+
+Place Emitter::place_of(ir::Symbol variable, Space space, Type element, Where where) {
+  const Type type = space == Space::shared ? Type::u32 : Type::u64;
+  return {compute(type, spell({"mov", to_string(type)}), {variable}, where), 0, space, element};
+}
+
+Handle Emitter::load_parameter(Type type, const ir::Address& address, Where where) {
+  return compute(type, spell({"ld.param", to_string(storage_type(type))}), {address}, where);
+}
+
+void Emitter::leave(const std::optional<Input>& result, Where where) {
+  check_unfinished(where);
+  if (result.has_value() != signature_.result.has_value()) {
+    refuse(where, "{} {}", function_.name, result ? "has no result" : "must return its result");
   }
-  shared_bytes_ = bytes;
-  module_.variables.push_back(
-      {std::string{kDynamicShared}, Space::shared, Type::b8, alignment, 0, ir::Linkage::external});
-  return add_symbol(module_.variables.back().name);
+  if (result) {
+    emit(spell({"st.param", to_string(storage_type(*signature_.result))}),
+         {ir::Address{add_symbol(std::string{kResult})}, use(*result, *signature_.result)}, where);
+  }
+  emit("ret", {}, where);
 }
 
 ir::Symbol Emitter::add_symbol(std::string name) {
-  function().symbols.push_back(std::move(name));
-  return {static_cast<std::uint32_t>(function().symbols.size() - 1)};
+  function_.symbols.push_back(std::move(name));
+  return {static_cast<std::uint32_t>(function_.symbols.size() - 1)};
 }
 
 Handle Emitter::add_register(std::string name, Type type, bool can_change) {
-  function().registers.push_back({std::move(name), storage_type(type)});
+  function_.registers.push_back({std::move(name), storage_type(type)});
   states_.push_back({open_scopes_.back(), can_change});
   return {this, static_cast<std::uint32_t>(states_.size() - 1), type};
 }
@@ -140,7 +204,7 @@ void Emitter::rename(Handle value, std::string_view name, Where where) {
   check_name("register", name, where);
   check_unfinished(where);
   // `x + 0` is x itself, so a register may be named twice. Its first name says best what it is.
-  std::string& current = function().registers[value.reg].name;
+  std::string& current = function_.registers[value.reg].name;
   if (current.empty()) current = register_names_.claim(name);
 }
 
@@ -156,21 +220,12 @@ ir::Scalar Emitter::use(const Input& input, Type type) {
   if (const auto* value = std::get_if<Handle>(&input.value)) {
     return use(expect_type(type, *value, input.where), input.where);
   }
-  const auto* integer = std::get_if<std::int64_t>(&input.value);
-  const double number =
-      integer != nullptr ? static_cast<double>(*integer) : std::get<double>(input.value);
-  if (type == Type::f32) return ir::Float{type, encode(DType::f32, number)};
-  if (type == Type::f64) return ir::Float{type, encode(DType::f64, number)};
-  if (type == Type::f16 || type == Type::bf16) {
-    // PTX has no constants of these types.
-    const auto bits = encode(type == Type::f16 ? DType::f16 : DType::bf16, number);
-    const ir::Integer pattern{static_cast<std::int64_t>(bits)};
-    return ir::Reg{compute(type, "mov.b16", {pattern}, input.where).reg};
-  }
-  if (integer == nullptr || is_float(type) || !fits(*integer, type)) {
-    refuse(input.where, "the number {} does not fit in {}", number, to_string(type));
-  }
-  return ir::Integer{*integer};
+  const auto number =
+      std::visit([](auto bits) { return ir::Scalar{bits}; }, encode_number(input, type));
+  // PTX has no constants of these types.
+  if (type == Type::f16 || type == Type::bf16)
+    return ir::Reg{compute(type, "mov.b16", {number}, input.where).reg};
+  return number;
 }
 
 ir::Address Emitter::use(const Place& place, Where where) const {
@@ -178,16 +233,17 @@ ir::Address Emitter::use(const Place& place, Where where) const {
 }
 
 void Emitter::append(decltype(ir::Statement::content) content, Where where) {
-  function().body.push_back({std::move(content), static_cast<int>(open_scopes_.size()) - 1, where});
+  function_.body.push_back({std::move(content), static_cast<int>(open_scopes_.size()) - 1, where});
 }
 
 void Emitter::emit(std::string opcode, std::vector<ir::Operand> operands, Where where,
                    std::optional<ir::Reg> guard) {
   check_unfinished(where);
   ir::Instruction instruction{std::move(opcode), std::move(operands), guard};
-  const InstructionChecker::Result result = checker_.check(instruction, function(), where);
+  const InstructionChecker::Result result = module_->checker.check(instruction, function_, where);
   if (result.fault) raise(*result.fault);
-  module_.version = std::max(module_.version, result.needs.version);
+  int& version = module_->module.version;
+  version = std::max(version, result.needs.version);
   append(std::move(instruction), where);
 }
 
@@ -234,7 +290,7 @@ void Emitter::nest(const Kernel::Body& body) {
 }
 
 void Emitter::conditional(ir::Reg condition, const Kernel::Body& body, Where where) {
-  std::vector<ir::Statement>& statements = function().body;
+  std::vector<ir::Statement>& statements = function_.body;
   const ir::Symbol end = new_label("end_if", where);
   branch(end, where, ir::Reg{condition.id, true});
   const std::size_t start = statements.size();

@@ -5,20 +5,12 @@
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
-
-#include <ptxgen/detail/ptx/validator.hpp>
 #include <ptxgen/ptx/kernel.hpp>
 
+#include "ptx/module_state.hpp"
 #include "ptx/names.hpp"
 
 namespace ptxgen::ptx::detail {
-
-/// Refuses what the line `where` asked of the builder.
-template <class... Args>
-[[noreturn]] void refuse(Where where, fmt::format_string<Args...> message, Args&&... args) {
-  raise({ErrorCode::invalid_kernel, fmt::format(message, std::forward<Args>(args)...), where});
-}
 
 /// The untyped bits of the same width, which is how `mov`, `ld` and `st` treat small floats.
 [[nodiscard]] Type storage_type(Type type);
@@ -27,23 +19,50 @@ template <class... Args>
 /// An opcode from its mnemonic and modifiers, less those that are empty.
 [[nodiscard]] std::string spell(std::initializer_list<std::string_view> words);
 
-/// The state of a kernel under construction. Every instruction enters the IR through emit(), which
-/// checks it against the table.
+/// The bits of a C++ number as `type`, which it must fit.
+[[nodiscard]] std::variant<ir::Integer, ir::Float> encode_number(const Input& number, Type type);
+
+/// A checked declaration of an array.
+[[nodiscard]] ir::Variable make_array(std::string_view name, Space space, Type type,
+                                      std::int64_t length, Where where);
+
+/// The state of a kernel or function under construction. Every instruction enters the IR through
+/// emit(), which checks it against the table.
 class Emitter {
  public:
-  Emitter(std::string_view name, Arch arch, Where where);
+  enum class Role { lone_kernel, kernel, function };
+
+  /// A loop that is open, with those of its labels that have been asked for.
+  struct Loop {
+    std::string name;
+    bool can_continue = false;
+    std::optional<ir::Symbol> next{};
+    std::optional<ir::Symbol> exit{};
+  };
+
+  Emitter(std::shared_ptr<ModuleState> module, std::string_view name, Role role,
+          std::optional<Type> result, Where where);
 
   [[nodiscard]] static Emitter& of(const Kernel& kernel) { return *kernel.emitter_; }
 
-  [[nodiscard]] Arch arch() const { return module_.target; }
-  [[nodiscard]] ir::Function& function() { return module_.functions.front(); }
-  [[nodiscard]] KernelSource finish(Where where);
+  [[nodiscard]] ModuleState& module() { return *module_; }
+  [[nodiscard]] ir::Function& function() { return function_; }
+  [[nodiscard]] Role role() const { return role_; }
+
+  /// What a launch needs. Throws for a function, which is not launched.
+  [[nodiscard]] KernelSource& launch_needs(Where where);
+
+  /// Hands the function to its module.
+  void close(Where where);
 
   // Declarations
 
-  void add_header_line(std::string_view text) { module_.header.emplace_back(text); }
-  ir::Symbol add_parameter(ir::Variable parameter, Where where);
-  [[nodiscard]] ir::Symbol add_dynamic_shared(int bytes, int alignment, Where where);
+  ir::Symbol add_symbol(std::string name);
+  ir::Symbol add_parameter(ir::Variable parameter, CallSignature::Parameter as_called, Where where);
+  /// A variable of this function. One without a name gets one.
+  ir::Symbol add_local(ir::Variable variable, Where where = {});
+  [[nodiscard]] Place place_of(ir::Symbol variable, Space space, Type element, Where where);
+  Handle load_parameter(Type type, const ir::Address& address, Where where);
 
   // Registers
 
@@ -52,7 +71,7 @@ class Emitter {
   [[nodiscard]] std::vector<Handle> variables(std::string_view name, Type type, int count,
                                               Where where);
   void rename(Handle value, std::string_view name, Where where);
-  [[nodiscard]] bool can_change(Handle value) const { return states_[value.reg].can_change; }
+  [[nodiscard]] bool can_change(ir::Reg value) const { return states_[value.id].can_change; }
 
   // Operands
 
@@ -81,6 +100,9 @@ class Emitter {
   void nest(const Kernel::Body& body);
   /// Runs `body` where `condition` holds.
   void conditional(ir::Reg condition, const Kernel::Body& body, Where where);
+  void leave(const std::optional<Input>& result, Where where);
+
+  std::vector<Loop> loops;
 
  private:
   struct RegisterState {
@@ -89,14 +111,17 @@ class Emitter {
   };
 
   void check_unfinished(Where where) const;
-  ir::Symbol add_symbol(std::string name);
+  void claim_local_name(std::string_view what, const std::string& name, Where where);
   Handle add_register(std::string name, Type type, bool can_change);
   void append(decltype(ir::Statement::content) content, Where where);
 
-  ir::Module module_;
-  InstructionChecker checker_;
+  std::shared_ptr<ModuleState> module_;
+  Role role_;
+  ir::Function function_;
+  CallSignature signature_;
+  KernelSource launch_needs_;
   bool finished_ = false;
-  int shared_bytes_ = 0;
+  std::set<std::string> local_names_;
   NameTable register_names_;
   NameTable label_names_;
   std::vector<RegisterState> states_;

@@ -74,23 +74,6 @@ class Site {
 
 }  // namespace
 
-StructParam::StructParam(Kernel& k, std::string_view name, std::size_t bytes, std::size_t alignment,
-                         Where where)
-    : emitter_{&Emitter::of(k)},
-      name_{name},
-      symbol_{emitter_->add_parameter(
-          {name_, Space::param, Type::b8, static_cast<int>(alignment), static_cast<int>(bytes)},
-          where)} {}
-
-Val<u32> StructParam::word(std::string_view name, std::size_t offset, Where where) const {
-  const ir::Address field{symbol_, static_cast<std::int64_t>(offset)};
-  return Site{*emitter_, where}.compute<u32>("ld.param.u32", field).named(name, where);
-}
-
-Val<u64> StructParam::address(Where where) const {
-  return Site{*emitter_, where}.compute<u64>("cvta.param.u64", symbol_).named(name_, where);
-}
-
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count, Where where) {
   const std::vector<Handle> handles = Emitter::of(k).variables(name, Type::f32, count, where);
   return {handles.begin(), handles.end()};

@@ -3,6 +3,7 @@
 #include <ptxgen/detail/ptx/isa.hpp>
 
 #include <algorithm>
+#include <cctype>
 #include <string>
 
 #include <ptxgen/support/text.hpp>
@@ -109,7 +110,7 @@ OperandRule address_rule(std::string_view inside, Modifiers modifiers) {
 
 OperandRule vector_rule(std::string_view inside, const Modifiers& modifiers) {
   const std::vector<std::string_view> parts = split(inside, "*");
-  OperandRule rule{.kind = OperandKind::vector, .type = type_named(parts[1], modifiers)};
+  OperandRule rule{.kind = OperandKind::vector, .type = type_named(parts.at(1), modifiers)};
   if (parts[0] == "x") {
     rule.count = modifiers.matrices;
   } else if (parts[0] == "n/2") {
@@ -137,7 +138,7 @@ OperandRule shape_rule(std::string_view text, const Modifiers& modifiers) {
             .may_be_wider = true};
   }
   if (text.ends_with("|pred")) {
-    return {.kind = OperandKind::pair, .type = type_named(split(text, "|")[0], modifiers)};
+    return {.kind = OperandKind::pair, .type = type_named(split(text, "|").at(0), modifiers)};
   }
   return {.type = type_named(text, modifiers)};
 }
@@ -185,11 +186,11 @@ std::vector<std::string> spellings(const Form& form) {
   return opcodes;
 }
 
-std::vector<Signature> lookup(std::string_view opcode) {
+std::vector<Signature> lookup(std::string_view opcode, std::span<const Form> rows) {
   const std::vector<std::string_view> words = split(opcode, ".");
   std::vector<Signature> signatures;
   if (std::count(opcode.begin(), opcode.end(), '.') >= std::ssize(words)) return signatures;
-  for (const Form& form : forms()) {
+  for (const Form& form : rows) {
     const std::string_view mnemonics = form.pattern.substr(0, form.pattern.find(' '));
     if (words.empty() || mnemonics.find(words.front()) == std::string_view::npos) continue;
     const std::optional<Modifiers> modifiers = match(form.pattern, words);
@@ -200,6 +201,33 @@ std::vector<Signature> lookup(std::string_view opcode) {
     }
   }
   return signatures;
+}
+
+std::string notation_fault(const Form& form) {
+  constexpr std::size_t kLongestPattern = 200;
+  constexpr double kMostSpellings = 10000;
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view{"_:|?. #"}.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  double count = 1;
+  for (const std::string_view slot : split(form.pattern, " ."))
+    count *= static_cast<double>(words_for(slot).size() + 1);
+  if (form.pattern.size() > kLongestPattern || count > kMostSpellings ||
+      !std::all_of(form.pattern.begin(), form.pattern.end(), is_allowed)) {
+    return "the pattern '" + printable(form.pattern.substr(0, kLongestPattern)) +
+           "' has other than letters, digits and `_:|?. #`, or is too long";
+  }
+  for (const std::string& opcode : spellings(form)) {
+    try {
+      if (lookup(opcode, {&form, 1}).empty())
+        return "the pattern '" + std::string{form.pattern} + "' must look like `name .a|b .c?`";
+    } catch (const std::exception&) {
+      return "the operands '" + printable(form.operands) +
+             "' are not in the table's notation, or name a type that " + opcode + " lacks";
+    }
+  }
+  return {};
 }
 
 std::optional<std::uint32_t> find_special_register(std::string_view name) {

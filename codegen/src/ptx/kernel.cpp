@@ -1,5 +1,7 @@
 #include <ptxgen/ptx/kernel.hpp>
 
+#include <bit>
+
 #include "ptx/emitter.hpp"
 
 namespace ptxgen::ptx {
@@ -9,6 +11,8 @@ using detail::Emitter;
 using detail::Handle;
 
 constexpr int kMaxBlockSize = 1024;
+constexpr int kLargestAlignment = 1024;
+constexpr std::size_t kLargestStruct = 4096;
 
 Val<u32> read_axis(Emitter& out, std::string_view name, Axis axis, Where where) {
   constexpr std::string_view kAxes = "xyz";
@@ -16,55 +20,129 @@ Val<u32> read_axis(Emitter& out, std::string_view name, Axis axis, Where where) 
       out.read_special(fmt::format("{}.{}", name, kAxes.at(static_cast<int>(axis))), where)};
 }
 
-ir::Reg predicate(Emitter& out, const In<pred>& condition) {
-  if (const auto* value = std::get_if<Handle>(&condition.value)) {
-    return out.use(*value, condition.where);
+void limit_threads(Emitter& out, int threads, Where where) {
+  if (threads < 1 || threads > kMaxBlockSize) {
+    detail::refuse(where, "the block size is {}, but must be 1 to {}", threads, kMaxBlockSize);
   }
-  detail::refuse(condition.where, "the condition is known while generating; use a C++ `if`");
+  out.function().set_directive("maxntid", threads);
+}
+
+void check_alignment(std::int64_t alignment, Where where) {
+  if (alignment < 1 || alignment > kLargestAlignment ||
+      !std::has_single_bit(static_cast<std::uint64_t>(alignment))) {
+    detail::refuse(where, "alignment is {}, but must be a power of two up to {}", alignment,
+                   kLargestAlignment);
+  }
 }
 
 }  // namespace
 
 Kernel::Kernel(std::string_view name, Arch arch, Where where)
-    : emitter_{std::make_unique<Emitter>(name, arch, where)} {}
+    : Kernel{std::make_unique<Emitter>(std::make_shared<detail::ModuleState>(arch), name,
+                                       Emitter::Role::lone_kernel, std::nullopt, where)} {}
+Kernel::Kernel(std::unique_ptr<Emitter> emitter) : emitter_{std::move(emitter)} {}
 Kernel::Kernel(Kernel&&) noexcept = default;
 Kernel& Kernel::operator=(Kernel&&) noexcept = default;
 Kernel::~Kernel() = default;
 
-Arch Kernel::arch() const { return emitter_->arch(); }
-KernelSource Kernel::finish(Where where) { return emitter_->finish(where); }
+Arch Kernel::arch() const { return emitter_->module().module.target; }
+
+KernelSource Kernel::finish(Where where) {
+  if (emitter_->role() != Emitter::Role::lone_kernel)
+    detail::refuse(where, "its Module finishes this kernel");
+  emitter_->close(where);
+  return std::move(emitter_->module().finish(where).front());
+}
 
 Value Kernel::param(std::string_view name, Type type, Where where) {
-  const Type stored = detail::storage_type(type);
-  const ir::Symbol symbol =
-      emitter_->add_parameter({std::string{name}, Space::param, stored}, where);
-  const Handle value = emitter_->compute(type, detail::spell({"ld.param", to_string(stored)}),
-                                         {ir::Address{symbol}}, where);
-  return Value{value}.named(name, where);
+  const ir::Symbol symbol = emitter_->add_parameter(
+      {std::string{name}, Space::param, detail::storage_type(type)}, {type}, where);
+  return Value{emitter_->load_parameter(type, {symbol}, where)}.named(name, where);
 }
 
 Global<Dynamic> Kernel::pointer_param(std::string_view name, Type element, Where where) {
-  const ir::Symbol symbol =
-      emitter_->add_parameter({std::string{name}, Space::param, Type::u64}, where);
-  const Handle generic = emitter_->compute(Type::u64, "ld.param.u64", {ir::Address{symbol}}, where);
-  const Handle base =
-      emitter_->compute(Type::u64, "cvta.to.global.u64", {emitter_->use(generic, where)}, where);
-  emitter_->rename(base, name, where);
-  return Global<Dynamic>{{base, 0, Space::global, element}};
+  const ir::Symbol symbol = emitter_->add_parameter({std::string{name}, Space::param, Type::u64},
+                                                    {Type::u64, true}, where);
+  const detail::Place place =
+      detail::to_global(emitter_->load_parameter(Type::u64, {symbol}, where), element, where);
+  emitter_->rename(place.base, name, where);
+  return Global<Dynamic>{place};
+}
+
+StructParam Kernel::struct_param(std::string_view name, std::size_t bytes, std::size_t alignment,
+                                 Where where) {
+  static_cast<void>(emitter_->launch_needs(where));
+  check_alignment(static_cast<std::int64_t>(alignment), where);
+  if (bytes < 1 || bytes > kLargestStruct)
+    detail::refuse(where, "the struct has {} bytes, but must have 1 to {}", bytes, kLargestStruct);
+  const ir::Variable parameter{std::string{name}, Space::param, Type::b8,
+                               static_cast<int>(alignment), static_cast<std::int64_t>(bytes)};
+  return {emitter_.get(), emitter_->add_parameter(parameter, {}, where).id, bytes};
+}
+
+Value StructParam::field(Type type, std::size_t offset, Where where) const {
+  const std::size_t size = std::max(bit_width(type) / 8, 1);
+  if (offset % size != 0 || offset >= bytes_ || size > bytes_ - offset) {
+    detail::refuse(where,
+                   "the offset is {}, but a {} must be aligned and within the struct's {} bytes",
+                   offset, to_string(type), bytes_);
+  }
+  return Value{emitter_->load_parameter(
+      type, {ir::Symbol{symbol_}, static_cast<std::int64_t>(offset)}, where)};
+}
+
+Val<u64> StructParam::address(Where where) const {
+  return Val<u64>{emitter_->compute(Type::u64, "cvta.param.u64", {ir::Symbol{symbol_}}, where)};
 }
 
 Shared<u8> Kernel::dynamic_shared(int bytes, int alignment, Where where) {
-  const Handle base = emitter_->compute(
-      Type::u32, "mov.u32", {emitter_->add_dynamic_shared(bytes, alignment, where)}, where);
-  emitter_->rename(base, "shared", where);
-  return Shared<u8>{{base, 0, Space::shared, Type::u8}};
+  KernelSource& needs = emitter_->launch_needs(where);
+  if (needs.shared_bytes != 0)
+    detail::refuse(where, "the kernel already has its dynamic shared memory");
+  check_alignment(alignment, where);
+  if (bytes < 1 || bytes > max_shared_bytes(arch())) {
+    detail::refuse(where, "shared memory is {} bytes, but {} allows 1 to {}", bytes,
+                   to_string(arch()), max_shared_bytes(arch()));
+  }
+  needs.shared_bytes = bytes;
+  const std::string name = emitter_->module().claim_internal("dynamic_shared");
+  emitter_->module().module.variables.push_back(
+      {name, Space::shared, Type::b8, alignment, 0, ir::Linkage::external});
+  const detail::Place place =
+      emitter_->place_of(emitter_->add_symbol(name), Space::shared, Type::u8, where);
+  emitter_->rename(place.base, "shared", where);
+  return Shared<u8>{place};
 }
 
 void Kernel::set_block_size(int threads, Where where) {
-  if (threads < 1 || threads > kMaxBlockSize) {
-    detail::refuse(where, "the block size is {}, but must be 1 to {}", threads, kMaxBlockSize);
+  limit_threads(*emitter_, threads, where);
+  emitter_->launch_needs(where).block_size = threads;
+}
+
+void Kernel::set_launch_bounds(int max_threads, int min_blocks_per_sm, Where where) {
+  constexpr int kMostBlocks = 32;
+  if (min_blocks_per_sm < 1 || min_blocks_per_sm > kMostBlocks) {
+    detail::refuse(where, "min_blocks_per_sm is {}, but must be 1 to {}", min_blocks_per_sm,
+                   kMostBlocks);
   }
-  emitter_->function().set_directive("maxntid", threads);
+  limit_threads(*emitter_, max_threads, where);
+  emitter_->launch_needs(where).block_size = 0;
+  emitter_->function().set_directive("minnctapersm", min_blocks_per_sm);
+}
+
+detail::Place Kernel::make_array(std::string_view name, Space space, Type type, std::int64_t length,
+                                 Where where) {
+  const ir::Symbol symbol =
+      emitter_->add_local(detail::make_array(name, space, type, length, where), where);
+  const detail::Place place = emitter_->place_of(symbol, space, type, where);
+  emitter_->rename(place.base, name, where);
+  return place;
+}
+
+detail::Place Kernel::find_array(const detail::ModuleSymbol& symbol, Type type, Where where) {
+  detail::ModuleState& module = emitter_->module();
+  const ir::Variable& array = module.module.variables[module.index_of(symbol, where)];
+  return emitter_->place_of(emitter_->add_symbol(array.name), array.space, type, where);
 }
 
 Val<u32> Kernel::thread_index(Axis axis, Where where) {
@@ -100,57 +178,9 @@ Handle Kernel::make_variable(std::string_view name, Type type, const detail::Inp
   return variable;
 }
 
-void Kernel::if_(In<pred> condition, const Body& then) {
-  emitter_->conditional(predicate(*emitter_, condition), then, condition.where);
-}
-
-void Kernel::if_else(In<pred> condition, const Body& then, const Body& otherwise) {
-  const Where where = condition.where;
-  const ir::Symbol second = emitter_->new_label("else", where);
-  const ir::Symbol end = emitter_->new_label("end_if", where);
-  emitter_->branch(second, where, ir::Reg{predicate(*emitter_, condition).id, true});
-  emitter_->nest([&] {
-    then();
-    emitter_->branch(end, where);
-  });
-  emitter_->place_label(second, where);
-  emitter_->nest(otherwise);
-  emitter_->place_label(end, where);
-}
-
-void Kernel::repeat(In<u32> count, const Body& body) {
-  for_("round", {0, count.where}, count, {1, count.where}, [&](const Val<u32>&) { body(); });
-}
-
-void Kernel::for_(std::string_view name, In<u32> begin, In<u32> end, In<u32> step,
-                  const std::function<void(const Val<u32>&)>& body) {
-  if (const auto* number = std::get_if<std::int64_t>(&step.value); number && *number < 1) {
-    detail::refuse(step.where, "the step is {}, but must be at least 1", *number);
-  }
-  const Var<u32> counter{make_variable(name, Type::u32, begin)};
-  if_(counter < end, [&] {
-    do_while(
-        name,
-        [&] {
-          body(counter);
-          counter.set(counter + step);
-          return counter < end;
-        },
-        end.where);
-  });
-}
-
-void Kernel::do_while(std::string_view name, const std::function<Val<pred>()>& body, Where where) {
-  const ir::Symbol top = emitter_->new_label(fmt::format("{}_loop", name), where);
-  emitter_->place_label(top, where);
-  emitter_->nest([&] {
-    const Val<pred> again = body();
-    emitter_->branch(top, where, emitter_->use(again.handle(), where));
-  });
-}
-
-void Kernel::sync_threads(Where where) { emitter_->emit("bar.sync", {ir::Integer{0}}, where); }
 void Kernel::comment(std::string_view text) { emitter_->comment(text); }
-void Kernel::add_header_line(std::string_view text) { emitter_->add_header_line(text); }
+void Kernel::add_header_line(std::string_view text) {
+  emitter_->module().module.header.emplace_back(text);
+}
 
 }  // namespace ptxgen::ptx

@@ -52,6 +52,12 @@ Place advance(const Place& place, const Input& count, int stride) {
   return moved;
 }
 
+Place to_global(Handle generic_address, Type element, Where where) {
+  Emitter& out = *generic_address.emitter;
+  return {out.compute(Type::u64, "cvta.to.global.u64", {out.use(generic_address, where)}, where), 0,
+          Space::global, element};
+}
+
 Handle load(const Place& place, Where where) {
   Emitter& out = *place.base.emitter;
   return out.compute(place.element, access("ld", place), {out.use(place, where)}, where);

@@ -208,11 +208,25 @@ void raise(const Diagnostic& diagnostic) {
        diagnostic.message);
 }
 
+void InstructionChecker::add_form(const isa::Form& form) {
+  own_forms_.push_back(
+      {texts_.emplace_back(form.pattern), texts_.emplace_back(form.operands), form.needs});
+  signatures_.clear();
+}
+
+const std::vector<isa::Signature>& InstructionChecker::signatures_of(const std::string& opcode) {
+  auto [entry, is_new] = signatures_.try_emplace(opcode);
+  if (is_new) {
+    // A module's own rows come first, so a row that a later table gains does not change them.
+    entry->second = isa::lookup(opcode, own_forms_);
+    for (isa::Signature& known : isa::lookup(opcode)) entry->second.push_back(std::move(known));
+  }
+  return entry->second;
+}
+
 InstructionChecker::Result InstructionChecker::check(const ir::Instruction& instruction,
                                                      const ir::Function& function, Where where) {
-  auto [entry, is_new] = signatures_.try_emplace(instruction.opcode);
-  std::vector<isa::Signature>& signatures = entry->second;
-  if (is_new) signatures = isa::lookup(instruction.opcode);
+  const std::vector<isa::Signature>& signatures = signatures_of(instruction.opcode);
   if (signatures.empty()) return {.fault = unknown_opcode(instruction.opcode, where)};
   const auto fitting = std::find_if(signatures.begin(), signatures.end(), [&](const auto& each) {
     return fits(instruction, each, function);

@@ -77,9 +77,8 @@ Handle binary(Op op, const Input& a, const Input& b) {
   const Handle leader = leader_of({a, b});
   Emitter& out = *leader.emitter;
   const Type type = leader.type;
-  if (!is_float(type) && is_identity(op, b) && !out.can_change(leader)) {
-    return {&out, out.use(leader, b.where).id, type};
-  }
+  if (!is_float(type) && is_identity(op, b) && !out.can_change(out.use(leader, b.where)))
+    return leader;
   // ptxas makes a full division even of these.
   if (const auto divisor = power_of_two_divisor(op, type, b)) {
     if (op == Op::div)

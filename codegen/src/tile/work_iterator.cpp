@@ -15,7 +15,8 @@ class WordReader {
       : parameter_{parameter}, offset_{offset} {}
 
   Val<u32> word(const std::string& name) {
-    return parameter_.word(name, std::exchange(offset_, offset_ + sizeof(std::uint32_t)));
+    return parameter_.field<u32>(std::exchange(offset_, offset_ + sizeof(std::uint32_t)))
+        .named(name);
   }
 
   Divisor<Val<u32>> divisor(const std::string& name) {

@@ -171,12 +171,24 @@ void* CudaBackend::compile(const KernelSource& source) {
   } catch (const Error& error) {
     fail(error.code(), "{}\n{}", error.what(), trim(log.c_str()));
   }
+  return module;
+}
+
+void* CudaBackend::find_kernel(void* module, const KernelSource& source) {
+  const ContextScope scope{context_};
   CUfunction function = nullptr;
-  check(cu().ModuleGetFunction(&function, module, source.name.c_str()),
+  check(cu().ModuleGetFunction(&function, static_cast<CUmodule>(module), source.name.c_str()),
         fmt::format("find {} in its module", source.name));
-  check(cu().FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                              source.shared_bytes),
-        fmt::format("give {} its {} bytes of shared memory", source.name, source.shared_bytes));
+  // Sources that differ only in their dynamic shared memory get the same function, so allow it all.
+  int static_bytes = 0;
+  check(cu().FuncGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
+        "read a kernel's shared memory");
+  const int room = info_.shared_bytes_per_block - static_bytes;
+  require(source.shared_bytes <= room,
+          "{} needs {} bytes of dynamic shared memory, but its static arrays leave {}", source.name,
+          source.shared_bytes, room);
+  check(cu().FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room),
+        "allow a kernel its shared memory");
   return function;
 }
 

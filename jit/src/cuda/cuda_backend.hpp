@@ -34,6 +34,7 @@ class CudaBackend final : public Backend {
 
  private:
   void* compile(const KernelSource& source) override;
+  void* find_kernel(void* module, const KernelSource& source) override;
 
   /// For clean-up, which may come after the context is gone and must not throw.
   void quietly(const std::function<void()>& call) const noexcept;

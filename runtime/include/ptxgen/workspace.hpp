@@ -19,12 +19,12 @@ class Workspace {
   /// `stream`, and the constructor waits for that unless the stream is capturing.
   Workspace(const Device& device, DeviceSpan memory, Stream stream = nullptr);
 
-  [[nodiscard]] DeviceSpan memory() const { return memory_; }
-  [[nodiscard]] std::size_t size() const { return memory_.size().value_or(0); }
+  [[nodiscard]] DeviceSpan memory() const { return owned_.size() != 0 ? owned_.span() : wrapped_; }
+  [[nodiscard]] std::size_t size() const { return memory().size().value_or(0); }
 
  private:
   Buffer owned_;
-  DeviceSpan memory_{nullptr, 0};
+  DeviceSpan wrapped_{nullptr, 0};
 };
 
 /// The scratch memory of one launch: none, a Workspace, or bare memory of a known size. A launch

@@ -137,8 +137,8 @@ struct GemmPlan {
 [[nodiscard]] GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
                                  const GemmOptions& options = {});
 
-/// Each block's share of the work. A block whose cluster overhangs D's edge may get tiles outside
-/// D.
+/// Each block's share of the work, for a plan of up to 2^20 tiles. A block whose cluster overhangs
+/// D's edge may get tiles outside D.
 [[nodiscard]] std::vector<BlockWork> work_by_block(const GemmPlan& plan);
 
 /// The kernel. It depends on the problem's type, transposes and layout, but not on its sizes.

@@ -44,13 +44,20 @@ using Global = Ptr<Space::global, T>;
 template <class T>
 using Shared = Ptr<Space::shared, T>;
 
+template <class T>
+using Local = Ptr<Space::local, T>;
+
+template <class T>
+using Constant = Ptr<Space::constant, T>;
+
 template <Space kSpace, class T>
 Val<T> load(const Ptr<kSpace, T>& address, Where where = Where::here()) {
   return Val<T>{detail::load(address.place(), where)};
 }
 
 template <Space kSpace, class T>
-void store(const Ptr<kSpace, T>& address, std::type_identity_t<In<T>> value) {
+requires(kSpace != Space::constant) void store(const Ptr<kSpace, T>& address,
+                                               std::type_identity_t<In<T>> value) {
   detail::store(address.place(), value);
 }
 

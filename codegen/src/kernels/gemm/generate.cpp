@@ -27,7 +27,7 @@ struct Parameters {
 Parameters declare_parameters(Kernel& k) {
   const auto map = [&](std::string_view name) {
     using namespace gemm_detail;
-    return StructParam{k, name, kTensorMapBytes, kTensorMapAlignment}.address();
+    return k.struct_param(name, kTensorMapBytes, kTensorMapAlignment).address().named(name);
   };
   return {.a = map("a_map"),
           .b = map("b_map"),
@@ -37,7 +37,7 @@ Parameters declare_parameters(Kernel& k) {
                 .pitch = k.param<u64>("d_pitch"),
                 .rows = k.param<u32>("d_rows"),
                 .columns = k.param<u32>("d_columns")},
-          .work = {k, "work", sizeof(WorkParameter), alignof(WorkParameter)},
+          .work = k.struct_param<WorkParameter>("work"),
           .alpha = k.param<f32>("alpha"),
           .beta = k.param<f32>("beta"),
           .counters = k.param<Global<u32>>("counters"),

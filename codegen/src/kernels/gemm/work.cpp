@@ -1,6 +1,7 @@
 // Cuts a problem into tiles and deals them out.
 
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen {
@@ -43,6 +44,12 @@ std::vector<BlockWork> work_by_block(const GemmPlan& plan) {
   const tile::WorkParameter work =
       gemm_detail::divide_work(plan.problem, plan.config, plan.sm_count);
   const ClusterShape cluster = plan.config.cluster;
+  constexpr std::int64_t kMostListed = 1 << 20;
+  if (const std::int64_t listed = std::int64_t{work.partition.shares} * cluster.m * cluster.n;
+      listed > kMostListed) {
+    fail(ErrorCode::unsupported, "the plan has {} shares, but at most {} can be listed", listed,
+         kMostListed);
+  }
   std::vector<BlockWork> blocks(checked.grid_size);
   for (int index = 0; index < checked.grid_size; ++index) {
     const int rank = index % (cluster.m * cluster.n);

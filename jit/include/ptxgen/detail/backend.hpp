@@ -77,7 +77,10 @@ class Backend : public std::enable_shared_from_this<Backend> {
  private:
   /// A module is never unloaded: a captured graph may hold its kernel.
   [[nodiscard]] virtual void* compile(const KernelSource& source) = 0;
+  [[nodiscard]] virtual void* find_kernel(void* module, const KernelSource& source) = 0;
+  [[nodiscard]] void* module_of(const KernelSource& source);
 
+  OnceMap<std::string, void*> modules_;  ///< By their PTX.
   OnceMap<std::string, LoadedKernel> kernels_;
   OnceMap<std::type_index, std::shared_ptr<void>> states_;
   std::atomic<int> compile_count_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <variant>
@@ -10,6 +11,13 @@
 namespace ptxgen::ptx::detail {
 
 class Emitter;
+class ModuleState;
+
+/// One of a module's variables or functions.
+struct ModuleSymbol {
+  const ModuleState* module = nullptr;
+  std::size_t index = 0;
+};
 
 /// A register of a kernel that is being built.
 struct Handle {
@@ -50,6 +58,7 @@ void rename(Handle value, std::string_view name, Where where);
 
 /// `place` moved on by `count` times `stride` bytes.
 Place advance(const Place& place, const Input& count, int stride);
+Place to_global(Handle generic_address, Type element, Where where);
 Handle load(const Place& place, Where where);
 void store(const Place& place, const Input& value);
 

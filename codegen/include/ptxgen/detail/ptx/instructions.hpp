@@ -1,36 +1,15 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include <ptxgen/detail/ptx/ir.hpp>
 #include <ptxgen/ptx/kernel.hpp>
 
 /// The instructions that the tile layer is made of, each named as in the PTX manual.
 namespace ptxgen::ptx {
 
-// Parameters and registers
-
-/// A C++ struct that is passed by value.
-class StructParam {
- public:
-  StructParam(Kernel& k, std::string_view name, std::size_t bytes, std::size_t alignment,
-              Where where = Where::here());
-
-  [[nodiscard]] Val<u32> word(std::string_view name, std::size_t offset,
-                              Where where = Where::here()) const;
-
-  /// Its generic address.
-  [[nodiscard]] Val<u64> address(Where where = Where::here()) const;
-
- private:
-  detail::Emitter* emitter_;
-  std::string name_;
-  ir::Symbol symbol_;
-};
+// Registers
 
 /// `count` registers called `name0`, `name1`, … that hold nothing yet.
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count,

@@ -68,8 +68,12 @@ struct Signature {
   std::vector<OperandRule> operands;
 };
 
-/// The signatures of all rows that spell `opcode`. Several may, with different operands.
-[[nodiscard]] std::vector<Signature> lookup(std::string_view opcode);
+/// The signatures of all `rows` that spell `opcode`. Several may, with different operands.
+[[nodiscard]] std::vector<Signature> lookup(std::string_view opcode,
+                                            std::span<const Form> rows = forms());
+
+/// What is wrong with how a row is written; empty if nothing is.
+[[nodiscard]] std::string notation_fault(const Form& form);
 
 /// Every opcode that a row stands for.
 [[nodiscard]] std::vector<std::string> spellings(const Form& form);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -35,11 +36,18 @@ class InstructionChecker {
 
   explicit InstructionChecker(Arch target) : target_{target} {}
 
+  /// Adds a row for this checker alone. Its texts are copied.
+  void add_form(const isa::Form& form);
+
+  [[nodiscard]] const std::vector<isa::Signature>& signatures_of(const std::string& opcode);
+
   [[nodiscard]] Result check(const ir::Instruction& instruction, const ir::Function& function,
                              Where where);
 
  private:
   Arch target_;
+  std::deque<std::string> texts_;
+  std::vector<isa::Form> own_forms_;
   std::unordered_map<std::string, std::vector<isa::Signature>> signatures_;
 };
 
