@@ -25,6 +25,7 @@ ptxgen_add_layer(codegen
   src/ptx/operands.cpp
   src/ptx/pointer.cpp
   src/ptx/printer.cpp
+  src/ptx/spelling.cpp
   src/ptx/tidy.cpp
   src/ptx/types.cpp
   src/ptx/validator.cpp

@@ -34,11 +34,12 @@ TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matri
       matrix->shape.lines == 1
           ? round_up(matrix->shape.length * matrix->element_bytes, kTmaAlignment)
           : matrix->ld * matrix->element_bytes;
-  if (pitch % kTmaAlignment != 0 || pitch >= kTmaPitchLimit) {
-    fail(ErrorCode::unsupported, "{} is {}, but must be a multiple of {} ({} bytes) below {}",
-         matrix->ld_name, matrix->ld, kTmaAlignment / matrix->element_bytes, kTmaAlignment,
-         kTmaPitchLimit / matrix->element_bytes);
+  if (pitch % kTmaAlignment != 0) {
+    fail(ErrorCode::unsupported, "{} is {}, but must be a multiple of {} ({} bytes)",
+         matrix->ld_name, matrix->ld, kTmaAlignment / matrix->element_bytes, kTmaAlignment);
   }
+  require(pitch < kTmaPitchLimit, "{} is {}, but must be below {}", matrix->ld_name, matrix->ld,
+          kTmaPitchLimit / matrix->element_bytes);
   return device.backend().encode_tensor_map({.address = matrix->memory.address(),
                                              .element_bytes = matrix->element_bytes,
                                              .rows = matrix->shape.lines,

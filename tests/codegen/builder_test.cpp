@@ -151,6 +151,7 @@ TEST_CASE("names must be identifiers, and comments stay comments") {
   }
   Kernel k{"harmless", Arch::sm_80};
   CHECK_REFUSED("the parameter name is 'a;b'", k.param<u32>("a;b"));
+  CHECK_REFUSED("'WARP_SZ' is reserved", k.param<u32>("WARP_SZ"));
   k.param<u32>("n");
   CHECK_REFUSED("'n' is taken", k.param<u32>("n"));
   k.add_header_line("caf\xc3\xa9 */ \\");

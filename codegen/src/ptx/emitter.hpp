@@ -9,22 +9,9 @@
 
 #include "ptx/module_state.hpp"
 #include "ptx/names.hpp"
+#include "ptx/spelling.hpp"
 
 namespace ptxgen::ptx::detail {
-
-/// The untyped bits of the same width, which is how `mov`, `ld` and `st` treat small floats.
-[[nodiscard]] Type storage_type(Type type);
-[[nodiscard]] Type bits_type(Type type);
-
-/// An opcode from its mnemonic and modifiers, less those that are empty.
-[[nodiscard]] std::string spell(std::initializer_list<std::string_view> words);
-
-/// The bits of a C++ number as `type`, which it must fit.
-[[nodiscard]] std::variant<ir::Integer, ir::Float> encode_number(const Input& number, Type type);
-
-/// A checked declaration of an array.
-[[nodiscard]] ir::Variable make_array(std::string_view name, Space space, Type type,
-                                      std::int64_t length, Where where);
 
 /// The state of a kernel or function under construction. Every instruction enters the IR through
 /// emit(), which checks it against the table.

@@ -73,6 +73,8 @@ constexpr Form kForms[] = {
   {"neg|abs .s16|s32|s64",                       "=T, T"},
   {"add|sub .cc .u32|s32",                       "=T, T, T"},
   {"addc|subc .cc? .u32|s32",                    "=T, T, T"},
+  {"mad .lo|hi .cc .u32|s32",                    "=T, T, T, T"},
+  {"madc .lo|hi .cc? .u32|s32",                  "=T, T, T, T"},
   {"mul24 .lo|hi .u32|s32",                      "=T, T, T"},
   {"sad .INT",                                   "=T, T, T, T"},
   {"dp4a .u32|s32 .u32|s32",                     "=b32, T, U, b32", {Arch::sm_61, 50}},
@@ -140,6 +142,7 @@ constexpr Form kForms[] = {
   {"setp .FORDER .LOGIC .f32|f64",               "=pred, T, T, !pred"},
   {"setp .FORDER .f16",                          "=pred, T, T", kSm60},
   {"setp .FORDER .bf16",                         "=pred, T, T", kSm90},
+  {"set .FORDER .f16 .f16",                      "=T, U, U",    kSm60},
   {"selp .WORD",                                 "=T, T, T, pred"},
 
   // Moves and conversions

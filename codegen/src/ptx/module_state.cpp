@@ -31,10 +31,7 @@ std::size_t ModuleState::index_of(const ModuleSymbol& symbol, Where where) const
 }
 
 void ModuleState::declare_external(const CallSignature& signature) {
-  for (const ir::Function& function : module.functions) {
-    if (function.name == signature.name) return;
-  }
-  names_.insert(signature.name);
+  if (!names_.insert(signature.name).second) return;
   ir::Function& function =
       module.functions.emplace_back(ir::Function{.name = signature.name,
                                                  .is_kernel = false,

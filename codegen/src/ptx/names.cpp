@@ -42,6 +42,13 @@ bool is_identifier(std::string_view name) {
 }  // namespace
 
 void check_name(std::string_view what, std::string_view name, Where where) {
+  // PTX's own words, and the driver's functions behind printf and assert.
+  for (const std::string_view reserved :
+       {"WARP_SZ", "function_name", "inlined_at", "vprintf", "__assertfail"}) {
+    if (name == reserved)
+      raise({ErrorCode::invalid_kernel, fmt::format("the {} name '{}' is reserved", what, name),
+             where});
+  }
   if (is_identifier(name)) return;
   raise({ErrorCode::invalid_kernel,
          fmt::format("the {} name is '{}', but must be 1 to {} letters, digits or underscores, and "
