@@ -107,7 +107,7 @@ TEST_CASE("ptxas accepts every form at its lowest target and version, and so doe
   for (const auto& [needs, instructions] : groups) {
     const std::string text = module_for(needs.first, needs.second, instructions);
     const Outcome outcome = assemble(text, needs.first);
-    CHECK_MESSAGE(outcome.status == 0, to_string(needs.first), " at ", needs.second, ": ",
+    CHECK_MESSAGE(outcome.status == 0, text.substr(0, text.find(".address_size")),
                   outcome.err.substr(0, 1500));
     for (const Diagnostic& fault : validate(parse(text, "forms")))
       CHECK_CONTAINS(fault.message, "never written");
