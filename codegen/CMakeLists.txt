@@ -9,6 +9,7 @@ ptxgen_add_layer(codegen
   src/error.cpp
   src/text.cpp
   src/ptx/any_instruction.cpp
+  src/ptx/atomic.cpp
   src/ptx/calls.cpp
   src/ptx/control_flow.cpp
   src/ptx/emitter.cpp
@@ -19,6 +20,8 @@ ptxgen_add_layer(codegen
   src/ptx/isa_table.cpp
   src/ptx/kernel.cpp
   src/ptx/kernel_memory.cpp
+  src/ptx/loading.cpp
+  src/ptx/math.cpp
   src/ptx/module.cpp
   src/ptx/module_state.cpp
   src/ptx/names.cpp
@@ -30,6 +33,7 @@ ptxgen_add_layer(codegen
   src/ptx/types.cpp
   src/ptx/validator.cpp
   src/ptx/value.cpp
+  src/ptx/warp.cpp
   src/ptx/parser/body.cpp
   src/ptx/parser/declarations.cpp
   src/ptx/parser/lexer.cpp
@@ -42,6 +46,7 @@ ptxgen_add_layer(codegen
   src/tile/ring.cpp
   src/tile/shared_plan.cpp
   src/tile/team.cpp
+  src/tile/work.cpp
   src/tile/work_iterator.cpp
   src/kernels/lcg.cpp
   src/kernels/gemm/blueprint.cpp

@@ -3,6 +3,7 @@ ptxgen_add_layer(jit
   src/files.cpp
   src/function.cpp
   src/shared_library.cpp
+  src/tensor_map.cpp
   src/trace.cpp
   src/cuda/context.cpp
   src/cuda/cuda_backend.cpp

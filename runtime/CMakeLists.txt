@@ -7,3 +7,4 @@ ptxgen_add_layer(runtime
 target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
 
 add_subdirectory(oracle)
+add_subdirectory(sim)

@@ -3,6 +3,11 @@ if(NOT PTXGEN_PTXAS)
 endif()
 
 add_library(ptxgen_test_support STATIC
+  conformance/case.cpp
+  conformance/compare.cpp
+  conformance/inputs.cpp
+  conformance/protocols.cpp
+  conformance/single.cpp
   support/doctest.cpp
   support/process.cpp
   support/random.cpp

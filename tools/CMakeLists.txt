@@ -2,9 +2,11 @@
 add_library(ptxgen_tools STATIC
   bench/gemm_bench.cpp
   bench/timing.cpp
+  command/arguments.cpp
   command/bench.cpp
   command/bench_chart.cpp
   command/check.cpp
+  command/devices.cpp
   command/emit.cpp
   command/info.cpp
   command/options.cpp
@@ -12,13 +14,15 @@ add_library(ptxgen_tools STATIC
   command/plan_chart.cpp
   command/report.cpp
   command/run.cpp
+  command/run_ptx.cpp
   formats/csv.cpp
+  formats/element.cpp
   formats/npy.cpp
   formats/suite.cpp
   formats/svg.cpp
   formats/unicode.cpp)
 target_include_directories(ptxgen_tools PUBLIC .)
-target_link_libraries(ptxgen_tools PUBLIC ptxgen::oracle ptxgen_support nlohmann_json::nlohmann_json)
+target_link_libraries(ptxgen_tools PUBLIC ptxgen::oracle ptxgen::sim ptxgen_support nlohmann_json::nlohmann_json)
 target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
 ptxgen_configure(ptxgen_tools)
 

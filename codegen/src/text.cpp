@@ -42,6 +42,17 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::vector<std::int64_t> parse_sizes(std::string_view field, std::string_view text,
+                                      std::size_t most) {
+  std::vector<std::int64_t> sizes;
+  for (const std::string_view size : split(text, "xX, "))
+    sizes.push_back(parse_integer(size).value_or(-1));
+  require(!sizes.empty() && sizes.size() <= most && std::ranges::min(sizes) >= 0,
+          "{} is '{}', but must be up to {} whole numbers, as in 4 or 4x2", field, printable(text),
+          most);
+  return sizes;
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   for (const char c : text) {

@@ -86,8 +86,12 @@ OwnedStream Device::create_stream() const {
 void Device::synchronize(Stream stream) const { backend_->synchronize(stream); }
 
 Function Device::load(const KernelSource& source) const {
-  return backend_->load(fmt::format("{}\n{}\n{}", source.name, source.shared_bytes, source.ptx),
-                        [&] { return source; });
+  return load(fmt::format("{}\n{}\n{}", source.name, source.shared_bytes, source.ptx),
+              [&] { return source; });
+}
+
+Function Device::load(const std::string& key, const std::function<KernelSource()>& generate) const {
+  return {backend_, backend_->load(key, generate)};
 }
 
 int Device::compile_count() const { return backend_->compile_count(); }

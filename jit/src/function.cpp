@@ -62,15 +62,14 @@ void* detail::Backend::module_of(const KernelSource& source) {
   });
 }
 
-Function detail::Backend::load(const std::string& key,
-                               const std::function<KernelSource()>& generate) {
-  const LoadedKernel& loaded = kernels_.get(key, [&] {
+const detail::LoadedKernel& detail::Backend::load(const std::string& key,
+                                                  const std::function<KernelSource()>& generate) {
+  return kernels_.get(key, [&] {
     LoadedKernel kernel{generate()};
     check_loadable(kernel.source, info());
     kernel.handle = find_kernel(module_of(kernel.source), kernel.source);
     return kernel;
   });
-  return {shared_from_this(), loaded};
 }
 
 Function::Function(std::shared_ptr<detail::Backend> backend, const detail::LoadedKernel& kernel)

@@ -17,8 +17,8 @@ constexpr std::int64_t kTmaPitchLimit = std::int64_t{1} << 40;
 static_assert(sizeof(TensorMap) == kTensorMapBytes);
 
 Function load_kernel(const Device& device, const GemmPlan& plan) {
-  return device.backend().load(kernel_name(plan.problem) + " " + to_string(plan.config),
-                               [&] { return generate_gemm(plan.problem, plan.config, plan.arch); });
+  return device.load(kernel_name(plan.problem) + " " + to_string(plan.config),
+                     [&] { return generate_gemm(plan.problem, plan.config, plan.arch); });
 }
 
 /// The matrix's tensor map, or a blank one if the launch does not use the matrix.
@@ -40,14 +40,11 @@ TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matri
   }
   require(pitch < kTmaPitchLimit, "{} is {}, but must be below {}", matrix->ld_name, matrix->ld,
           kTmaPitchLimit / matrix->element_bytes);
-  return device.backend().encode_tensor_map({.address = matrix->memory.address(),
-                                             .element_bytes = matrix->element_bytes,
-                                             .rows = matrix->shape.lines,
-                                             .columns = matrix->shape.length,
-                                             .pitch_bytes = pitch,
-                                             .box_rows = box.rows,
-                                             .box_columns = box.columns,
-                                             .swizzle_bytes = box.swizzle_bytes()});
+  return device.tensor_map(
+      {.start = matrix->memory.data(),
+       .element_bytes = matrix->element_bytes,
+       .axes = {{{matrix->shape.length, box.columns}, {matrix->shape.lines, box.rows, pitch}}},
+       .swizzle_bytes = box.swizzle_bytes()});
 }
 
 /// D less the ragged end of its lines, which TMA must not store. If that leaves nothing, the kernel

@@ -64,14 +64,14 @@ void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args
   if (sized.m == 0 || sized.n == 0) return;
 
   auto& cache = device.backend().state<Cache>();
-  const Gemm& product = cache.prepared(device, sized);
+  const Gemm& product = cache.prepared(detail::borrow(device), sized);
   GemmArgs complete = args;
   complete.m = sized.m;
   if (args.workspace.kind() == WorkspaceRef::Kind::none && product.workspace_bytes() != 0) {
     // A graph may be replayed on any stream, so it cannot borrow this stream's workspace.
     complete.workspace = device.backend().is_capturing(args.stream)
                              ? WorkspaceRef{Workspace{}}
-                             : cache.workspace(device, args.stream);
+                             : cache.workspace(detail::borrow(device), args.stream);
   }
   product.launch(complete);
 }

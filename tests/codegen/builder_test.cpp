@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <ptxgen/detail/ptx/instructions.hpp>
+#include <ptxgen/ptx/instructions.hpp>
 #include <ptxgen/ptx/kernel.hpp>
 
 #include "support/checks.hpp"

@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include <ptxgen/detail/ptx/parser.hpp>
+#include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/ptx/parser.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"

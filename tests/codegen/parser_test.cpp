@@ -37,7 +37,7 @@ std::string findings(const std::string& text) {
     all = {error.diagnostic};
   }
   std::string result;
-  for (const auto& [code, message, where, position] : all) {
+  for (const auto& [code, message, where, position, assembles] : all) {
     result += fmt::format("{} {}:{} {}", to_string(code), position.line, position.column, message);
   }
   return result;

@@ -1,4 +1,5 @@
-#include <ptxgen/detail/ptx/validator.hpp>
+#include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/ptx/validator.hpp>
 
 #include "support/checks.hpp"
 

@@ -3,7 +3,7 @@
 #include <future>
 
 #include <ptxgen/detail/cuda.hpp>
-#include <ptxgen/detail/ptx/instructions.hpp>
+#include <ptxgen/ptx/instructions.hpp>
 
 #include "gpu/fixture.hpp"
 

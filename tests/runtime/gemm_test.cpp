@@ -15,8 +15,6 @@
 namespace ptxgen::test {
 namespace {
 
-using detail::TensorMapSpec;
-
 constexpr GemmProblem kPlain{96, 64, 128};
 constexpr GemmProblem kDeep{128, 128, 32768};
 
@@ -60,11 +58,11 @@ TEST_CASE_FIXTURE(Fixture, "what BLAS would not touch gets no tensor map") {
   const Gemm gemm{device, kPlain};
   args.c = args.a;
   gemm.launch(args);
-  CHECK(last().argument<TensorMapSpec>("c_map").address == 0);
+  CHECK(last().argument<RecordingBackend::Map>("c_map").address == 0);
 
   gemm.launch({.c = args.d, .alpha = 0, .beta = 2});
-  CHECK(last().argument<TensorMapSpec>("a_map").address == 0);
-  CHECK(last().argument<TensorMapSpec>("d_map").address == args.d.address());
+  CHECK(last().argument<RecordingBackend::Map>("a_map").address == 0);
+  CHECK(last().argument<RecordingBackend::Map>("d_map").address == args.d.address());
 
   Gemm{device, {96, 64, 0}}.launch({.d = args.d, .alpha = 5});
   CHECK(last().argument<float>("alpha") == 0);
@@ -78,7 +76,7 @@ TEST_CASE_FIXTURE(Fixture, "what BLAS would not touch gets no tensor map") {
 TEST_CASE_FIXTURE(Fixture, "TMA is not given the ragged end of D's rows") {
   args.ldd = 72;
   Gemm{device, {96, 69, 128}}.launch(args);
-  CHECK(last().argument<TensorMapSpec>("d_map").columns == 64);
+  CHECK(last().argument<RecordingBackend::Map>("d_map").columns == 64);
   CHECK(last().argument<std::uint32_t>("d_columns") == 69);
 }
 

@@ -59,9 +59,10 @@ std::uint64_t RecordingBackend::stream_id(Stream stream) {
   return std::bit_cast<std::uint64_t>(stream);
 }
 
-detail::TensorMap RecordingBackend::encode_tensor_map(const detail::TensorMapSpec& spec) {
-  detail::TensorMap map;
-  std::memcpy(map.bytes.data(), &spec, sizeof spec);
+TensorMap RecordingBackend::encode_tensor_map(const TensorMapSpec& spec) {
+  const Map content{DeviceSpan{spec.start}.address(), spec.axes[0].size};
+  TensorMap map;
+  std::memcpy(map.bytes.data(), &content, sizeof content);
   return map;
 }
 

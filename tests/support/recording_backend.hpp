@@ -28,6 +28,14 @@ class RecordingBackend final : public detail::Backend {
     }
   };
 
+  /// What one of its tensor maps holds.
+  struct Map {
+    std::uint64_t address = 0;
+    std::int64_t columns = 0;
+  };
+
+  ~RecordingBackend() override { drop_states(); }
+
   DeviceInfo device_info = describe_device(Arch::sm_90a);
   int cluster_room = 1000;  ///< The most clusters that may be resident.
   bool capturing = false;
@@ -48,8 +56,7 @@ class RecordingBackend final : public detail::Backend {
   void synchronize(Stream /*stream*/) override { note("synchronize"); }
   std::uint64_t stream_id(Stream stream) override;
   bool is_capturing(Stream /*stream*/) override { return capturing; }
-  /// The map holds the spec itself, which `Launch::argument<TensorMapSpec>` reads back.
-  detail::TensorMap encode_tensor_map(const detail::TensorMapSpec& spec) override;
+  TensorMap encode_tensor_map(const TensorMapSpec& spec) override;
   int resident_clusters(const detail::LoadedKernel& kernel, int block_size) override;
   void launch(const detail::LoadedKernel& kernel, const LaunchOptions& options,
               void** arguments) override;

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include <ptxgen/detail/ptx/parser.hpp>
-#include <ptxgen/detail/ptx/printer.hpp>
+#include <ptxgen/ptx/parser.hpp>
+#include <ptxgen/ptx/printer.hpp>
 
 namespace ptxgen::test {
 

@@ -8,6 +8,7 @@
 #include "bench/gemm_bench.hpp"
 #include "command/charts.hpp"
 #include "command/commands.hpp"
+#include "command/devices.hpp"
 #include "command/report.hpp"
 #include "formats/csv.hpp"
 
@@ -41,7 +42,7 @@ class Contest {
  public:
   explicit Contest(const Options& options)
       : options_{options.gemm_options()},
-        device_{options.open_device()},
+        device_{open_gpu(options, options.target())},
         peer_{open_peer(device_)},
         judge_{device_, peer_ ? oracle::Reference::cublaslt : oracle::Reference::cpu} {}
 

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/detail/ptx/kernel_memory.hpp>
-#include <ptxgen/detail/ptx/parser.hpp>
+#include <ptxgen/ptx/parser.hpp>
 
 #include "command/commands.hpp"
 #include "command/report.hpp"
@@ -16,8 +17,6 @@ namespace {
 using namespace ptx;
 
 constexpr std::size_t kMostFindings = 100;
-
-std::string version_text(int version) { return fmt::format("{}.{}", version / 10, version % 10); }
 
 isa::Needs needs_of(const ir::Function& function, InstructionChecker& checker) {
   isa::Needs needs;
@@ -47,16 +46,16 @@ void describe_kernels(const ir::Module& module, Json& report) {
     for (const ir::Function* function : memory.functions) {
       needs = combine(needs, function_needs[function - module.functions.data()]);
     }
-    kernels.push_back(
-        {{"kernel", kernel.name},
-         {"lowest_target", to_string(needs.arch)},
-         {"lowest_version", version_text(std::max(needs.version, lowest_ptx_version(needs.arch)))},
-         {"static_shared", memory.static_shared_bytes},
-         {"dynamic_shared", memory.has_dynamic_shared},
-         {"local", memory.local_bytes},
-         {"max_threads", number_or_null(kernel.directive("maxntid"))},
-         {"exact_threads", number_or_null(kernel.directive("reqntid"))},
-         {"cluster", number_or_null(kernel.directive("reqnctapercluster"))}});
+    kernels.push_back({{"kernel", kernel.name},
+                       {"lowest_target", to_string(needs.arch)},
+                       {"lowest_version",
+                        isa::version_text(std::max(needs.version, lowest_ptx_version(needs.arch)))},
+                       {"static_shared", memory.static_shared_bytes},
+                       {"dynamic_shared", memory.has_dynamic_shared},
+                       {"local", memory.local_bytes},
+                       {"max_threads", number_or_null(kernel.directive("maxntid"))},
+                       {"exact_threads", number_or_null(kernel.directive("reqntid"))},
+                       {"cluster", number_or_null(kernel.directive("reqnctapercluster"))}});
     for (const ir::Variable& parameter : kernel.parameters) {
       parameters.push_back({{"kernel", kernel.name},
                             {"parameter", parameter.name},
@@ -73,7 +72,7 @@ std::vector<Diagnostic> examine(const std::string& path, Json& report) {
   try {
     const ir::Module module = parse(text, path);
     report["target"] = to_string(module.target);
-    report["version"] = version_text(module.version);
+    report["version"] = isa::version_text(module.version);
     describe_kernels(module, report);
     return validate(module);
   } catch (const ParseError& error) {

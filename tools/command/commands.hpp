@@ -16,6 +16,7 @@ ExitStatus emit_gemm_command(const Options& options);
 ExitStatus emit_lcg_command(const Options& options);
 ExitStatus plan_gemm_command(const Options& options);
 ExitStatus run_gemm_command(const Options& options);
+ExitStatus run_ptx_command(const Options& options);
 ExitStatus bench_gemm_command(const Options& options);
 ExitStatus check_command(const Options& options);
 ExitStatus info_command(const Options& options);

@@ -19,8 +19,18 @@ constexpr const char* kExamples = R"(Examples:
   ptxgen run gemm -m 1000 -n 2000 -k 3000 --oracle cublaslt
   ptxgen bench gemm --suite tools/suites/gemm.csv --class large,tail
   ptxgen check gemm.ptx
+  ptxgen run add.ptx --device sim --grid 4 --block 256 --arg in:x.npy --arg out:y.npy:f32:1000 --arg 1000
 
 Exit status: 0 done, 1 could not run, 2 bad usage or input, 3 wrong result or fault found.)";
+
+constexpr const char* kArgumentForms = R"(An --arg is one of:
+  42, 1.5, f16:1.5            a number, of the parameter's type or of a named one
+  in:X.npy[:TYPE]             an array, perhaps rounded to a type such as bf16
+  out:Y.npy:TYPE:SHAPE        an array of zeros, as in out:y.npy:f32:64x128, saved afterwards
+  inout:X.npy:Y.npy[:TYPE]    an array that starts as X and is saved as Y
+  zeros:BYTES                 memory that is not saved
+  map:BOX:SWIZZLE:ARRAY       a tensor map, as in map:64x64:128:in:a.npy:bf16
+  u32:7,f32:0.5,in:x.npy      the fields of a struct)";
 
 class CommandLine {
  public:
@@ -32,7 +42,8 @@ class CommandLine {
     app_.require_subcommand(1);
     add_emit(group("emit", "Print a kernel's PTX"));
     add_plan(group("plan", "Show how a problem would run"));
-    add_run(group("run", "Run a problem and check its result"));
+    add_run(command(app_, "run", "Run a problem and check its result, or run a PTX file",
+                    run_ptx_command));
     add_bench(group("bench", "Time ptxgen beside cuBLASLt"));
     command(app_, "check", "Check a PTX file and list its kernels", check_command)
         .add_option("file", options_.input, "The PTX file")
@@ -58,7 +69,10 @@ class CommandLine {
   CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help,
                     Handler handler) {
     CLI::App& app = *parent.add_subcommand(name, help)->footer("");
-    app.callback([this, handler] { handler_ = handler; });
+    // A subcommand's callback comes before its parent's.
+    app.callback([this, handler] {
+      if (handler_ == nullptr) handler_ = handler;
+    });
     app.add_flag("--json", options_.json, "Report as JSON");
     return app;
   }
@@ -121,9 +135,20 @@ class CommandLine {
     add_integer(app, "--sms", options_.sms, "Use this many SMs");
   }
 
-  void add_device(CLI::App& app) {
-    app.add_option("--device", options_.device, "The GPU")->capture_default_str();
+  void add_pdl(CLI::App& app) {
     app.add_flag("--no-pdl", options_.no_pdl, "Turn programmatic dependent launch off");
+  }
+
+  void add_device_or_simulator(CLI::App& app) {
+    app.add_option("--device", options_.device, "cuda:N or sim; by default cuda:0 if there is one");
+    app.add_option("--seed", options_.seed, "For the simulator's order and for random data")
+        ->capture_default_str();
+    add_integer(app, "--resident", options_.resident,
+                "The most clusters that the simulator runs at once");
+    add_integer(app, "--max-instructions", options_.max_instructions,
+                "Where the simulator gives up");
+    app.add_option("--trace", options_.trace, "Print what one simulated thread does")
+        ->type_name("BLOCK:THREAD");
   }
 
   void add_emit(CLI::App& emit) {
@@ -147,14 +172,29 @@ class CommandLine {
     gemm.add_option("--svg", options_.svg, "Draw which SM works on which tile")->excludes(suite);
   }
 
+  void add_ptx_file(CLI::App& run) {
+    run.require_subcommand(0, 1)->footer(kArgumentForms);
+    run.add_option("file", options_.input, "A PTX file");
+    run.add_option("--kernel", options_.kernel, "Which of its kernels, if it has several");
+    run.add_option("--grid", options_.grid, "Blocks, as X, XxY or XxYxZ")->capture_default_str();
+    run.add_option("--block", options_.block, "Threads in each, likewise");
+    add_integer(run, "--shared", options_.shared_bytes, "Bytes of dynamic shared memory");
+    run.add_option("--arg", options_.arguments, "One for each parameter, in order")
+        ->allow_extra_args(false);
+    add_device_or_simulator(run);
+    add_arch(run);
+    add_integer(run, "--sms", options_.sms, "Simulate this many SMs");
+  }
+
   void add_run(CLI::App& run) {
+    add_ptx_file(run);
     CLI::App& gemm = command(run, "gemm", "The matrix product", run_gemm_command);
     add_problem(gemm);
     add_launch_arguments(gemm);
     add_planning(gemm);
-    add_device(gemm);
+    add_device_or_simulator(gemm);
+    add_pdl(gemm);
     gemm.add_option("--oracle", options_.oracle, "cpu or cublaslt")->capture_default_str();
-    gemm.add_option("--seed", options_.seed, "For the random matrices")->capture_default_str();
     gemm.add_option("--a", options_.a_file, "A as a .npy file, before any transpose");
     gemm.add_option("--b", options_.b_file, "B as a .npy file, before any transpose");
     gemm.add_option("--c", options_.c_file, "C as a .npy file");
@@ -165,7 +205,8 @@ class CommandLine {
     CLI::App& gemm = command(bench, "gemm", "The matrix product", bench_gemm_command);
     add_problem_or_suite(gemm);
     add_planning(gemm);
-    add_device(gemm);
+    gemm.add_option("--device", options_.device, "The GPU, cuda:0 by default");
+    add_pdl(gemm);
     gemm.add_option("--csv", options_.csv, "Write the results to this file");
     gemm.add_option("--svg", options_.svg, "Draw the ratios");
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <utility>
 
 #include <ptxgen/detail/gemm_operands.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -16,17 +15,6 @@ std::int64_t size_from(std::string_view name, std::optional<std::int64_t> size) 
   require(size >= 0 && size <= kMaxGemmSize, "{} is {}, but must be 0 to {}", name,
           size.value_or(0), kMaxGemmSize);
   return size.value_or(0);
-}
-
-int ordinal_of(const std::string& device) {
-  constexpr std::string_view kPrefix = "cuda:";
-  const std::string name = lower_case(device);
-  if (name == "cuda") return 0;
-  const std::int64_t ordinal =
-      name.starts_with(kPrefix) ? parse_integer(name.substr(kPrefix.size())).value_or(-1) : -1;
-  require(ordinal >= 0 && std::in_range<int>(ordinal), "device is '{}', but must look like cuda:0",
-          printable(device));
-  return static_cast<int>(ordinal);
 }
 
 }  // namespace
@@ -80,24 +68,16 @@ DeviceInfo Options::described_device() const {
   return info;
 }
 
-Device Options::open_device() const {
-  Device opened = Device::cuda(ordinal_of(device));
-  const DeviceInfo& info = opened.info();
-  if (!can_run(info.arch, target())) {
-    fail(ErrorCode::unavailable, "{} is {}, which cannot run kernels for {}", info.name,
-         to_string(info.arch), to_string(target()));
-  }
-  return opened;
+void Options::check_output_paths() const {
+  for (const std::string& path : {output, csv, svg}) check_output_path(path);
 }
 
-void Options::check_output_paths() const {
-  for (const std::filesystem::path path : {output, csv, svg}) {
-    std::error_code ignored;
-    require(!std::filesystem::is_directory(path, ignored), "cannot write {}: it is a folder",
-            path.string());
-    require(!path.has_parent_path() || std::filesystem::is_directory(path.parent_path(), ignored),
-            "cannot write {}: there is no folder {}", path.string(), path.parent_path().string());
-  }
+void check_output_path(const std::filesystem::path& path) {
+  std::error_code ignored;
+  require(!std::filesystem::is_directory(path, ignored), "cannot write {}: it is a folder",
+          path.string());
+  require(!path.has_parent_path() || std::filesystem::is_directory(path.parent_path(), ignored),
+          "cannot write {}: there is no folder {}", path.string(), path.parent_path().string());
 }
 
 }  // namespace ptxgen::tools

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,7 +34,7 @@ struct Options {
   std::string config;
   std::string arch;
   std::optional<int> sms;
-  std::string device = "cuda:0";
+  std::string device;
   bool no_pdl = false;
 
   std::string oracle = "cpu";
@@ -41,6 +42,16 @@ struct Options {
   std::string a_file;
   std::string b_file;
   std::string c_file;
+
+  std::optional<int> resident;
+  std::optional<std::int64_t> max_instructions;
+  std::string trace;
+
+  std::string kernel;
+  std::string grid = "1";
+  std::string block;
+  std::optional<int> shared_bytes;
+  std::vector<std::string> arguments;
 
   std::string input;
   std::string output;
@@ -65,11 +76,10 @@ struct Options {
   /// A nominal device of `--arch` and `--sms`.
   [[nodiscard]] DeviceInfo described_device() const;
 
-  /// The GPU of `--device`, which must be able to run GEMM.
-  [[nodiscard]] Device open_device() const;
-
-  /// Throws if an output file's folder is missing, so that no work is lost to a typing error.
   void check_output_paths() const;
 };
+
+/// Throws if the file's folder is missing, so that no work is lost to a typing error.
+void check_output_path(const std::filesystem::path& path);
 
 }  // namespace ptxgen::tools

@@ -8,6 +8,7 @@
 
 #include "bench/timing.hpp"
 #include "command/commands.hpp"
+#include "command/devices.hpp"
 #include "command/report.hpp"
 #include "formats/npy.hpp"
 
@@ -118,7 +119,11 @@ ExitStatus run_gemm_command(const Options& options) {
   // Bad input is reported as that, with or without a GPU.
   static_cast<void>(plan_gemm(problem, options.described_device(), options.gemm_options()));
 
-  const Device device = options.open_device();
+  const bool simulates = chooses_simulator(options);
+  require(!simulates || reference == oracle::Reference::cpu,
+          "oracle is cublaslt, but the simulator needs cpu");
+  const Device device =
+      simulates ? open_simulator(options, options.target()) : open_gpu(options, options.target());
   oracle::GemmOracle judge{device, reference};
   const Gemm gemm{device, problem, options.gemm_options()};
   const detail::DeviceGemm data = upload(device, inputs, options);
@@ -128,13 +133,18 @@ ExitStatus run_gemm_command(const Options& options) {
   args.workspace = workspace;
   args.stream = stream;
 
-  const oracle::Verdict verdict = judge.check(gemm, args);
-  if (!options.output.empty()) write_result(options.output, problem, data.download_c(stream));
-
   Json report{{"device", device.info().name}};
   report.update(tools::describe(gemm.plan()));
+  oracle::Verdict verdict;
+  try {
+    verdict = judge.check(gemm, args);
+  } catch (const sim::Fault& fault) {
+    return report_fault(fault, report, options);
+  }
+  if (!options.output.empty()) write_result(options.output, problem, data.download_c(stream));
+
   report.update(describe(verdict, judge));
-  if (verdict.passed() && verdict.checked != 0) {
+  if (!simulates && verdict.passed() && verdict.checked != 0) {
     const Replay replay{device, stream, [&](int) { gemm.launch(args); }};
     const double time = median_times({&replay, 1}).front();
     const double products =

@@ -4,36 +4,54 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include <ptxgen/dtype.hpp>
+#include "formats/element.hpp"
 
 namespace ptxgen::tools {
 
-/// A two-dimensional NumPy array of float16, float32 or float64, in either order of bytes and of
-/// elements.
+/// A NumPy array of numbers, in C order and little-endian whatever its file had.
+struct NpyArray {
+  Element element{};
+  std::vector<std::int64_t> shape{};
+  std::string data{};
+
+  /// `name` is for errors.
+  [[nodiscard]] static NpyArray parse(std::string file, std::string_view name);
+  [[nodiscard]] static NpyArray read(const std::string& path);
+
+  /// Throws if the shape is negative or too large.
+  [[nodiscard]] static NpyArray zeros(Element element, std::vector<std::int64_t> shape);
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(data) / element.bytes; }
+  [[nodiscard]] std::uint64_t bits_at(std::int64_t index) const;
+  void set_bits(std::int64_t index, std::uint64_t bits);
+
+  /// With its floating-point numbers rounded to another type.
+  [[nodiscard]] NpyArray converted(DType dtype) const;
+
+  /// The bytes of a `.npy` file. A type that NumPy lacks is widened to float32.
+  [[nodiscard]] std::string to_file() const;
+};
+
+/// A two-dimensional array of float16, float32 or float64.
 class NpyMatrix {
  public:
-  /// `name` is for errors.
-  NpyMatrix(std::string bytes, std::string_view name);
+  NpyMatrix(std::string bytes, std::string_view name)
+      : NpyMatrix{NpyArray::parse(std::move(bytes), name), name} {}
 
-  [[nodiscard]] static NpyMatrix read(const std::string& path);
+  [[nodiscard]] static NpyMatrix read(const std::string& path) {
+    return {NpyArray::read(path), path};
+  }
 
-  [[nodiscard]] std::int64_t rows() const { return rows_; }
-  [[nodiscard]] std::int64_t columns() const { return columns_; }
+  [[nodiscard]] std::int64_t rows() const { return array_.shape[0]; }
+  [[nodiscard]] std::int64_t columns() const { return array_.shape[1]; }
   [[nodiscard]] double at(std::int64_t row, std::int64_t column) const;
 
  private:
-  void read_header();
-  void read_type(std::string_view descr);
-  void read_shape(std::string_view shape);
+  NpyMatrix(NpyArray array, std::string_view name);
 
-  std::string bytes_;
-  std::size_t data_start_ = 0;
-  DType dtype_ = DType::f32;
-  bool big_endian_ = false;
-  bool fortran_order_ = false;
-  std::int64_t rows_ = 0;
-  std::int64_t columns_ = 0;
+  NpyArray array_;
 };
 
 /// The bytes of a `.npy` file of float32.

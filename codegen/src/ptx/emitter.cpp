@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <ptxgen/detail/ptx/loading.hpp>
+
 #include "ptx/tidy.hpp"
 
 namespace ptxgen::ptx::detail {
@@ -52,12 +54,7 @@ void Emitter::close(Where where) {
   if (role_ == Role::function) {
     module_->signatures.push_back(signature_);
   } else {
-    launch_needs_.cluster_size =
-        static_cast<int>(function_.directive("reqnctapercluster").value_or(1));
-    for (const ir::Variable& parameter : function_.parameters) {
-      launch_needs_.parameters.push_back(
-          {parameter.name, static_cast<std::size_t>(parameter.bytes())});
-    }
+    read_launch_needs(function_, launch_needs_);
     module_->kernels.push_back(launch_needs_);
   }
   module_->module.functions.push_back(std::exchange(function_, {}));
@@ -196,8 +193,7 @@ Handle Emitter::compute(Type type, std::string opcode, std::initializer_list<ir:
 }
 
 Handle Emitter::read_special(std::string_view name, Where where) {
-  return compute(Type::u32, "mov.u32", {ir::Special{isa::find_special_register(name).value()}},
-                 where);
+  return compute(Type::u32, "mov.u32", {ir::Special::named(name)}, where);
 }
 
 void Emitter::move(Handle to, const Input& from) {

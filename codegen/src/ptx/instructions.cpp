@@ -1,4 +1,4 @@
-#include <ptxgen/detail/ptx/instructions.hpp>
+#include <ptxgen/ptx/instructions.hpp>
 
 #include "ptx/emitter.hpp"
 
@@ -8,7 +8,6 @@ namespace {
 using detail::Emitter;
 using detail::Handle;
 
-constexpr ir::Integer kAllLanes{-1};
 constexpr std::string_view kTensorLoad =
     "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes";
 
@@ -109,20 +108,6 @@ std::vector<Val<f32>> unpack_widened(Type half, const Val<u32>& word, Where wher
   site.emit("mov.b32", site.vector(halves), word);
   return {convert<f32>({halves[0], where}), convert<f32>({halves[1], where})};
 }
-
-Val<u32> broadcast(const Val<u32>& value, Where where) {
-  constexpr int kLastLane = 31;
-  return Site{value, where}.compute<u32>("shfl.sync.idx.b32", value, 0, kLastLane, kAllLanes);
-}
-
-Val<pred> elect(Kernel& k, Where where) {
-  const Site site{k, where};
-  Val<pred> elected = site.temporaries<pred>(1).front();
-  site.emit("elect.sync", ir::Pair{ir::Sink{}, site.operand(elected)}, kAllLanes);
-  return elected;
-}
-
-void sync_warp(Kernel& k, Where where) { Site{k, where}.emit("bar.warp.sync", kAllLanes); }
 
 void set_cluster_size(Kernel& k, int blocks, Where where) {
   if (!can_run(k.arch(), Arch::sm_90)) {

@@ -171,6 +171,10 @@ std::vector<std::string> words_for(std::string_view choices) {
 
 }  // namespace
 
+std::string version_text(int version) {
+  return std::to_string(version / 10) + "." + std::to_string(version % 10);
+}
+
 std::vector<std::string> spellings(const Form& form) {
   std::vector<std::string> opcodes{""};
   for (std::string_view slot : split(form.pattern, " .")) {

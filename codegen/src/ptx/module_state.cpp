@@ -1,6 +1,6 @@
 #include "ptx/module_state.hpp"
 
-#include <ptxgen/detail/ptx/printer.hpp>
+#include <ptxgen/ptx/printer.hpp>
 
 #include "ptx/names.hpp"
 
@@ -52,8 +52,12 @@ std::vector<KernelSource> ModuleState::finish(Where where) {
     if (faults.front().where.line == 0) faults.front().where = where;
     raise(faults.front());
   }
-  const std::string text = print(module);
-  for (KernelSource& kernel : kernels) kernel.ptx = text;
+  std::vector<Origin> origins;
+  const std::string text = print(module, origins);
+  for (KernelSource& kernel : kernels) {
+    kernel.ptx = text;
+    kernel.origins = origins;
+  }
   return std::move(kernels);
 }
 

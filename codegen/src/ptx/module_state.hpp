@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/detail/ptx/handle.hpp>
-#include <ptxgen/detail/ptx/validator.hpp>
 #include <ptxgen/kernel_source.hpp>
 
 namespace ptxgen::ptx::detail {

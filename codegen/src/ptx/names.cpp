@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <ptxgen/detail/ptx/validator.hpp>
+#include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::ptx {

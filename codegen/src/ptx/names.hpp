@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include <ptxgen/detail/ptx/ir.hpp>
+#include <ptxgen/ptx/ir.hpp>
 
 namespace ptxgen::ptx {
 

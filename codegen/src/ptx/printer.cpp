@@ -1,4 +1,4 @@
-#include <ptxgen/detail/ptx/printer.hpp>
+#include <ptxgen/ptx/printer.hpp>
 
 #include <algorithm>
 #include <array>
@@ -63,11 +63,13 @@ std::string_view prefix_of(ir::Linkage linkage) {
 
 class Printer {
  public:
+  explicit Printer(std::vector<Origin>* origins) : origins_{origins} {}
+
   std::string print(const ir::Module& module) && {
     for (const std::string& line : module.header) comment(line);
     if (!module.header.empty()) out_ += '\n';
-    write(".version {}.{}\n.target {}\n.address_size 64\n", module.version / 10,
-          module.version % 10, to_string(module.target));
+    write(".version {}\n.target {}\n.address_size 64\n", isa::version_text(module.version),
+          to_string(module.target));
     // A variable may point to a function and a function may use a variable, so the bodies come
     // last.
     for (const ir::Function& function : module.functions) {
@@ -88,6 +90,12 @@ class Printer {
   template <class... Args>
   void write(fmt::format_string<Args...> format, Args&&... args) {
     fmt::format_to(std::back_inserter(out_), format, std::forward<Args>(args)...);
+  }
+
+  int current_line() {
+    const std::string_view added =
+        std::string_view{out_}.substr(std::exchange(counted_, out_.size()));
+    return line_ += static_cast<int>(std::ranges::count(added, '\n'));
   }
 
   void indent(int levels) { out_.append(std::size_t{2} * levels, ' '); }
@@ -163,6 +171,8 @@ class Printer {
 
   void print(const ir::Statement& statement) {
     depth_ = statement.depth + 1;
+    if (origins_ != nullptr && statement.where.line != 0)
+      origins_->push_back({current_line(), statement.where});
     std::visit(Overloaded{
                    [&](const ir::Instruction& instruction) { print(instruction); },
                    [&](const ir::Label& label) {
@@ -216,9 +226,7 @@ class Printer {
                 write("0d{:016X}", number.bits);
               }
             },
-            [&](const ir::Special& special) {
-              (out_ += '%') += isa::special_registers()[special.id].name;
-            },
+            [&](const ir::Special& special) { (out_ += '%') += special.name(); },
             [&](const ir::Symbol& symbol) {
               out_ += function_->symbols.at(symbol.id);
               print_offset(symbol.offset);
@@ -272,13 +280,20 @@ class Printer {
     out_ += ']';
   }
 
+  std::vector<Origin>* origins_;
   std::string out_;
+  std::size_t counted_ = 0;  ///< The part of `out_` that `line_` stands after.
+  int line_ = 1;
   const ir::Function* function_ = nullptr;
   int depth_ = 0;
 };
 
 }  // namespace
 
-std::string print(const ir::Module& module) { return Printer{}.print(module); }
+std::string print(const ir::Module& module) { return Printer{nullptr}.print(module); }
+
+std::string print(const ir::Module& module, std::vector<Origin>& origins) {
+  return Printer{&origins}.print(module);
+}
 
 }  // namespace ptxgen::ptx

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include <ptxgen/detail/ptx/handle.hpp>
-#include <ptxgen/detail/ptx/ir.hpp>
+#include <ptxgen/ptx/ir.hpp>
 
 /// How PTX writes the builder's types, opcodes, numbers and arrays.
 namespace ptxgen::ptx::detail {

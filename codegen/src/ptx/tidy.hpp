@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ptxgen/detail/ptx/ir.hpp>
+#include <ptxgen/ptx/ir.hpp>
 
 namespace ptxgen::ptx {
 

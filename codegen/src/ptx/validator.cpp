@@ -1,9 +1,10 @@
-#include <ptxgen/detail/ptx/validator.hpp>
+#include <ptxgen/ptx/validator.hpp>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/detail/ptx/kernel_memory.hpp>
 #include <ptxgen/support/fail.hpp>
 
@@ -17,6 +18,11 @@ struct Names {
   std::map<std::string_view, const ir::Variable*> variables;
   std::map<std::string_view, const ir::Function*> functions;
 };
+
+std::string version_too_low(std::string_view what, int needed, const ir::Module& module) {
+  return fmt::format("{} needs PTX {}, but the module's version is {}", what,
+                     isa::version_text(needed), isa::version_text(module.version));
+}
 
 /// Checks one function's instructions, then what only the whole of it can show.
 class FunctionValidator {
@@ -42,6 +48,7 @@ class FunctionValidator {
       at_ = first_read_[id];
       if (written_[id] || at_ == nullptr) continue;
       report(fmt::format("%{} is read but never written", function_.registers[id].name));
+      faults_.back().assembles = true;
     }
   }
 
@@ -74,8 +81,7 @@ class FunctionValidator {
       report(result.fault->message,
              result.signature ? ErrorCode::invalid_kernel : result.fault->code);
     } else if (result.needs.version > module_.version) {
-      report(fmt::format("{} needs PTX {:.1f}, but the module's version is {:.1f}",
-                         instruction.opcode, result.needs.version / 10.0, module_.version / 10.0));
+      report(version_too_low(instruction.opcode, result.needs.version, module_));
     }
     if (instruction.guard) note(*instruction.guard, {});
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
@@ -262,12 +268,9 @@ std::vector<Diagnostic> validate(const ir::Module& module) {
 
 std::vector<Diagnostic> validate(const ir::Module& module, InstructionChecker& checker) {
   std::vector<Diagnostic> faults;
-  if (module.version < lowest_ptx_version(module.target)) {
-    faults.push_back(
-        {.message = fmt::format("{} needs PTX {:.1f}, but the module's version is {:.1f}",
-                                to_string(module.target), lowest_ptx_version(module.target) / 10.0,
-                                module.version / 10.0),
-         .position = module.position});
+  if (const int needed = lowest_ptx_version(module.target); module.version < needed) {
+    faults.push_back({.message = version_too_low(to_string(module.target), needed, module),
+                      .position = module.position});
   }
   const Names globals = collect_globals(module, faults);
   for (const ir::Function& function : module.functions) {

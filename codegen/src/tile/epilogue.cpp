@@ -1,8 +1,9 @@
-#include <ptxgen/detail/tile/epilogue.hpp>
+#include <ptxgen/tile/epilogue.hpp>
 
 #include <algorithm>
 #include <map>
 
+#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::tile {
@@ -31,6 +32,11 @@ StagingPlan::StagingPlan(SharedPlan& memory, int limit, const TeamShape& team,
                          const AccumulatorShape& sums, DType dtype)
     : barriers_{
           memory.reserve_barriers("barriers: input chunks have arrived", team.consumer_warps())} {
+  team.check();
+  sums.check();
+  if (size_of(dtype) != 2)
+    fail(ErrorCode::unsupported, "the output's type is {}, but must be bf16 or f16",
+         to_string(dtype));
   const int widest = kWidestSwizzle / size_of(dtype);
   for (int slab = 0; slab < sums.slabs; ++slab) {
     for (int column = 0; column < sums.columns; column += widest) {

@@ -1,4 +1,4 @@
-#include <ptxgen/detail/tile/layout.hpp>
+#include <ptxgen/tile/layout.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -26,6 +26,21 @@ Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
   // The number of the 128-byte line flips the number of the 16-byte piece within the row.
   constexpr int kLineToPiece = std::countr_zero(unsigned{kWidestSwizzle / kCoreRowBytes});
   return plain_offset ^ ((plain_offset >> kLineToPiece) & (swizzle_bytes() - kCoreRowBytes));
+}
+
+void OperandTile::check() const {
+  if (size_of(dtype) != 2)
+    fail(ErrorCode::unsupported, "a tile's type is {}, but must be bf16 or f16", to_string(dtype));
+  require(extent >= kCoreRows && extent <= kLargestTile && extent % kCoreRows == 0,
+          "a tile's extent is {}, but must be {} to {} in steps of {}", extent, kCoreRows,
+          kLargestTile, kCoreRows);
+  require(depth >= kMultiplyDepth && depth <= kLargestTile &&
+              std::has_single_bit(static_cast<unsigned>(depth)),
+          "a tile's depth is {}, but must be a power of two from {} to {}", depth, kMultiplyDepth,
+          kLargestTile);
+  require(sharers >= 1 && sharers <= kLargestCluster && can_be_sliced(),
+          "a tile of {} lines cannot be cut into {} multiples of {}", panel().rows, sharers,
+          kCoreRows);
 }
 
 Box OperandTile::panel() const {

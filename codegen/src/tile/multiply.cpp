@@ -1,7 +1,9 @@
-#include <ptxgen/detail/tile/multiply.hpp>
+#include <ptxgen/tile/multiply.hpp>
 
 #include <algorithm>
 #include <bit>
+
+#include <ptxgen/support/fail.hpp>
 
 namespace ptxgen::tile {
 namespace {
@@ -51,11 +53,24 @@ Shared<u8> own_rows(const Team& team, const StagedTile& a) {
 
 }  // namespace
 
-Accumulator::Accumulator(Kernel& k, const AccumulatorShape& shape)
-    : shape_{shape}, sums_{f32_registers(k, "acc", shape.registers())} {}
+void AccumulatorShape::check() const {
+  require(
+      slabs >= 1 && slabs <= kLargestTile / kSlabRows && columns >= kCoreRows &&
+          columns <= kLargestTile && columns % kCoreRows == 0,
+      "the sums have {} slabs of {} columns, but must have 1 to {}, of a multiple of {} up to {}",
+      slabs, columns, kLargestTile / kSlabRows, kCoreRows, kLargestTile);
+}
+
+Accumulator::Accumulator(Kernel& k, const AccumulatorShape& shape) : shape_{shape} {
+  shape.check();
+  sums_ = f32_registers(k, "acc", shape.registers());
+}
 
 std::span<const Var<f32>> Accumulator::columns(int slab, int first, int count) const {
   constexpr int kColumnsPerRegister = kWarpgroupSize / kSlabRows;
+  require(slab >= 0 && slab < shape_.slabs && first >= 0 && count >= 0 &&
+              count <= shape_.columns - first,
+          "slab {} has no {} columns from {} on", slab, count, first);
   return all().subspan((slab * shape_.columns + first) / kColumnsPerRegister,
                        count / kColumnsPerRegister);
 }
@@ -100,6 +115,14 @@ void Multiplier::issue(const Val<u32>& stage, const Accumulator& sums,
 
 void Multiplier::multiply(const WorkIterator& work, const Segment& segment,
                           const Accumulator& sums) const {
+  const OperandTile& a = a_.staged.tile;
+  const OperandTile& b = b_.staged.tile;
+  const int rows = sums.shape().rows() * team_.shape.consumers;
+  require(a.extent == rows && b.extent == sums.shape().columns && a.depth == b.depth &&
+              a.dtype == b.dtype,
+          "tiles of {} x {} {} and {} x {} {} do not give the team's sums, which are {} x {}",
+          a.extent, a.depth, to_string(a.dtype), b.extent, b.depth, to_string(b.dtype), rows,
+          sums.shape().columns);
   Kernel& k = team_.k;
   k.comment("Multiply. Each step is issued before the one before it has finished");
   const Var<u32> previous = k.var<u32>("previous_stage", 0);

@@ -1,4 +1,4 @@
-#include <ptxgen/detail/tile/reduction.hpp>
+#include <ptxgen/tile/reduction.hpp>
 
 namespace ptxgen::tile {
 namespace {
@@ -34,7 +34,7 @@ class Reduction::Arrival {
         k_{team_.k},
         sums_{sums},
         share_{segment.share},
-        meeting_{reduction.work_.partition().meeting_of(segment.tile)},
+        meeting_{reduction.work_.partition_.meeting_of(segment.tile)},
         last_share_{(meeting_.first_share + meeting_.shares - 1).named("last_share")},
         seat_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp()).named("seat")},
         counter_{reduction.counters_[mad(meeting_.index, warps_in(team_.shape), seat_)]},
@@ -66,7 +66,7 @@ class Reduction::Arrival {
   [[nodiscard]] Val<u32> take_ticket() const {
     const Var<u32> count = k_.var<u32>("count", 0);
     k_.if_(team_.lane == 0, [&] { count.set(atomic_add_relaxed(counter_, kTicket)); });
-    return (broadcast(count) % kStored).named("ticket");
+    return (shuffle(count, 0) % kStored).named("ticket");
   }
 
   /// This lane's first four sums in a share's slot. Each further four lie a warp's worth on.
@@ -110,7 +110,7 @@ class Reduction::Arrival {
   Kernel& k_;
   std::span<const Var<f32>> sums_;
   Val<u32> share_;
-  DevicePartition::Meeting meeting_;
+  Partition<Val<u32>>::Meeting meeting_;
   Val<u32> last_share_;
   Val<u32> seat_;  ///< This warp's number among the cluster's consumer warps.
   Global<u32> counter_;
@@ -123,14 +123,14 @@ Reduction::Reduction(const Team& team, const WorkIterator& work, const Global<u3
 
 void Reduction::combine(const Segment& segment, std::span<const Var<f32>> sums,
                         const Kernel::Body& finish) const {
-  if (!work_.may_split()) {
+  if (!work_.may_split_) {
     finish();
     return;
   }
   Kernel& k = team_.k;
   k.comment("Meet the other shares of a split tile");
   const Val<u32> steps = segment.k_end - segment.k_begin;
-  const Var<pred> is_whole = k.var("is_whole", steps == work_.partition().tile_steps.value);
+  const Var<pred> is_whole = k.var("is_whole", steps == work_.partition_.tile_steps.value);
   k.if_(!is_whole, [&] { is_whole.set(Arrival{*this, segment, sums}.meet()); });
   k.if_(is_whole, finish);
 }

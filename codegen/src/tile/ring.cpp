@@ -1,6 +1,6 @@
-#include <ptxgen/detail/tile/ring.hpp>
+#include <ptxgen/tile/ring.hpp>
 
-#include <ptxgen/detail/ptx/instructions.hpp>
+#include <ptxgen/ptx/instructions.hpp>
 
 namespace ptxgen::tile {
 
@@ -15,6 +15,7 @@ RingPlan::RingPlan(SharedPlan& memory, int stages)
       empty_{memory.reserve_barriers("barriers: stage is empty", stages)} {}
 
 StagedTile RingPlan::add(SharedPlan& memory, std::string_view name, const OperandTile& tile) {
+  tile.check();
   stage_bytes_ += tile.bytes();
   return {tile, memory.reserve(name, stages(), tile.bytes(), SharedPlan::kAlignment)};
 }

@@ -1,7 +1,6 @@
-#include <ptxgen/detail/tile/shared_plan.hpp>
+#include <ptxgen/tile/shared_plan.hpp>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::tile {
@@ -13,9 +12,16 @@ Shared<u8> Region::at(const Shared<u8>& memory, In<u32> index) const {
 }
 
 Region SharedPlan::reserve(std::string_view name, int count, int bytes, int alignment) {
+  constexpr std::int64_t kMostBytes = 1 << 28;
+  require(alignment >= 1 && kAlignment % alignment == 0, "alignment is {}, but must divide {}",
+          alignment, kAlignment);
+  require(
+      count >= 1 && bytes >= 1 && bytes_ + count * (std::int64_t{bytes} + alignment) <= kMostBytes,
+      "{} has {} buffers of {} bytes, but needs some, and a plan has at most {}", name, count,
+      bytes, kMostBytes);
   const Region region{round_up(bytes_, alignment), round_up(bytes, alignment), count};
   bytes_ = region.offset + region.stride * count;
-  entries_.push_back({name, region});
+  entries_.push_back({std::string{name}, region});
   return region;
 }
 

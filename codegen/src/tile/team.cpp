@@ -1,8 +1,9 @@
-#include <ptxgen/detail/tile/team.hpp>
+#include <ptxgen/tile/team.hpp>
 
 #include <algorithm>
 
-#include <ptxgen/detail/ptx/instructions.hpp>
+#include <ptxgen/ptx/instructions.hpp>
+#include <ptxgen/support/fail.hpp>
 
 namespace ptxgen::tile {
 namespace {
@@ -15,6 +16,15 @@ constexpr int kMostRegisters = 248;
 constexpr int kProducerRegisters = 24;
 
 }  // namespace
+
+void TeamShape::check() const {
+  require(consumers >= 1 && consumers <= kMostConsumers, "consumers is {}, but must be 1 to {}",
+          consumers, kMostConsumers);
+  require(cluster_rows >= 1 && cluster_columns >= 1 &&
+              cluster_rows <= kLargestCluster / cluster_columns,
+          "the cluster is {}x{}, but must have 1 to {} blocks", cluster_rows, cluster_columns,
+          kLargestCluster);
+}
 
 int TeamShape::registers_at_entry() const {
   return std::min(kRegistersPerSm / threads() / kRegisterStep * kRegisterStep, kMostRegisters);
@@ -34,9 +44,10 @@ Team::Team(Kernel& kernel, const TeamShape& team_shape, const SharedPlan& memory
       lane{(thread % kWarpSize).named("lane")},
       // The shuffle shows ptxas that the lanes agree, so it keeps what follows in uniform
       // registers.
-      warp{broadcast(thread / kWarpSize).named("warp")},
+      warp{shuffle(thread / kWarpSize, 0).named("warp")},
       rank{(shape.blocks() > 1 ? rank_in_cluster(k) : k.constant<u32>(0)).named("rank")},
       worker{(shape.blocks() > 1 ? cluster_index(k) : k.block_index()).named("worker")} {
+  shape.check();
   k.set_block_size(shape.threads());
   set_max_registers(k, shape.registers_at_entry());
   if (shape.blocks() > 1) set_cluster_size(k, shape.blocks());

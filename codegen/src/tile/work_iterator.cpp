@@ -1,4 +1,4 @@
-#include <ptxgen/detail/tile/work_iterator.hpp>
+#include <ptxgen/tile/work_iterator.hpp>
 
 #include <string>
 #include <utility>
@@ -7,6 +7,7 @@ namespace ptxgen::tile {
 namespace {
 
 using namespace ptx;
+using DevicePartition = Partition<Val<u32>>;
 
 /// Reads the words of a WorkParameter in the order in which they are declared.
 class WordReader {

@@ -3,14 +3,17 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <type_traits>
 
 #include <ptxgen/device_info.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernel_source.hpp>
+#include <ptxgen/tensor_map.hpp>
 
 struct CUstream_st;
 
@@ -116,7 +119,6 @@ class Function {
 
  private:
   friend class Device;
-  friend class detail::Backend;
   Function(std::shared_ptr<detail::Backend> backend, const detail::LoadedKernel& kernel);
 
   std::shared_ptr<detail::Backend> backend_;
@@ -155,6 +157,13 @@ class Device {
 
   /// Compiles a kernel, once per context however many threads ask.
   [[nodiscard]] Function load(const KernelSource& source) const;
+
+  /// The same, but `generate` runs only on this context's first call with `key`.
+  [[nodiscard]] Function load(const std::string& key,
+                              const std::function<KernelSource()>& generate) const;
+
+  /// Checks the spec and encodes it.
+  [[nodiscard]] TensorMap tensor_map(const TensorMapSpec& spec) const;
 
   /// How many modules have been compiled for this context.
   [[nodiscard]] int compile_count() const;

@@ -144,17 +144,23 @@ bool CudaBackend::is_capturing(Stream stream) {
 
 TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
   const ContextScope scope{context_};
-  const cuuint64_t sizes[] = {static_cast<cuuint64_t>(spec.columns),
-                              static_cast<cuuint64_t>(spec.rows)};
-  const auto pitch = static_cast<cuuint64_t>(spec.pitch_bytes);
-  const cuuint32_t box[] = {static_cast<cuuint32_t>(spec.box_columns),
-                            static_cast<cuuint32_t>(spec.box_rows)};
-  const cuuint32_t steps[] = {1, 1};
+  constexpr std::size_t kAxes = TensorMapSpec{}.axes.size();
+  std::array<cuuint64_t, kAxes> sizes{};
+  std::array<cuuint64_t, kAxes> strides{};
+  std::array<cuuint32_t, kAxes> box{};
+  std::array<cuuint32_t, kAxes> steps{};
+  for (std::size_t i = 0; i < kAxes; ++i) {
+    sizes[i] = spec.axes[i].size;
+    strides[i] = spec.axes[i].stride_bytes;
+    box[i] = spec.axes[i].box;
+    steps[i] = 1;
+  }
   CUtensorMap map;
   check(cu().TensorMapEncodeTiled(
-            &map, element_type(spec.element_bytes), 2, std::bit_cast<void*>(spec.address), sizes,
-            &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
-            CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+            &map, element_type(spec.element_bytes), spec.rank(), const_cast<void*>(spec.start),
+            sizes.data(), &strides[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+            swizzle_mode(spec.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
   return std::bit_cast<TensorMap>(map);
 }

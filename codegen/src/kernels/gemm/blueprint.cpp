@@ -5,14 +5,14 @@
 namespace ptxgen::gemm_detail {
 namespace {
 
+using tile::kLargestCluster;
+using tile::kLargestTile;
+using tile::kMostConsumers;
 using tile::kSlabRows;
 using tile::Major;
 using tile::OperandTile;
 
-constexpr int kLargestTile = 256;  // The limit of a TMA box, and of wgmma's N.
-constexpr int kMostConsumers = 3;
 constexpr int kMostStages = 32;
-constexpr int kLargestCluster = 8;
 
 /// What a consumer needs beside its sums. With fewer, ptxas spills.
 constexpr int kWorkingRegisters = 32;

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include <ptxgen/detail/ptx/isa.hpp>
+
 #include "ptx/parser/grammar.hpp"
 
 namespace ptxgen::ptx::parser {

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include <ptxgen/detail/ptx/parser.hpp>
+#include <ptxgen/ptx/parser.hpp>
 
 namespace ptxgen::ptx::parser {
 

@@ -19,6 +19,11 @@ namespace ptxgen {
 /// The whole of `text` as a decimal number, if it is one.
 [[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
 
+/// Sizes or indices such as `4`, `4x2` or `4,2,1`. Throws an error that names `field` unless there
+/// are 1 to `most` of them, and none is negative.
+[[nodiscard]] std::vector<std::int64_t> parse_sizes(std::string_view field, std::string_view text,
+                                                    std::size_t most);
+
 /// `text` with every byte outside printable ASCII written as `\xNN`.
 [[nodiscard]] std::string printable(std::string_view text);
 

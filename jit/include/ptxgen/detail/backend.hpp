@@ -10,23 +10,6 @@
 
 namespace ptxgen::detail {
 
-/// A matrix and the box that TMA moves, both as stored.
-struct TensorMapSpec {
-  std::uint64_t address = 0;
-  int element_bytes = 0;
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  std::int64_t pitch_bytes = 0;
-  int box_rows = 0;
-  int box_columns = 0;
-  int swizzle_bytes = 0;
-};
-
-/// The encoded form, which only the backend that made it understands.
-struct alignas(64) TensorMap {
-  std::array<std::byte, 128> bytes{};
-};
-
 struct LoadedKernel {
   KernelSource source;
   void* handle = nullptr;  ///< The backend's own.
@@ -34,7 +17,7 @@ struct LoadedKernel {
 
 /// The device interface: all that the runtime asks of a GPU, or of whatever stands in for one.
 /// Arguments have been checked by Device and Function. Any thread may call.
-class Backend : public std::enable_shared_from_this<Backend> {
+class Backend {
  public:
   Backend() = default;
   Backend(const Backend&) = delete;
@@ -63,16 +46,21 @@ class Backend : public std::enable_shared_from_this<Backend> {
                       void** arguments) = 0;
 
   /// The kernel that `key` names, generated and compiled if this is the first call for it.
-  [[nodiscard]] Function load(const std::string& key,
-                              const std::function<KernelSource()>& generate);
+  [[nodiscard]] const LoadedKernel& load(const std::string& key,
+                                         const std::function<KernelSource()>& generate);
   [[nodiscard]] int compile_count() const { return compile_count_; }
 
-  /// The one `State` that a higher layer keeps for this context.
+  /// The one `State` that a higher layer keeps for this context. It must hold no Device but a
+  /// borrowed one, or the backend would own itself.
   template <class State>
   [[nodiscard]] State& state() {
     return *static_cast<State*>(
         states_.get(typeid(State), [] { return std::make_shared<State>(); }).get());
   }
+
+ protected:
+  /// States may hold device memory, so a backend that can end drops them while it is still whole.
+  void drop_states() { states_.clear(); }
 
  private:
   /// A module is never unloaded: a captured graph may hold its kernel.
@@ -85,5 +73,10 @@ class Backend : public std::enable_shared_from_this<Backend> {
   OnceMap<std::type_index, std::shared_ptr<void>> states_;
   std::atomic<int> compile_count_ = 0;
 };
+
+/// The same device, without a share in its backend's life.
+[[nodiscard]] inline Device borrow(const Device& device) {
+  return Device{{std::shared_ptr<void>{}, &device.backend()}};
+}
 
 }  // namespace ptxgen::detail

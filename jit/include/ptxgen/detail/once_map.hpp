@@ -19,6 +19,9 @@ class OnceMap {
     return *entry.value;
   }
 
+  /// Only for when no other thread uses the map.
+  void clear() { entries_.clear(); }
+
  private:
   struct Entry {
     std::mutex mutex;

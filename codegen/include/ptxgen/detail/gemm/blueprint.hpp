@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include <ptxgen/detail/tile/epilogue.hpp>
-#include <ptxgen/detail/tile/reduction.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/tile/epilogue.hpp>
+#include <ptxgen/tile/reduction.hpp>
 
 /// What the generator, the planner and the launch code must agree on.
 namespace ptxgen::gemm_detail {

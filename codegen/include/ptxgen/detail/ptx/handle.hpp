@@ -2,12 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <variant>
 
 #include <ptxgen/ptx/types.hpp>
 
-/// The untyped operations behind the templates of value.hpp and pointer.hpp.
+/// The untyped operations behind the templates of the builder.
 namespace ptxgen::ptx::detail {
 
 class Emitter;
@@ -51,6 +52,8 @@ Handle multiply_add(const Input& a, const Input& b, const Input& c);
 Handle select(const Input& condition, const Input& a, const Input& b);
 Handle convert(Type type, const Input& a);
 Handle reinterpret(Type type, const Input& a);
+Handle unary(std::string_view opcode, Handle x, Where where);
+Handle shuffle(std::string_view mode, Handle value, const Input& operand);
 Handle copy(const Input& a);
 Handle expect_type(Type type, Handle value, Where where);
 void assign(Handle variable, const Input& value);
@@ -61,5 +64,6 @@ Place advance(const Place& place, const Input& count, int stride);
 Place to_global(Handle generic_address, Type element, Where where);
 Handle load(const Place& place, Where where);
 void store(const Place& place, const Input& value);
+Handle atomic(std::string_view operation, const Place& place, std::initializer_list<Input> values);
 
 }  // namespace ptxgen::ptx::detail

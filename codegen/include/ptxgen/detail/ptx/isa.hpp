@@ -17,6 +17,9 @@ struct Needs {
   int version = 0;
 };
 
+/// 8.0 for 80.
+[[nodiscard]] std::string version_text(int version);
+
 /// One row of the instruction table. isa_table.cpp explains the notation.
 struct Form {
   std::string_view pattern;

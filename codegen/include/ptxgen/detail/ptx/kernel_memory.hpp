@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <ptxgen/detail/ptx/ir.hpp>
+#include <ptxgen/ptx/ir.hpp>
 
 namespace ptxgen::ptx {
 

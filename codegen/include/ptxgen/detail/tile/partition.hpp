@@ -147,6 +147,11 @@ struct Workload {
 /// `splits` is for split-K alone. Every count must be positive, and all steps within kMaxSteps.
 [[nodiscard]] HostPartition partition_work(const Workload& load, Schedule schedule, int splits);
 
+struct ReductionNeeds;
+struct TeamShape;
+[[nodiscard]] ReductionNeeds reduction_needs(const HostPartition& partition, const TeamShape& team,
+                                             int registers);
+
 /// Visits a worker's segments in the order that its kernel does.
 void for_each_segment(const HostPartition& partition, std::uint32_t worker,
                       const std::function<void(const HostPartition::Segment&)>& visit);

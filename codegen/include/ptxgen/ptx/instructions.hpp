@@ -1,0 +1,119 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <ptxgen/ptx/warp.hpp>
+
+/// The instructions that the tile layer is made of, each named as in the PTX manual.
+namespace ptxgen::ptx {
+
+// Registers
+
+/// `count` registers called `name0`, `name1`, … that hold nothing yet.
+std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count,
+                                    Where where = Where::here());
+
+/// Caps a thread's registers at entry.
+void set_max_registers(Kernel& k, int registers);
+
+/// Move registers between warpgroups. ptxas ignores them unless the count at entry is capped.
+void setmaxnreg_inc(Kernel& k, int registers, Where where = Where::here());
+void setmaxnreg_dec(Kernel& k, int registers, Where where = Where::here());
+
+// Packed values
+
+Val<u64> pack(const Val<u32>& low, In<u32> high);
+
+/// Two numbers rounded to f16 or bf16, in one word.
+Val<u32> pack_rounded(Type half, const Val<f32>& low, const Val<f32>& high,
+                      Where where = Where::here());
+std::vector<Val<f32>> unpack_widened(Type half, const Val<u32>& word, Where where = Where::here());
+
+// Clusters and dependent launches
+
+template <class T>
+using ClusterShared = Ptr<Space::shared_cluster, T>;
+
+void set_cluster_size(Kernel& k, int blocks, Where where = Where::here());
+Val<u32> cluster_index(Kernel& k, Where where = Where::here());
+Val<u32> rank_in_cluster(Kernel& k, Where where = Where::here());
+
+/// The same address in the shared memory of the cluster's block `rank`.
+ClusterShared<u64> mapa(const Shared<u64>& address, In<u32> rank);
+
+/// Waits for every thread of the cluster, which then sees the mbarriers initialised before.
+void sync_cluster_after_mbarrier_init(Kernel& k, Where where = Where::here());
+
+void griddepcontrol_wait(Kernel& k, Where where = Where::here());
+void griddepcontrol_launch_dependents(Kernel& k, Where where = Where::here());
+
+// Global memory that other blocks use too
+
+/// Loads and stores of four numbers that go straight to L2.
+std::vector<Val<f32>> load_v4(const Global<f32>& address, Where where = Where::here());
+void store_v4(const Global<f32>& address, std::span<const Var<f32>> values,
+              Where where = Where::here());
+
+Val<u32> atomic_add_relaxed(const Global<u32>& address, In<u32> value);
+void atomic_add_release(const Global<u32>& address, In<u32> value);
+Val<u32> load_acquire(const Global<u32>& address, Where where = Where::here());
+void store_relaxed(const Global<u32>& address, In<u32> value);
+
+// mbarriers
+
+void mbarrier_init(const Shared<u64>& barrier, In<u32> arrivals);
+void mbarrier_arrive(const Shared<u64>& barrier, Where where = Where::here());
+void mbarrier_arrive(const ClusterShared<u64>& barrier, Where where = Where::here());
+void mbarrier_arrive_expect_tx(const Shared<u64>& barrier, In<u32> bytes);
+Val<pred> mbarrier_try_wait(const Shared<u64>& barrier, In<u32> parity);
+
+// The tensor memory accelerator
+
+/// Where a box starts in a matrix, counted as it is stored.
+struct Coordinates {
+  Val<u32> row;
+  Val<u32> column;
+};
+
+void prefetch_tensor_map(const Val<u64>& map, Where where = Where::here());
+void tensor_load(const Shared<u8>& to, const Val<u64>& map, const Coordinates& from,
+                 const Shared<u64>& barrier, Where where = Where::here());
+void tensor_load_multicast(const Shared<u8>& to, const Val<u64>& map, const Coordinates& from,
+                           const Shared<u64>& barrier, const Val<u16>& ranks,
+                           Where where = Where::here());
+void tensor_store(const Val<u64>& map, const Coordinates& to, const Shared<u8>& from,
+                  Where where = Where::here());
+void bulk_commit_group(Kernel& k, Where where = Where::here());
+
+/// Waits until all but the last `pending` groups have read their source.
+void bulk_wait_group_read(Kernel& k, int pending, Where where = Where::here());
+
+/// Orders this thread's accesses to shared memory before those of TMA and wgmma.
+void fence_proxy_async(Kernel& k, Where where = Where::here());
+
+// Tensor cores
+
+std::vector<Val<u32>> ldmatrix(const Shared<u8>& row, int matrices, Where where = Where::here());
+void stmatrix(const Shared<u8>& row, std::span<const Val<u32>> matrices,
+              Where where = Where::here());
+
+/// An operand of wgmma in shared memory.
+struct MatrixDescriptor {
+  Val<u64> bits;
+  bool transposed = false;
+};
+
+void wgmma_fence(Kernel& k, Where where = Where::here());
+void wgmma_commit_group(Kernel& k, Where where = Where::here());
+void wgmma_wait_group(Kernel& k, int pending, Where where = Where::here());
+
+/// `sums = a · b`, plus `sums` where `accumulate` holds. The number of sums gives N.
+void wgmma(Type element, std::span<const Var<f32>> sums, const MatrixDescriptor& a,
+           const MatrixDescriptor& b, In<pred> accumulate);
+
+/// The address as a number.
+Val<u32> address_of(const Shared<u8>& address, Where where = Where::here());
+
+}  // namespace ptxgen::ptx

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <ptxgen/tile/team.hpp>
+
+namespace ptxgen::tile {
+
+/// Spins until the barrier's phase of this parity has completed.
+void wait_for_phase(ptx::Kernel& k, std::string_view name, const ptx::Shared<ptx::u64>& barrier,
+                    ptx::In<ptx::u32> parity);
+
+/// An operand's buffers, one per stage.
+struct StagedTile {
+  OperandTile tile;
+  Region buffers;
+};
+
+/// The shared memory of a ring of stages that a producer fills and consumers empty.
+class RingPlan {
+ public:
+  RingPlan(SharedPlan& memory, int stages);
+
+  /// Gives every stage room for `tile`.
+  StagedTile add(SharedPlan& memory, std::string_view name, const OperandTile& tile);
+
+  [[nodiscard]] int stages() const { return full_.count; }
+
+ private:
+  friend class Ring;
+
+  Region full_;
+  Region empty_;
+  int stage_bytes_ = 0;
+};
+
+/// A matrix in global memory, and where its tiles go.
+struct TileSource {
+  ptx::Val<ptx::u64> map;
+  StagedTile staged;
+  Sharers sharers;
+};
+
+/// A stage that the producer has acquired. It must load every tile of the plan into it.
+class Stage {
+ public:
+  /// Loads this block's slice of the tile that starts at `origin` along M or N, for K step `step`.
+  void load(const TileSource& source, const ptx::Val<ptx::u32>& origin,
+            const ptx::Val<ptx::u32>& step) const;
+
+ private:
+  friend class Ring;
+  Stage(const Team& team, const ptx::Val<ptx::u32>& index, const ptx::Shared<ptx::u64>& full)
+      : team_{team}, index_{index}, full_{full} {}
+
+  const Team& team_;
+  ptx::Val<ptx::u32> index_;
+  ptx::Shared<ptx::u64> full_;
+};
+
+/// A thread's way round the ring. A stage's `full` barrier completes when its bytes have arrived,
+/// and its `empty` barrier when every consumer in the cluster has released it: a multicast writes
+/// into the other blocks' stages too.
+class Ring {
+ public:
+  Ring(const Team& team, const RingPlan& plan);
+
+  /// For one thread, before any other use.
+  void initialise() const;
+
+  /// Producer: waits until the next stage is empty.
+  [[nodiscard]] Stage acquire() const;
+
+  /// Producer: keeps the block alive until no other block will signal its barriers.
+  void drain() const;
+
+  /// Consumer: waits until the next stage is full, and returns its index.
+  [[nodiscard]] ptx::Val<ptx::u32> wait() const;
+
+  /// Consumer: tells the producers that this warpgroup has finished reading a stage.
+  void release(const ptx::Val<ptx::u32>& stage) const;
+
+ private:
+  [[nodiscard]] ptx::Shared<ptx::u64> barrier(const Region& barriers,
+                                              ptx::In<ptx::u32> stage) const;
+  void wait_until_empty() const;
+  ptx::Val<ptx::u32> advance() const;
+
+  const Team& team_;
+  RingPlan plan_;
+  ptx::Var<ptx::u32> stage_;
+  ptx::Var<ptx::u32> lap_parity_;
+};
+
+}  // namespace ptxgen::tile

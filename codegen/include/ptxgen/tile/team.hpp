@@ -1,0 +1,66 @@
+#pragma once
+
+#include <ptxgen/ptx/kernel.hpp>
+#include <ptxgen/tile/layout.hpp>
+#include <ptxgen/tile/shared_plan.hpp>
+
+namespace ptxgen::tile {
+
+/// A cluster of blocks, each with one producer warpgroup and some consumer warpgroups.
+struct TeamShape {
+  int consumers = 1;
+  int cluster_rows = 1;
+  int cluster_columns = 1;
+
+  [[nodiscard]] int threads() const { return (1 + consumers) * kWarpgroupSize; }
+  [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }
+  [[nodiscard]] int blocks() const { return cluster_rows * cluster_columns; }
+
+  /// Throws unless a GPU can run it.
+  void check() const;
+
+  [[nodiscard]] int registers_at_entry() const;
+
+  /// Registers per consumer thread, once the producer has given up those that it can spare.
+  [[nodiscard]] int consumer_registers() const;
+};
+
+/// The blocks that need the same tile.
+struct Sharers {
+  ptx::Val<ptx::u32> position;  ///< Of this block among them.
+  ptx::Val<ptx::u16> ranks;     ///< A bit for each.
+};
+
+/// The threads of a warp-specialised kernel: who each one is, and which role it plays.
+class Team {
+ public:
+  Team(ptx::Kernel& kernel, const TeamShape& team_shape, const SharedPlan& memory_plan);
+
+  /// Runs `initialise` in one thread of each block, and holds every thread until that is done
+  /// across the cluster and the kernels before this one have finished.
+  void start(const ptx::Kernel::Body& initialise) const;
+
+  /// Runs `produce` in one thread, and `consume` in the consumer warpgroups.
+  void split(const ptx::Kernel::Body& produce, const ptx::Kernel::Body& consume) const;
+
+  /// This thread's warpgroup and warp, counted among the consumers.
+  [[nodiscard]] ptx::Val<ptx::u32> consumer() const;
+  [[nodiscard]] ptx::Val<ptx::u32> consumer_warp() const;
+
+  /// This block's place in the cluster.
+  [[nodiscard]] ptx::Val<ptx::u32> row() const;
+  [[nodiscard]] ptx::Val<ptx::u32> column() const;
+  [[nodiscard]] Sharers same_row() const;
+  [[nodiscard]] Sharers same_column() const;
+
+  ptx::Kernel& k;
+  const TeamShape shape;
+  const ptx::Shared<ptx::u8> memory;
+  const ptx::Val<ptx::u32> thread;
+  const ptx::Val<ptx::u32> lane;
+  const ptx::Val<ptx::u32> warp;
+  const ptx::Val<ptx::u32> rank;    ///< Of the block in its cluster.
+  const ptx::Val<ptx::u32> worker;  ///< The cluster's index in the grid.
+};
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include <ptxgen/detail/tile/partition.hpp>
+#include <ptxgen/ptx/instructions.hpp>
+#include <ptxgen/tile/team.hpp>
+
+namespace ptxgen::tile {
+
+/// The K steps from `k_begin` to `k_end` of the tile with the number `tile`.
+using Segment = Partition<ptx::Val<ptx::u32>>::Segment;
+
+/// Takes a worker through its segments, whichever schedule the kernel's Work parameter describes.
+class WorkIterator {
+ public:
+  /// With `may_split` false, the kernel serves data-parallel partitions alone, in less code.
+  WorkIterator(const Team& team, const ptx::StructParam& parameter, bool may_split);
+
+  void for_each_segment(const std::function<void(const Segment&)>& body) const;
+  void for_each_k_step(const Segment& segment,
+                       const std::function<void(const ptx::Val<ptx::u32>&)>& body) const;
+
+  /// The first row and column of this block's tile, where each block's tile has the given size.
+  [[nodiscard]] ptx::Coordinates origin_of(const Segment& segment, int rows, int columns) const;
+
+ private:
+  friend class Reduction;
+
+  const Team& team_;
+  bool may_split_;
+  Partition<ptx::Val<ptx::u32>> partition_;
+  TileOrder<ptx::Val<ptx::u32>> order_;
+};
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,148 @@
+// Floating-point arithmetic. It is done in doubles, which hold every operand exactly and have
+// enough spare bits that rounding the result a second time changes nothing. An approximate
+// instruction gives the rounded true value.
+
+#include <algorithm>
+#include <cmath>
+
+#include "instructions/comparison.hpp"
+#include "instructions/numbers.hpp"
+
+namespace ptxgen::sim {
+namespace {
+
+using ptx::Type;
+
+class Arithmetic {
+ public:
+  explicit Arithmetic(const Opcode& opcode)
+      : format{opcode.type(), opcode.has("ftz")},
+        rounding{rounding_named(opcode.which({"rz", "rm", "rp"}))},
+        saturates_{opcode.has("sat")},
+        is_pair_{opcode.type() == Type::f16x2 || opcode.type() == Type::bf16x2} {}
+
+  /// The instruction that gives `function` of its sources' values.
+  template <class... Doubles>
+  Semantics of(double (*function)(Doubles...)) const {
+    const auto run =
+        lanewise([*this, function](std::conditional_t<true, Bits, Doubles>... sources) {
+          const Bits low = finish(function(format.value(sources)...));
+          return is_pair_ ? low | finish(function(format.value(sources >> 16)...)) << 16 : low;
+        });
+    return {[run, mode = rounding](Step& step) {
+              const HostRounding scope{mode};
+              run(step);
+            },
+            Undefined::passed_on};
+  }
+
+  FloatFormat format;
+  Rounding rounding;
+
+ private:
+  [[nodiscard]] Bits finish(double value) const {
+    if (saturates_) value = value > 0 ? std::min(value, 1.0) : 0;
+    return format.number(value, rounding);
+  }
+
+  bool saturates_;
+  bool is_pair_;
+};
+
+/// The first of `operands` that is a NaN, or else `result`. Only f64 shows which NaN an H100 picks.
+double nan_or(double result, std::initializer_list<double> operands) {
+  const auto* nan = std::ranges::find_if(operands, [](double x) { return std::isnan(x); });
+  return nan == operands.end() ? result : quieted(*nan);
+}
+
+double add(double a, double b) { return nan_or(a + b, {b, a}); }
+double subtract(double a, double b) { return nan_or(a - b, {b, a}); }
+double multiply(double a, double b) { return nan_or(a * b, {b, a}); }
+double divide(double a, double b) { return nan_or(a / b, {a, b}); }
+double fused(double a, double b, double c) { return nan_or(std::fma(a, b, c), {b, c, a}); }
+double fused_narrow(double a, double b, double c) { return sum_for_narrowing(a * b, c); }
+double negate(double a) { return nan_or(-a, {a}); }
+double absolute(double a) { return nan_or(std::fabs(a), {a}); }
+double reciprocal(double a) { return 1 / a; }
+double root(double a) { return std::sqrt(a); }
+double reciprocal_root(double a) { return 1 / std::sqrt(a); }
+double sine(double a) { return std::sin(a); }
+double cosine(double a) { return std::cos(a); }
+double logarithm(double a) { return std::log2(a); }
+double power(double a) { return std::exp2(a); }
+double tangent(double a) { return std::tanh(a); }
+
+double reciprocal_of_upper_word(double a) {
+  return 1 / std::bit_cast<double>(std::bit_cast<Bits>(a) >> 32 << 32);
+}
+
+/// It multiplies by a reciprocal, and takes one that is too small for 0.
+double divide_roughly(double a, double b) {
+  return std::fabs(b) > 0x1p126 ? a * std::copysign(0, b) : a / b;
+}
+
+/// Minus zero is the smaller zero, and a NaN loses to a number.
+double smaller(double a, double b) {
+  return std::isnan(a) || b < a || (a == b && std::signbit(b)) ? nan_or(b, {b}) : a;
+}
+double larger(double a, double b) {
+  return std::isnan(a) || b > a || (a == b && std::signbit(a)) ? nan_or(b, {b}) : a;
+}
+
+Semantics test_property(const Opcode& opcode, const FloatFormat& format) {
+  const auto has = [&](std::initializer_list<std::string_view> names) {
+    return !opcode.which(names).empty();
+  };
+  return pure([format, nan = has({"notanumber"}), infinite = has({"infinite", "number"}),
+               subnormal = has({"subnormal", "finite", "number"}),
+               normal = has({"normal", "finite", "number"})](Bits a) {
+    const double value = format.value(a);
+    return std::isnan(value)        ? nan
+           : std::isinf(value)      ? infinite
+           : format.is_subnormal(a) ? subnormal
+                                    : normal;
+  });
+}
+
+Bound on_numbers(const Opcode& opcode, const FloatFormat& format) {
+  const auto read = [format](Bits a) { return format.value(a); };
+  if (opcode.is({"setp"})) return set_predicate(opcode, read);
+  if (opcode.is({"testp"})) return test_property(opcode, format);
+  if (opcode.is({"set"})) {
+    return pure([read, test = Comparison{opcode}, one = format.number(1)](Bits a, Bits b) {
+      return test(read(a), read(b)) ? one : 0;
+    });
+  }
+  if (opcode.is({"copysign"}))
+    return pure([sign = format.sign()](Bits a, Bits b) { return (a & sign) | (b & ~sign); });
+  return std::nullopt;
+}
+
+}  // namespace
+
+Bound bind_floating(const Opcode& opcode) {
+  if (!is_float(opcode.type())) return std::nullopt;
+  const Arithmetic arithmetic{opcode};
+  const std::string_view name = opcode.mnemonic();
+  if (name == "fma" || name == "mad") {
+    const bool rounds_twice =
+        opcode.type() != Type::f64 && arithmetic.rounding == Rounding::nearest;
+    return arithmetic.of(rounds_twice ? fused_narrow : fused);
+  }
+  static const std::map<std::string_view, double (*)(double, double)> binary{
+      {"add", add},    {"sub", subtract}, {"mul", multiply},
+      {"div", divide}, {"min", smaller},  {"max", larger}};
+  static const std::map<std::string_view, double (*)(double)> unary{
+      {"neg", negate},  {"abs", absolute},          {"rcp", reciprocal},
+      {"sqrt", root},   {"rsqrt", reciprocal_root}, {"sin", sine},
+      {"cos", cosine},  {"lg2", logarithm},         {"ex2", power},
+      {"tanh", tangent}};
+  if (name == "div" && opcode.has("approx")) return arithmetic.of(divide_roughly);
+  if (name == "rcp" && opcode.has("ftz") && opcode.type() == Type::f64)
+    return arithmetic.of(reciprocal_of_upper_word);
+  if (binary.contains(name)) return arithmetic.of(binary.at(name));
+  if (unary.contains(name)) return arithmetic.of(unary.at(name));
+  return on_numbers(opcode, arithmetic.format);
+}
+
+}  // namespace ptxgen::sim

@@ -1,0 +1,182 @@
+// Loads, stores and atomics.
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "access.hpp"
+#include "instructions/combination.hpp"
+
+namespace ptxgen::sim {
+namespace {
+
+using ptx::Type;
+
+/// What an opcode says about an access, other than its operation.
+struct Manner {
+  explicit Manner(const Opcode& opcode)
+      : space{opcode.space()},
+        bytes{bit_width(opcode.type()) / 8},
+        is_strong{opcode.is({"atom", "red"}) ||
+                  !opcode.which({"volatile", "relaxed", "acquire", "release"}).empty()},
+        acquires{!opcode.which({"acquire", "acq_rel"}).empty()},
+        releases{!opcode.which({"release", "acq_rel"}).empty()},
+        is_cached{opcode.has("nc")},
+        scope{opcode.has("cta") ? kBlockScope : kDeviceScope} {}
+
+  [[nodiscard]] Accessor accessor(const Step& step, int lane, bool reads, bool writes) const {
+    Accessor result = thread_access(step, lane);
+    result.needs_value = reads && space != Space::param;
+    result.access.writes = writes;
+    result.access.is_strong = is_strong;
+    result.access.is_block_wide = scope == kBlockScope;
+    if (is_cached)
+      result.unchanged_by = {step.launch.shape.first_agent, step.launch.shape.end_agent()};
+    return result;
+  }
+
+  Space space;
+  int bytes;
+  bool is_strong;
+  bool acquires;
+  bool releases;
+  bool is_cached;
+  Scope scope;
+};
+
+void receive(const Step& step, int lane, const Target& target, const Manner& manner) {
+  step.warp.polled |= only(lane);
+  step.warp.last_poll[lane] = step.position();
+  if (target.segment == nullptr) return;
+  const auto found = target.segment->mailboxes.find(target.offset);
+  if (found == target.segment->mailboxes.end()) return;
+  const auto take = [&](Scope scope, const Clock& clock) {
+    if (manner.acquires) {
+      step.warp.order.acquire(only(lane), clock);
+    } else {
+      step.warp.order.observe(lane, scope, clock);
+    }
+  };
+  const Mailbox& mailbox = found->second;
+  if (const auto own = mailbox.for_block.find(step.block.first_agent);
+      own != mailbox.for_block.end())
+    take(kBlockScope, own->second);
+  if (manner.scope == kDeviceScope) take(kDeviceScope, mailbox.for_all);
+}
+
+void send(const Step& step, int lane, const Target& target, const Manner& manner) {
+  if (target.segment == nullptr) return;
+  const WarpOrder& order = step.warp.order;
+  const auto past = [&](Scope scope) {
+    return manner.releases ? order.release(only(lane), step.launch.now)
+                           : order.release_fenced(only(lane), scope);
+  };
+  const Clock nearby = past(kBlockScope);
+  if (nearby.is_empty()) return;
+  Mailbox& mailbox = target.segment->mailboxes[target.offset];
+  mailbox.for_block[step.block.first_agent].join(nearby);
+  if (manner.scope == kDeviceScope) mailbox.for_all.join(past(kDeviceScope));
+}
+
+Semantics load_values(const Opcode& opcode) {
+  return {[manner = Manner{opcode}, extend = IntegerFormat{opcode.type()}](Step& step) {
+    const std::size_t count = step.instruction.results.size();
+    for (const int lane : Each{step.lanes}) {
+      const std::size_t bytes = count * manner.bytes;
+      const Target target = locate(step, lane, manner.space, step.address(0, lane), bytes, bytes);
+      record(step, lane, target, manner.accessor(step, lane, true, false));
+      for (std::size_t i = 0; i < count; ++i) {
+        Bits value = 0;
+        std::memcpy(&value, target.data + i * manner.bytes, manner.bytes);
+        step.result(i)[lane] = static_cast<Bits>(extend(value));
+      }
+      if (manner.is_strong) receive(step, lane, target, manner);
+    }
+  }};
+}
+
+Semantics store_values(const Opcode& opcode) {
+  const Manner manner{opcode};
+  return {[manner](Step& step) {
+            const std::size_t count = step.instruction.sources.size() - 1;
+            const std::size_t bytes = count * manner.bytes;
+            for (const int lane : Each{step.lanes}) {
+              std::array<std::byte, 4 * sizeof(Bits)> data{};
+              for (std::size_t i = 0; i < count; ++i)
+                std::memcpy(&data[i * manner.bytes], &step.source(1 + i)[lane], manner.bytes);
+              const Target target =
+                  locate(step, lane, manner.space, step.address(0, lane), bytes, bytes);
+              Accessor accessor = manner.accessor(step, lane, false, true);
+              accessor.changes_nothing = std::memcmp(target.data, data.data(), bytes) == 0;
+              record(step, lane, target, accessor);
+              std::memcpy(target.data, data.data(), bytes);
+              if (!accessor.changes_nothing) ++step.machine.changes;
+              if (target.segment != nullptr) target.segment->empty_mailboxes(target.offset, bytes);
+              if (manner.is_strong) send(step, lane, target, manner);
+            }
+          },
+          // Compilers pass a struct's padding as it is.
+          manner.space == Space::param ? Undefined::passed_on : Undefined::refused};
+}
+
+/// The new value, from the old one and the instruction's one or two.
+using Update = std::function<Bits(Bits old, Bits b, Bits c, Space space)>;
+
+Update float_addition(Type type) {
+  return [type](Bits old, Bits b, Bits /*c*/, Space space) {
+    const FloatFormat format{type, type == Type::f32 && space == Space::global};
+    for (const Bits each : {space == Space::global ? b : old, old, b}) {
+      if (type != Type::f64 || !std::isnan(format.value(each))) continue;
+      return space == Space::global ? each : format.nan_like(format.value(each));
+    }
+    const auto sum = [&](int shift) {
+      return format.number(format.value(old >> shift) + format.value(b >> shift)) << shift;
+    };
+    return type == Type::f16x2 ? sum(0) | sum(16) : sum(0);
+  };
+}
+
+Update update_of(const Opcode& opcode) {
+  if (is_float(opcode.type())) return float_addition(opcode.type());
+  if (opcode.has("cas")) {
+    return [read = IntegerFormat{opcode.type()}](Bits old, Bits b, Bits c, Space /*space*/) {
+      return read(old) == read(b) ? c : old;
+    };
+  }
+  return [combine = integer_combination(opcode)](Bits old, Bits b, Bits /*c*/, Space /*space*/) {
+    return combine(old, b);
+  };
+}
+
+Semantics atomic(const Opcode& opcode) {
+  return {[manner = Manner{opcode}, update = update_of(opcode),
+           exchanges = opcode.has("exch")](Step& step) {
+    const std::size_t last = step.instruction.sources.size() - 1;
+    for (const int lane : Each{step.lanes}) {
+      const Target target =
+          locate(step, lane, manner.space, step.address(0, lane), manner.bytes, manner.bytes);
+      record(step, lane, target, manner.accessor(step, lane, !exchanges, true));
+      Bits old = 0;
+      std::memcpy(&old, target.data, manner.bytes);
+      const Bits value = update(old, step.source(1)[lane], step.source(last)[lane], target.space);
+      std::memcpy(target.data, &value, manner.bytes);
+      if (low_bits(value, 8 * manner.bytes) != old) ++step.machine.changes;
+      if (!step.instruction.results.empty()) {
+        step.result(0)[lane] = old;
+        receive(step, lane, target, manner);
+      }
+      send(step, lane, target, manner);
+    }
+  }};
+}
+
+}  // namespace
+
+Bound bind_load_store(const Opcode& opcode) {
+  if (opcode.is({"ld"})) return load_values(opcode);
+  if (opcode.is({"st"})) return store_values(opcode);
+  if (opcode.is({"atom", "red"})) return atomic(opcode);
+  return std::nullopt;
+}
+
+}  // namespace ptxgen::sim

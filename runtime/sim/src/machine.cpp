@@ -1,0 +1,258 @@
+#include "machine.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "findings.hpp"
+#include "interpreter.hpp"
+
+namespace ptxgen::sim {
+namespace {
+
+// One turn in so many does this though a warp could run.
+constexpr int kPlacingOdds = 4;
+constexpr int kCompletionOdds = 32;
+constexpr int kTimeOutOdds = 1 << 16;
+
+constexpr int kLongestTurnShift = 10;
+
+template <class T>
+T take_out(std::vector<T>& all, std::size_t index) {
+  std::swap(all[index], all.back());
+  T taken = std::move(all.back());
+  all.pop_back();
+  return taken;
+}
+
+std::int64_t clusters_of(const Launch& launch) {
+  return launch.shape.blocks() / launch.shape.cluster_size;
+}
+
+/// What has finished once every block has passed its griddepcontrol.wait.
+Clock awaited(const Launch& launch) {
+  return launch.prerequisite ? launch.prerequisite->finished.value_or(Clock{}) : Clock{};
+}
+
+}  // namespace
+
+Machine::Machine(Options chosen)
+    : options{std::move(chosen)},
+      memory{options.device.memory_bytes},
+      random_{options.seed},
+      sms_{options.device} {}
+
+void Machine::start(std::unique_ptr<Launch> launch) {
+  const std::int64_t clusters = clusters_of(*launch);
+  const std::int64_t residents[] = {1, 2, 1 + static_cast<std::int64_t>(choose(8)), clusters,
+                                    clusters};
+  launch->most_resident = residents[choose(std::size(residents))];
+  if (options.resident) launch->most_resident = *options.resident;
+
+  // Upwards, downwards, or scattered.
+  if (const std::uint64_t order = choose(3); order != 0) {
+    launch->first_cluster = order == 1 ? clusters - 1 : static_cast<std::int64_t>(choose(clusters));
+    launch->cluster_step = order == 1 ? clusters - 1 : static_cast<std::int64_t>(choose(clusters));
+    while (std::gcd(launch->cluster_step, clusters) != 1) ++launch->cluster_step;
+  }
+  history_[launch->shape.first_agent] = launch->shape;
+  launches_.push_back(std::move(launch));
+  may_have_room_ = true;
+}
+
+bool Machine::take_turn() {
+  if (changes != changes_at_sleep_) wake_sleepers();
+  const auto is_due = [&](int odds) { return runnable_.empty() || choose(odds) == 0; };
+  if (may_have_room_ && is_due(kPlacingOdds) && place_cluster()) return true;
+  if (!completions_.empty() && is_due(kCompletionOdds)) {
+    complete_some_copy();
+    return true;
+  }
+  if (is_due(kTimeOutOdds) && !time_out_waits()) return false;
+  run_some_warp();
+  return true;
+}
+
+bool Machine::place_cluster() {
+  const std::size_t first = launches_.empty() ? 0 : choose(launches_.size());
+  for (std::size_t i = 0; i < launches_.size(); ++i) {
+    Launch& launch = *launches_[(first + i) % launches_.size()];
+    const std::int64_t clusters = clusters_of(launch);
+    if (launch.started_clusters == clusters || std::ssize(launch.clusters) >= launch.most_resident)
+      continue;
+    const std::vector<int> sms = sms_.take(launch.shape);
+    if (sms.empty()) continue;
+    const std::int64_t number =
+        (launch.first_cluster + launch.started_clusters++ * launch.cluster_step) % clusters;
+    Cluster& cluster = launch.clusters.try_emplace(number, launch).first->second;
+    for (const int sm : sms) {
+      Block& block = cluster.blocks.emplace_back(
+          cluster, number * std::ssize(sms) + cluster.live_blocks++, sm);
+      for (Warp& warp : block.warps) let_go(warp, 0);
+    }
+    return true;
+  }
+  return may_have_room_ = false;
+}
+
+void Machine::run_some_warp() {
+  Warp& warp = *take_out(runnable_, choose(runnable_.size()));
+  Block& block = warp.block;
+  run_warp(warp, 1 << choose(kLongestTurnShift + 1));
+  warp.is_scheduled = false;
+  let_go(warp, 0);
+  if (block.launch.now > options.max_instructions) report_waits(FindingKind::runaway);
+  if (block.live_warps == 0) retire(block);
+}
+
+void Machine::complete_some_copy() { take_out(completions_, choose(completions_.size()))(); }
+
+void Machine::wake_sleepers() {
+  for (Warp* warp : sleepers_) let_go(*warp, std::exchange(warp->sleeping, 0));
+  sleepers_.clear();
+  changes_at_sleep_ = changes;
+}
+
+/// mbarrier.try_wait gives up in the end, and the thread may have something else to do.
+bool Machine::time_out_waits() {
+  for (Warp* warp : resident_warps()) {
+    for_each_group(
+        warp->retrying, [&](int lane) { return warp->next[lane]; },
+        [&](Mask lanes) {
+          const int lane = first_lane(lanes);
+          if (warp->holding(lane).results.empty() ||
+              goes_nowhere(*warp, lanes, warp->next[lane] - 1))
+            return;
+          warp->retrying &= ~lanes;
+          warp->timed_out |= lanes;
+          let_go(*warp, lanes);
+        });
+  }
+  return !runnable_.empty();
+}
+
+void Machine::let_go(Warp& warp, Mask lanes) {
+  warp.blocked &= ~lanes;
+  if ((warp.live & ~warp.blocked) != 0 && !std::exchange(warp.is_scheduled, true))
+    runnable_.push_back(&warp);
+}
+
+void Machine::let_retry(Warp& warp) {
+  for (const int lane : Each{warp.retrying}) --warp.next[lane];
+  let_go(warp, std::exchange(warp.retrying, 0));
+}
+
+void Machine::let_retry(Block& block) {
+  ++changes;
+  for (Warp& warp : block.warps) let_retry(warp);
+}
+
+void Machine::put_to_sleep(Warp& warp, Mask lanes) {
+  if (changes != changes_at_sleep_) wake_sleepers();
+  if (warp.sleeping == 0) sleepers_.push_back(&warp);
+  warp.sleeping |= lanes;
+  warp.blocked |= lanes;
+}
+
+void Machine::complete_later(std::function<void()> completion) {
+  completions_.push_back(std::move(completion));
+}
+
+void Machine::signal_dependents(Block& block) {
+  if (std::exchange(block.has_signalled, true)) return;
+  Launch& launch = block.launch;
+  launch.signalled_before_waiting |= !block.has_waited;
+  if (++launch.signalled_blocks != launch.shape.blocks()) return;
+  Clock known = launch.before;
+  if (!launch.signalled_before_waiting) known.join(awaited(launch));
+  launch.progress->signalled = known;
+  ++milestones;
+}
+
+void Machine::retire(Block& block) {
+  signal_dependents(block);
+  Launch& launch = block.launch;
+  sms_.give_back(launch.shape, block.sm);
+  may_have_room_ = true;
+  block.shared.reset();
+  block.warps.clear();
+  if (--block.cluster.live_blocks != 0) return;
+  const Agent number = (block.first_agent - launch.shape.first_agent) / agents::kPerBlock;
+  launch.clusters.erase(static_cast<std::int64_t>(number) / launch.shape.cluster_size);
+  if (launch.clusters.empty() && launch.started_clusters == clusters_of(launch)) finish(launch);
+}
+
+void Machine::finish(Launch& launch) {
+  Clock known{launch.shape.first_agent, launch.shape.end_agent(), in_all_views(kForever)};
+  known.join(launch.before);
+  if (launch.has_waited) known.join(awaited(launch));
+  launch.progress->finished = known;
+  ++milestones;
+  for (const std::unique_ptr<Launch>& other : launches_) {
+    if (other->prerequisite != launch.progress) continue;
+    for (auto& [number, cluster] : other->clusters) {
+      for (Block& block : cluster.blocks) let_retry(block);
+    }
+  }
+  std::erase_if(launches_, [&](const auto& each) { return each.get() == &launch; });
+}
+
+void Machine::abandon() {
+  runnable_.clear();
+  sleepers_.clear();
+  completions_.clear();
+  launches_.clear();
+  sms_ = Sms{options.device};
+}
+
+std::vector<Warp*> Machine::resident_warps() {
+  std::vector<Warp*> warps;
+  for (const std::unique_ptr<Launch>& launch : launches_) {
+    for (auto& [number, cluster] : launch->clusters) {
+      for (Block& block : cluster.blocks) {
+        for (Warp& warp : block.warps) warps.push_back(&warp);
+      }
+    }
+  }
+  return warps;
+}
+
+void Machine::report(FindingKind kind, std::vector<Remark> remarks) const {
+  throw Fault{{kind, std::move(remarks), options.seed}};
+}
+
+void Machine::report(Remark deed, const Conflict& conflict) const {
+  const Access& earlier = conflict.earlier;
+  Remark other{.text = verb_of(earlier) + " it, "};
+  if (earlier.instruction != Access::kByTheHost) {
+    const LaunchShape& shape = std::prev(history_.upper_bound(earlier.agent))->second;
+    other.site = site_of(shape, earlier.agent, earlier.instruction);
+  }
+  if (conflict.kind == Conflict::unfenced) {
+    other.text += "and no fence.proxy.async lies between the two";
+  } else if (conflict.kind == Conflict::stale) {
+    other.text += "but .nc is for memory that the launch does not write";
+  } else {
+    other.text += earlier.is_async ? "and has not been waited for" : "and nothing orders the two";
+  }
+  report(earlier.is_async ? FindingKind::still_owned : FindingKind::race,
+         {std::move(deed), std::move(other)});
+}
+
+void Machine::report_waits(FindingKind kind) {
+  std::vector<Remark> remarks = describe_waits(resident_warps());
+  for (const std::unique_ptr<Launch>& launch : launches_) {
+    const std::int64_t waiting = clusters_of(*launch) - launch->started_clusters;
+    if (waiting == 0) continue;
+    remarks.push_back(
+        {.text =
+             fmt::format("has {} blocks of {} waiting to start, while {} are resident",
+                         waiting * launch->shape.cluster_size, launch->shape.program->kernel->name,
+                         std::ssize(launch->clusters) * launch->shape.cluster_size)});
+  }
+  report(kind, std::move(remarks));
+}
+
+}  // namespace ptxgen::sim

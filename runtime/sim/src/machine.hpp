@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <random>
+#include <vector>
+
+#include <ptxgen/sim.hpp>
+
+#include "sms.hpp"
+#include "state.hpp"
+
+namespace ptxgen::sim {
+
+/// The launches that have started. The seed decides, turn by turn, which cluster is placed, which
+/// warp runs and which copy completes.
+class Machine {
+ public:
+  explicit Machine(Options chosen);
+
+  void start(std::unique_ptr<Launch> launch);
+
+  /// Returns false if nothing can happen any more.
+  bool take_turn();
+
+  /// Drops all that is running.
+  void abandon();
+
+  // For instructions
+
+  /// From 0 to `count` - 1.
+  [[nodiscard]] std::uint64_t choose(std::uint64_t count) { return random_() % count; }
+
+  void let_go(Warp& warp, Mask lanes);
+  void let_retry(Block& block);
+  void put_to_sleep(Warp& warp, Mask lanes);
+  void complete_later(std::function<void()> completion);
+
+  /// Counts a block among those of its launch that let the next launch start.
+  void signal_dependents(Block& block);
+
+  [[noreturn]] void report(FindingKind kind, std::vector<Remark> remarks) const;
+  [[noreturn]] void report(Remark deed, const Conflict& conflict) const;
+  [[noreturn]] void report_waits(FindingKind kind);
+
+  const Options options;
+  DeviceMemory memory;
+  std::int64_t instructions = 0;
+  std::uint64_t changes = 1;     ///< Grows with all that could end some thread's spinning.
+  std::uint64_t milestones = 0;  ///< Grows with all that could let a stream move on.
+
+ private:
+  [[nodiscard]] std::vector<Warp*> resident_warps();
+  bool place_cluster();
+  void run_some_warp();
+  void complete_some_copy();
+  void wake_sleepers();
+  bool time_out_waits();
+  void let_retry(Warp& warp);
+  void retire(Block& block);
+  void finish(Launch& launch);
+
+  std::mt19937_64 random_;
+  Sms sms_;
+  std::vector<std::unique_ptr<Launch>> launches_;
+  std::map<Agent, LaunchShape> history_;
+  bool may_have_room_ = false;
+  std::vector<Warp*> runnable_;
+  std::vector<Warp*> sleepers_;
+  std::uint64_t changes_at_sleep_ = 0;
+  std::vector<std::function<void()>> completions_;
+};
+
+}  // namespace ptxgen::sim

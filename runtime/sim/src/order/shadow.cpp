@@ -1,0 +1,100 @@
+#include "order/shadow.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "order/agents.hpp"
+
+namespace ptxgen::sim {
+namespace {
+
+bool may_be_concurrent(const Accessor& accessor, const Access& earlier) {
+  const Access& now = accessor.access;
+  if (!now.writes && !earlier.writes) return true;
+  if (now.is_strong && earlier.is_strong) {
+    return (!now.is_block_wide && !earlier.is_block_wide) ||
+           agents::in_same_block(now.agent, earlier.agent);
+  }
+  // Many threads may raise one flag.
+  return accessor.changes_nothing && earlier.writes && earlier.instruction == now.instruction;
+}
+
+/// Whether all that would race with `earlier` races with `later` too.
+bool stands_for(const Access& later, const Access& earlier) {
+  return (later.writes || !earlier.writes) && (!later.is_strong || earlier.is_strong);
+}
+
+}  // namespace
+
+std::optional<Conflict::Kind> Accessor::gap_after(const Access& earlier) const {
+  if (earlier.writes && earlier.agent >= unchanged_by.first && earlier.agent < unchanged_by.second)
+    return Conflict::stale;
+  if (!access.is_async && earlier.agent == access.agent) return std::nullopt;
+  const Times times = known->at(earlier.agent);
+  if (times[view] >= earlier.time) return std::nullopt;
+  if (times[kOrdinary] < earlier.time) return Conflict::unordered;
+  // A load has its value by the time its warp gets through a barrier, but bar.warp.sync is none.
+  const bool has_ended = !agents::in_same_warp(earlier.agent, issuer) || earlier.time <= drained;
+  if (!earlier.writes && has_ended) return std::nullopt;
+  return Conflict::unfenced;
+}
+
+std::optional<Conflict> Shadow::Cell::record(const Accessor& accessor) {
+  const Access& now = accessor.access;
+  if (write.time == 0 && accessor.needs_value) return Conflict{Conflict::never_written};
+
+  const auto write_gap = write.time == 0 ? std::nullopt : accessor.gap_after(write);
+  if (write_gap && !may_be_concurrent(accessor, write)) return Conflict{*write_gap, 0, write};
+  for (Access& other : others) {
+    if (other.time == 0) continue;
+    const auto gap = accessor.gap_after(other);
+    if (gap && !may_be_concurrent(accessor, other)) return Conflict{*gap, 0, other};
+    if ((!gap || other.agent == now.agent) && stands_for(now, other)) other = {};
+  }
+
+  if (now.writes && (write.time == 0 || (!write_gap && stands_for(now, write)))) {
+    write = now;
+    return std::nullopt;
+  }
+  auto* slot = std::ranges::find(others, Time{0}, &Access::time);
+  if (slot == others.end()) {
+    // Forget one, by preference one of the same warp.
+    slot = std::ranges::find_if(
+        others, [&](const Access& other) { return agents::in_same_warp(other.agent, now.agent); });
+    if (slot == others.end()) slot = &others[now.time % others.size()];
+  }
+  *slot = now;
+  return std::nullopt;
+}
+
+void Shadow::Page::refine(int shift) {
+  std::vector<Cell> finer(std::size_t{1} << (kPageShift - shift));
+  for (std::size_t i = 0; i < finer.size(); ++i) finer[i] = cells[i >> (cell_shift - shift)];
+  cells = std::move(finer);
+  cell_shift = shift;
+}
+
+Shadow::Shadow(std::uint64_t bytes) : pages_((bytes >> kPageShift) + 1) {}
+
+std::optional<Conflict> Shadow::record(std::uint64_t offset, std::uint64_t bytes,
+                                       const Accessor& accessor) {
+  const std::uint64_t end = offset + bytes;
+  while (offset < end) {
+    const std::uint64_t number = offset >> kPageShift;
+    const std::uint64_t stop = std::min(end, (number + 1) << kPageShift);
+    if (pages_[number] == nullptr) pages_[number] = std::make_unique<Page>();
+    Page& page = *pages_[number];
+    if (const int shift = std::countr_zero(offset | stop); shift < page.cell_shift)
+      page.refine(shift);
+    for (; offset < stop; offset += std::uint64_t{1} << page.cell_shift) {
+      Cell& cell = page.cells[low_bits(offset, kPageShift) >> page.cell_shift];
+      if (std::optional<Conflict> conflict = cell.record(accessor)) {
+        conflict->offset = offset;
+        return conflict;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ptxgen::sim

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "order/clock.hpp"
+
+namespace ptxgen::sim {
+
+/// What is remembered of an access to memory.
+struct Access {
+  static constexpr std::uint32_t kByTheHost = (1U << 26) - 1;
+
+  Agent agent = 0;
+  Time time = 0;  ///< 0 where there is no access.
+  std::uint32_t instruction : 26 = kByTheHost;
+  bool writes : 1 = false;
+  bool is_strong : 1 = false;      ///< Atomic, volatile, relaxed, acquire or release,
+  bool is_block_wide : 1 = false;  ///< but only for threads of its own block.
+  bool is_async : 1 = false;
+};
+
+struct Conflict {
+  enum Kind { never_written, unordered, unfenced, stale };
+
+  Kind kind = unordered;
+  std::uint64_t offset = 0;
+  Access earlier{};
+};
+
+/// An access that is being made, and what it comes after.
+struct Accessor {
+  Access access;
+  const Clock* known = nullptr;
+  View view = kOrdinary;
+  bool needs_value = false;
+  bool changes_nothing = false;  ///< It stores what is there already.
+  /// The range of agents whose writes a load through the read-only cache may miss.
+  std::pair<Agent, Agent> unchanged_by{};
+  /// For an asynchronous access, the issuing thread, and when its warp last passed a barrier.
+  Agent issuer = 0;
+  Time drained = 0;
+
+  /// What is missing for `earlier` to have happened before, if anything.
+  [[nodiscard]] std::optional<Conflict::Kind> gap_after(const Access& earlier) const;
+};
+
+/// The last write and the last few other accesses of every byte of some memory.
+class Shadow {
+ public:
+  explicit Shadow(std::uint64_t bytes);
+
+  /// Notes the access, up to the first byte where it is at fault.
+  [[nodiscard]] std::optional<Conflict> record(std::uint64_t offset, std::uint64_t bytes,
+                                               const Accessor& accessor);
+
+ private:
+  static constexpr int kPageShift = 10;
+
+  struct Cell {
+    Access write;
+    std::array<Access, 3> others;
+
+    [[nodiscard]] std::optional<Conflict> record(const Accessor& accessor);
+  };
+
+  /// Its cells are as wide as the accesses so far allow.
+  struct Page {
+    int cell_shift = kPageShift;
+    std::vector<Cell> cells{1};
+
+    void refine(int shift);
+  };
+
+  std::vector<std::unique_ptr<Page>> pages_;
+};
+
+}  // namespace ptxgen::sim

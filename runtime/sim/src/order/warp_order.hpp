@@ -1,0 +1,49 @@
+#pragma once
+
+#include "lanes.hpp"
+#include "order/clock.hpp"
+
+namespace ptxgen::sim {
+
+/// How far a fence or an atomic reaches.
+enum Scope : std::uint8_t { kBlockScope, kDeviceScope };
+
+/// What has happened before each thread of a warp, by the rules of PTX's memory model.
+class WarpOrder {
+ public:
+  WarpOrder(Agent first_thread, const Clock& at_start);
+
+  /// It leaves out the thread's own accesses.
+  [[nodiscard]] const Clock& known(int lane) const { return present_[lane].others; }
+
+  /// All that the lanes have done by `now` or know of.
+  [[nodiscard]] Clock release(Mask lanes, Time now) const;
+  void acquire(Mask lanes, const Clock& clock);
+
+  /// What a relaxed write releases: the thread's past at its last fence.
+  [[nodiscard]] Clock release_fenced(Mask lanes, Scope scope) const;
+  /// What a relaxed read has seen, which the thread's next fence acquires.
+  void observe(int lane, Scope scope, const Clock& clock) { observed_[scope][lane].join(clock); }
+
+  void fence(Mask lanes, Scope scope, Time now);
+  void fence_barrier_inits(Mask lanes, Time now);
+  void fence_proxy(Mask lanes, View view, Time now);
+
+ private:
+  /// The thread's own times are kept apart, so that its clock can be shared with other lanes.
+  struct Past {
+    Clock others;
+    Times own{};
+  };
+  using Pasts = std::array<Past, kWarpSize>;
+
+  [[nodiscard]] Clock gather(const Pasts& pasts, Mask lanes, Time now) const;
+  void change_clocks(Mask lanes, const std::function<void(Clock&)>& change);
+
+  Agent first_thread_;
+  Pasts present_;
+  std::array<Pasts, 2> fenced_;
+  std::array<std::array<Clock, kWarpSize>, 2> observed_;
+};
+
+}  // namespace ptxgen::sim

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include <ptxgen/device_info.hpp>
+
+#include "state.hpp"
+
+namespace ptxgen::sim {
+
+/// Which SMs have room for a block.
+class Sms {
+ public:
+  static constexpr int kThreadsPerSm = 2048;
+
+  explicit Sms(const DeviceInfo& device);
+
+  /// On an idle device.
+  [[nodiscard]] int clusters_that_fit(const LaunchShape& shape) const;
+
+  /// An SM for each block of one cluster, or none.
+  [[nodiscard]] std::vector<int> take(const LaunchShape& shape);
+  void give_back(const LaunchShape& shape, int sm);
+
+ private:
+  /// Blocks, threads, registers and bytes of shared memory.
+  using Room = std::array<std::int64_t, 4>;
+
+  [[nodiscard]] static Room needs_of(const LaunchShape& shape);
+
+  Room whole_;
+  std::vector<Room> free_;
+  int next_ = 0;
+};
+
+}  // namespace ptxgen::sim

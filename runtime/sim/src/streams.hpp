@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "machine.hpp"
+
+namespace ptxgen::sim {
+
+/// Work that the host has enqueued, and what the host knows to have finished.
+class Streams {
+ public:
+  /// A copy or a fill. It is given the access that it makes, as a read.
+  using Transfer = std::function<void(const Accessor&)>;
+
+  explicit Streams(Machine& machine);
+
+  [[nodiscard]] Stream create();
+  void destroy(Stream stream);
+  [[nodiscard]] std::uint64_t id_of(Stream stream) { return find(stream).id; }
+
+  void enqueue(Stream stream, Transfer transfer);
+  void enqueue(Stream stream, std::unique_ptr<Launch> launch, bool may_start_early);
+
+  /// These run the machine. Where that throws, all work is dropped.
+  void synchronize(Stream stream);
+  void synchronize_all();
+
+ private:
+  struct Task {
+    Agent first_agent = 0;
+    Clock known_to_host;
+    Transfer transfer{};
+    std::unique_ptr<Launch> launch{};  ///< Until it starts.
+    std::shared_ptr<const Progress> progress{};
+  };
+
+  /// A stream's agents. Once it is destroyed and known to be idle, another takes over the rest.
+  struct Queue {
+    std::uint64_t id = 0;
+    bool is_open = false;
+    Agent first_agent = 0;
+    Agent next_agent = 0;
+    std::deque<Task> tasks{};
+    std::shared_ptr<const Progress> last_launch{};  ///< Null if a transfer came after it.
+  };
+
+  [[nodiscard]] Queue& find(Stream stream);
+  Task& add_task(Queue& queue, std::int64_t blocks);
+  void advance(Queue& queue);
+  void run_until(const std::function<bool()>& is_done);
+  void note_finished(const Queue& queue);
+
+  Machine& machine_;
+  std::deque<Queue> queues_;
+  std::uint64_t next_id_ = 0;
+  Clock known_to_host_;
+};
+
+}  // namespace ptxgen::sim

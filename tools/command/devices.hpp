@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ptxgen/sim.hpp>
+
+#include "command/commands.hpp"
+#include "command/report.hpp"
+
+/// The device that `--device` and the simulator's flags ask for.
+namespace ptxgen::tools {
+
+/// Where no device is named and there is no GPU, it says so on standard error.
+[[nodiscard]] bool chooses_simulator(const Options& options);
+
+/// Both can run kernels for `target`, or throw.
+[[nodiscard]] Device open_gpu(const Options& options, Arch target);
+[[nodiscard]] Device open_simulator(const Options& options, Arch target);
+
+/// Ends a report with the simulator's finding, and prints it.
+ExitStatus report_fault(const sim::Fault& fault, Json report, const Options& options);
+
+/// The block and the thread of `--trace`.
+[[nodiscard]] sim::Trace parse_trace(std::string_view text);
+
+}  // namespace ptxgen::tools
