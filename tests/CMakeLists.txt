@@ -61,20 +61,39 @@ ptxgen_add_suite(runtime
   LIBRARIES ptxgen::oracle)
 
 ptxgen_add_suite(tools
-  SOURCES support/main.cpp tools/command_test.cpp tools/formats_test.cpp
+  SOURCES support/main.cpp tools/command_test.cpp tools/formats_test.cpp tools/run_test.cpp
   LIBRARIES ptxgen_tools)
 add_dependencies(tools_tests ptxgen)
+
+ptxgen_add_suite(sim
+  SOURCES
+    support/main.cpp
+    sim/conformance_test.cpp
+    sim/everyday_test.cpp
+    sim/findings_test.cpp
+    sim/mutation_test.cpp
+    sim/ordering_test.cpp
+  LIBRARIES ptxgen::sim ptxgen::oracle)
+
+# These run on the simulator, scaled down, and on a GPU.
+add_library(ptxgen_device_tests OBJECT
+  device/builder_test.cpp
+  device/gemm_cases_test.cpp
+  device/gemm_concurrency_test.cpp
+  device/gemm_random_test.cpp)
+target_link_libraries(ptxgen_device_tests PUBLIC ptxgen_test_support ptxgen::oracle)
+ptxgen_configure(ptxgen_device_tests)
+
+ptxgen_add_suite(simulated SOURCES sim/main.cpp LIBRARIES ptxgen_device_tests ptxgen::sim)
 
 ptxgen_add_suite(gpu
   SOURCES
     gpu/main.cpp
     gpu/command_test.cpp
-    gpu/gemm_cases_test.cpp
-    gpu/gemm_concurrency_test.cpp
-    gpu/gemm_random_test.cpp
+    gpu/conformance_test.cpp
     gpu/jit_test.cpp
     gpu/module_test.cpp
-  LIBRARIES ptxgen_tools)
+  LIBRARIES ptxgen_device_tests ptxgen_tools)
 
 # A kernel that fails takes its context with it, so those tests start a process of their own.
 add_executable(failing_kernel gpu/failing_kernel.cpp)

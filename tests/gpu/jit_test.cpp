@@ -3,7 +3,7 @@
 #include <ptxgen/kernels/lcg.hpp>
 #include <ptxgen/ptx/kernel.hpp>
 
-#include "gpu/fixture.hpp"
+#include "device/fixture.hpp"
 
 namespace ptxgen::test {
 namespace {

@@ -2,7 +2,15 @@
 
 #include <doctest/doctest.h>
 
-#include <ptxgen/device.hpp>
+#include "device/fixture.hpp"
+
+namespace ptxgen::test {
+
+bool is_simulated() { return false; }
+std::uint64_t test_seed() { return 1; }
+Device open_test_device(bool /*runs_all_that_fits*/) { return Device::cuda(); }
+
+}  // namespace ptxgen::test
 
 int main(int argc, char** argv) {
   using namespace ptxgen;

@@ -112,9 +112,13 @@ TEST_CASE("bad usage or input exits with 2 and names the cause") {
                   "b.npy gives k = 4, but");
 }
 
-TEST_CASE("without a GPU, run and bench exit with 1 and the cause" *
+TEST_CASE("without a GPU, run says that it simulates, and bench exits with 1" *
           doctest::skip(Device::count() != 0)) {
-  for (const char* line : {"run gemm -m 8 -n 8 -k 8", "bench gemm -m 8 -n 8 -k 8"}) {
+  const Outcome simulated = run_ptxgen("run gemm -m 8 -n 8 -k 8");
+  CHECK(simulated.status == 0);
+  CHECK_CONTAINS(simulated.err, "there is no GPU, so this runs on the simulator");
+  for (const char* line :
+       {"run gemm -m 8 -n 8 -k 8 --device cuda:0", "bench gemm -m 8 -n 8 -k 8"}) {
     const Outcome outcome = run_ptxgen(line);
     CHECK(outcome.status == 1);
     CHECK_CONTAINS(outcome.err, "the CUDA driver");

@@ -94,9 +94,9 @@ TEST_CASE("a bad .npy file is refused with its name and the cause") {
     return NpyMatrix{npy(1, header, "12345678"), "a.npy"};
   };
   CHECK_REFUSED("a.npy: it is not a .npy file", NpyMatrix{"1,2\n3,4\n", "a.npy"});
-  CHECK_REFUSED("its type is '<i8'", read("<i8", "(1, 1)"));
-  CHECK_REFUSED("its shape is (2,), but a matrix has two", read("<f4", "(2,)"));
-  CHECK_REFUSED("each size must be", read("<f4", "(99999999999, 99999999999)"));
+  CHECK_REFUSED("its type is 'i8'", read("<i8", "(1, 1)"));
+  CHECK_REFUSED("its shape is (2), but a matrix has two", read("<f4", "(2,)"));
+  CHECK_REFUSED("an array has at most", read("<f4", "(99999999999, 99999999999)"));
   CHECK_REFUSED("it has 8 bytes of data, but its shape needs 16", read("<f4", "(2, 2)"));
 
   const std::string whole = to_npy(2, 3, [](std::int64_t, std::int64_t) { return 1.0; });

@@ -62,8 +62,8 @@ std::string describe_wait(const Step& step, int lane) {
     return has_lane(warp.yielded, lane) ? "waits for this value to change"
                                         : "is in a loop that changes nothing";
   }
-  if (!has_lane(warp.blocked, lane)) return "is still running";
-  return step.instruction.semantics->describe_wait(step, lane);
+  const auto& describe = step.instruction.semantics->describe_wait;
+  return has_lane(warp.blocked, lane) && describe ? describe(step, lane) : "is still running";
 }
 
 }  // namespace

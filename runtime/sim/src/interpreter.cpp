@@ -65,7 +65,9 @@ void trace(const Step& step, const Trace& wanted) {
     std::string line =
         fmt::format("{:6}  {}", instruction.line, text_of(step.program, instruction));
     for (const Operand& result : instruction.results) {
-      if (result.declared == nullptr || has_lane(step.warp.blocked, lane)) continue;
+      const bool is_waiting =
+          has_lane(step.warp.blocked, lane) && instruction.semantics->describe_wait;
+      if (result.declared == nullptr || is_waiting) continue;
       const Bits value = low_bits(step.read(result)[lane], result.bits);
       line += fmt::format("  %{}={:#x}", result.declared->name, value);
       if (result.declared->type == ptx::Type::f32)

@@ -15,6 +15,7 @@ namespace {
 // One turn in so many does this though a warp could run.
 constexpr int kPlacingOdds = 4;
 constexpr int kCompletionOdds = 32;
+constexpr int kResumingOdds = 1 << 12;
 constexpr int kTimeOutOdds = 1 << 16;
 
 constexpr int kLongestTurnShift = 10;
@@ -69,6 +70,10 @@ bool Machine::take_turn() {
   if (!completions_.empty() && is_due(kCompletionOdds)) {
     complete_some_copy();
     return true;
+  }
+  if (!stalled_.empty() && is_due(kResumingOdds)) {
+    const auto [warp, lanes] = take_out(stalled_, choose(stalled_.size()));
+    let_go(*warp, lanes);
   }
   if (is_due(kTimeOutOdds) && !time_out_waits()) return false;
   run_some_warp();
@@ -156,6 +161,11 @@ void Machine::put_to_sleep(Warp& warp, Mask lanes) {
   warp.blocked |= lanes;
 }
 
+void Machine::stall(Warp& warp, Mask lanes) {
+  warp.blocked |= lanes;
+  stalled_.emplace_back(&warp, lanes);
+}
+
 void Machine::complete_later(std::function<void()> completion) {
   completions_.push_back(std::move(completion));
 }
@@ -202,6 +212,7 @@ void Machine::finish(Launch& launch) {
 void Machine::abandon() {
   runnable_.clear();
   sleepers_.clear();
+  stalled_.clear();
   completions_.clear();
   launches_.clear();
   sms_ = Sms{options.device};

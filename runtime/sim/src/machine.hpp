@@ -33,6 +33,8 @@ class Machine {
   void let_go(Warp& warp, Mask lanes);
   void let_retry(Block& block);
   void put_to_sleep(Warp& warp, Mask lanes);
+  /// Holds the lanes back for long, often until nobody else can run.
+  void stall(Warp& warp, Mask lanes);
   void complete_later(std::function<void()> completion);
 
   /// Counts a block among those of its launch that let the next launch start.
@@ -66,6 +68,7 @@ class Machine {
   bool may_have_room_ = false;
   std::vector<Warp*> runnable_;
   std::vector<Warp*> sleepers_;
+  std::vector<std::pair<Warp*, Mask>> stalled_;
   std::uint64_t changes_at_sleep_ = 0;
   std::vector<std::function<void()>> completions_;
 };

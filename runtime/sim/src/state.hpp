@@ -75,6 +75,7 @@ struct Warp {
   Mask timed_out = 0;  ///< or given up on an mbarrier.
   Mask yielded = 0;    ///< Lets the other lanes run first.
   std::array<std::uint32_t, kWarpSize> last_poll{};
+  std::uint64_t changes_at_poll = 0;
   std::map<std::uint32_t, Lap> laps;
   bool is_scheduled = false;
 

@@ -63,7 +63,6 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
                 "expects another number of threads than those before it");
   barrier.expected_warps = expected;
   barrier.released.join(step.warp.order.release(step.lanes, step.launch.now));
-  step.warp.drained = step.launch.now;
   for (const int lane : Each{vote == Vote::none ? 0 : step.lanes}) {
     const Step own = step.of(lane);
     ++barrier.voters;
@@ -71,6 +70,7 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
     own.result(0)[lane] = static_cast<Bits>(vote);
   }
   if (waits) {
+    step.warp.drained = step.launch.now;
     step.warp.blocked |= step.lanes;
     barrier.waiting.push_back(&step.warp);
   }
@@ -122,7 +122,6 @@ void arrive_in_cluster(Step& step, bool releases) {
   Cluster& cluster = step.block.cluster;
   cluster.arrived.join(releases ? warp.order.release(step.lanes, step.launch.now)
                                 : warp.order.release_fenced(step.lanes, kDeviceScope));
-  if (releases) warp.drained = step.launch.now;
   cluster.has_arrivals = true;
   warp.in_cluster_barrier |= step.lanes;
   warp.owes_cluster_wait |= step.lanes;
@@ -135,6 +134,7 @@ void wait_in_cluster(Step& step) {
     step.report(FindingKind::deadlock, first_lane(early),
                 "waits at the cluster's barrier without having arrived");
   if ((step.lanes & warp.in_cluster_barrier) != 0) return step.retry(step.lanes);
+  warp.drained = step.launch.now;
   warp.owes_cluster_wait &= ~step.lanes;
   warp.order.acquire(step.lanes, step.block.cluster.completed);
 }

@@ -78,11 +78,26 @@ void send(const Step& step, int lane, const Target& target, const Manner& manner
   if (manner.scope == kDeviceScope) mailbox.for_all.join(past(kDeviceScope));
 }
 
+/// The lanes of a warp need not poll a flag at the same time, so now and then the first goes ahead.
+/// While nothing changes they stay together, which lets a hang show.
+Mask lanes_that_poll(const Step& step) {
+  constexpr int kPartingOdds = 4;
+  Warp& warp = step.warp;
+  const bool has_news =
+      std::exchange(warp.changes_at_poll, step.machine.changes) != step.machine.changes;
+  if (!has_news || step.machine.choose(kPartingOdds) != 0) return step.lanes;
+  const Mask others = step.lanes & (step.lanes - 1);
+  for (const int lane : Each{others}) warp.last_poll[lane] = --warp.next[lane];
+  warp.yielded |= others;
+  return step.lanes & ~others;
+}
+
 Semantics load_values(const Opcode& opcode) {
-  return {[manner = Manner{opcode}, extend = IntegerFormat{opcode.type()}](Step& step) {
+  const Manner manner{opcode};
+  const auto run = [manner, extend = IntegerFormat{opcode.type()}](Step& step) {
     const std::size_t count = step.instruction.results.size();
-    for (const int lane : Each{step.lanes}) {
-      const std::size_t bytes = count * manner.bytes;
+    const std::size_t bytes = count * manner.bytes;
+    for (const int lane : Each{manner.is_strong ? lanes_that_poll(step) : step.lanes}) {
       const Target target = locate(step, lane, manner.space, step.address(0, lane), bytes, bytes);
       record(step, lane, target, manner.accessor(step, lane, true, false));
       for (std::size_t i = 0; i < count; ++i) {
@@ -92,7 +107,8 @@ Semantics load_values(const Opcode& opcode) {
       }
       if (manner.is_strong) receive(step, lane, target, manner);
     }
-  }};
+  };
+  return {.run = run, .is_straight = !manner.is_strong};
 }
 
 Semantics store_values(const Opcode& opcode) {
@@ -149,9 +165,10 @@ Update update_of(const Opcode& opcode) {
 }
 
 Semantics atomic(const Opcode& opcode) {
-  return {[manner = Manner{opcode}, update = update_of(opcode),
-           exchanges = opcode.has("exch")](Step& step) {
+  const auto run = [manner = Manner{opcode}, update = update_of(opcode),
+                    exchanges = opcode.has("exch")](Step& step) {
     const std::size_t last = step.instruction.sources.size() - 1;
+    const bool has_result = !step.instruction.results.empty();
     for (const int lane : Each{step.lanes}) {
       const Target target =
           locate(step, lane, manner.space, step.address(0, lane), manner.bytes, manner.bytes);
@@ -161,13 +178,18 @@ Semantics atomic(const Opcode& opcode) {
       const Bits value = update(old, step.source(1)[lane], step.source(last)[lane], target.space);
       std::memcpy(target.data, &value, manner.bytes);
       if (low_bits(value, 8 * manner.bytes) != old) ++step.machine.changes;
-      if (!step.instruction.results.empty()) {
+      if (has_result) {
         step.result(0)[lane] = old;
         receive(step, lane, target, manner);
       }
       send(step, lane, target, manner);
     }
-  }};
+    // Protocols tend to break when the thread that has just drawn a ticket is slow.
+    constexpr int kStallOdds = 4;
+    if (has_result && step.machine.choose(kStallOdds) == 0)
+      step.machine.stall(step.warp, step.lanes);
+  };
+  return {.run = run, .is_straight = false};
 }
 
 }  // namespace

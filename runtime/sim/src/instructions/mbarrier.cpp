@@ -84,7 +84,6 @@ void for_each_barrier(const Step& step, Space space, const Visit& visit) {
 }
 
 void arrive(Step& step, Space space, bool expects_bytes) {
-  step.warp.drained = step.launch.now;
   ++step.machine.changes;
   for_each_barrier(step, space, [&](const Found& barrier, Mask lanes) {
     Mbarrier& state = barrier.state;
@@ -107,6 +106,7 @@ void try_wait(Step& step) {
     const Mask passing = lanes_where(
         lanes, [&](int lane) { return ((step.word(1, lane) ^ barrier.state.phase) & 1) != 0; });
     for (const int lane : Each{lanes}) step.result(0)[lane] = has_lane(passing, lane) ? 1 : 0;
+    if (passing != 0) step.warp.drained = step.launch.now;
     step.warp.order.acquire(passing, barrier.state.completed);
     if (passing == lanes) return;
     if (step.machine.choose(kEarlyTimeOutOdds) == 0) {

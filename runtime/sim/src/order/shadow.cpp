@@ -33,7 +33,7 @@ std::optional<Conflict::Kind> Accessor::gap_after(const Access& earlier) const {
   const Times times = known->at(earlier.agent);
   if (times[view] >= earlier.time) return std::nullopt;
   if (times[kOrdinary] < earlier.time) return Conflict::unordered;
-  // A load has its value by the time its warp gets through a barrier, but bar.warp.sync is none.
+  // A load has its value by the time its warp has waited at a barrier, other than bar.warp.sync.
   const bool has_ended = !agents::in_same_warp(earlier.agent, issuer) || earlier.time <= drained;
   if (!earlier.writes && has_ended) return std::nullopt;
   return Conflict::unfenced;

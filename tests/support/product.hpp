@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include <ptxgen/detail/gemm_data.hpp>
-#include <ptxgen/oracle.hpp>
-
-#include "support/checks.hpp"
 
 namespace ptxgen::test {
 
@@ -44,23 +41,6 @@ struct Product {
   Gemm gemm;
   DeviceGemm data;
   Workspace workspace;
-};
-
-struct Gpu {
-  Device device = Device::cuda();
-  oracle::GemmOracle judge{device};
-
-  void expect_match(const Gemm& gemm, const GemmArgs& args) {
-    const oracle::Verdict verdict = judge.check(gemm, args);
-    const GemmPlan plan = gemm.plan(args.m);
-    INFO(to_string(plan.problem), " ", to_string(plan.config), " on ", plan.sm_count,
-         " SMs, alpha ", args.alpha, ", beta ", args.beta, ": ", to_string(verdict));
-    CHECK(verdict.passed());
-  }
-
-  void expect_match(const Product& product, double alpha = 1, double beta = 0) {
-    expect_match(product.gemm, product.args(alpha, beta));
-  }
 };
 
 }  // namespace ptxgen::test

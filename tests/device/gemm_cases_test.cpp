@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "gpu/fixture.hpp"
+#include "device/fixture.hpp"
 
 namespace ptxgen::test {
 namespace {
@@ -10,14 +10,14 @@ namespace {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view kStreamK = "tile=128x128x32,cluster=1x1,schedule=stream_k";
 
-TEST_CASE_FIXTURE(Gpu, "awkward shapes end, and match") {
-  for (const GemmProblem& problem : std::initializer_list<GemmProblem>{{3088, 1, 4736},
-                                                                       {512, 1024, 4096},
-                                                                       {16, 2560, 8192},
-                                                                       {8, 8192, 8192},
-                                                                       {128, 128, 96},
-                                                                       {300, 200, 1},
-                                                                       {1, 1, 1}}) {
+TEST_CASE_FIXTURE(Rig, "awkward shapes end, and match") {
+  for (const GemmProblem& problem : {scaled<GemmProblem>({3088, 1, 4736}, {386, 1, 592}),
+                                     scaled<GemmProblem>({512, 1024, 4096}, {128, 256, 512}),
+                                     scaled<GemmProblem>({16, 2560, 8192}, {16, 160, 1024}),
+                                     scaled<GemmProblem>({8, 8192, 8192}, {8, 512, 512}),
+                                     {128, 128, 96},
+                                     {300, 200, 1},
+                                     {1, 1, 1}}) {
     for (const std::string_view config : {std::string_view{}, kStreamK}) {
       const Product product{Gemm{device, problem, with_config(config)}};
       expect_match(product, 1, 0);
@@ -26,7 +26,7 @@ TEST_CASE_FIXTURE(Gpu, "awkward shapes end, and match") {
   }
 }
 
-TEST_CASE_FIXTURE(Gpu, "f16 ones over K = 11528 sum to 11528") {
+TEST_CASE_FIXTURE(Rig, "f16 ones over K = 11528 sum to 11528") {
   const GemmProblem problem{1, 8, 11528, DType::f16};
   HostGemm host{problem, {}, 1};
   host.a.fill(1);
@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(Gpu, "f16 ones over K = 11528 sum to 11528") {
   }
 }
 
-TEST_CASE_FIXTURE(Gpu, "partial sums stay in f32: 2049 and -2048 make 1") {
+TEST_CASE_FIXTURE(Rig, "partial sums stay in f32: 2049 and -2048 make 1") {
   const GemmProblem problem{1, 1, 64, DType::f16};
   HostGemm host{problem, {}, 1};
   host.a.fill(0);
@@ -50,14 +50,14 @@ TEST_CASE_FIXTURE(Gpu, "partial sums stay in f32: 2049 and -2048 make 1") {
   CHECK(Product{gemm, host}.result().get(0, 0) == 1);
 }
 
-TEST_CASE_FIXTURE(Gpu, "beta = 0 never reads C") {
+TEST_CASE_FIXTURE(Rig, "beta = 0 never reads C") {
   const GemmProblem problem{200, 136, 512};
   HostGemm host{problem, {}, 1};
   host.c.fill(kNan);
   expect_match(Product{Gemm{device, problem, with_config(kStreamK)}, host});
 }
 
-TEST_CASE_FIXTURE(Gpu, "a tile that three blocks share scales C once") {
+TEST_CASE_FIXTURE(Rig, "a tile that three blocks share scales C once") {
   const GemmProblem problem{128, 128, 96};
   HostGemm host{problem, {}, 1};
   host.a.fill(1);
@@ -70,14 +70,14 @@ TEST_CASE_FIXTURE(Gpu, "a tile that three blocks share scales C once") {
   CHECK(same_bits(Product{gemm, host}.result(1, 0.5), expected));
 }
 
-TEST_CASE_FIXTURE(Gpu, "C comes through one buffer per warp while wgmma keeps shared memory busy") {
-  const GemmProblem problem{2048, 2048, 16, DType::bf16, Transpose::t};
+TEST_CASE_FIXTURE(Rig, "C comes through one buffer per warp while wgmma keeps shared memory busy") {
+  const GemmProblem problem{scaled(2048, 512), scaled(2048, 256), 16, DType::bf16, Transpose::t};
   const Product product{Gemm{
       device, problem, with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=data_parallel")}};
-  for (int i = 0; i < 10; ++i) expect_match(product, 1, -1);
+  for (int i = 0; i < scaled(10, 1); ++i) expect_match(product, 1, -1);
 }
 
-TEST_CASE_FIXTURE(Gpu, "with K = 0 or alpha = 0, D is beta times C") {
+TEST_CASE_FIXTURE(Rig, "with K = 0 or alpha = 0, D is beta times C") {
   for (const std::int64_t k : {0, 256}) {
     const GemmProblem problem{300, 264, k};
     HostGemm host{problem, {}, 1};
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Gpu, "with K = 0 or alpha = 0, D is beta times C") {
   }
 }
 
-TEST_CASE_FIXTURE(Gpu, "padding is neither read nor written, and nor is what lies around D") {
+TEST_CASE_FIXTURE(Rig, "padding is neither read nor written, and nor is what lies around D") {
   constexpr std::size_t kFence = 1 << 16;
   const GemmProblem problem{131, 77, 203};
   const HostGemm host{problem, {.a = 256, .b = 216, .c = 96}, 1};
@@ -114,7 +114,7 @@ TEST_CASE_FIXTURE(Gpu, "padding is neither read nor written, and nor is what lie
   CHECK(std::count(around.begin(), around.end(), 0x5a) == std::ssize(around));
 }
 
-TEST_CASE_FIXTURE(Gpu, "the last rows of operands of more than 2^31 elements match") {
+TEST_CASE_FIXTURE(Rig, "the last rows of operands of more than 2^31 elements match" * kNeedsGpu) {
   constexpr std::int64_t kTail = 8;
   for (const GemmProblem& problem : std::initializer_list<GemmProblem>{
            {(1 << 19) + kTail, 16, 4096}, {(1 << 19) + kTail, 4096, 16}}) {
@@ -135,7 +135,24 @@ TEST_CASE_FIXTURE(Gpu, "the last rows of operands of more than 2^31 elements mat
   }
 }
 
-TEST_CASE_FIXTURE(Gpu, "a refused launch leaves C untouched") {
+TEST_CASE_FIXTURE(Rig, "a row that lies 2^31 elements into A and into D matches") {
+  constexpr std::int64_t kLd = 1 << 28;
+  const GemmProblem problem{9, 20, 64};
+  const GemmProblem last{1, problem.n, problem.k};
+  const DeviceGemm small{device, {last, {}, 1}};
+  const Buffer both = device.allocate((8 * kLd + 2 * problem.k) * 2);
+  GemmArgs last_row = small.args();
+  for (std::int64_t row = 0; row < problem.m; ++row)
+    device.copy(both.span().subspan(row * kLd * 2), last_row.a, problem.k * 2);
+  const DeviceSpan d = both.span().subspan(problem.k * 2);
+  last_row.d = d.subspan(8 * kLd * 2);
+  const auto compute = [&] {
+    gemm(device, problem, {.a = both, .b = last_row.b, .d = d, .lda = kLd, .ldd = kLd});
+  };
+  CHECK(judge.check(last, last_row, compute).passed());
+}
+
+TEST_CASE_FIXTURE(Rig, "a refused launch leaves C untouched") {
   const GemmProblem problem{128, 128, 128};
   const HostGemm host{problem, {}, 1};
   const Product product{Gemm{device, problem, with_config(kStreamK)}, host};
@@ -151,8 +168,8 @@ TEST_CASE_FIXTURE(Gpu, "a refused launch leaves C untouched") {
   CHECK(same_bits(product.data.download_c(), host.c));
 }
 
-TEST_CASE_FIXTURE(Gpu, "the caller's workspace may hold anything, and have any size") {
-  const GemmProblem problem{256, 256, 16384};
+TEST_CASE_FIXTURE(Rig, "the caller's workspace may hold anything, and have any size") {
+  const auto problem = scaled<GemmProblem>({256, 256, 16384}, {16, 16, 8192});
   const Product product{Gemm{device, problem}};
   REQUIRE(product.gemm.workspace_bytes() > 0);
   const Buffer memory = device.allocate(product.gemm.workspace_bytes());
@@ -174,13 +191,15 @@ TEST_CASE_FIXTURE(Gpu, "the caller's workspace may hold anything, and have any s
   expect_match(Gemm{device, problem, {.max_workspace_bytes = 0}}, product.data.args());
 }
 
-TEST_CASE_FIXTURE(Gpu, "M running from 1 to 4096 compiles at most 20 kernels") {
-  GemmProblem problem{4096, 1024, 2048, DType::f16, Transpose::n, Transpose::n};
+TEST_CASE_FIXTURE(Rig, "M running from 1 to 4096 compiles at most 20 kernels") {
+  GemmProblem problem{4096,       scaled(1024, 64), scaled(2048, 64),
+                      DType::f16, Transpose::n,     Transpose::n};
   const DeviceGemm data{device, {problem, {}, 1}};
   const int before = device.compile_count();
-  for (problem.m = 1; problem.m <= 4096; ++problem.m) {
+  for (problem.m = 1; problem.m <= 4096;
+       problem.m += scaled(1, 1 + static_cast<int>(problem.m) / 2)) {
     const auto compute = [&] { gemm(device, problem, data.args()); };
-    if (problem.m % 331 == 1) {
+    if (is_simulated() || problem.m % 331 == 1) {
       CHECK(judge.check(problem, data.args(), compute).passed());
     } else {
       compute();
@@ -190,7 +209,8 @@ TEST_CASE_FIXTURE(Gpu, "M running from 1 to 4096 compiles at most 20 kernels") {
   CHECK(device.compile_count() - before <= 20);
 }
 
-TEST_CASE_FIXTURE(Gpu, "a case that cuBLASLt refuses is counted, and checked on the CPU") {
+TEST_CASE_FIXTURE(Rig,
+                  "a case that cuBLASLt refuses is counted, and checked on the CPU" * kNeedsGpu) {
   const GemmProblem problem{64, 64, 64};
   const Product product{Gemm{device, problem}};
   GemmArgs args = product.args();
@@ -205,7 +225,8 @@ TEST_CASE_FIXTURE(Gpu, "a case that cuBLASLt refuses is counted, and checked on 
   CHECK(judge.refusals() == 1);
 }
 
-TEST_CASE_FIXTURE(Gpu, "the oracle finds one wrong element, whichever reference it uses") {
+TEST_CASE_FIXTURE(Rig,
+                  "the oracle finds one wrong element, whichever reference it uses" * kNeedsGpu) {
   const GemmProblem problem{
       100, 64, 512, DType::bf16, Transpose::t, Transpose::n, Layout::column_major};
   const Product product{Gemm{device, problem}};

@@ -5,12 +5,12 @@
 #include <ptxgen/detail/cuda.hpp>
 #include <ptxgen/ptx/instructions.hpp>
 
-#include "gpu/fixture.hpp"
+#include "device/fixture.hpp"
 
 namespace ptxgen::test {
 namespace {
 
-constexpr GemmProblem kSplit{384, 512, 2048};
+const auto kSplit = scaled<GemmProblem>({384, 512, 2048}, {200, 128, 160});
 constexpr std::string_view kSplitConfig = "tile=128x128x32,cluster=2x1,schedule=stream_k";
 
 /// Counts, on the device, the words in which a product's results differ from its first.
@@ -64,10 +64,10 @@ class Watch {
 
 /// One stream's own product, checked once against the oracle and from then on against itself.
 struct Lane {
-  Lane(Gpu& gpu, const Gemm& gemm, std::uint64_t seed)
-      : product{gemm, {kSplit, {}, seed}}, watch{product}, stream{gpu.device.create_stream()} {
-    gpu.expect_match(product);
-    gpu.device.synchronize();
+  Lane(Rig& rig, const Gemm& gemm, std::uint64_t seed)
+      : product{gemm, {kSplit, {}, seed}}, watch{product}, stream{rig.device.create_stream()} {
+    rig.expect_match(product);
+    rig.device.synchronize();
   }
 
   void enqueue(Stream on) const {
@@ -80,17 +80,18 @@ struct Lane {
   OwnedStream stream;
 };
 
-TEST_CASE_FIXTURE(Gpu, "thousands of split launches on two streams each give the same bits") {
-  const Gemm gemm{device, kSplit, with_config(kSplitConfig, 100)};
+TEST_CASE_FIXTURE(Rig, "thousands of split launches on two streams each give the same bits") {
+  const Gemm gemm{device, kSplit, with_config(kSplitConfig, scaled(100, 6))};
   const Lane lanes[] = {{*this, gemm, 1}, {*this, gemm, 2}};
-  for (int i = 0; i < 3000; ++i) {
+  for (int i = 0; i < scaled(3000, 4); ++i) {
     for (const Lane& lane : lanes) lane.enqueue(lane.stream);
   }
   for (const Lane& lane : lanes) CHECK(lane.watch.differences(lane.stream) == 0);
 }
 
-TEST_CASE_FIXTURE(Gpu,
-                  "two graphs from one stream, replayed on two, give the same bits 1000 times") {
+TEST_CASE_FIXTURE(Rig,
+                  "two graphs from one stream, replayed on two, give the same bits 1000 times" *
+                      kNeedsGpu) {
   const Gemm gemm{device, kSplit, with_config(kSplitConfig)};
   const Lane lanes[] = {{*this, gemm, 1}, {*this, gemm, 2}};
   const OwnedStream recorder = device.create_stream();
@@ -100,7 +101,7 @@ TEST_CASE_FIXTURE(Gpu,
   for (const Lane& lane : lanes) CHECK(lane.watch.differences(lane.stream) == 0);
 }
 
-TEST_CASE_FIXTURE(Gpu, "the one-call form can be captured, even on its first use") {
+TEST_CASE_FIXTURE(Rig, "the one-call form can be captured, even on its first use" * kNeedsGpu) {
   const GemmProblem problem{128, 136, 8200};
   const DeviceGemm data{device, {problem, {}, 1}};
   const OwnedStream stream = device.create_stream();
@@ -127,7 +128,9 @@ KernelSource generate_hog() {
   return k.finish();
 }
 
-TEST_CASE_FIXTURE(Gpu, "a split launch ends beside a kernel that holds all but two SMs") {
+TEST_CASE_FIXTURE(Rig, "a split launch ends beside a kernel that holds all but two SMs") {
+  device = open_test_device(true);
+  judge = oracle::GemmOracle{device, oracle::Reference::cpu};
   const Product product{Gemm{device, kSplit, with_config(kSplitConfig)}};
   const Function hog = device.load(generate_hog());
   const int blocks = 2 * (hog.resident_clusters(1) - 1);
@@ -149,40 +152,44 @@ TEST_CASE_FIXTURE(Gpu, "a split launch ends beside a kernel that holds all but t
   CHECK(seen[2] == 0);
 }
 
-TEST_CASE_FIXTURE(Gpu, "in a chain with PDL, each product sees the one before") {
-  // B moves every column one place along, so N products bring A back.
-  const GemmProblem problem{256, 512, 512};
+TEST_CASE_FIXTURE(Rig, "in a chain with PDL, each product sees the one before") {
+  // B moves every column one place along.
+  const auto problem = scaled<GemmProblem>({256, 512, 512}, {130, 96, 96});
+  const int products = scaled(513, 3);
   HostGemm host{problem, {}, 1};
   host.b.fill(0);
   for (std::int64_t i = 0; i < problem.n; ++i) host.b.set(i, (i + 1) % problem.k, 1);
   for (const std::string_view config : {std::string_view{"schedule=data_parallel"}, kSplitConfig}) {
-    const Product product{Gemm{device, problem, with_config(config, 40)}, host};
+    const Product product{Gemm{device, problem, with_config(config, scaled(40, 4))}, host};
     const OwnedStream stream = device.create_stream();
     GemmArgs args = product.args(1, 0, stream);
-    const detail::Graph chain{device, stream, [&] {
-                                for (std::int64_t i = 0; i <= problem.n; ++i) {
-                                  product.gemm.launch(args);
-                                  std::swap(args.a, args.c);
-                                }
-                              }};
-    chain.launch(stream);
+    const auto chain = [&] {
+      for (int i = 0; i < products; ++i) {
+        product.gemm.launch(args);
+        std::swap(args.a, args.c);
+      }
+    };
+    // Only a graph starts launches soon enough after one another for a GPU to overlap them.
+    std::optional<detail::Graph> graph;
+    is_simulated() ? chain() : graph.emplace(device, stream, chain).launch(stream);
     HostMatrix expected = host.a;
     for (std::int64_t row = 0; row < problem.m; ++row) {
       for (std::int64_t i = 0; i < problem.n; ++i)
-        expected.set(row, i, host.a.get(row, (i + 1) % problem.k));
+        expected.set(row, i, host.a.get(row, (i + products) % problem.k));
     }
     CHECK(same_bits(product.data.download_c(stream), expected));
   }
 }
 
-TEST_CASE_FIXTURE(Gpu, "eight new threads with no context compile one kernel between them") {
-  const GemmProblem problem{200, 120, 700};
+TEST_CASE_FIXTURE(Rig, "eight new threads with no context compile one kernel between them") {
+  const GemmProblem problem{200, scaled(120, 24), scaled(700, 70)};
   const GemmOptions options = with_config("tile=64x24x16,stages=7,schedule=stream_k");
   const int before = device.compile_count();
   std::vector<std::future<bool>> threads(8);
   for (std::future<bool>& thread : threads) {
     thread = std::async(std::launch::async, [&] {
-      const Product product{Gemm{problem, options}};
+      const Product product{is_simulated() ? Gemm{device, problem, options}
+                                           : Gemm{problem, options}};
       const OwnedStream stream = device.create_stream();
       return oracle::GemmOracle{device, oracle::Reference::cpu}
           .check(product.gemm, product.args(1, 0, stream))

@@ -1,6 +1,6 @@
 #include <future>
 
-#include "gpu/fixture.hpp"
+#include "device/fixture.hpp"
 #include "support/random.hpp"
 
 namespace ptxgen::test {
@@ -36,8 +36,8 @@ GemmProblem with_sizes(GemmProblem problem, Random& random, std::int64_t most) {
   return problem;
 }
 
-void check_all(Gpu& gpu, const std::vector<Case>& cases, Random& random) {
-  for (const Gemm& gemm : prepare_all(gpu.device, cases)) {
+void check_all(Rig& rig, const std::vector<Case>& cases, Random& random) {
+  for (const Gemm& gemm : prepare_all(rig.device, cases)) {
     const GemmProblem problem = gemm.plan().problem;
     const auto padded = [&](GemmOperand operand) {
       return detail::aligned_ld(problem.dtype, stored_shape(problem, operand).length) +
@@ -47,21 +47,22 @@ void check_all(Gpu& gpu, const std::vector<Case>& cases, Random& random) {
                                           padded(GemmOperand::c)};
     const Product product{gemm, {problem, lds, random.bits()}};
     const double alpha = random.pick({1.0, 1.0, -0.75});
-    gpu.expect_match(product, alpha, random.pick({0.0, 0.0, 1.0, 2.5}));
+    rig.expect_match(product, alpha, random.pick({0.0, 0.0, 1.0, 2.5}));
   }
-  MESSAGE(cases.size(), " problems; cuBLASLt refused ", gpu.judge.refusals(),
+  if (is_simulated()) return;
+  MESSAGE(cases.size(), " problems; cuBLASLt refused ", rig.judge.refusals(),
           ", which the CPU checked");
 }
 
-TEST_CASE_FIXTURE(Gpu, "random problems match cuBLASLt under random configs") {
-  Random random{1};
+TEST_CASE_FIXTURE(Rig, "random problems match cuBLASLt under random configs") {
+  Random random{test_seed()};
   std::vector<Case> cases;
-  for (int kernel = 0; kernel < 80; ++kernel) {
+  for (int kernel = 0; kernel < scaled(80, 12); ++kernel) {
     const GemmProblem kind = random.problem_kind();
     const GemmChoices config = exactly(random.config_for(kind));
-    for (int i = 0; i < 6; ++i) {
+    for (int i = 0; i < scaled(6, 1); ++i) {
       cases.push_back(
-          {with_sizes(kind, random, 1100),
+          {with_sizes(kind, random, scaled(1100, 300)),
            {.config = config,
             .sm_count = std::min(random.pick({8, 11, 29, 132}), device.info().sm_count)}});
     }
@@ -69,15 +70,16 @@ TEST_CASE_FIXTURE(Gpu, "random problems match cuBLASLt under random configs") {
   check_all(*this, cases, random);
 }
 
-TEST_CASE_FIXTURE(Gpu, "random problems match cuBLASLt under the planner's configs") {
-  Random random{2};
-  std::vector<Case> cases(60);
-  for (Case& each : cases) each.problem = with_sizes(random.problem_kind(), random, 3500);
+TEST_CASE_FIXTURE(Rig, "random problems match cuBLASLt under the planner's configs") {
+  Random random{test_seed() + 1};
+  std::vector<Case> cases(scaled(60, 8));
+  for (Case& each : cases)
+    each.problem = with_sizes(random.problem_kind(), random, scaled(3500, 300));
   check_all(*this, cases, random);
 }
 
-TEST_CASE_FIXTURE(Gpu, "sums of small integers are exact, however long and however split") {
-  const GemmProblem problem{.m = 130, .n = 72, .k = 40000, .dtype = DType::f16};
+TEST_CASE_FIXTURE(Rig, "sums of small integers are exact, however long and however split") {
+  const GemmProblem problem{.m = 130, .n = 72, .k = scaled(40000, 1200), .dtype = DType::f16};
   Random random{3};
   HostGemm host{problem, {}, 1};
   std::vector<int> a(problem.m * problem.k);

@@ -1,0 +1,41 @@
+// Runs the device tests on the simulator, once for each of several orders of execution.
+
+#include <cstdio>
+
+#include <ptxgen/sim.hpp>
+
+#include "device/fixture.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+std::uint64_t seed = 0;
+
+}  // namespace
+
+bool is_simulated() { return true; }
+std::uint64_t test_seed() { return seed; }
+
+Device open_test_device(bool runs_all_that_fits) {
+  sim::Options options{.seed = seed};
+  options.device.sm_count = 8;
+  if (seed == 1) options.resident = 1;
+  if (seed == 2 || runs_all_that_fits) options.resident = std::numeric_limits<int>::max();
+  // tests/support/sample_module.cpp adds this instruction.
+  options.own_instructions["bmsk.clamp.b32"] = [](std::span<const std::uint64_t> operands) {
+    return ((std::uint64_t{1} << operands[1] % 32) - 1) << operands[0] % 32;
+  };
+  return sim::make_device(options);
+}
+
+}  // namespace ptxgen::test
+
+int main(int argc, char** argv) {
+  using ptxgen::test::seed;
+  int status = 0;
+  for (seed = 1; seed <= 4; ++seed) {
+    std::printf("seed %d\n", static_cast<int>(seed));
+    status |= doctest::Context{argc, argv}.run();
+  }
+  return status;
+}

@@ -1,0 +1,120 @@
+// Takes each wait, fence and barrier out of the GEMM in turn. The simulator must notice.
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/sim.hpp>
+#include <ptxgen/support/text.hpp>
+
+#include "support/checks.hpp"
+#include "support/product.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+struct Mutant {
+  std::string
+      name;  ///< The file that emitted the instruction, its opcode, and its rank among those.
+  KernelSource source;
+};
+
+/// The line without its ordering, if it has any.
+std::optional<std::string> weakened(std::string line) {
+  const auto replace = [&](std::string_view from, std::string_view to) {
+    return line.replace(line.find(from), from.size(), to);
+  };
+  if (contains(line, "try_wait")) return fmt::format("mov.pred {} 1;", split(line, " ")[1]);
+  if (contains(line, ".acquire.gpu")) return replace(".acquire", ".relaxed");
+  if (contains(line, ".release.gpu")) return replace(".release", ".relaxed");
+  for (const std::string_view part :
+       {"bar.", "barrier.", "fence", "wait", "commit_group", "bra $stored"}) {
+    if (contains(line, part) && !contains(line, "mbarrier.init")) return "";
+  }
+  return std::nullopt;
+}
+
+std::vector<Mutant> mutants_of(const KernelSource& source) {
+  std::vector<std::string> lines{""};
+  for (const char c : source.ptx)
+    c == '\n' ? void(lines.emplace_back()) : lines.back().push_back(c);
+  std::vector<Mutant> mutants;
+  std::map<std::string, int> counts;
+  for (const auto& [number, where] : source.origins) {
+    std::string& line = lines[number - 1];
+    const std::optional<std::string> mutated = weakened(line);
+    if (!mutated || line.ends_with(':')) continue;
+    const std::vector<std::string_view> words = split(line, " ;");
+    const std::string_view file{where.file};
+    std::string name = fmt::format("{} {}", file.substr(file.rfind('/') + 1),
+                                   words[words[0].starts_with('@') ? 1 : 0]);
+    const std::string original = std::exchange(line, *mutated);
+    Mutant& mutant =
+        mutants.emplace_back(Mutant{fmt::format("{} {}", name, ++counts[name]), source});
+    mutant.source.ptx = fmt::to_string(fmt::join(lines, "\n"));
+    line = original;
+  }
+  return mutants;
+}
+
+/// Three launches, of which the later two read what the one before wrote as their C.
+bool is_reported(const KernelSource& source, const GemmProblem& problem, const GemmOptions& options,
+                 const HostGemm& host) {
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Device device = sim::make_device({.seed = seed});
+    const GemmConfig config = plan_gemm(problem, device.info(), options).config;
+    static_cast<void>(device.load(gemm_detail::kernel_name(problem) + " " + to_string(config),
+                                  [&] { return source; }));
+    const Product product{Gemm{device, problem, options}, host};
+    REQUIRE(device.compile_count() == 1);
+    try {
+      product.gemm.launch(product.args(1, 0));
+      product.gemm.launch(product.args(1, 1));
+      product.gemm.launch(product.args(0, 1));
+      device.synchronize();
+    } catch (const sim::Fault&) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void check_mutants(const GemmProblem& problem, const GemmOptions& options,
+                   const std::set<std::string>& harmless) {
+  const GemmPlan plan = plan_gemm(problem, describe_device(Arch::sm_90a), options);
+  const KernelSource source = generate_gemm(problem, plan.config, plan.arch);
+  const HostGemm host{problem, {}, 1};
+  CHECK(!is_reported(source, problem, options, host));
+  const std::vector<Mutant> mutants = mutants_of(source);
+  CHECK(mutants.size() > 25);
+  for (const Mutant& mutant : mutants) {
+    CAPTURE(mutant.name);
+    CHECK(is_reported(mutant.source, problem, options, host) != harmless.contains(mutant.name));
+  }
+}
+
+// TMA signals an mbarrier as a thread would, so the barrier after this fence is enough for it to
+// see mbarrier.init. The fence stays because NVIDIA's programming guide has it.
+constexpr const char* kFenceAfterInit = "team.cpp fence.proxy.async.shared::cta 1";
+
+TEST_CASE("the simulator reports each mutant of a split GEMM") {
+  // Each chunk has a buffer of its own, so the first is waited for only together with the second.
+  constexpr const char* kFirstCommit = "epilogue.cpp cp.async.bulk.commit_group 1";
+  check_mutants({330, 141, 40},
+                with_config("tile=64x72x16,stages=2,cluster=1x1,schedule=stream_k", 5),
+                {kFenceAfterInit, kFirstCommit});
+}
+
+TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buffer per warp") {
+  // C's second chunk is fetched by the same code as its first, but no store lies between the two.
+  constexpr const char* kSecondWait = "epilogue.cpp cp.async.bulk.wait_group.read 2";
+  check_mutants({760, 61, 384},
+                with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=stream_k", 4),
+                {kFenceAfterInit, kSecondWait});
+}
+
+}  // namespace
+}  // namespace ptxgen::test
