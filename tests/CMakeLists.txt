@@ -68,12 +68,14 @@ add_dependencies(tools_tests ptxgen)
 ptxgen_add_suite(sim
   SOURCES
     support/main.cpp
+    sim/clock_test.cpp
     sim/conformance_test.cpp
     sim/everyday_test.cpp
     sim/findings_test.cpp
     sim/mutation_test.cpp
     sim/ordering_test.cpp
   LIBRARIES ptxgen::sim ptxgen::oracle)
+target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/sim/src)
 
 # These run on the simulator, scaled down, and on a GPU.
 add_library(ptxgen_device_tests OBJECT

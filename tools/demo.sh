@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up, builds, and runs a Stream-K GEMM. Without a GPU, it emits and assembles the kernel.
+# Sets up, builds, and runs a Stream-K GEMM. Without a GPU, it runs on the simulator.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -25,8 +25,7 @@ if [[ $info == *sm_90a* ]]; then
   show $ptxgen run "${problem[@]}"
   show $ptxgen bench gemm -m 4096 -n 4096 -k 4096
 else
-  printf '\nThere is no sm_90a GPU here, so the kernel is assembled and not run.\n'
-  ptxas=$(sed -n 's/^PTXGEN_PTXAS:FILEPATH=//p' build/CMakeCache.txt)
-  show "$ptxas" --verbose --gpu-name sm_90a $out/gemm.ptx -o $out/gemm.cubin
+  printf '\nThere is no sm_90a GPU here, so the kernel runs on the simulator.\n'
+  show $ptxgen run "${problem[@]}" --device sim
 fi
 printf '\nThe kernel is in %s, and a picture of its schedule in %s.\n' $out/gemm.ptx $out/plan.svg

@@ -6,6 +6,6 @@ cd "$(dirname "$0")/.."
 tools/setup.sh --lint
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 sources '*.cpp' '*.hpp' | xargs -0 clang-format-14 --dry-run --Werror
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 -p build --quiet 2>&1 |
+sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet 2>&1 |
   { grep -v ' generated\.$' || true; }
 echo "lint: clean"

@@ -54,7 +54,7 @@ if have_command apt-get; then
 fi
 if [[ ${1:-} == --lint ]]; then
   have_command clang-format-14 || packages+=(clang-format-14)
-  have_command clang-tidy-14 || packages+=(clang-tidy-14)
+  have_command clang-tidy-22 || packages+=(clang-tidy-22)
 fi
 if [[ ${1:-} == --fuzz ]]; then
   have_command clang++-14 || packages+=(clang-14)

@@ -240,8 +240,8 @@ Case multiplies(DType dtype) {
   };
   for (int n = 8; n <= 256; n += 8) {
     const int kind = n / 8 - 1;
-    std::vector<std::string> sums;
-    for (int i = 0; i < n / 2; ++i) sums.push_back(fmt::format("%b32_{}", 16 + i));
+    std::vector<std::string> sums(n / 2);
+    for (int i = 0; i < n / 2; ++i) sums[i] = fmt::format("%b32_{}", 16 + i);
     const std::string opcode =
         fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1}", n, to_string(dtype));
     const int base = kind >= 16 && kind % 4 == 1 ? 3 : 0;

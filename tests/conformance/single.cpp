@@ -113,8 +113,8 @@ class Trial {
   std::string operand(const isa::OperandRule& rule) {
     if (rule.kind == OperandKind::address) return cell(rule.space);
     if (rule.kind == OperandKind::immediate) return "0xb4";
-    std::vector<std::string> items;
-    for (int i = 0; i < rule.count; ++i) items.push_back(scalar(rule));
+    std::vector<std::string> items(rule.count);
+    for (std::string& item : items) item = scalar(rule);
     if (rule.kind == OperandKind::pair) return items[0] + "|" + result(Type::pred);
     return rule.kind == OperandKind::vector ? fmt::format("{{{}}}", fmt::join(items, ", "))
                                             : items[0];

@@ -31,6 +31,24 @@ TEST_CASE("run multiplies the user's arrays, of any size and in either layout") 
   }
 }
 
+TEST_CASE(
+    "a PTX file gives the same array on the GPU and on the simulator, and a fault exits with 3") {
+  const ScratchFolder folder;
+  REQUIRE(run_ptxgen("emit lcg -o " + folder / "lcg.ptx").status == 0);
+  const std::string start = "run " + folder / "lcg.ptx" + " --grid 4 --block 64 --arg ";
+  for (const std::string device : {"cuda:0", "sim"}) {
+    std::string line = start;
+    line.append("out:")
+        .append(folder / device)
+        .append(":u32:250 --arg 250 --arg 9 --device ")
+        .append(device);
+    CHECK(run_ptxgen(line).status == 0);
+  }
+  CHECK(folder.read("cuda:0") == folder.read("sim"));
+  CHECK(tools::NpyArray::read(folder / "sim").bits_at(249) != 0);
+  CHECK(run_ptxgen(start + "0 --arg 250 --arg 9").status == 3);
+}
+
 TEST_CASE("bench writes a CSV row for each of the suite's, and a chart") {
   const ScratchFolder folder;
   const std::string suite =

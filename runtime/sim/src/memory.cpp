@@ -38,13 +38,13 @@ void Segment::empty_mailboxes(std::uint64_t offset, std::uint64_t count) {
   mailboxes.erase(mailboxes.lower_bound(offset), mailboxes.lower_bound(offset + count));
 }
 
-std::uint64_t DeviceMemory::allocate(Space space, std::uint64_t bytes, std::string name) {
+std::uint64_t DeviceMemory::allocate(Space space, std::uint64_t bytes, const std::string& name) {
   if (bytes > free_bytes_) {
     fail(ErrorCode::out_of_memory, "cannot allocate {} bytes: the simulated GPU has {} left", bytes,
          free_bytes_);
   }
   const std::uint64_t address = window_of(space) + used_addresses_ + kGap;
-  segments_.try_emplace(address, std::move(name), bytes);
+  segments_.try_emplace(address, name, bytes);
   used_addresses_ += kGap + round_up(bytes, kGap);
   free_bytes_ -= bytes;
   return address;

@@ -63,7 +63,7 @@ class DeviceMemory {
 
   explicit DeviceMemory(std::uint64_t capacity) : free_bytes_{capacity} {}
 
-  [[nodiscard]] std::uint64_t allocate(Space space, std::uint64_t bytes, std::string name);
+  [[nodiscard]] std::uint64_t allocate(Space space, std::uint64_t bytes, const std::string& name);
   void free(std::uint64_t address);
 
   /// It has no segment unless one holds all the bytes.

@@ -80,7 +80,7 @@ class Formatter {
     const auto is_one_of = [&](std::string_view letters) {
       return letters.find(letter) != std::string_view::npos;
     };
-    if (letter == "%") return letter;
+    if (letter == "%") return "%";
     if (letter == "s") return print(conversion, letter, caller_.text_at(take(8)).c_str());
     if (letter == "p") return fmt::format("{:#x}", take(8));
     if (letter == "c") return print(conversion, letter, static_cast<int>(take(4)));

@@ -28,12 +28,15 @@ using Times = std::array<Time, 4>;
 
 constexpr Times in_all_views(Time time) { return {time, time, time, time}; }
 
-/// A vector clock: for each agent, the time up to which its accesses have happened before. It is
-/// stored as steps, so it stays short however many threads it knows of, and copies share them.
+/// A vector clock: for each agent, the time up to which its accesses have happened before.
+///
+/// It is a shallow tree of steps, whose nodes never change and are shared between clocks. So a
+/// range of agents takes no more room than one, and a join costs only as much as the two clocks
+/// differ.
 class Clock {
  public:
   Clock() = default;
-  Clock(Agent first, Agent end, const Times& times);
+  Clock(Agent first, Agent end, const Times& times) : Clock{first, end, times, 0} {}
   Clock(Agent agent, Time time) : Clock{agent, agent + 1, in_all_views(time)} {}
 
   [[nodiscard]] Times at(Agent agent) const;
@@ -46,17 +49,15 @@ class Clock {
   void transform(const std::function<Times(Times)>& change);
 
  private:
-  /// The times of the agents from `first` to the next step.
-  struct Step {
-    Agent first;
-    Times times;
+  struct Step;
+  using Steps = std::vector<Step>;
 
-    bool operator==(const Step&) const = default;
-  };
+  Clock(Agent first, Agent end, const Times& times, std::size_t level);
+  static void append(Steps& steps, Step step);
+  static Step joined(Agent first, const Step& a, const Step& b);
+  void replace(Steps steps);
 
-  static void append(std::vector<Step>& steps, const Step& step);
-
-  std::shared_ptr<const std::vector<Step>> steps_;
+  std::shared_ptr<const Steps> steps_;
 };
 
 }  // namespace ptxgen::sim
