@@ -38,6 +38,8 @@ ptxgen_add_layer(codegen
   src/ptx/parser/declarations.cpp
   src/ptx/parser/lexer.cpp
   src/ptx/parser/module.cpp
+  src/tile/cluster_reduction.cpp
+  src/tile/descriptor.cpp
   src/tile/epilogue.cpp
   src/tile/layout.cpp
   src/tile/multiply.cpp
@@ -49,6 +51,17 @@ ptxgen_add_layer(codegen
   src/tile/work.cpp
   src/tile/work_iterator.cpp
   src/kernels/lcg.cpp
+  src/kernels/decode/activations.cpp
+  src/kernels/decode/blueprint.cpp
+  src/kernels/decode/config.cpp
+  src/kernels/decode/cost_model.cpp
+  src/kernels/decode/generate.cpp
+  src/kernels/decode/loads.cpp
+  src/kernels/decode/output.cpp
+  src/kernels/decode/planner.cpp
+  src/kernels/decode/products.cpp
+  src/kernels/decode/unpack.cpp
+  src/kernels/decode/weight_block.cpp
   src/kernels/gemm/blueprint.cpp
   src/kernels/gemm/config.cpp
   src/kernels/gemm/cost_model.cpp

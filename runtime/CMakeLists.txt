@@ -1,8 +1,11 @@
 ptxgen_add_layer(runtime
+  src/decode.cpp
   src/gemm.cpp
   src/gemm_kernel.cpp
   src/gemm_operands.cpp
   src/one_call.cpp
+  src/packing.cpp
+  src/quantized_layer.cpp
   src/workspace.cpp)
 target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
 

@@ -21,9 +21,11 @@ ptxgen_add_layer(sim
   src/instructions/load_store.cpp
   src/instructions/matrix_move.cpp
   src/instructions/mbarrier.cpp
+  src/instructions/mma.cpp
   src/instructions/move.cpp
   src/instructions/numbers.cpp
   src/instructions/semantics.cpp
+  src/instructions/thread_copy.cpp
   src/instructions/wgmma.cpp
   src/order/clock.cpp
   src/order/shadow.cpp

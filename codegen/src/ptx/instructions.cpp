@@ -1,5 +1,7 @@
 #include <ptxgen/ptx/instructions.hpp>
 
+#include <algorithm>
+
 #include "ptx/emitter.hpp"
 
 namespace ptxgen::ptx {
@@ -8,6 +10,7 @@ namespace {
 using detail::Emitter;
 using detail::Handle;
 
+constexpr int kKeepSign = 1;
 constexpr std::string_view kTensorLoad =
     "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes";
 
@@ -37,6 +40,17 @@ class Site {
     values.reserve(count);
     for (int i = 0; i < count; ++i) values.emplace_back(out_.temporary(type));
     return values;
+  }
+
+  /// One that is declared as untyped bits, as pairs of halves must be.
+  [[nodiscard]] Val<u32> untyped_word() const {
+    return Val<u32>{Handle{&out_, out_.temporary(Type::b32).reg, Type::u32}};
+  }
+
+  [[nodiscard]] Val<u32> untyped(const In<u32>& word) const {
+    Val<u32> copy = untyped_word();
+    emit("mov.b32", copy, word);
+    return copy;
   }
 
   template <class Values>
@@ -97,7 +111,7 @@ Val<u64> pack(const Val<u32>& low, In<u32> high) {
 
 Val<u32> pack_rounded(Type half, const Val<f32>& low, const Val<f32>& high, Where where) {
   const Site site{low, where};
-  Val<u32> word = site.temporaries<u32>(1, Type::b32).front();
+  Val<u32> word = site.untyped_word();
   site.emit(fmt::format("cvt.rn.{}x2.f32", to_string(half)), word, high, low);
   return word;
 }
@@ -107,6 +121,32 @@ std::vector<Val<f32>> unpack_widened(Type half, const Val<u32>& word, Where wher
   const std::vector<Value> halves = site.temporaries<Dynamic>(2, half);
   site.emit("mov.b32", site.vector(halves), word);
   return {convert<f32>({halves[0], where}), convert<f32>({halves[1], where})};
+}
+
+Val<u32> mad_halves(Type half, const Val<u32>& a, In<u32> b, In<u32> c) {
+  const Site site{a, b.where};
+  Val<u32> result = site.untyped_word();
+  const std::array operands{site.untyped(a), site.untyped(b), site.untyped(c)};
+  site.emit(fmt::format("fma.rn.{}x2", to_string(half)), result, operands[0], operands[1],
+            operands[2]);
+  return result;
+}
+
+Val<u32> mask_and_set(const Val<u32>& a, In<u32> mask, In<u32> bits) {
+  constexpr int kTruthTable = (0xf0 & 0xcc) | 0xaa;
+  return Site{a, mask.where}.compute<u32>("lop3.b32", a, mask, bits, kTruthTable);
+}
+
+Val<u32> prmt(Kernel& k, In<u32> low, In<u32> high, In<u32> selectors) {
+  return Site{k, selectors.where}.compute<u32>("prmt.b32", low, high, selectors);
+}
+
+std::vector<Val<u32>> load_words(const Shared<u8>& address, int count, Where where) {
+  if (count == 1) return {load(address.as<u32>(), where)};
+  const Site site{address, where};
+  std::vector<Val<u32>> words = site.temporaries<u32>(std::clamp(count, 0, 8));
+  site.emit(fmt::format("ld.shared.v{}.u32", count), site.vector(words), address);
+  return words;
 }
 
 void set_cluster_size(Kernel& k, int blocks, Where where) {
@@ -190,8 +230,32 @@ void mbarrier_arrive_expect_tx(const Shared<u64>& barrier, In<u32> bytes) {
 }
 
 Val<pred> mbarrier_try_wait(const Shared<u64>& barrier, In<u32> parity) {
-  return Site{barrier, parity.where}.compute<pred>("mbarrier.try_wait.parity.shared.b64", barrier,
-                                                   parity);
+  const Site site{barrier, parity.where};
+  const bool can_try = can_run(barrier.place().base.emitter->module().module.target, Arch::sm_90);
+  return site.compute<pred>(
+      can_try ? "mbarrier.try_wait.parity.shared.b64" : "mbarrier.test_wait.parity.shared.b64",
+      barrier, parity);
+}
+
+void cp_async(const Shared<u8>& to, const Global<u8>& from, In<u32> valid_bytes) {
+  Site{to, valid_bytes.where}.emit("cp.async.cg.shared.global", to, from, 16, valid_bytes);
+}
+
+void cp_async_arrive(const Shared<u64>& barrier, Where where) {
+  Site{barrier, where}.emit("cp.async.mbarrier.arrive.noinc.shared.b64", barrier);
+}
+
+void store_async(const ClusterShared<u64>& to, std::span<const Var<f32>, 4> values,
+                 const ClusterShared<u64>& barrier, Where where) {
+  const Site site{to, where};
+  site.emit("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32", to,
+            site.vector(values), barrier);
+}
+
+void bulk_load(const Shared<u8>& to, const Global<u8>& from, In<u32> bytes,
+               const Shared<u64>& barrier) {
+  Site{to, bytes.where}.emit("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
+                             to, from, bytes, barrier);
 }
 
 void prefetch_tensor_map(const Val<u64>& map, Where where) {
@@ -255,12 +319,42 @@ void wgmma_wait_group(Kernel& k, int pending, Where where) {
 
 void wgmma(Type element, std::span<const Var<f32>> sums, const MatrixDescriptor& a,
            const MatrixDescriptor& b, In<pred> accumulate) {
-  constexpr int kKeepSign = 1;
   const Site site{a.bits, accumulate.where};
   site.emit(fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1}", 2 * sums.size(),
                         to_string(element)),
             site.vector(sums), a.bits, b.bits, accumulate, kKeepSign, kKeepSign,
             a.transposed ? 1 : 0, b.transposed ? 1 : 0);
+}
+
+void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
+           const MatrixDescriptor& b, In<pred> accumulate) {
+  const Site site{b.bits, accumulate.where};
+  const std::string opcode =
+      fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2}", 2 * sums.size(),
+                  32 / size_of(element), to_string(element));
+  if (size_of(element) == 1) {
+    if (b.transposed)
+      detail::refuse(accumulate.where, "wgmma cannot transpose {}", to_string(element));
+    site.emit(opcode, site.vector(sums), site.vector(a), b.bits, accumulate, kKeepSign, kKeepSign);
+  } else {
+    site.emit(opcode, site.vector(sums), site.vector(a), b.bits, accumulate, kKeepSign, kKeepSign,
+              b.transposed ? 1 : 0);
+  }
+}
+
+Fragment make_fragment(const std::array<Val<u32>, 4>& words, Where where) {
+  const Site site{words[0], where};
+  return {site.untyped(words[0]), site.untyped(words[1]), site.untyped(words[2]),
+          site.untyped(words[3])};
+}
+
+void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
+         const std::array<Val<u32>, 2>& b, bool accumulates, Where where) {
+  const Site site{a[0], where};
+  const ir::Vector zeros{std::vector<ir::Scalar>(sums.size(), ir::Float{})};
+  site.emit(fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(element)),
+            site.vector(sums), site.vector(a), site.vector(b),
+            accumulates ? site.vector(sums) : zeros);
 }
 
 Val<u32> address_of(const Shared<u8>& address, Where where) {

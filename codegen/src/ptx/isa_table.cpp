@@ -241,8 +241,16 @@ constexpr Form kForms[] = {
   {"mbarrier .arrive .shared::cluster .b64",                          "_, []",          kAsync},
   {"mbarrier .arrive .expect_tx .SHARED .b64",                        "_, [], u32",     kAsync},
   {"mbarrier .try_wait .parity .SHARED .b64",                         "=pred, [], u32", kSm90},
+  {"mbarrier .test_wait .parity .shared .b64",                        "=pred, [], u32", {Arch::sm_80, 71}},
+
+  // Copies that a thread starts
+  {"cp .async .cg .shared .global",                                   "[shared], [global], imm, u32", kSm80},
+  {"st .async .weak .shared::cluster .mbarrier::complete_tx::bytes .v4 .f32", "[], ~T, []", {Arch::sm_90, 81}},
+  {"cp .async .mbarrier .arrive .noinc .shared .b64",                 "[]", kSm80},
 
   // The tensor memory accelerator
+  {"cp .async .bulk .shared::cluster .global .mbarrier::complete_tx::bytes",
+   "[shared], [global], u32, [shared]", kAsync},
   {"prefetch .tensormap",                                             "[]", kAsync},
   {"cp .async .bulk .tensor .DIMS .shared::cluster .global .mbarrier::complete_tx::bytes",
    "[shared], [tensor], [shared]", kAsync},
@@ -252,13 +260,21 @@ constexpr Form kForms[] = {
   {"cp .async .bulk .commit_group",                                   "",    kAsync},
   {"cp .async .bulk .wait_group .read?",                              "imm", kAsync},
 
-  // Warpgroup matrix multiply
+  // Matrix multiplies of a warp and of a warpgroup
+  {"mma .sync .aligned .m16n8k16 .row .col .f32 .f16 .f16 .f32",      "={4*f32}, {4*b32}, {2*b32}, {4*f32}", kSm80},
+  {"mma .sync .aligned .m16n8k16 .row .col .f32 .bf16 .bf16 .f32",    "={4*f32}, {4*b32}, {2*b32}, {4*f32}", kSm80},
   {"wgmma .fence|commit_group .sync .aligned",                        "",    kSm90a},
   {"wgmma .wait_group .sync .aligned",                                "imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .f16 .f16",
    "+{n/2*f32}, b64, b64, pred, imm, imm, imm, imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .bf16 .bf16",
    "+{n/2*f32}, b64, b64, pred, imm, imm, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .f16 .f16",
+   "+{n/2*f32}, {4*b32}, b64, pred, imm, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .bf16 .bf16",
+   "+{n/2*f32}, {4*b32}, b64, pred, imm, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k32 .f32 .e4m3 .e4m3",
+   "+{n/2*f32}, {4*b32}, b64, pred, imm, imm", kSm90a},
 };
 
 constexpr SpecialRegister kSpecialRegisters[] = {

@@ -29,8 +29,9 @@ Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
 }
 
 void OperandTile::check() const {
-  if (size_of(dtype) != 2)
-    fail(ErrorCode::unsupported, "a tile's type is {}, but must be bf16 or f16", to_string(dtype));
+  if (size_of(dtype) != 2 && (dtype != DType::e4m3 || major != Major::k))
+    fail(ErrorCode::unsupported, "a tile's type is {}, but must be bf16, f16, or e4m3 along K",
+         to_string(dtype));
   require(extent >= kCoreRows && extent <= kLargestTile && extent % kCoreRows == 0,
           "a tile's extent is {}, but must be {} to {} in steps of {}", extent, kCoreRows,
           kLargestTile, kCoreRows);

@@ -1,40 +1,16 @@
 #include <ptxgen/tile/multiply.hpp>
 
 #include <algorithm>
-#include <bit>
 
 #include <ptxgen/support/fail.hpp>
+
+#include "tile/descriptor.hpp"
 
 namespace ptxgen::tile {
 namespace {
 
+using namespace descriptor;
 using namespace ptx;
-
-// A descriptor counts bytes in sixteens. Its low word holds the start address and the leading
-// offset, and its high word the stride offset and the swizzle.
-constexpr int kDescriptorUnit = 16;
-constexpr unsigned kAddressMask = 0x3fff;
-constexpr int kLeadingOffsetShift = 16;
-constexpr int kSwizzleShift = 30;
-
-Val<u32> low_word(const OperandTile& tile, const Shared<u8>& start) {
-  // The leading offset is the distance between panels. A K-major wgmma stays inside one panel.
-  const int leading = tile.major == Major::mn ? tile.panel().bytes() / kDescriptorUnit : 1;
-  return (address_of(start) / kDescriptorUnit & kAddressMask) | leading << kLeadingOffsetShift;
-}
-
-unsigned high_word(const OperandTile& tile) {
-  const Box panel = tile.panel();
-  // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
-  const auto swizzle = static_cast<unsigned>(
-      std::bit_width(static_cast<unsigned>(kWidestSwizzle / panel.swizzle_bytes())));
-  return kCoreRows * panel.row_bytes() / kDescriptorUnit | swizzle << kSwizzleShift;
-}
-
-MatrixDescriptor describe(const OperandTile& tile, const Val<u32>& stage_word, int mn, int k) {
-  return {pack(stage_word + tile.offset_of(mn, k) / kDescriptorUnit, high_word(tile)),
-          tile.major == Major::mn};
-}
 
 /// The columns of one wgmma. ptxas wants each instruction to fit in the registers that the kernel
 /// has at entry, whatever setmaxnreg adds later.
@@ -61,9 +37,10 @@ void AccumulatorShape::check() const {
       slabs, columns, kLargestTile / kSlabRows, kCoreRows, kLargestTile);
 }
 
-Accumulator::Accumulator(Kernel& k, const AccumulatorShape& shape) : shape_{shape} {
+Accumulator::Accumulator(Kernel& k, const AccumulatorShape& shape, std::string_view name)
+    : shape_{shape} {
   shape.check();
-  sums_ = f32_registers(k, "acc", shape.registers());
+  sums_ = f32_registers(k, name, shape.registers());
 }
 
 std::span<const Var<f32>> Accumulator::columns(int slab, int first, int count) const {
@@ -91,11 +68,8 @@ Multiplier::Multiplier(const Team& team, const Ring& ring, const StagedTile& a, 
 
 void Multiplier::issue(const Val<u32>& stage, const Accumulator& sums,
                        const Val<pred>& accumulate) const {
-  const auto in_stage = [&](const Operand& operand) {
-    return mad(stage, operand.staged.buffers.stride / kDescriptorUnit, operand.first_descriptor);
-  };
-  const Val<u32> a_word = in_stage(a_);
-  const Val<u32> b_word = in_stage(b_);
+  const Val<u32> a_word = in_stage(a_.staged, a_.first_descriptor, stage);
+  const Val<u32> b_word = in_stage(b_.staged, b_.first_descriptor, stage);
   const OperandTile& a = a_.staged.tile;
   const int columns = sums.shape().columns;
   const int width = multiply_width(team_.shape, columns);

@@ -1,6 +1,7 @@
 #include <ptxgen/tile/ring.hpp>
 
 #include <ptxgen/ptx/instructions.hpp>
+#include <ptxgen/support/fail.hpp>
 
 namespace ptxgen::tile {
 
@@ -10,8 +11,9 @@ void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier
   k.do_while(name, [&] { return !mbarrier_try_wait(barrier, parity); });
 }
 
-RingPlan::RingPlan(SharedPlan& memory, int stages)
-    : full_{memory.reserve_barriers("barriers: stage is full", stages)},
+RingPlan::RingPlan(SharedPlan& memory, int stages, const RingUse& use)
+    : use_{use},
+      full_{memory.reserve_barriers("barriers: stage is full", stages)},
       empty_{memory.reserve_barriers("barriers: stage is empty", stages)} {}
 
 StagedTile RingPlan::add(SharedPlan& memory, std::string_view name, const OperandTile& tile) {
@@ -20,19 +22,35 @@ StagedTile RingPlan::add(SharedPlan& memory, std::string_view name, const Operan
   return {tile, memory.reserve(name, stages(), tile.bytes(), SharedPlan::kAlignment)};
 }
 
+Region RingPlan::add(SharedPlan& memory, std::string_view name, int bytes) {
+  require(bytes % kCoreRowBytes == 0, "{} has {} bytes, but must have a multiple of {}", name,
+          bytes, kCoreRowBytes);
+  const Region region = memory.reserve(name, stages(), bytes, kWidestSwizzle);
+  stage_bytes_ += bytes;
+  return region;
+}
+
+Shared<u8> Stage::buffer(const Region& buffers) const { return buffers.at(team_.memory, index_); }
+
+void Stage::load(const Shared<u8>& to, const Global<u8>& from, int bytes) const {
+  bulk_load(to, from, bytes, full_);
+}
+
+void Stage::commit() const { cp_async_arrive(full_); }
+
 void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) const {
   const OperandTile& tile = source.staged.tile;
   const Box slice = tile.slice();
   const Val<u32> k_origin = step * tile.depth;
   Coordinates from{origin, k_origin};
   if (tile.major == Major::mn) std::swap(from.row, from.column);
-  Shared<u8> buffer = source.staged.buffers.at(team_.memory, index_);
+  Shared<u8> start = buffer(source.staged.buffers);
   if (tile.sharers > 1) {
     from.row = mad(source.sharers.position, slice.rows, from.row);
-    buffer = buffer[source.sharers.position * slice.bytes()];
+    start = start[source.sharers.position * slice.bytes()];
   }
   for (int panel = 0; panel < tile.panels(); ++panel) {
-    const Shared<u8> to = buffer[panel * tile.panel().bytes()];
+    const Shared<u8> to = start[panel * tile.panel().bytes()];
     const Coordinates at{from.row, from.column + panel * slice.columns};
     if (tile.sharers > 1) {
       tensor_load_multicast(to, source.map, at, full_, source.sharers.ranks);
@@ -53,9 +71,13 @@ Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
 }
 
 void Ring::initialise() const {
+  const TeamShape& shape = team_.shape;
+  const int writers = plan_.use_.is_filled_by_threads ? kWarpgroupSize : 1;
+  const int readers =
+      plan_.use_.is_read_by_threads ? shape.consumer_warps() : shape.consumers * shape.blocks();
   for (int stage = 0; stage < plan_.stages(); ++stage) {
-    mbarrier_init(barrier(plan_.full_, stage), 1);
-    mbarrier_init(barrier(plan_.empty_, stage), team_.shape.consumers * team_.shape.blocks());
+    mbarrier_init(barrier(plan_.full_, stage), writers);
+    mbarrier_init(barrier(plan_.empty_, stage), readers);
   }
 }
 
@@ -76,12 +98,12 @@ void Ring::wait_until_empty() const {
 Stage Ring::acquire() const {
   wait_until_empty();
   const Shared<u64> full = barrier(plan_.full_, stage_);
-  mbarrier_arrive_expect_tx(full, plan_.stage_bytes_);
+  if (!plan_.use_.is_filled_by_threads) mbarrier_arrive_expect_tx(full, plan_.stage_bytes_);
   return {team_, advance(), full};
 }
 
 void Ring::drain() const {
-  if (team_.shape.blocks() == 1) return;
+  if (team_.shape.blocks() == 1 || plan_.use_.is_read_by_threads) return;
   team_.k.comment("Stay until the other blocks have sent their last release");
   team_.k.repeat(plan_.stages(), [&] {
     wait_until_empty();
@@ -95,6 +117,12 @@ Val<u32> Ring::wait() const {
 }
 
 void Ring::release(const Val<u32>& stage) const {
+  if (plan_.use_.is_read_by_threads) {
+    const Shared<u64> empty = barrier(plan_.empty_, stage);
+    sync_warp(team_.k);
+    team_.k.if_(team_.lane == 0, [&] { mbarrier_arrive(empty); });
+    return;
+  }
   // Thread r of the warpgroup tells block r.
   const Val<u32> block = team_.thread % kWarpgroupSize;
   const Shared<u64> empty = barrier(plan_.empty_, stage);

@@ -15,19 +15,27 @@ constexpr int kRegisterStep = 8;
 constexpr int kMostRegisters = 248;
 constexpr int kProducerRegisters = 24;
 
+bool is_hopper(const Kernel& k) { return k.arch() == Arch::sm_90a; }
+
 }  // namespace
 
 void TeamShape::check() const {
+  require(blocks_per_sm >= 1 && blocks_per_sm <= 2, "blocks_per_sm is {}, but must be 1 or 2",
+          blocks_per_sm);
   require(consumers >= 1 && consumers <= kMostConsumers, "consumers is {}, but must be 1 to {}",
           consumers, kMostConsumers);
   require(cluster_rows >= 1 && cluster_columns >= 1 &&
               cluster_rows <= kLargestCluster / cluster_columns,
           "the cluster is {}x{}, but must have 1 to {} blocks", cluster_rows, cluster_columns,
           kLargestCluster);
+  const int deepest = blocks() == 1 ? kLargestCluster : 1;
+  require(cluster_depth >= 1 && cluster_depth <= deepest,
+          "cluster_depth is {}, but must be 1 to {}", cluster_depth, deepest);
 }
 
 int TeamShape::registers_at_entry() const {
-  return std::min(kRegistersPerSm / threads() / kRegisterStep * kRegisterStep, kMostRegisters);
+  return std::min(kRegistersPerSm / blocks_per_sm / threads() / kRegisterStep * kRegisterStep,
+                  kMostRegisters);
 }
 
 int TeamShape::consumer_registers() const {
@@ -50,38 +58,59 @@ Team::Team(Kernel& kernel, const TeamShape& team_shape, const SharedPlan& memory
   shape.check();
   k.set_block_size(shape.threads());
   set_max_registers(k, shape.registers_at_entry());
-  if (shape.blocks() > 1) set_cluster_size(k, shape.blocks());
+  if (const int size = shape.blocks() * shape.cluster_depth; size > 1) set_cluster_size(k, size);
 }
 
 void Team::start(const Kernel::Body& initialise) const {
+  start_early(initialise);
+  let_next_kernel_start();
+  wait_for_earlier_kernels();
+}
+
+void Team::start_early(const Kernel::Body& initialise) const {
   k.comment("Set up, while the kernel before this one may still be running");
   k.if_(thread == 0, [&] {
     initialise();
-    fence_proxy_async(k);
+    if (is_hopper(k)) fence_proxy_async(k);
   });
-  if (shape.blocks() > 1) {
+  if (shape.blocks() * shape.cluster_depth > 1) {
     sync_cluster_after_mbarrier_init(k);
   } else {
     k.sync_threads();
   }
-  griddepcontrol_launch_dependents(k);
-  griddepcontrol_wait(k);
 }
 
-void Team::split(const Kernel::Body& produce, const Kernel::Body& consume) const {
-  const bool moves_registers = shape.consumer_registers() > shape.registers_at_entry();
+void Team::let_next_kernel_start() const {
+  if (is_hopper(k)) griddepcontrol_launch_dependents(k);
+}
+
+void Team::wait_for_earlier_kernels() const {
+  if (is_hopper(k)) griddepcontrol_wait(k);
+}
+
+void Team::split_warpgroups(const Kernel::Body& produce, const Kernel::Body& consume) const {
+  const bool moves_registers =
+      is_hopper(k) && shape.consumer_registers() > shape.registers_at_entry();
   k.if_else(
       warp < kWarpsPerWarpgroup,
       [&] {
         k.comment("Producer");
         if (moves_registers) setmaxnreg_dec(k, kProducerRegisters);
-        k.if_(warp == 0, [&] { k.if_(elect(k), produce); });
+        produce();
       },
       [&] {
         k.comment("Consumers");
         if (moves_registers) setmaxnreg_inc(k, shape.consumer_registers());
         consume();
       });
+}
+
+void Team::in_producer_warp(int index, const Kernel::Body& body) const {
+  k.if_(warp == index, [&] { k.if_(elect(k), body); });
+}
+
+void Team::split(const Kernel::Body& produce, const Kernel::Body& consume) const {
+  split_warpgroups([&] { in_producer_warp(0, produce); }, consume);
 }
 
 Val<u32> Team::consumer() const { return consumer_warp() / kWarpsPerWarpgroup; }

@@ -175,7 +175,7 @@ void* CudaBackend::compile(const KernelSource& source) {
     check(cu().ModuleLoadDataEx(&module, source.ptx.c_str(), std::size(options), options, values),
           fmt::format("compile {}", source.name));
   } catch (const Error& error) {
-    fail(error.code(), "{}\n{}", error.what(), trim(log.c_str()));
+    fail(error.code(), "{}\n{}", error.what(), trim(log.erase(log.find('\0'))));
   }
   return module;
 }

@@ -1,10 +1,8 @@
 #include <ptxgen/oracle.hpp>
 
-#include <cmath>
-#include <limits>
-
 #include <ptxgen/support/fail.hpp>
 
+#include "bound.hpp"
 #include "reference.hpp"
 
 namespace ptxgen::oracle {
@@ -21,55 +19,9 @@ struct Expectation {
   std::optional<HostMatrix> c{};
 };
 
-/// Derives each element's bound. docs/testing.md gives the reasoning.
-class Judge {
- public:
-  explicit Judge(const GemmOperands& operands)
-      : dtype_{operands.problem.dtype},
-        alpha_{operands.alpha},
-        beta_{operands.beta},
-        drift_{(static_cast<double>(operands.problem.k) / 16 + 8) * kUlp},
-        relative_rounding_{rounding_error(dtype_, 1)},
-        least_rounding_{rounding_error(dtype_, 0)} {}
-
-  /// `norms` is the product of the lengths of the element's row of op(A) and column of op(B).
-  [[nodiscard]] Element judge(double value, double product, double norms, double c) const {
-    const double scaled = alpha_ * product;
-    const double added = beta_ * c;
-    const double expected = scaled + added;
-    const double slack =
-        drift_ * (std::abs(alpha_) * norms + 4 * std::abs(scaled)) + kUlp * std::abs(added);
-    const double bound =
-        slack + relative_rounding_ * (std::abs(expected) + slack) + least_rounding_;
-    const double share = std::abs(value - expected) / bound;
-    return {.value = value,
-            .expected = expected,
-            .bound = bound,
-            .share = std::isfinite(share) ? share : share_of_special(value, expected, slack)};
-  }
-
- private:
-  static constexpr double kUlp = std::numeric_limits<float>::epsilon();
-
-  /// A NaN must be expected, and an infinity must be what the expected value can round to.
-  [[nodiscard]] double share_of_special(double value, double expected, double slack) const {
-    const double furthest = expected + std::copysign(slack, expected);
-    const bool agrees = std::isnan(expected) ? std::isnan(value)
-                                             : value == decode(dtype_, encode(dtype_, furthest));
-    return agrees ? 0 : std::numeric_limits<double>::infinity();
-  }
-
-  DType dtype_;
-  double alpha_;
-  double beta_;
-  double drift_;
-  double relative_rounding_;
-  double least_rounding_;
-};
-
 void compare(const GemmOperands& operands, const Expectation& expectation, const HostMatrix& d,
              Verdict& verdict) {
-  const Judge judge{operands};
+  const Bound bound{operands.problem.dtype, operands.problem.k, operands.alpha, operands.beta};
   const bool row_major = operands.problem.layout == Layout::row_major;
   std::vector<double> values(d.shape().length);
   std::vector<double> c(d.shape().length);
@@ -79,12 +31,10 @@ void compare(const GemmOperands& operands, const Expectation& expectation, const
     if (expectation.c) expectation.c->get_line(line, c);
     for (const std::int64_t index : expectation.products.indices) {
       const double norms = expectation.line_norms[line] * expectation.index_norms[index];
-      const Element element = judge.judge(values[index], *product++, norms, c[index]);
-      if (element.share > 1) ++verdict.wrong;
-      if (++verdict.checked > 1 && element.share <= verdict.worst.share) continue;
-      verdict.worst = element;
-      verdict.worst.row = row_major ? line : index;
-      verdict.worst.column = row_major ? index : line;
+      Element element = bound.judge(values[index], *product++, norms, c[index]);
+      element.row = row_major ? line : index;
+      element.column = row_major ? index : line;
+      count(element, verdict);
     }
   }
 }

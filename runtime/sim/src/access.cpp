@@ -140,7 +140,7 @@ void record(const Step& step, int lane, const Target& target, Accessor accessor)
   if (target.space == Space::local) record_local(step, lane, target, accessor);
   if (target.segment == nullptr) return;
 
-  if (access.is_async)
+  if (access.is_async && accessor.is_in_async_proxy)
     accessor.view = target.space == Space::shared ? kForAsyncShared : kForAsyncGlobal;
   if (const auto conflict = target.segment->shadow.record(target.offset, target.bytes, accessor))
     report(step, lane, target, access, *conflict);

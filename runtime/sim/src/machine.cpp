@@ -187,6 +187,7 @@ void Machine::retire(Block& block) {
   sms_.give_back(launch.shape, block.sm);
   may_have_room_ = true;
   block.shared.reset();
+  block.lifetime.reset();
   block.warps.clear();
   if (--block.cluster.live_blocks != 0) return;
   const Agent number = (block.first_agent - launch.shape.first_agent) / agents::kPerBlock;

@@ -84,6 +84,7 @@ struct Warp {
   Mask in_cluster_barrier = 0;
   Mask owes_cluster_wait = 0;
   std::array<Groups, kWarpSize> bulk_groups{};
+  std::array<Groups, kWarpSize> copy_groups{};
   Groups multiply_groups;
   std::uint32_t multiply_fences = 0;
   std::optional<std::uint32_t> awaited_multiply;  ///< Where it waits for its warpgroup.
@@ -130,6 +131,9 @@ struct Block {
   /// The last access to its shared memory by each agent that could outlast it.
   std::map<Agent, Access> visitors;
   Clock exited;  ///< The past of the threads that have ended.
+
+  /// A late arrival at one of its mbarriers is dropped once this is gone.
+  std::shared_ptr<bool> lifetime = std::make_shared<bool>();
 
   bool has_signalled = false;
   bool has_waited = false;

@@ -108,6 +108,14 @@ auto lanewise(Compute compute) {
   };
 }
 
+/// An instruction that each lane executes by itself.
+template <class Act>
+Semantics for_each_lane(Act act) {
+  return {[act](Step& step) {
+    for (const int lane : Each{step.lanes}) act(step, lane);
+  }};
+}
+
 /// An instruction whose result depends on its sources alone.
 template <class Compute>
 Semantics pure(Compute compute, Undefined undefined = Undefined::passed_on) {

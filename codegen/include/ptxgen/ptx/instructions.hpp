@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include <ptxgen/dtype.hpp>
 #include <ptxgen/ptx/warp.hpp>
 
 /// The instructions that the tile layer is made of, each named as in the PTX manual.
@@ -30,6 +32,19 @@ Val<u64> pack(const Val<u32>& low, In<u32> high);
 Val<u32> pack_rounded(Type half, const Val<f32>& low, const Val<f32>& high,
                       Where where = Where::here());
 std::vector<Val<f32>> unpack_widened(Type half, const Val<u32>& word, Where where = Where::here());
+
+/// `a * b + c` on both halves of words that hold two f16 or bf16 each.
+Val<u32> mad_halves(Type half, const Val<u32>& a, In<u32> b, In<u32> c);
+
+/// `(a & mask) | bits` in one instruction, which ptxas does not find when both are constants.
+Val<u32> mask_and_set(const Val<u32>& a, In<u32> mask, In<u32> bits);
+
+/// Byte i of the result is the one among `low` and `high` that nibble i of `selectors` names, or
+/// where the nibble's top bit is set, that byte's sign in all its bits.
+Val<u32> prmt(Kernel& k, In<u32> low, In<u32> high, In<u32> selectors);
+
+/// One load of 1, 2 or 4 words.
+std::vector<Val<u32>> load_words(const Shared<u8>& address, int count, Where where = Where::here());
 
 // Clusters and dependent launches
 
@@ -67,7 +82,20 @@ void mbarrier_init(const Shared<u64>& barrier, In<u32> arrivals);
 void mbarrier_arrive(const Shared<u64>& barrier, Where where = Where::here());
 void mbarrier_arrive(const ClusterShared<u64>& barrier, Where where = Where::here());
 void mbarrier_arrive_expect_tx(const Shared<u64>& barrier, In<u32> bytes);
+/// Before sm_90 it only tests.
 Val<pred> mbarrier_try_wait(const Shared<u64>& barrier, In<u32> parity);
+
+// Copies that a thread starts
+
+/// Copies 16 bytes, of which only the first `valid_bytes` are read and the rest are zeros.
+void cp_async(const Shared<u8>& to, const Global<u8>& from, In<u32> valid_bytes);
+
+/// Arrives once this thread's copies so far have ended.
+void cp_async_arrive(const Shared<u64>& barrier, Where where = Where::here());
+
+/// Writes four numbers into a block of the cluster, and counts their bytes at an mbarrier there.
+void store_async(const ClusterShared<u64>& to, std::span<const Var<f32>, 4> values,
+                 const ClusterShared<u64>& barrier, Where where = Where::here());
 
 // The tensor memory accelerator
 
@@ -85,6 +113,8 @@ void tensor_load_multicast(const Shared<u8>& to, const Val<u64>& map, const Coor
                            Where where = Where::here());
 void tensor_store(const Val<u64>& map, const Coordinates& to, const Shared<u8>& from,
                   Where where = Where::here());
+void bulk_load(const Shared<u8>& to, const Global<u8>& from, In<u32> bytes,
+               const Shared<u64>& barrier);
 void bulk_commit_group(Kernel& k, Where where = Where::here());
 
 /// Waits until all but the last `pending` groups have read their source.
@@ -112,6 +142,20 @@ void wgmma_wait_group(Kernel& k, int pending, Where where = Where::here());
 /// `sums = a · b`, plus `sums` where `accumulate` holds. The number of sums gives N.
 void wgmma(Type element, std::span<const Var<f32>> sums, const MatrixDescriptor& a,
            const MatrixDescriptor& b, In<pred> accumulate);
+
+/// A warp's 16 rows of A, over 32 bytes of K.
+using Fragment = std::array<Val<u32>, 4>;
+
+/// ptxas takes e4m3 only in registers of untyped bits, so this copies the words to such.
+Fragment make_fragment(const std::array<Val<u32>, 4>& words, Where where = Where::here());
+
+/// The same with A in registers. `element` is f16, bf16 or e4m3.
+void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
+           const MatrixDescriptor& b, In<pred> accumulate);
+
+/// One warp's `sums = a · b`, plus `sums` if `accumulates`, for 8 columns of f16 or bf16.
+void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
+         const std::array<Val<u32>, 2>& b, bool accumulates, Where where = Where::here());
 
 /// The address as a number.
 Val<u32> address_of(const Shared<u8>& address, Where where = Where::here());

@@ -22,7 +22,7 @@ inline constexpr int kWidestSwizzle = 128;
 /// The limit of a TMA box, and of wgmma's N.
 inline constexpr int kLargestTile = 256;
 inline constexpr int kLargestCluster = 8;
-inline constexpr int kMostConsumers = 3;
+inline constexpr int kMostConsumers = 4;
 
 [[nodiscard]] ptx::Type register_type(DType dtype);
 

@@ -24,7 +24,7 @@ struct AccumulatorShape {
 /// one of the warp's upper 8 rows, then the two below them in its lower 8.
 class Accumulator {
  public:
-  Accumulator(ptx::Kernel& k, const AccumulatorShape& shape);
+  Accumulator(ptx::Kernel& k, const AccumulatorShape& shape, std::string_view name = "acc");
 
   [[nodiscard]] const AccumulatorShape& shape() const { return shape_; }
   [[nodiscard]] std::span<const ptx::Var<ptx::f32>> all() const { return sums_; }

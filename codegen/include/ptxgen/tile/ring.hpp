@@ -17,19 +17,29 @@ struct StagedTile {
   Region buffers;
 };
 
+/// Who writes and who reads a ring's stages. By default they are TMA and wgmma.
+struct RingUse {
+  bool is_filled_by_threads = false;  ///< By the whole producer warpgroup, with cp.async.
+  bool is_read_by_threads = false;    ///< Each warp then releases it, and only in its own block.
+};
+
 /// The shared memory of a ring of stages that a producer fills and consumers empty.
 class RingPlan {
  public:
-  RingPlan(SharedPlan& memory, int stages);
+  RingPlan(SharedPlan& memory, int stages, const RingUse& use = {});
 
   /// Gives every stage room for `tile`.
   StagedTile add(SharedPlan& memory, std::string_view name, const OperandTile& tile);
+
+  /// Gives every stage room for plain bytes.
+  Region add(SharedPlan& memory, std::string_view name, int bytes);
 
   [[nodiscard]] int stages() const { return full_.count; }
 
  private:
   friend class Ring;
 
+  RingUse use_;
   Region full_;
   Region empty_;
   int stage_bytes_ = 0;
@@ -48,6 +58,15 @@ class Stage {
   /// Loads this block's slice of the tile that starts at `origin` along M or N, for K step `step`.
   void load(const TileSource& source, const ptx::Val<ptx::u32>& origin,
             const ptx::Val<ptx::u32>& step) const;
+
+  /// Its buffer among those that the plan gave.
+  [[nodiscard]] ptx::Shared<ptx::u8> buffer(const Region& buffers) const;
+
+  /// Loads plain bytes with TMA.
+  void load(const ptx::Shared<ptx::u8>& to, const ptx::Global<ptx::u8>& from, int bytes) const;
+
+  /// In a ring that threads fill, each calls this once it has started its copies.
+  void commit() const;
 
  private:
   friend class Ring;

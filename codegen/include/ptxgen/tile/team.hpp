@@ -11,6 +11,10 @@ struct TeamShape {
   int consumers = 1;
   int cluster_rows = 1;
   int cluster_columns = 1;
+  int blocks_per_sm = 1;  ///< It leaves registers for so many.
+  /// Instead of neighbouring tiles, a cluster's blocks may have this many parts of one tile's K.
+  /// Each is then a worker of its own.
+  int cluster_depth = 1;
 
   [[nodiscard]] int threads() const { return (1 + consumers) * kWarpgroupSize; }
   [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }
@@ -39,6 +43,18 @@ class Team {
   /// Runs `initialise` in one thread of each block, and holds every thread until that is done
   /// across the cluster and the kernels before this one have finished.
   void start(const ptx::Kernel::Body& initialise) const;
+
+  /// The same, but each thread must call wait_for_earlier_kernels() before it touches what they
+  /// may, and the next kernel starts only after let_next_kernel_start(), or at the end.
+  void start_early(const ptx::Kernel::Body& initialise) const;
+  void wait_for_earlier_kernels() const;
+  void let_next_kernel_start() const;
+
+  /// Runs `produce` in the whole producer warpgroup, and `consume` in the others.
+  void split_warpgroups(const ptx::Kernel::Body& produce, const ptx::Kernel::Body& consume) const;
+
+  /// Runs `body` in one thread of the producer's warp `index`.
+  void in_producer_warp(int index, const ptx::Kernel::Body& body) const;
 
   /// Runs `produce` in one thread, and `consume` in the consumer warpgroups.
   void split(const ptx::Kernel::Body& produce, const ptx::Kernel::Body& consume) const;

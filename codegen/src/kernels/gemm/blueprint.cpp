@@ -7,11 +7,11 @@ namespace {
 
 using tile::kLargestCluster;
 using tile::kLargestTile;
-using tile::kMostConsumers;
 using tile::kSlabRows;
 using tile::Major;
 using tile::OperandTile;
 
+constexpr int kMostConsumers = 3;
 constexpr int kMostStages = 32;
 
 /// What a consumer needs beside its sums. With fewer, ptxas spills.

@@ -1,42 +1,21 @@
 // A config as one line of text.
 
-#include <array>
-#include <utility>
-
 #include <ptxgen/kernels/gemm.hpp>
-#include <ptxgen/support/fail.hpp>
-#include <ptxgen/support/text.hpp>
+
+#include "kernels/config_text.hpp"
 
 namespace ptxgen {
 namespace {
+
+using namespace config_text;
 
 enum class Key { tile, stages, consumers, cluster, schedule, splits };
 constexpr std::array<std::string_view, 6> kKeys{"tile",    "stages",   "consumers",
                                                 "cluster", "schedule", "splits"};
 
-/// `kCount` whole numbers with an `x` between each two.
-template <std::size_t kCount>
-std::array<int, kCount> parse_numbers(std::string_view key, std::string_view text,
-                                      std::string_view example) {
-  const std::vector<std::string_view> parts = split(text, "xX");
-  std::array<int, kCount> numbers{};
-  for (std::size_t i = 0; i < kCount; ++i) {
-    const auto number = parts.size() == kCount ? parse_integer(parts[i]) : std::nullopt;
-    if (!number || !std::in_range<int>(*number)) {
-      fail(ErrorCode::invalid_argument, "{} is '{}', but must look like {}", key, printable(text),
-           example);
-    }
-    numbers[i] = static_cast<int>(*number);
-  }
-  return numbers;
-}
-
 void read_field(GemmChoices& choices, std::string_view key, std::string_view text) {
-  const auto set = [&](auto& field, const auto& value) {
-    require(!field, "the config gives {} twice", key);
-    field = value;
-  };
-  const auto number = [&] { return parse_numbers<1>(key, text, "4")[0]; };
+  const auto set = [&](auto& field, const auto& value) { set_once(key, field, value); };
+  const auto number = [&] { return parse_number(key, text); };
   switch (static_cast<Key>(index_of_name("a config's key", key, kKeys))) {
     case Key::tile: {
       const auto [m, n, k] = parse_numbers<3>(key, text, "128x256x64");
@@ -71,12 +50,7 @@ std::string to_string(const GemmConfig& config) {
 
 GemmChoices parse_gemm_choices(std::string_view text) {
   GemmChoices choices;
-  for (const std::string_view field : split(text, ",; \t\r\n")) {
-    const std::size_t equals = field.find('=');
-    require(equals != std::string_view::npos,
-            "the config has '{}', but its fields must look like tile=128x256x64", printable(field));
-    read_field(choices, field.substr(0, equals), field.substr(equals + 1));
-  }
+  for_each_field(text, [&](auto key, auto value) { read_field(choices, key, value); });
   return choices;
 }
 

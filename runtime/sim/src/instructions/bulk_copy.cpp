@@ -98,19 +98,26 @@ Target locate_box(const Step& step, int lane, Space space, std::uint64_t address
   return locate(step, lane, space, address, box.bytes, kBoxAlignment);
 }
 
+/// Takes the destination of a load, and returns the access with which it reads.
+Accessor start_load(const Step& step, int lane, const Target& to, std::uint64_t barrier,
+                    const Clock& known) {
+  const Ticket ticket = promise_bytes(step, lane, barrier, static_cast<std::int64_t>(to.bytes));
+  if (ticket.owner != to.owner)
+    step.report(FindingKind::misuse, lane,
+                "signals an mbarrier in another block than it writes to");
+  Accessor reader = async_access(step, lane, ticket.agent, ticket.time, known);
+  Accessor writer = reader;
+  reader.needs_value = writer.access.writes = true;
+  record(step, lane, to, writer);
+  return reader;
+}
+
 /// Copies a box into one block's shared memory. The first to get a multicast answers for the reads.
 void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std::uint64_t barrier,
               bool reads) {
   const Target target = locate_box(step, lane, Space::shared_cluster, to, box);
-  const Ticket ticket = promise_bytes(step, lane, barrier, box.bytes);
-  if (ticket.owner != target.owner)
-    step.report(FindingKind::misuse, lane,
-                "signals an mbarrier in another block than it writes to");
   const Clock known = step.warp.order.release(only(lane), step.launch.now);
-  Accessor reader = async_access(step, lane, ticket.agent, ticket.time, known);
-  Accessor writer = reader;
-  reader.needs_value = writer.access.writes = true;
-  record(step, lane, target, writer);
+  const Accessor reader = start_load(step, lane, target, barrier, known);
 
   std::vector<std::byte> line(box.row_bytes);
   box.for_each_row(false, [&](const Box::Row& row) {
@@ -136,6 +143,18 @@ void load_tensor(const Step& step, int lane, int rank, bool multicasts) {
   for (const int block : Each{ranks}) {
     load_box(step, lane, box, in_block(to, block), in_block(barrier, block), block == reader);
   }
+}
+
+void load_bytes(const Step& step, int lane) {
+  const std::uint32_t bytes = step.word(2, lane);
+  if (bytes == 0 || bytes % kPiece != 0)
+    step.report(FindingKind::misaligned, lane, "copies {} bytes, but needs a multiple of {}", bytes,
+                kPiece);
+  const Target to = locate(step, lane, Space::shared_cluster, step.address(0, lane), bytes, kPiece);
+  const Target from = locate(step, lane, Space::global, step.address(1, lane), bytes, kPiece);
+  const Clock known = step.warp.order.release(only(lane), step.launch.now);
+  record(step, lane, from, start_load(step, lane, to, step.address(3, lane), known));
+  std::memcpy(to.data, from.data, bytes);
 }
 
 void store_tensor(const Step& step, int lane, int rank) {
@@ -173,13 +192,6 @@ void wait_for_groups(const Step& step, int lane, bool only_for_reads) {
     warp.order.acquire(only(lane), {warp.agent(lane, agents::kBulkWrites), groups.finished});
 }
 
-template <class Act>
-Semantics for_each_lane(Act act) {
-  return {[act](Step& step) {
-    for (const int lane : Each{step.lanes}) act(step, lane);
-  }};
-}
-
 }  // namespace
 
 Bound bind_bulk_copy(const Opcode& opcode) {
@@ -194,6 +206,7 @@ Bound bind_bulk_copy(const Opcode& opcode) {
     return for_each_lane([reads = opcode.has("read")](const Step& step, int lane) {
       wait_for_groups(step, lane, reads);
     });
+  if (!opcode.has("tensor")) return for_each_lane(load_bytes);
   if (opcode.has("bulk_group"))
     return for_each_lane([rank = opcode.operands()[0].count](const Step& step, int lane) {
       store_tensor(step, lane, rank);

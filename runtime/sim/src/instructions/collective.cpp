@@ -17,7 +17,7 @@ Lanes gather(const Step& step, std::size_t source) {
 
 /// An instruction that gives all its members the same results.
 template <class Compute>
-Semantics among_members(Compute compute) {
+Semantics among_members(const Compute& compute) {
   return {.run =
               [compute](Step& step) {
                 const std::array<Bits, 2> results = compute(step);

@@ -196,7 +196,7 @@ Semantics atomic(const Opcode& opcode) {
 
 Bound bind_load_store(const Opcode& opcode) {
   if (opcode.is({"ld"})) return load_values(opcode);
-  if (opcode.is({"st"})) return store_values(opcode);
+  if (opcode.is({"st"}) && !opcode.has("async")) return store_values(opcode);
   if (opcode.is({"atom", "red"})) return atomic(opcode);
   return std::nullopt;
 }

@@ -141,10 +141,22 @@ Ticket promise_bytes(const Step& step, int lane, std::uint64_t barrier_address,
   return {&barrier.owner, barrier.agent(), time};
 }
 
+void promise_arrival(const Step& step, int lane, std::uint64_t barrier_address,
+                     const Clock& clock) {
+  const Found barrier = find(step, lane, Space::shared, barrier_address);
+  step.machine.complete_later([barrier, clock, lifetime = std::weak_ptr{step.block.lifetime}] {
+    if (lifetime.expired()) return;
+    barrier.state.arrived.join(clock);
+    --barrier.state.pending;
+    barrier.complete_phase_if_due();
+  });
+}
+
 Bound bind_mbarrier(const Opcode& opcode) {
   if (!opcode.is({"mbarrier"})) return std::nullopt;
   if (opcode.has("init")) return Semantics{initialise};
-  if (opcode.has("try_wait"))
+  // A test that fails would come round again, so it may as well wait.
+  if (opcode.has("parity"))
     return Semantics{.run = try_wait, .is_straight = false, .describe_wait = describe_wait};
   return Semantics{[space = opcode.space(), expects_bytes = opcode.has("expect_tx")](Step& step) {
     arrive(step, space, expects_bytes);

@@ -15,4 +15,7 @@ struct Ticket {
 [[nodiscard]] Ticket promise_bytes(const Step& step, int lane, std::uint64_t barrier_address,
                                    std::int64_t bytes);
 
+/// Has an arrival, which releases `clock`, come to the mbarrier at some later time.
+void promise_arrival(const Step& step, int lane, std::uint64_t barrier_address, const Clock& clock);
+
 }  // namespace ptxgen::sim

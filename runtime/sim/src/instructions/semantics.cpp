@@ -42,7 +42,8 @@ ptx::Space Opcode::space() const {
 Semantics bind(const Opcode& opcode) {
   for (const auto family :
        {bind_move, bind_integer, bind_floating, bind_conversion, bind_load_store, bind_matrix_move,
-        bind_control, bind_collective, bind_barrier, bind_mbarrier, bind_bulk_copy, bind_wgmma}) {
+        bind_control, bind_collective, bind_barrier, bind_mbarrier, bind_thread_copy,
+        bind_bulk_copy, bind_mma, bind_wgmma}) {
     if (Bound found = family(opcode)) return *std::move(found);
   }
   fail(ErrorCode::unsupported, "the simulator has no meaning for {}", opcode.mnemonic());

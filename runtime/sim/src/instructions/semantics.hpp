@@ -80,7 +80,9 @@ Bound bind_control(const Opcode& opcode);
 Bound bind_collective(const Opcode& opcode);
 Bound bind_barrier(const Opcode& opcode);
 Bound bind_mbarrier(const Opcode& opcode);
+Bound bind_thread_copy(const Opcode& opcode);
 Bound bind_bulk_copy(const Opcode& opcode);
+Bound bind_mma(const Opcode& opcode);
 Bound bind_wgmma(const Opcode& opcode);
 
 }  // namespace ptxgen::sim

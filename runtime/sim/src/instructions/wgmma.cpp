@@ -5,15 +5,13 @@
 #include <cstring>
 
 #include "access.hpp"
-#include "instructions/numbers.hpp"
+#include "instructions/fragments.hpp"
 #include "tensor_map.hpp"
 
 namespace ptxgen::sim {
 namespace {
 
-constexpr int kRows = 64;
-constexpr int kDepth = 16;
-constexpr int kCore = 8;  ///< A core matrix has 8 rows of 8 elements.
+constexpr int kCore = 8;  ///< The rows of a core matrix.
 constexpr int kCoreRowBytes = 16;
 
 Agent multiplier_of(const Warp& warp) {
@@ -32,18 +30,16 @@ class Descriptor {
         is_transposed_{is_transposed} {}
 
   /// Of the row of a core matrix that starts at this element.
-  [[nodiscard]] std::uint64_t address_of(int mn, int k) const {
+  [[nodiscard]] std::uint64_t address_of(int mn, int k, int element_bytes) const {
     const int row_bytes = std::max(swizzle_bytes_, kCoreRowBytes);
     const int row = is_transposed_ ? k : mn;
-    const int along = 2 * (is_transposed_ ? mn : k);
+    const int along = element_bytes * (is_transposed_ ? mn : k);
     const bool is_swapped = is_transposed_ && swizzle_bytes_ == 0;
     const std::uint64_t plain = start_ + row % kCore * row_bytes + along % row_bytes +
                                 row / kCore * (is_swapped ? leading_ : stride_) +
                                 along / row_bytes * (is_swapped ? stride_ : leading_);
     return swizzled(plain - base_, swizzle_bytes_) + base_;
   }
-
-  [[nodiscard]] bool is_transposed() const { return is_transposed_; }
 
  private:
   static std::uint64_t field(Bits bits, int position) {
@@ -58,122 +54,118 @@ class Descriptor {
   bool is_transposed_;
 };
 
+/// Where the operands that follow the sums stand among a wgmma's sources.
+struct Sources {
+  explicit Sources(const Opcode& opcode)
+      : format{opcode},
+        a_is_in_registers{opcode.operands()[1].count > 1},
+        a{static_cast<std::size_t>(opcode.operands()[0].count)},
+        b{a + opcode.operands()[1].count} {}
+
+  OperandFormat format;
+  bool a_is_in_registers;
+  std::size_t a;
+  std::size_t b;
+  std::size_t accumulates = b + 1;
+  std::size_t a_sign = b + 2;
+  std::size_t b_sign = b + 3;
+  std::size_t transposes_a = b + 4;
+  std::size_t transposes_b = a_is_in_registers ? b + 4 : b + 5;
+};
+
 /// One wgmma.mma_async that all four warps have reached.
 class Multiply {
  public:
-  Multiply(const Step& step, std::span<Warp* const> warps, const FloatFormat& format)
-      : step_{step},
-        warps_{warps},
-        format_{format},
-        sums_{step.instruction.results},
-        columns_{2 * static_cast<int>(sums_.size())} {
+  Multiply(const Step& step, std::span<Warp* const> warps, const Sources& sources)
+      : step_{step}, warps_{warps}, at_{sources} {
     for (const Warp* warp : warps) known_.join(warp->order.release(kAllLanes, step.launch.now));
   }
 
   void run() const {
-    enum { kA, kB, kAccumulates, kScaleA, kScaleB, kTransposesA, kTransposesB };
-    const auto operand = [&](const Step& step, int which) {
-      return step.source(sums_.size() + which)[0];
-    };
-    const auto descriptor = [&](int which, int transposes) {
-      return Descriptor{operand(step_, which), operand(step_, transposes) != 0};
-    };
-    const auto sign = static_cast<float>(
-        static_cast<std::int64_t>(operand(step_, kScaleA) * operand(step_, kScaleB)));
-    const std::vector<float> b = fetch(descriptor(kB, kTransposesB), 0, columns_, sign);
+    const std::vector<Operand>& sums = step_.instruction.results;
+    std::vector<float> b = fetch(at_.b, at_.transposes_b, 0, 2 * static_cast<int>(sums.size()));
+    if (step_.word(at_.a_sign, 0) != step_.word(at_.b_sign, 0))
+      std::ranges::transform(b, b.begin(), std::negate{});
     for (Warp* warp : warps_) {
       const Step own{*warp, step_.instruction, kAllLanes};
-      if (operand(own, kB) != operand(step_, kB) || operand(own, kA) != operand(step_, kA))
+      const auto differs = [&](std::size_t source) {
+        return own.source(source)[0] != step_.source(source)[0];
+      };
+      if (differs(at_.b) || (!at_.a_is_in_registers && differs(at_.a)))
         own.report(FindingKind::misuse, 0, "has other descriptors than the rest of its warpgroup");
-      const int first_row = warp->index % kWarpsPerWarpgroup * kRows / kWarpsPerWarpgroup;
-      accumulate(own, fetch(descriptor(kA, kTransposesA), first_row, kRows / kWarpsPerWarpgroup, 1),
-                 b, own.predicate(sums_.size() + kAccumulates, 0));
+      const bool accumulates = own.predicate(at_.accumulates, 0);
+      for (const Operand& sum : sums) {
+        if (accumulates) own.require_defined(sum, kAllLanes);
+        own.define(sum, kAllLanes);
+      }
+      const int first_row = warp->index % kWarpsPerWarpgroup * kWarpRows;
+      multiply_add(own,
+                   at_.a_is_in_registers ? read_fragment(own, at_.format, at_.a, kWarpRows)
+                                         : fetch(at_.a, at_.transposes_a, first_row, kWarpRows),
+                   b, accumulates ? std::optional<std::size_t>{0} : std::nullopt);
     }
   }
 
  private:
   /// `count` lines along M or N. The result has a row of them for each k.
-  [[nodiscard]] std::vector<float> fetch(const Descriptor& descriptor, int first, int count,
-                                         float sign) const {
+  [[nodiscard]] std::vector<float> fetch(std::size_t source, std::size_t transposes, int first,
+                                         int count) const {
+    const OperandFormat& format = at_.format;
+    const bool is_transposed = format.bytes == 2 && step_.word(transposes, 0) != 0;
+    const Descriptor descriptor{step_.source(source)[0], is_transposed};
     Accessor reader = async_access(step_, 0, multiplier_of(step_.warp),
                                    step_.warp.multiply_groups.committed + 1, known_);
     reader.needs_value = true;
-    const int mn_step = descriptor.is_transposed() ? kCore : 1;
-    const int k_step = descriptor.is_transposed() ? 1 : kCore;
-    const int element_step = descriptor.is_transposed() ? 1 : count;
-    std::vector<float> values(kDepth * count);
-    for (int mn = 0; mn < count; mn += mn_step) {
-      for (int k = 0; k < kDepth; k += k_step) {
+    const int per_row = kCoreRowBytes / format.bytes;
+    std::vector<float> values(format.depth * count);
+    for (int mn = 0; mn < count; mn += is_transposed ? per_row : 1) {
+      for (int k = 0; k < format.depth; k += is_transposed ? 1 : per_row) {
         const Target row =
-            locate(step_, 0, Space::shared, descriptor.address_of(first + mn, k), kCoreRowBytes, 1);
+            locate(step_, 0, Space::shared, descriptor.address_of(first + mn, k, format.bytes),
+                   kCoreRowBytes, 1);
         record(step_, 0, row, reader);
-        std::array<std::uint16_t, kCore> elements{};
-        std::memcpy(elements.data(), row.data, kCoreRowBytes);
-        for (int i = 0; i < kCore; ++i)
-          values[k * count + mn + i * element_step] =
-              sign * static_cast<float>(format_.value(elements[i]));
+        for (int i = 0; i < per_row; ++i) {
+          const auto byte = [&](int which) {
+            return static_cast<Bits>(row.data[i * format.bytes + which]);
+          };
+          values[k * count + mn + i * (is_transposed ? 1 : count)] =
+              format.value(byte(0) | byte(format.bytes - 1) << 8);
+        }
       }
     }
     return values;
   }
 
-  void accumulate(const Step& own, const std::vector<float>& a, const std::vector<float>& b,
-                  bool accumulates) const {
-    constexpr int kWarpRows = kRows / kWarpsPerWarpgroup;
-    for (const Operand& sum : sums_) {
-      if (accumulates) own.require_defined(sum, kAllLanes);
-      own.define(sum, kAllLanes);
-    }
-    for (int column = 0; column < columns_; column += kCore) {
-      for (int row = 0; row < kWarpRows; ++row) {
-        std::array<double, kCore> products{};
-        for (int k = 0; k < kDepth; ++k) {
-          const double left = a[k * kWarpRows + row];
-          for (int i = 0; i < kCore; ++i) products[i] += left * b[k * columns_ + column + i];
-        }
-        for (int i = 0; i < kCore; ++i) {
-          Bits& sum = own.result(column / 2 + row / kCore * 2 + i % 2)[row % kCore * 4 + i / 2];
-          const float before =
-              accumulates ? std::bit_cast<float>(static_cast<std::uint32_t>(sum)) : 0;
-          sum = std::bit_cast<std::uint32_t>(static_cast<float>(before + products[i]));
-        }
-      }
-    }
-  }
-
   const Step& step_;
   std::span<Warp* const> warps_;
-  const FloatFormat& format_;
-  const std::vector<Operand>& sums_;
-  int columns_;
+  const Sources& at_;
   Clock known_;
 };
 
-void take_registers(const Step& step) {
+void take_registers(const Step& step, const Sources& at) {
   Warp& warp = step.warp;
-  const std::vector<Operand>& sums = step.instruction.results;
-  for (const Operand& operand : std::span{step.instruction.sources}.subspan(sums.size()))
-    step.require_defined(operand, kAllLanes);
-  for (const Operand& sum : sums) {
-    if (sum.declared == nullptr)
-      step.report(FindingKind::misuse, 0, "has a sum that is no register");
-    RegisterState& state = warp.register_states[sum.slot];
+  const std::span<const Operand> sources = step.instruction.sources;
+  for (const Operand& operand : sources.subspan(at.a)) step.require_defined(operand, kAllLanes);
+  for (const Operand& taken : sources.first(at.a_is_in_registers ? at.b : at.a)) {
+    if (taken.declared == nullptr)
+      step.report(FindingKind::misuse, 0, "has a matrix that is not all registers");
+    RegisterState& state = warp.register_states[taken.slot];
     if (state.fences_at_last_use == warp.multiply_fences)
       step.report(FindingKind::race, 0, "takes %{} with no wgmma.fence since its last use",
-                  sum.declared->name);
+                  taken.declared->name);
     state.owning_group = warp.multiply_groups.committed + 1;
     state.owning_instruction = step.position();
   }
 }
 
-void issue(Step& step, const FloatFormat& format) {
+void issue(Step& step, const Sources& sources) {
   step.require_whole_warp();
   std::deque<Warp>& all = step.block.warps;
   const int first = step.warp.index / kWarpsPerWarpgroup * kWarpsPerWarpgroup;
   if (first + kWarpsPerWarpgroup > std::ssize(all))
     step.report(FindingKind::misuse, 0,
                 "needs a warpgroup of 128 threads, but the block ends sooner");
-  take_registers(step);
+  take_registers(step, sources);
   step.warp.awaited_multiply = step.position();
   step.warp.blocked = kAllLanes;
 
@@ -181,7 +173,7 @@ void issue(Step& step, const FloatFormat& format) {
   if (!std::ranges::all_of(warps,
                            [&](Warp* warp) { return warp->awaited_multiply == step.position(); }))
     return;
-  Multiply{step, warps, format}.run();
+  Multiply{step, warps, sources}.run();
   for (Warp* warp : warps) {
     warp->awaited_multiply.reset();
     step.machine.let_go(*warp, kAllLanes);
@@ -204,7 +196,7 @@ Bound bind_wgmma(const Opcode& opcode) {
   if (opcode.has("commit_group"))
     semantics.run = [](Step& step) { ++step.warp.multiply_groups.committed; };
   if (opcode.has("mma_async")) {
-    semantics.run = [format = FloatFormat{opcode.type(1)}](Step& step) { issue(step, format); };
+    semantics.run = [sources = Sources{opcode}](Step& step) { issue(step, sources); };
     semantics.keeps_registers = true;
     semantics.describe_wait = [](const Step&, int) {
       return "waits for the rest of its warpgroup";

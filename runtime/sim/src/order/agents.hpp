@@ -19,8 +19,9 @@ inline constexpr Agent kMostThreads = 1024;
 inline constexpr Agent kThreads = 0;
 inline constexpr Agent kBulkReads = 1 * kMostThreads;   ///< Each thread's TMA stores, as they read
 inline constexpr Agent kBulkWrites = 2 * kMostThreads;  ///< and as they write.
-inline constexpr Agent kWarpgroups = 3 * kMostThreads;  ///< Each one's wgmma.
-inline constexpr Agent kBarriers = 4 * kMostThreads;    ///< The TMA loads that signal each.
+inline constexpr Agent kCopies = 3 * kMostThreads;      ///< Each thread's cp.async.
+inline constexpr Agent kWarpgroups = 4 * kMostThreads;  ///< Each one's wgmma.
+inline constexpr Agent kBarriers = 5 * kMostThreads;    ///< The TMA loads that signal each.
 
 constexpr bool in_same_block(Agent a, Agent b) { return a / kPerBlock == b / kPerBlock; }
 constexpr bool in_same_warp(Agent a, Agent b) { return a / kWarpSize == b / kWarpSize; }

@@ -35,6 +35,7 @@ struct Accessor {
   Access access;
   const Clock* known = nullptr;
   View view = kOrdinary;
+  bool is_in_async_proxy = true;  ///< Of asynchronous accesses, only a thread's own copies are not.
   bool needs_value = false;
   bool changes_nothing = false;  ///< It stores what is there already.
   /// The range of agents whose writes a load through the read-only cache may miss.

@@ -1,0 +1,181 @@
+#include <ptxgen/detail/decode/blueprint.hpp>
+
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
+
+namespace ptxgen::decode_detail {
+namespace {
+
+constexpr int kMostStages = 32;
+constexpr int kMostRows = 512;
+
+template <class... Args>
+Error fault(fmt::format_string<Args...> message, Args&&... args) {
+  return {ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
+}
+
+std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
+  struct Range {
+    std::string_view name;
+    int value, lowest, highest, step = 1;
+  };
+  const auto& [rows, tokens, depth] = config.tile;
+  const int token_step = tile::kCoreRows * std::clamp(sharers_of(config), 1, tile::kLargestCluster);
+  const int row_step = WeightBlock::kRows * std::clamp(config.consumers, 1, tile::kMostConsumers);
+  for (const Range& range : {
+           Range{"consumers", config.consumers, 1, tile::kMostConsumers},
+           Range{"cluster", config.cluster, 1, arch == Arch::sm_90a ? tile::kLargestCluster : 1},
+           Range{"tile.rows", rows, row_step, kMostRows / row_step * row_step, row_step},
+           Range{"tile.tokens", tokens, token_step, tile::kLargestTile / token_step * token_step,
+                 token_step},
+           Range{"tile.depth", depth, WeightBlock::kDepth, 2 * WeightBlock::kDepth,
+                 WeightBlock::kDepth},
+           Range{"stages", config.stages, 2, kMostStages},
+           Range{"x_stages", config.x_stages, 2, kMostStages},
+           Range{"blocks_per_sm", config.blocks_per_sm, 1, 2},
+           Range{"splits", config.splits, 1,
+                 config.schedule == Schedule::split_k ? tile::kMaxSharesPerTile : 1},
+       }) {
+    if (range.value >= range.lowest && range.value <= range.highest &&
+        range.value % range.step == 0)
+      continue;
+    return fault("{} is {}, but must be {} to {}{}", range.name, range.value, range.lowest,
+                 range.highest, range.step == 1 ? "" : fmt::format(" in steps of {}", range.step));
+  }
+  if (splits_in_cluster(config) && config.cluster != config.splits)
+    return fault("cluster is {}, but with split_k must be 1 or splits, which is {}", config.cluster,
+                 config.splits);
+  return std::nullopt;
+}
+
+/// What ptxas needs for a consumer without spilling, as far as it can be told beforehand.
+int registers_needed(const DecodeBlueprint& plan, const DecodeConfig& config) {
+  const int fixed = plan.block.is_for_e4m3 ? 18 : 24;
+  constexpr int kPerSlab = 16;
+  constexpr int kPerBlock = 10;
+  const int blocks = config.tile.depth / WeightBlock::kDepth;
+  return fixed + plan.sums.registers() * (plan.has_partial_sums ? 2 : 1) +
+         plan.sums.slabs * (kPerSlab + kPerBlock * blocks);
+}
+
+}  // namespace
+
+void check_problem(const DecodeProblem& problem, Arch arch) {
+  if (!can_run(arch, Arch::sm_80))
+    fail(ErrorCode::unsupported, "the target is {}, but decode needs sm_80 or later",
+         to_string(arch));
+  const WeightBlock checked{problem.weights, problem.activations};
+  if (size_of(problem.output) != 2)
+    fail(ErrorCode::unsupported, "the output is {}, but must be bf16 or f16",
+         to_string(problem.output));
+  require(problem.m >= 0 && problem.m <= kMaxSize, "m is {}, but must be 0 to {}", problem.m,
+          kMaxSize);
+  require(problem.n >= 8 && problem.n <= kMaxSize && problem.n % 8 == 0,
+          "n is {}, but must be a multiple of 8 from 8 to {}", problem.n, kMaxSize);
+  require(problem.k >= 32 && problem.k <= kMaxSize && problem.k % 32 == 0,
+          "k is {}, but must be a multiple of 32 from 32 to {}", problem.k, kMaxSize);
+  require(
+      problem.packed_k() >= problem.k && problem.sorted_k <= kMaxSize && problem.sorted_k % 32 == 0,
+      "sorted_k is {}, but must be 0, or a multiple of 32 from k to {}", problem.sorted_k,
+      kMaxSize);
+}
+
+std::string kernel_name(const DecodeProblem& problem) {
+  const WeightFormat& format = problem.weights;
+  const std::string scales =
+      format.scale_type ? fmt::format("_g{}_{}", format.group, to_string(*format.scale_type)) : "";
+  return fmt::format("decode_{}{}{}_x_{}_y_{}", to_string(format.type), scales,
+                     format.has_zero_points ? "_zp" : "", to_string(problem.activations),
+                     to_string(problem.output));
+}
+
+int shared_limit(Arch arch, int blocks_per_sm) {
+  constexpr int kReservedPerBlock = 1024;
+  return (max_shared_bytes(arch) + kReservedPerBlock) / blocks_per_sm - kReservedPerBlock;
+}
+
+DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config,
+                                 Arch arch)
+    : is_hopper{arch == Arch::sm_90a},
+      block{problem.weights, problem.activations},
+      has_partial_sums{!block.is_folded() || (is_hopper && block.is_for_e4m3)},
+      signals_at_start{config.schedule == Schedule::stream_k ||
+                       config.schedule == Schedule::hybrid},
+      slabs{config.tile.rows / WeightBlock::kRows},
+      slab_step_bytes{config.tile.depth / WeightBlock::kDepth * block.bytes()},
+      team{config.consumers, sharers_of(config), 1, config.blocks_per_sm,
+           config.cluster / sharers_of(config)},
+      sums{slabs / config.consumers, config.tile.tokens},
+      weight_ring{memory, config.stages, {!is_hopper, true}},
+      x_ring{memory, config.x_stages, {!is_hopper, !is_hopper}},
+      x{x_ring.add(memory, "tiles of X",
+                   {problem.activations, tile::Major::k, config.tile.tokens, config.tile.depth,
+                    team.blocks()})},
+      weights{weight_ring.add(memory, "weights and scales", slabs * slab_step_bytes)} {
+  if (splits_in_cluster(config)) cluster_sums.emplace(memory, team, sums.registers());
+}
+
+std::optional<Error> shape_fault(const DecodeProblem& problem, const DecodeConfig& config,
+                                 Arch arch) {
+  if (auto error = range_fault(config, arch)) return error;
+  const DecodeBlueprint plan{problem, config, arch};
+  const int room = plan.is_hopper ? plan.team.consumer_registers() : plan.team.registers_at_entry();
+  // ptxas wants each wgmma to fit in the registers at entry, whatever setmaxnreg adds later.
+  constexpr int kBesideMultiply = 30;
+  const bool fits_at_entry =
+      config.tile.tokens / 2 + kBesideMultiply <= plan.team.registers_at_entry();
+  if (const int needed = registers_needed(plan, config); needed > room || !fits_at_entry) {
+    return fault(
+        "tile is {}x{}x{}, which takes about {} registers a thread with {} consumers, but the "
+        "limit is {}",
+        config.tile.rows, config.tile.tokens, config.tile.depth, needed, config.consumers,
+        fits_at_entry ? room : plan.team.registers_at_entry());
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> config_fault(const DecodeProblem& problem, const DecodeConfig& config,
+                                  Arch arch) {
+  if (auto error = shape_fault(problem, config, arch)) return error;
+  const int bytes = DecodeBlueprint{problem, config, arch}.memory.bytes();
+  const int limit = shared_limit(arch, config.blocks_per_sm);
+  if (bytes <= limit) return std::nullopt;
+  return fault(
+      "stages is {} and x_stages is {}, which take {} bytes of shared memory, but the limit is {}",
+      config.stages, config.x_stages, bytes, limit);
+}
+
+std::int64_t tokens_per_launch(const DecodeProblem& problem, const DecodeConfig& config) {
+  constexpr std::int64_t kMostTokens = 1 << 16;
+  constexpr std::int64_t kMostPartialSums = 1 << 23;
+  const std::int64_t most =
+      config.splits == 1 || splits_in_cluster(config)
+          ? kMostTokens
+          : kMostPartialSums / config.splits / round_up(problem.n, config.tile.rows);
+  return std::max<std::int64_t>(most / config.tile.tokens, 1) * config.tile.tokens;
+}
+
+std::size_t sorted_x_bytes(const DecodeProblem& problem, const DecodeConfig& config) {
+  return std::min(problem.m, tokens_per_launch(problem, config)) * problem.sorted_k *
+         size_of(problem.activations);
+}
+
+tile::WorkParameter divide_work(const DecodeProblem& problem, const DecodeConfig& config,
+                                int sm_count) {
+  const int height = config.tile.rows * sharers_of(config);
+  // A token has four times the bytes of a row of weights, which is what the order should weigh.
+  const tile::TileGrid grid{ceil_div(problem.n, height), ceil_div(problem.m, config.tile.tokens),
+                            height, 4 * config.tile.tokens};
+  const std::int64_t tiles = grid.rows * grid.columns;
+  // Parts that meet in their cluster have a block each.
+  const std::int64_t workers =
+      splits_in_cluster(config) ? tiles * config.splits : sm_count / config.cluster;
+  const tile::Workload load{tiles, ceil_div(problem.packed_k(), config.tile.depth), workers};
+  if (load.tiles > tile::kMaxSteps / load.tile_steps)
+    fail(ErrorCode::unsupported, "there are {} tiles of {} K steps, but the limit is {} steps",
+         load.tiles, load.tile_steps, tile::kMaxSteps);
+  return {tile::partition_work(load, config.schedule, config.splits),
+          tile::order_tiles(grid, sm_count / config.cluster, false)};
+}
+
+}  // namespace ptxgen::decode_detail

@@ -1,0 +1,246 @@
+// Lists the configs that can run a problem, and orders them by the cost model.
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
+
+#include "kernels/decode/cost_model.hpp"
+
+namespace ptxgen {
+namespace {
+
+using namespace decode_detail;
+
+constexpr int kMostSplits = 8;
+
+/// The caller's choice, or else the planner's.
+template <class T>
+std::vector<T> choices(const std::optional<T>& chosen, std::vector<T> usual) {
+  return chosen ? std::vector<T>{*chosen} : usual;
+}
+
+class Planner {
+ public:
+  Planner(const DecodeProblem& problem, const DeviceInfo& device, const DecodeOptions& options)
+      : problem_{problem},
+        options_{options},
+        given_{options.config},
+        arch_{options.arch.value_or(device.arch)},
+        sm_count_{std::min(options.sm_count.value_or(device.sm_count), device.sm_count)} {
+    if (!can_run(device.arch, arch_))
+      fail(ErrorCode::unsupported, "the target is {}, but the device is {}", to_string(arch_),
+           to_string(device.arch));
+    check_problem(problem, arch_);
+    require(sm_count_ >= 1, "sm_count is {}, but must be at least 1", sm_count_);
+    problem_.m = std::max<std::int64_t>(problem.m, 1);
+    if (given_.splits && !given_.schedule) given_.schedule = Schedule::split_k;
+    if (options.batch_invariant) fix_order_of_sums();
+  }
+
+  std::vector<DecodePlan> run() {
+    for (const DecodeTile& tile : choices(given_.tile, tiles())) {
+      const int slabs = tile.rows / WeightBlock::kRows;
+      const int consumers = given_.consumers.value_or(slabs > 3 ? slabs / 2 : slabs);
+      for (const int blocks_per_sm : choices(
+               given_.blocks_per_sm, arch_ == Arch::sm_90a ? std::vector{1, 2} : std::vector{1}))
+        add_schedules({tile, consumers, 2, 2, blocks_per_sm});
+    }
+    if (plans_.empty())
+      throw first_fault_.value_or(Error{ErrorCode::unsupported, "no config fits"});
+    std::ranges::stable_sort(plans_, {}, &DecodePlan::estimated_us);
+    return std::move(plans_);
+  }
+
+ private:
+  /// A token's bits depend on where K is cut, and on nothing else in a config. So that is decided
+  /// from the layer and the device alone.
+  void fix_order_of_sums() {
+    require(given_.schedule.value_or(Schedule::split_k) == Schedule::split_k,
+            "schedule is {}, but batch_invariant needs split_k",
+            to_string(given_.schedule.value_or(Schedule::split_k)));
+    const std::int64_t tiles = ceil_div(problem_.n, DecodeTile{}.rows);
+    given_.schedule = Schedule::split_k;
+    given_.splits =
+        given_.splits.value_or(std::clamp<std::int64_t>(sm_count_ / tiles, 1, kMostSplits));
+  }
+
+  [[nodiscard]] std::vector<DecodeTile> tiles() const {
+    std::set<int> widths;
+    for (const int most : {32, 64, 96, 128, 192, 256}) {
+      // The fewest tiles of at most that width, made equal.
+      const auto width = static_cast<int>(ceil_div(problem_.m, ceil_div(problem_.m, most)));
+      if (problem_.m > 4 * most && most < 96 && arch_ == Arch::sm_90a) continue;
+      widths.insert(round_up(width, width > 64 ? 16 : 8));
+      if (width > 16) widths.insert(round_up(width, 16));
+    }
+
+    std::vector<DecodeTile> all;
+    for (const int width : widths) {
+      for (const int rows : {64, 128, 192, 256}) {
+        all.push_back({rows, width, WeightBlock::kDepth});
+        if (!options_.batch_invariant) all.push_back({rows, width, 2 * WeightBlock::kDepth});
+      }
+    }
+    return all;
+  }
+
+  bool accepts(const std::optional<Error>& fault) {
+    if (fault && !first_fault_) first_fault_ = fault;
+    return !fault;
+  }
+
+  /// X comes from L2 and needs only a few stages. The weights get all the rest.
+  void choose_stages(DecodeConfig& config) const {
+    constexpr int kMostStages = 32;
+    constexpr int kBarrierBytes = 1024;
+    const DecodeBlueprint least{problem_, config, arch_};
+    const int room =
+        shared_limit(arch_, config.blocks_per_sm) - kBarrierBytes -
+        (least.cluster_sums ? least.cluster_sums->inboxes.count * least.cluster_sums->inboxes.stride
+                            : 0);
+    const int x_bytes = least.x.buffers.stride;
+    const int weight_bytes = least.weights.stride;
+    const int enough = std::max(1024 / config.tile.depth, 3);
+    config.x_stages =
+        given_.x_stages.value_or(std::clamp(room / (x_bytes + weight_bytes), 2, enough));
+    config.stages = given_.stages.value_or(
+        std::clamp((room - std::clamp(config.x_stages, 0, kMostStages) * x_bytes) / weight_bytes, 2,
+                   kMostStages));
+  }
+
+  void add_schedules(DecodeConfig config) {
+    const bool has_clusters = arch_ == Arch::sm_90a;
+    const std::int64_t tiles = ceil_div(problem_.n, std::max(config.tile.rows, 1)) *
+                               ceil_div(problem_.m, std::max(config.tile.tokens, 1));
+    const auto splits =
+        static_cast<int>(std::clamp<std::int64_t>(sm_count_ / tiles, 1, kMostSplits));
+    std::vector schedules{Schedule::data_parallel};
+    if (splits > 1) schedules.push_back(Schedule::split_k);
+    if (tiles * kMostSplits >= sm_count_)
+      schedules.push_back(tiles < 2 * sm_count_ ? Schedule::stream_k : Schedule::hybrid);
+
+    for (const Schedule schedule : choices(given_.schedule, schedules)) {
+      config.schedule = schedule;
+      if (schedule == Schedule::split_k) {
+        add_splits(config, splits);
+        continue;
+      }
+      config.splits = given_.splits.value_or(1);
+      for (const int cluster :
+           choices(given_.cluster,
+                   has_clusters && config.tile.tokens > 64 ? std::vector{1, 2} : std::vector{1})) {
+        config.cluster = cluster;
+        add(config);
+      }
+    }
+  }
+
+  /// `filling` parts of each tile would keep every SM busy.
+  void add_splits(DecodeConfig config, int filling) {
+    const int even = static_cast<int>(std::bit_floor(static_cast<unsigned>(filling)));
+    const std::optional<int> given =
+        given_.cluster > 1 && !given_.splits ? given_.cluster : given_.splits;
+    for (const int splits :
+         choices(given, even == filling ? std::vector{even} : std::vector{even, filling})) {
+      config.splits = splits;
+      const bool may_be_cluster =
+          arch_ == Arch::sm_90a && splits > 1 && splits <= tile::kLargestCluster;
+      for (const int cluster :
+           choices(given_.cluster, may_be_cluster ? std::vector{1, splits} : std::vector{1})) {
+        config.cluster = cluster;
+        add(config);
+      }
+    }
+  }
+
+  void add(DecodeConfig config) {
+    if (!accepts(shape_fault(problem_, config, arch_)) || !accepts(size_fault(config))) return;
+    choose_stages(config);
+    if (accepts(config_fault(problem_, config, arch_))) add_plan(config);
+  }
+
+  [[nodiscard]] std::optional<Error> size_fault(const DecodeConfig& config) const {
+    const auto fault = [](const std::string& message) {
+      return Error{ErrorCode::invalid_argument, message};
+    };
+    const std::int64_t k = round_up(problem_.packed_k(), WeightBlock::kDepth);
+    // A slab holds whole blocks and no more, so a K step must not run past its end.
+    if (k % config.tile.depth != 0)
+      return fault(fmt::format("tile.depth is {}, but k is {}, which allows only {}",
+                               config.tile.depth, problem_.k, WeightBlock::kDepth));
+    if (config.cluster > sm_count_)
+      return fault(fmt::format("cluster is {}, but there are {} SMs", config.cluster, sm_count_));
+    if (splits_in_cluster(config) && config.splits > k / config.tile.depth)
+      return fault(fmt::format("cluster is {}, but there are only {} K steps to split",
+                               config.cluster, k / config.tile.depth));
+    return std::nullopt;
+  }
+
+  void add_plan(const DecodeConfig& config) {
+    const DecodeBlueprint blueprint{problem_, config, arch_};
+    DecodeProblem launched = problem_;
+    launched.m = std::min(problem_.m, tokens_per_launch(problem_, config));
+    const tile::HostPartition partition = divide_work(launched, config, sm_count_).partition;
+    if (!splits_in_cluster(config) &&
+        tile::reduction_needs(partition, blueprint.team, 1).counter_bytes >
+            gemm_detail::kWorkspaceCounterBytes) {
+      accepts(Error{ErrorCode::unsupported,
+                    fmt::format("{} tiles are split, which is more than a workspace can count",
+                                partition.split_tiles)});
+      return;
+    }
+    plans_.push_back({.problem = problem_,
+                      .config = config,
+                      .arch = arch_,
+                      .sm_count = sm_count_,
+                      .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
+                      .block_size = blueprint.team.threads(),
+                      .shared_bytes = blueprint.memory.bytes(),
+                      .workspace_bytes = workspace_bound(config, blueprint, partition),
+                      .estimated_us = estimate_us(launched, config, blueprint, partition) *
+                                      static_cast<double>(ceil_div(problem_.m, launched.m))});
+  }
+
+  /// Fewer tokens can split more of their tiles, but never into more shares than there are workers.
+  [[nodiscard]] std::size_t workspace_bound(const DecodeConfig& config,
+                                            const DecodeBlueprint& blueprint,
+                                            tile::HostPartition partition) const {
+    const bool may_split_more =
+        config.schedule == Schedule::stream_k || config.schedule == Schedule::hybrid;
+    if (may_split_more && problem_.m > config.tile.tokens)
+      partition.split_shares = partition.split_tiles = sm_count_ / config.cluster;
+    if (splits_in_cluster(config)) partition = {};
+    tile::ReductionNeeds needs =
+        tile::reduction_needs(partition, blueprint.team, blueprint.sums.registers());
+    needs.partial_bytes += sorted_x_bytes(problem_, config);
+    return gemm_detail::workspace_bytes(needs);
+  }
+
+  DecodeProblem problem_;
+  const DecodeOptions& options_;
+  DecodeChoices given_;
+  Arch arch_;
+  int sm_count_;
+  std::vector<DecodePlan> plans_;
+  std::optional<Error> first_fault_;
+};
+
+}  // namespace
+
+std::vector<DecodePlan> decode_candidates(const DecodeProblem& problem, const DeviceInfo& device,
+                                          const DecodeOptions& options) {
+  std::vector<DecodePlan> plans = Planner{problem, device, options}.run();
+  for (DecodePlan& plan : plans) plan.problem = problem;
+  return plans;
+}
+
+DecodePlan plan_decode(const DecodeProblem& problem, const DeviceInfo& device,
+                       const DecodeOptions& options) {
+  return decode_candidates(problem, device, options).front();
+}
+
+}  // namespace ptxgen

@@ -1,0 +1,188 @@
+// Turns words of eight 4-bit codes into numbers that tensor cores take. At the speed of memory
+// there is time for about 38 instructions a word, and for half as many logic operations and right
+// shifts.
+
+#include "kernels/decode/unpack.hpp"
+
+#include <ptxgen/tile/layout.hpp>
+
+namespace ptxgen::decode_detail {
+namespace {
+
+using namespace ptx;
+using Word = LoadedWeights::Word;
+using Words = std::vector<Word>;
+
+constexpr std::uint32_t kEachHalf = 0x00010001;
+constexpr std::uint32_t kEachByte = 0x01010101;
+constexpr int kSymmetricZero = 8;
+
+/// MXFP4's largest code, 6, times 2⁶ is the largest such number in e4m3.
+constexpr int kE4m3Headroom = 6;
+
+std::uint32_t in_both_halves(DType dtype, double value) {
+  return static_cast<std::uint32_t>(encode(dtype, value)) * kEachHalf;
+}
+
+/// Four e4m3 numbers in a word.
+std::uint32_t table_of(std::initializer_list<double> values, double factor = 1) {
+  std::uint32_t word = 0;
+  for (const double value : values)
+    word = word >> 8 | static_cast<std::uint32_t>(encode(DType::e4m3, value * factor)) << 24;
+  return word;
+}
+
+/// A code in the last bits of a power of two is that much more than the power.
+Words int4_to_halves(DType dtype, const Word& codes, const Word& zero) {
+  const Type half = tile::register_type(dtype);
+  const double power = dtype == DType::f16 ? 1024 : 128;
+  const std::uint32_t base = in_both_halves(dtype, power);
+  const Word less_zero = mad(zero, kEachHalf, in_both_halves(dtype, -power));
+  Words pairs;
+  for (int i = 0; i < 4; ++i) {
+    // f16 has room for a second nibble, which saves a shift.
+    if (dtype == DType::f16 && i % 2 == 1) {
+      const Word sixteenfold = mask_and_set(codes >> 4 * (i - 1), 0xf0 * kEachHalf, base);
+      pairs.push_back(mad_halves(half, sixteenfold, in_both_halves(dtype, 1.0 / 16),
+                                 mad(zero, 16 * kEachHalf, in_both_halves(dtype, -power / 16))));
+    } else {
+      pairs.push_back(mad_halves(half, mask_and_set(codes >> 4 * i, 0xf * kEachHalf, base),
+                                 in_both_halves(dtype, 1), less_zero));
+    }
+  }
+  return pairs;
+}
+
+/// A code's three bits, put at the edge of exponent and fraction, are its value times a tiny power
+/// of two, subnormal 0.5 included. One multiplication undoes that and applies the fold.
+Words mxfp4_to_halves(DType dtype, const Word& codes, const Word& fold) {
+  const int fraction_bits = dtype == DType::f16 ? 10 : 7;
+  const int bias = dtype == DType::f16 ? 15 : 127;
+  const int to_magnitude = fraction_bits - 1;
+  constexpr int kToSign = 12;
+  const Word factor =
+      mad(fold, -(kEachHalf << fraction_bits), (2 * bias - 1) * (kEachHalf << fraction_bits));
+  const std::uint32_t kept = (0x8000 | 7 << to_magnitude) * kEachHalf;
+  Words pairs;
+  for (int i = 0; i < 4; ++i) {
+    const int at = 4 * (i % 2);
+    const Word code = codes >> 8 * (i / 2) & (0xf << at) * kEachHalf;
+    const std::uint32_t sign_copy = 1 << (kToSign - at);
+    const std::uint32_t magnitude_copy = 1 << (to_magnitude - at);
+    // In bf16 the two copies do not touch, so one product makes both.
+    const Word copies = dtype == DType::bf16 ? code * (sign_copy + magnitude_copy)
+                                             : code * sign_copy | code * magnitude_copy;
+    pairs.push_back(
+        mad_halves(tile::register_type(dtype), copies & kept, factor, in_both_halves(dtype, -0.0)));
+  }
+  return pairs;
+}
+
+/// prmt looks a nibble up in a table of eight bytes, and with the nibble's top bit set gives the
+/// entry's sign. So two tables of entries with no sign each answer for half of the codes, and give
+/// 0 for the others. The negative numbers are all even as bytes, and are kept halved.
+Words symmetric_to_e4m3(Kernel& k, const Word& codes) {
+  const Word flipped = codes ^ 0x88888888U;
+  Words bytes;
+  for (const int shift : {0, 16}) {
+    const Word negative =
+        prmt(k, table_of({-8, -7, -6, -5}) / 2, table_of({-4, -3, -2, -1}) / 2, codes >> shift);
+    bytes.push_back(mad(negative, 2,
+                        prmt(k, table_of({0, 1, 2, 3}), table_of({4, 5, 6, 7}), flipped >> shift)));
+  }
+  return bytes;
+}
+
+/// A byte from 0 to 15 is that many times 2⁻⁹ in e4m3. Both differences are taken with a bit to
+/// borrow from, and the one that has kept it is the magnitude.
+Words asymmetric_to_e4m3(Kernel& k, const Word& codes, const Word& zero) {
+  constexpr std::uint32_t kSigns = 0x80 * kEachByte;
+  const Word below = mad(zero, -kEachByte, kSigns);
+  const Word above = mad(zero, kEachByte, kSigns);
+  Words bytes;
+  for (const int shift : {0, 4}) {
+    const Word code = codes >> shift & 0xf * kEachByte;
+    const Word up = code + below;
+    const Word is_up = prmt(k, up, 0, 0xba98);
+    bytes.push_back(((up ^ kSigns) & is_up) | ((above - code) & ~is_up));
+  }
+  return bytes;
+}
+
+/// The fold comes off the exponents of a table of magnitudes.
+Words mxfp4_to_e4m3(Kernel& k, const Word& codes, const Word& fold) {
+  constexpr std::uint32_t kExponents = 8 * kEachByte;
+  const Word small = mad(fold, -(kExponents << 8), table_of({0, 0.5, 1, 1.5}, 1 << kE4m3Headroom));
+  const Word large = mad(fold, -kExponents, table_of({2, 3, 4, 6}, 1 << kE4m3Headroom));
+  const Word magnitudes = codes & 0x77777777;
+  return {prmt(k, small, large, magnitudes) | (codes & 0x80 * kEachByte),
+          prmt(k, small, large, magnitudes >> 16) | (codes << 4 & 0x80 * kEachByte)};
+}
+
+}  // namespace
+
+LoadedWeights::LoadedWeights(Kernel& k, const WeightBlock& block, DType activations,
+                             const Shared<u8>& start, const Word& thread)
+    : k_{k}, block_{block}, activations_{activations} {
+  const auto append = [](Words& all, const Words& more) {
+    all.insert(all.end(), more.begin(), more.end());
+  };
+  const Shared<u8> own_codes = start[thread * WeightBlock::word_offset(1, 0, 0)];
+  for (const int part : {0, 2})
+    append(codes_, load_words(own_codes[WeightBlock::word_offset(0, part, 0)], 4));
+
+  const Word row = thread / 4 * 2;
+  const int row_bytes = block.scale_offset(0, 1) - block.scale_offset(0, 0);
+  for (int group = 0; group < (block.is_folded() ? 1 : block.groups()); ++group) {
+    append(scales_,
+           load_words(start[row * row_bytes][block.scale_offset(group, 0)], row_bytes / 2));
+    if (block.format.has_zero_points)
+      zero_points_.push_back(
+          convert<u32>(load(start[row][block.zero_point_offset(group, 0)].as<u16>())));
+  }
+}
+
+Word LoadedWeights::zero_point(int part, int row) const {
+  if (!block_.format.has_zero_points) return k_.constant<u32>(kSymmetricZero);
+  return zero_points_[part * WeightBlock::kWordDepth / block_.format.group] >> 8 * row & 0xff;
+}
+
+Word LoadedWeights::fold(int part, int row) const {
+  if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
+  return prmt(k_, scales_[row], 0, 0x4440 + part);
+}
+
+std::vector<Fragment> LoadedWeights::unpack(int part) const {
+  const auto of_row = [&](int row) {
+    const Word& codes = codes_[2 * part + row];
+    if (block_.format.type == WeightType::mxfp4) {
+      return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold(part, row))
+                                : mxfp4_to_halves(activations_, codes, fold(part, row));
+    }
+    if (!block_.is_for_e4m3) return int4_to_halves(activations_, codes, zero_point(part, row));
+    return block_.format.has_zero_points ? asymmetric_to_e4m3(k_, codes, zero_point(part, row))
+                                         : symmetric_to_e4m3(k_, codes);
+  };
+  const Words upper = of_row(0);
+  const Words lower = of_row(1);
+  std::vector<Fragment> fragments;
+  for (std::size_t i = 0; i < upper.size(); i += 2) {
+    const Fragment words{upper[i], lower[i], upper[i + 1], lower[i + 1]};
+    fragments.push_back(block_.is_for_e4m3 ? make_fragment(words) : words);
+  }
+  return fragments;
+}
+
+Val<f32> LoadedWeights::scale(int group, int row) const {
+  if (!block_.format.scale_type) return k_.constant<f32>(1);
+  if (block_.format.scale_type == DType::f32) return reinterpret<f32>(scales_[2 * group + row]);
+  return unpack_widened(tile::register_type(*block_.format.scale_type), scales_[group])[row];
+}
+
+float LoadedWeights::unit_of(const WeightBlock& block) {
+  if (!block.is_for_e4m3) return 1;
+  if (block.is_folded()) return 1.0F / (1 << kE4m3Headroom);
+  return block.format.has_zero_points ? 0x1p9F : 1;
+}
+
+}  // namespace ptxgen::decode_detail

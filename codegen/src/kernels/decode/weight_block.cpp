@@ -1,0 +1,47 @@
+#include <ptxgen/detail/decode/weight_block.hpp>
+
+#include <ptxgen/support/fail.hpp>
+
+namespace ptxgen::decode_detail {
+
+WeightBlock::WeightBlock(const WeightFormat& weight_format, DType activations)
+    : format{weight_format}, is_for_e4m3{activations == DType::e4m3} {
+  if (!is_for_e4m3 && size_of(activations) != 2)
+    fail(ErrorCode::unsupported, "the activations are {}, but must be e4m3, bf16 or f16",
+         to_string(activations));
+  const std::string_view type = to_string(format.type);
+  if (format.type == WeightType::int4) {
+    require(format.group == 32 || format.group == 64 || format.group == 128,
+            "group is {}, but must be 32, 64 or 128", format.group);
+    require(!is_folded(), "scale_type is missing, but {} needs one", type);
+  } else {
+    require(format.group == kWordDepth, "group is {}, but must be {} for {}", format.group,
+            kWordDepth, type);
+    require(!format.has_zero_points, "{} has no zero points", type);
+  }
+  require(is_folded() || scale_bytes() == 2 || format.scale_type == DType::f32,
+          "scale_type is {}, but must be f16, bf16 or f32",
+          to_string(format.scale_type.value_or(DType::f32)));
+}
+
+std::array<WeightBlock::Place, 8> WeightBlock::places(int thread) const {
+  const int lane = thread % 4;
+  std::array<Place, 8> all;
+  for (int i = 0; i < 8; ++i) {
+    // The order of the bits is the one that unpacks in the fewest instructions: see unpack.cpp.
+    Place& place = all[i];
+    if (is_for_e4m3) {
+      const int in_bytes = 8 * (i % 4) + 4 * (i / 4);
+      place.k = 16 * (i / 4) + 4 * lane + i % 4;
+      place.low_bits = format.has_zero_points ? in_bytes : 4 * i;
+      place.top_bit = format.type == WeightType::mxfp4 ? (in_bytes ^ 4) + 3 : place.low_bits + 3;
+    } else {
+      place.k = 8 * (i / 2) + 2 * lane + i % 2;
+      place.low_bits = 4 * (i / 2) + 16 * (i % 2);
+      place.top_bit = place.low_bits + 3;
+    }
+  }
+  return all;
+}
+
+}  // namespace ptxgen::decode_detail

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <ptxgen/device.hpp>
+#include <ptxgen/weights.hpp>
+#include <ptxgen/workspace.hpp>
+
+namespace ptxgen {
+
+/// Packed weights in a device's memory.
+class DeviceWeights {
+ public:
+  DeviceWeights(const Device& device, const PackedWeights& packed);
+
+  [[nodiscard]] DecodeProblem problem(std::int64_t m, DType activations, DType output) const;
+
+  /// The bytes of PackedWeights::blocks: codes, scales and zero points.
+  [[nodiscard]] DeviceSpan blocks() const { return blocks_; }
+
+ private:
+  friend class Decode;
+
+  const detail::Backend* backend_;
+  DecodeProblem layer_;
+  Buffer blocks_;
+  Buffer row_terms_;
+  Buffer sources_;
+};
+
+/// X and Y are row-major, with a token in each row.
+struct DecodeArgs {
+  DeviceSpan x{};             ///< Its address and its rows' distance must be multiples of 16 bytes.
+  DeviceSpan token_scales{};  ///< For e4m3 alone: an f32 for each token.
+  DeviceSpan y{};
+  std::optional<std::int64_t> m{};    ///< At most the prepared one, which is the default.
+  std::optional<std::int64_t> ldx{};  ///< By default K.
+  std::optional<std::int64_t> ldy{};  ///< By default N.
+  WorkspaceRef workspace{};
+  Stream stream = nullptr;
+};
+
+/// A prepared product with 4-bit weights. It serves every layer that has its problem, and any
+/// thread.
+class Decode {
+ public:
+  /// Plans and compiles.
+  Decode(const Device& device, const DecodeProblem& problem, const DecodeOptions& options = {});
+
+  /// Enqueues Y = X · Wᵀ + bias. It does not allocate, synchronise or compile.
+  void launch(const DeviceWeights& weights, const DecodeArgs& args) const;
+
+  [[nodiscard]] const DecodePlan& plan() const;
+  [[nodiscard]] std::size_t workspace_bytes() const { return plan().workspace_bytes; }
+
+ private:
+  class Kernels;
+  std::shared_ptr<const Kernels> kernels_;
+};
+
+/// Rows of X and of Q must start at multiples of 16 bytes.
+struct QuantizeArgs {
+  std::int64_t m = 0;
+  std::int64_t k = 0;  ///< A multiple of 32.
+  DeviceSpan x{};
+  DeviceSpan q{};
+  DeviceSpan token_scales{};
+  std::optional<std::int64_t> ldx{};
+  std::optional<std::int64_t> ldq{};
+  Stream stream = nullptr;
+};
+
+/// Rounds tokens of bf16 or f16 to e4m3, each scaled so that its largest value becomes 448.
+class Quantizer {
+ public:
+  /// Of the options, it heeds `arch` and `pdl`.
+  Quantizer(const Device& device, DType from, const DecodeOptions& options = {});
+
+  void launch(const QuantizeArgs& args) const;
+
+ private:
+  DType from_;
+  Function function_;
+  bool pdl_;
+};
+
+}  // namespace ptxgen

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <ptxgen/kernels/decode.hpp>
+
+/// 4-bit weights on the host.
+namespace ptxgen {
+
+/// A linear layer of `n` outputs and `k` inputs, whichever checkpoint it came from.
+struct QuantizedLayer {
+  WeightType type = WeightType::int4;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::int64_t groups = 0;
+  std::vector<std::uint8_t> codes{};        ///< [n][k / 2]. The low nibble is the even input's.
+  std::vector<std::int32_t> group_of{};     ///< [k]. Act-order scatters them.
+  std::vector<float> scales{};              ///< [n][groups]. For MXFP4, powers of two or NaN.
+  std::vector<std::uint8_t> zero_points{};  ///< [n][groups] for int4, or none if all are 8.
+  std::vector<float> bias{};                ///< [n], or none.
+
+  /// With codes of 0, scales of 1, and a group for each `group` inputs in turn.
+  [[nodiscard]] static QuantizedLayer make(WeightType type, std::int64_t n, std::int64_t k,
+                                           std::int64_t group);
+
+  /// Throws unless its parts agree with one another.
+  void check() const;
+
+  [[nodiscard]] int code(std::int64_t row, std::int64_t input) const;
+  void set_code(std::int64_t row, std::int64_t input, int code);
+
+  /// Exactly what the checkpoint means.
+  [[nodiscard]] double weight(std::int64_t row, std::int64_t input) const;
+};
+
+/// One layer with the outputs of all, in order. They must have the same inputs and groups.
+[[nodiscard]] QuantizedLayer fuse(std::span<const QuantizedLayer> layers);
+
+[[nodiscard]] QuantizedLayer slice_outputs(const QuantizedLayer& layer, std::int64_t first,
+                                           std::int64_t count);
+
+/// Only the slice that starts at input 0 keeps the bias, so that the slices' results add up.
+[[nodiscard]] QuantizedLayer slice_inputs(const QuantizedLayer& layer, std::int64_t first,
+                                          std::int64_t count);
+
+/// A layer as the kernels read it. Take its vectors as opaque.
+struct PackedWeights {
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  WeightFormat format{};
+  bool is_for_e4m3 = false;  ///< Or else for bf16 and f16 activations alike.
+  std::vector<std::byte> blocks{};
+  std::vector<float> row_terms{};
+  std::vector<std::int32_t> sources{};  ///< For act-order: the input at each packed place.
+
+  /// Throws unless its parts agree with one another.
+  void check() const;
+
+  [[nodiscard]] DecodeProblem problem(std::int64_t m, DType activations, DType output) const;
+};
+
+/// Loses nothing: scales keep their precision, and MXFP4 is folded only where that is exact.
+[[nodiscard]] PackedWeights pack_weights(const QuantizedLayer& layer, DType activations);
+
+/// A layer with the same weights, though perhaps in more groups.
+[[nodiscard]] QuantizedLayer unpack_weights(const PackedWeights& packed);
+
+}  // namespace ptxgen

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ptxgen/decode.hpp>
+#include <ptxgen/detail/host_matrix.hpp>
+#include <ptxgen/oracle.hpp>
+
+/// Data for decode problems, and the check of their results, for tests and for the command.
+namespace ptxgen::detail {
+
+struct LayerRecipe {
+  WeightType type = WeightType::int4;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::int64_t group = 128;  ///< MXFP4 ignores it.
+  bool has_zero_points = false;
+  bool has_act_order = false;
+  bool has_bias = false;
+};
+
+/// Random codes, with scales of both signs in f16 for int4, and over four powers of two for MXFP4.
+[[nodiscard]] QuantizedLayer random_layer(const LayerRecipe& recipe, std::uint64_t seed);
+
+/// Activations on the host.
+struct Tokens {
+  /// Normal random values, with NaN between the rows.
+  Tokens(DType dtype, std::int64_t m, std::int64_t k, std::uint64_t seed, std::int64_t padding = 0);
+
+  HostMatrix x;
+  std::vector<float> scales;  ///< None unless they are e4m3.
+};
+
+/// The same on a device, with room for Y.
+class DeviceTokens {
+ public:
+  DeviceTokens(const Device& device, const Tokens& tokens, DType output, std::int64_t n,
+               std::int64_t padding = 0);
+
+  [[nodiscard]] DecodeArgs args() const;
+  [[nodiscard]] HostMatrix download_y(Stream stream = nullptr) const;
+
+ private:
+  Device device_;
+  HostMatrix blank_y_;
+  std::int64_t ldx_;
+  Buffer x_;
+  Buffer scales_;
+  Buffer y_;
+};
+
+/// Compares Y with float64 on the dequantized weights: all of it, or an even sample of tokens and
+/// outputs that takes about `most_products` multiplications.
+[[nodiscard]] oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens,
+                                           const HostMatrix& y, double most_products = 0x1p31);
+
+}  // namespace ptxgen::detail

@@ -1,0 +1,125 @@
+#include <ptxgen/detail/decode_data.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <random>
+
+#include "bound.hpp"
+
+namespace ptxgen::detail {
+namespace {
+
+Buffer upload(const Device& device, std::span<const std::byte> bytes) {
+  Buffer buffer = device.allocate(bytes.size());
+  device.upload(buffer, bytes.data(), bytes.size());
+  return buffer;
+}
+
+/// About `count` evenly spaced indices below `size`, with the first and the last.
+std::vector<std::int64_t> sample(std::int64_t size, double count) {
+  const auto taken =
+      static_cast<std::int64_t>(std::min(std::max(count, 2.0), static_cast<double>(size)));
+  std::vector<std::int64_t> indices(taken);
+  for (std::int64_t i = 1; i < taken; ++i) indices[i] = i * (size - 1) / (taken - 1);
+  return indices;
+}
+
+double dot(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+}  // namespace
+
+QuantizedLayer random_layer(const LayerRecipe& recipe, std::uint64_t seed) {
+  const bool is_int4 = recipe.type == WeightType::int4;
+  QuantizedLayer layer = QuantizedLayer::make(recipe.type, recipe.n, recipe.k,
+                                              is_int4 ? recipe.group : kMxfp4Format.group);
+  std::mt19937_64 random{seed};
+  for (std::size_t i = 0; i < layer.codes.size(); i += sizeof(std::uint64_t)) {
+    const std::uint64_t bits = random();
+    std::memcpy(&layer.codes[i], &bits, std::min(sizeof bits, layer.codes.size() - i));
+  }
+  for (float& scale : layer.scales) {
+    const std::uint64_t bits = random();
+    const float power = static_cast<float>(1 << bits % 4) / 1024;
+    scale = is_int4 ? power * static_cast<float>(1024 + (bits >> 8) % 1024) /
+                          ((bits & 16) != 0 ? 1024.0F : -1024.0F)
+                    : power;
+    if (recipe.has_zero_points) layer.zero_points.push_back((bits >> 32) % 16);
+  }
+  for (std::int64_t i = 1; recipe.has_act_order && i < layer.k; ++i)
+    std::swap(layer.group_of[i], layer.group_of[random() % (i + 1)]);
+  for (std::int64_t i = 0; recipe.has_bias && i < layer.n; ++i)
+    layer.bias.push_back(static_cast<float>(random() % 512) / 256 - 1);
+  return layer;
+}
+
+Tokens::Tokens(DType dtype, std::int64_t m, std::int64_t k, std::uint64_t seed,
+               std::int64_t padding)
+    : x{dtype, {m, k}, k + padding} {
+  x.fill_normal(seed);
+  for (std::int64_t i = 0; dtype == DType::e4m3 && i < m; ++i)
+    scales.push_back(0.5F + static_cast<float>(i % 7) / 5);
+}
+
+DeviceTokens::DeviceTokens(const Device& device, const Tokens& tokens, DType output, std::int64_t n,
+                           std::int64_t padding)
+    : device_{device},
+      blank_y_{output, {tokens.x.shape().lines, n}, n + padding},
+      ldx_{tokens.x.ld()},
+      x_{upload(device, tokens.x.bytes())},
+      scales_{upload(device, std::as_bytes(std::span{tokens.scales}))},
+      y_{upload(device, blank_y_.bytes())} {}
+
+DecodeArgs DeviceTokens::args() const {
+  return {.x = x_,
+          .token_scales = scales_,
+          .y = y_,
+          .m = blank_y_.shape().lines,
+          .ldx = ldx_,
+          .ldy = blank_y_.ld()};
+}
+
+HostMatrix DeviceTokens::download_y(Stream stream) const {
+  HostMatrix y = blank_y_;
+  device_.download(y.bytes().data(), y_, y_.size(), stream);
+  return y;
+}
+
+oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, const HostMatrix& y,
+                             double most_products) {
+  const double outputs = most_products / static_cast<double>(layer.k);
+  const std::vector<std::int64_t> chosen = sample(y.shape().lines, std::sqrt(outputs));
+  std::vector<std::vector<double>> xs(chosen.size(), std::vector<double>(layer.k));
+  std::vector<double> norms;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const double scale = tokens.scales.empty() ? 1 : tokens.scales[chosen[i]];
+    for (std::int64_t k = 0; k < layer.k; ++k) xs[i][k] = scale * tokens.x.get(chosen[i], k);
+    norms.push_back(std::sqrt(dot(xs[i], xs[i])));
+  }
+
+  // Each group's sum is scaled and added with one more rounding, and a group has at least 32.
+  const oracle::Bound bound{y.dtype(), layer.k + layer.k / 2, 1, 1,
+                            tokens.x.dtype() == DType::e4m3};
+  oracle::Verdict verdict{oracle::Reference::cpu};
+  std::vector<double> weights(layer.k);
+  // Dequantizing a weight takes as long as several multiplications.
+  for (const std::int64_t row : sample(layer.n, outputs / static_cast<double>(chosen.size() + 4))) {
+    for (std::int64_t k = 0; k < layer.k; ++k) weights[k] = layer.weight(row, k);
+    const double norm = std::sqrt(dot(weights, weights));
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      oracle::Element element =
+          bound.judge(y.get(chosen[i], row), dot(xs[i], weights), norms[i] * norm,
+                      layer.bias.empty() ? 0 : layer.bias[row]);
+      element.row = chosen[i];
+      element.column = row;
+      oracle::count(element, verdict);
+    }
+  }
+  verdict.padding_intact = y.has_same_padding(HostMatrix{y.dtype(), y.shape(), y.ld()});
+  return verdict;
+}
+
+}  // namespace ptxgen::detail
