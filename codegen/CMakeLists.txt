@@ -55,6 +55,7 @@ ptxgen_add_layer(codegen
   src/kernels/decode/blueprint.cpp
   src/kernels/decode/config.cpp
   src/kernels/decode/cost_model.cpp
+  src/kernels/decode/floor.cpp
   src/kernels/decode/generate.cpp
   src/kernels/decode/loads.cpp
   src/kernels/decode/output.cpp

@@ -11,3 +11,4 @@ target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
 
 add_subdirectory(oracle)
 add_subdirectory(sim)
+add_subdirectory(checkpoint)

@@ -43,16 +43,30 @@ ptxgen_add_suite(codegen
 
 ptxgen_add_suite(assembly SOURCES support/main.cpp codegen/assembly_test.cpp codegen/isa_test.cpp)
 
-# Every build compiles the fuzz target, and the `fuzz` preset links it with libFuzzer.
-add_library(ptxgen_parser_fuzz OBJECT codegen/parser_fuzz.cpp)
-target_include_directories(ptxgen_parser_fuzz PRIVATE .)
-target_link_libraries(ptxgen_parser_fuzz PUBLIC ptxgen::codegen)
-ptxgen_configure(ptxgen_parser_fuzz)
-if(PTXGEN_FUZZ)
-  add_executable(parser_fuzz)
-  target_link_libraries(parser_fuzz PRIVATE ptxgen_parser_fuzz -fsanitize=fuzzer)
-  ptxgen_configure(parser_fuzz)
-endif()
+# Every build compiles the fuzz targets, and the `fuzz` preset links them with libFuzzer.
+function(ptxgen_add_fuzzer name source)
+  add_library(ptxgen_${name} OBJECT ${source})
+  target_include_directories(ptxgen_${name} PRIVATE .)
+  target_link_libraries(ptxgen_${name} PUBLIC ${ARGN})
+  ptxgen_configure(ptxgen_${name})
+  if(PTXGEN_FUZZ)
+    add_executable(${name})
+    target_link_libraries(${name} PRIVATE ptxgen_${name} -fsanitize=fuzzer)
+    ptxgen_configure(${name})
+  endif()
+endfunction()
+
+add_library(ptxgen_checkpoint_internals INTERFACE)
+target_include_directories(ptxgen_checkpoint_internals INTERFACE ../runtime/checkpoint/src)
+target_link_libraries(ptxgen_checkpoint_internals INTERFACE ptxgen::checkpoint nlohmann_json::nlohmann_json)
+
+ptxgen_add_fuzzer(parser_fuzz codegen/parser_fuzz.cpp ptxgen::codegen)
+ptxgen_add_fuzzer(checkpoint_fuzz checkpoint/checkpoint_fuzz.cpp ptxgen_checkpoint_internals)
+
+ptxgen_add_suite(checkpoint
+  SOURCES support/main.cpp checkpoint/checkpoint_test.cpp
+  LIBRARIES ptxgen_checkpoint_internals ptxgen_tools)
+add_dependencies(checkpoint_tests ptxgen)
 
 ptxgen_add_suite(jit SOURCES support/main.cpp jit/device_test.cpp jit/files_test.cpp)
 
@@ -80,6 +94,8 @@ target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/sim/s
 # These run on the simulator, scaled down, and on a GPU.
 add_library(ptxgen_device_tests OBJECT
   device/builder_test.cpp
+  device/decode_cases_test.cpp
+  device/decode_random_test.cpp
   device/gemm_cases_test.cpp
   device/gemm_concurrency_test.cpp
   device/gemm_random_test.cpp)

@@ -1,11 +1,15 @@
 # All of the command but its argument parsing, so that tests can link it.
 add_library(ptxgen_tools STATIC
+  bench/decode_bench.cpp
   bench/gemm_bench.cpp
   bench/timing.cpp
   command/arguments.cpp
   command/bench.cpp
   command/bench_chart.cpp
+  command/bench_decode.cpp
   command/check.cpp
+  command/decode.cpp
+  command/decode_options.cpp
   command/devices.cpp
   command/emit.cpp
   command/info.cpp
@@ -22,7 +26,7 @@ add_library(ptxgen_tools STATIC
   formats/svg.cpp
   formats/unicode.cpp)
 target_include_directories(ptxgen_tools PUBLIC .)
-target_link_libraries(ptxgen_tools PUBLIC ptxgen::oracle ptxgen::sim ptxgen_support nlohmann_json::nlohmann_json)
+target_link_libraries(ptxgen_tools PUBLIC ptxgen::checkpoint ptxgen::oracle ptxgen::sim ptxgen_support nlohmann_json::nlohmann_json)
 target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
 ptxgen_configure(ptxgen_tools)
 

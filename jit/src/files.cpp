@@ -17,30 +17,38 @@ namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-std::error_code write_directly(const fs::path& path, std::string_view content) {
-  std::FILE* file = std::fopen(path.c_str(), "wb");
-  if (file == nullptr) return last_error();
-  std::error_code error;
-  if (std::fwrite(content.data(), 1, content.size(), file) != content.size()) error = last_error();
-  if (std::fclose(file) != 0 && !error) error = last_error();
-  return error;
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+using Fill = std::function<void(FileWriter&)>;
+
+void check(bool has_succeeded) {
+  if (!has_succeeded) throw std::system_error{last_error()};
 }
 
-std::error_code write_and_rename(const fs::path& path, std::string_view content) {
+void write_directly(const fs::path& path, const Fill& fill) {
+  File file{std::fopen(path.c_str(), "wb"), &std::fclose};
+  check(file != nullptr);
+  FileWriter writer{file.get()};
+  fill(writer);
+  check(std::fclose(file.release()) == 0);
+}
+
+void write_and_rename(const fs::path& path, const Fill& fill) {
   static std::atomic<int> serial = 0;
   const fs::path draft = path.parent_path() / fmt::format(".ptxgen-{}-{}.tmp", getpid(), serial++);
-  std::error_code error = write_directly(draft, content);
-  if (!error) fs::rename(draft, path, error);
-  std::error_code ignored;
-  if (error) fs::remove(draft, ignored);
-  return error;
+  try {
+    write_directly(draft, fill);
+    fs::rename(draft, path);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
+  }
 }
 
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t limit) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen(path.c_str(), "rb"),
-                                                             &std::fclose};
+  const File file{std::fopen(path.c_str(), "rb"), &std::fclose};
   if (!file) {
     fail(ErrorCode::invalid_argument, "cannot read {}: {}", path.string(), last_error().message());
   }
@@ -63,17 +71,25 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   return content;
 }
 
+void FileWriter::write(std::span<const std::byte> bytes) {
+  check(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file_) == bytes.size());
+}
+
+void FileWriter::seek(std::size_t offset) {
+  check(std::fseek(file_, static_cast<long>(offset), SEEK_SET) == 0);
+}
+
 void write_file(const fs::path& path, std::string_view content) {
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (!fs::exists(status)) {
-    error = write_and_rename(path, content);
-  } else if (!fs::is_regular_file(status)) {
-    error = write_directly(path, content);
-  } else if (const fs::path target = fs::canonical(path, error); !error) {
-    error = write_and_rename(target, content);
-  }
-  if (error) fail(ErrorCode::io, "cannot write {}: {}", path.string(), error.message());
+  write_file(path, [&](FileWriter& file) { file.write(std::as_bytes(std::span{content})); });
+}
+
+void write_file(const fs::path& path, const Fill& fill) try {
+  std::error_code is_missing;
+  const fs::file_status status = fs::status(path, is_missing);
+  if (fs::exists(status) && !fs::is_regular_file(status)) return write_directly(path, fill);
+  write_and_rename(fs::exists(status) ? fs::canonical(path) : path, fill);
+} catch (const std::system_error& error) {
+  fail(ErrorCode::io, "cannot write {}: {}", path.string(), error.code().message());
 }
 
 }  // namespace ptxgen::detail

@@ -1,5 +1,6 @@
 // ptxas must take every kernel without a spill, a warning or a serialised wgmma.
 
+#include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 
@@ -68,6 +69,26 @@ TEST_CASE("the check does notice a spill and a serialised wgmma") {
   CHECK_CONTAINS(complaints_with("inc.sync.aligned.u32 240", "inc.sync.aligned.u32 168"),
                  "spill stores");
   CHECK_CONTAINS(complaints_with("wgmma.wait_group.sync.aligned 0;", ""), "C75");
+}
+
+TEST_CASE("the decode kernels that the planner picks assemble cleanly, for every target") {
+  const WeightFormat formats[] = {{}, kMxfp4Format, {WeightType::int4, 32, DType::bf16, true}};
+  int turn = 0;
+  for (const Arch arch : {Arch::sm_90a, Arch::sm_80, Arch::sm_86, Arch::sm_89, Arch::sm_120}) {
+    for (const DType activations : {DType::e4m3, DType::bf16, DType::f16}) {
+      for (const std::int64_t m :
+           arch == Arch::sm_90a ? std::vector{1, 16, 40, 64, 512} : std::vector{24}) {
+        const DecodeProblem problem{m, turn % 2 == 0 ? 4096 : 17408, 4096, formats[turn % 3],
+                                    activations};
+        ++turn;
+        const DecodeConfig config = plan_decode(problem, describe_device(arch)).config;
+        INFO(to_string(problem), " ", to_string(config));
+        CHECK(assembler_complaints(generate_decode(problem, config, arch).ptx, arch) == "");
+      }
+    }
+    CHECK(assembler_complaints(generate_quantizer(DType::bf16, arch).ptx, arch) == "");
+    CHECK(assembler_complaints(generate_gather(DType::e4m3, arch).ptx, arch) == "");
+  }
 }
 
 }  // namespace

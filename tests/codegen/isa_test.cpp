@@ -34,7 +34,10 @@ std::string operand_for(const isa::OperandRule& rule, std::string_view opcode,
   switch (rule.kind) {
     case OperandKind::value:
     case OperandKind::source: return register_for(rule.type, 0);
-    case OperandKind::immediate: return opcode.starts_with("setmaxnreg") ? "168" : "1";
+    case OperandKind::immediate:
+      return opcode.starts_with("setmaxnreg")    ? "168"
+             : opcode.starts_with("cp.async.cg") ? "16"
+                                                 : "1";
     case OperandKind::vector: return registers_for(rule.type, rule.count);
     case OperandKind::pair: return register_for(rule.type, 0) + "|%p";
     case OperandKind::address:

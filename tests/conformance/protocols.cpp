@@ -264,11 +264,94 @@ Case multiplies(DType dtype) {
   return made;
 }
 
+Case plain_copies() {
+  Case made{"cp.async, st.async and a bulk copy"};
+  made.add(fmt::format(R"(setp.eq.u32 %p0, %t, 0;
+    @%p0 mbarrier.init.shared.b64 [arena], 257;
+    {0}
+    and.b64 %b64_1, %in, -16; mad.lo.u32 %b32_1, %t, 16, %shared; rem.u32 %b32_2, %t, 17;
+    cp.async.cg.shared.global [%b32_1+1024], [%b64_1+{1}], 16, %b32_2;
+    cp.async.mbarrier.arrive.noinc.shared.b64 [arena];
+    @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [arena], 8192;
+    @%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [arena+8192], [%b64_1+{1}], 4096, [arena];
+    mov.u32 %b32_3, %cluster_ctarank; xor.b32 %b32_3, %b32_3, 1;
+    mapa.shared::cluster.u32 %b32_4, %b32_1, %b32_3; mapa.shared::cluster.u32 %b32_5, %shared, %b32_3;
+    st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%b32_4+16384], {{%t, %b32_2, %b32_3, %t}}, [%b32_5];
+    again: mbarrier.test_wait.parity.shared.b64 %p1, [arena], 0;
+    @!%p1 bra again;)",
+                       kSyncCluster, input_offset(Type::f64, 0)));
+  for (const int start : {1024, 8192, 16384}) {
+    made.add(fmt::format("ld.shared.v2.b64 {{%b64_0, %b64_2}}, [%b32_1+{}];", start));
+    for (const int half : {0, 2}) made.keep(fmt::format("the bytes at {}", start), 64, half);
+  }
+  made.add(kSyncCluster);
+  return made;
+}
+
+/// Fragments of 2, 3, 4 and 6 with either sign, whose products are exact in every type.
+Case multiplies_from_registers(DType dtype) {
+  Case made{fmt::format("mma and wgmma with registers of {}", to_string(dtype))};
+  const auto in_each = [&](std::uint64_t bits) {
+    return bits * (size_of(dtype) == 1 ? 0x01010101 : 0x00010001);
+  };
+  const std::uint64_t varied = encode(dtype, -0.0) | (encode(dtype, 2) ^ encode(dtype, 3)) |
+                               (encode(dtype, 2) ^ encode(dtype, 4));
+  const auto make_word = [&](int number, int seed) {
+    made.add(fmt::format(
+        "mad.lo.u32 %b32_{0}, %t, 0x9e3779b1, {1}; mul.hi.u32 %b32_{0}, %b32_{0}, %b32_{0};\n"
+        "lop3.b32 %b32_{0}, %b32_{0}, {2}, {3}, 0xea;",
+        number, seed * 0x2545f491U, in_each(varied), in_each(encode(dtype, 2))));
+  };
+  const auto keep_sums = [&](const std::string& opcode, int count) {
+    made.add("mov.u32 %b32_0, 0;");
+    for (int i = 0; i < count; ++i)
+      made.add(fmt::format(
+          "cvt.rni.s32.f32 %b32_1, %b32_{};\nmad.lo.u32 %b32_0, %b32_0, 1009, %b32_1;", 16 + i));
+    made.keep(opcode, 32);
+  };
+  made.add("mad.lo.u32 %b32_1, %t, 4, %shared;");
+  for (int i = 0; i < 32; ++i) {
+    make_word(0, i + 20);
+    made.add(fmt::format("st.shared.b32 [%b32_1+{}], %b32_0;", 1024 * i));
+  }
+  for (int i = 4; i < 10; ++i) make_word(i, i);
+  made.add(
+      "fence.proxy.async; bar.sync 0;\ncvt.u64.u32 %b64_3, %shared; shr.u64 %b64_3, %b64_3, 4; "
+      "and.b64 %b64_3, %b64_3, 0x3fff;\n"
+      "or.b64 %b64_3, %b64_3, 0x4000004000010000;");
+  for (int n = 8; n <= 256; n += 8) {
+    std::vector<std::string> sums(n / 2);
+    for (int i = 0; i < n / 2; ++i) sums[i] = fmt::format("%b32_{}", 16 + i);
+    const std::string opcode = fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2}",
+                                           n, 32 / size_of(dtype), to_string(dtype));
+    made.add(
+        fmt::format("wgmma.fence.sync.aligned;\n{} {{{}}}, {{%b32_4, %b32_5, %b32_6, %b32_7}}, "
+                    "%b64_3, 0, 1, 1{};\n"
+                    "wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;",
+                    opcode, fmt::join(sums, ", "),
+                    size_of(dtype) == 1 ? ""
+                    : n == 64           ? ", 1"
+                                        : ", 0"));
+    keep_sums(opcode, n / 2);
+  }
+  if (size_of(dtype) == 1) return made;
+  const std::string opcode =
+      fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(dtype));
+  made.add(opcode +
+           " {%b32_16, %b32_17, %b32_18, %b32_19}, {%b32_4, %b32_5, %b32_6, %b32_7}, {%b32_8, "
+           "%b32_9}, {%b32_20, %b32_21, %b32_22, %b32_23};");
+  keep_sums(opcode, 4);
+  return made;
+}
+
 }  // namespace
 
 void add_protocols(std::vector<Case>& cases) {
   cases.insert(cases.end(), {special_registers(), addresses(), control_flow(), barriers(),
                              mbarriers(), multiplies(DType::f16), multiplies(DType::bf16)});
+  cases.push_back(plain_copies());
+  for (const DType dtype : {DType::f16, DType::bf16, DType::e4m3})
+    cases.push_back(multiplies_from_registers(dtype));
   for (int rank = 1; rank <= 5; ++rank) {
     for (const int swizzle_bytes : {0, 32, 64, 128})
       cases.push_back(tensor_copies(rank, swizzle_bytes));

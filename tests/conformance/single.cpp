@@ -21,9 +21,10 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 bool is_part_of_a_protocol(const isa::Form& form) {
   return !form.pattern.starts_with("bar .red") &&
-         starts_with_any(form.pattern, {"cvta", "isspacep", "mapa", "bra", "call", "ret",
-                                        "nanosleep", "setmaxnreg", "griddepcontrol", "bar",
-                                        "membar", "fence", "mbarrier", "prefetch", "cp", "wgmma"});
+         starts_with_any(form.pattern,
+                         {"cvta", "isspacep", "mapa", "bra", "call", "ret", "nanosleep",
+                          "setmaxnreg", "griddepcontrol", "bar", "membar", "fence", "mbarrier",
+                          "prefetch", "cp", "st .async", "mma", "wgmma"});
 }
 
 class Trial {

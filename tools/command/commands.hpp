@@ -18,6 +18,14 @@ ExitStatus plan_gemm_command(const Options& options);
 ExitStatus run_gemm_command(const Options& options);
 ExitStatus run_ptx_command(const Options& options);
 ExitStatus bench_gemm_command(const Options& options);
+ExitStatus emit_decode_command(const Options& options);
+ExitStatus emit_quantizer_command(const Options& options);
+ExitStatus emit_gather_command(const Options& options);
+ExitStatus emit_floor_command(const Options& options);
+ExitStatus plan_decode_command(const Options& options);
+ExitStatus run_decode_command(const Options& options);
+ExitStatus bench_decode_command(const Options& options);
+ExitStatus pack_command(const Options& options);
 ExitStatus check_command(const Options& options);
 ExitStatus info_command(const Options& options);
 

@@ -18,6 +18,8 @@ constexpr const char* kExamples = R"(Examples:
   ptxgen plan gemm -m 1152 -n 3840 -k 4096 --svg plan.svg
   ptxgen run gemm -m 1000 -n 2000 -k 3000 --oracle cublaslt
   ptxgen bench gemm --suite tools/suites/gemm.csv --class large,tail
+  ptxgen pack my-gptq-model -o packed.safetensors
+  ptxgen run decode -m 16 --checkpoint packed.safetensors --layer model.layers.0.mlp.down_proj
   ptxgen check gemm.ptx
   ptxgen run add.ptx --device sim --grid 4 --block 256 --arg in:x.npy --arg out:y.npy:f32:1000 --arg 1000
 
@@ -44,7 +46,8 @@ class CommandLine {
     add_plan(group("plan", "Show how a problem would run"));
     add_run(command(app_, "run", "Run a problem and check its result, or run a PTX file",
                     run_ptx_command));
-    add_bench(group("bench", "Time ptxgen beside cuBLASLt"));
+    add_bench(group("bench", "Time ptxgen beside cuBLASLt, or beside the speed of memory"));
+    add_pack(command(app_, "pack", "Pack a checkpoint's 4-bit layers for decode", pack_command));
     command(app_, "check", "Check a PTX file and list its kernels", check_command)
         .add_option("file", options_.input, "The PTX file")
         ->required();
@@ -124,13 +127,56 @@ class CommandLine {
     return suite;
   }
 
+  void add_activations(CLI::App& app) {
+    app.add_option("--act", options_.activations, "The activations: e4m3, bf16 or f16")
+        ->capture_default_str();
+  }
+
+  CLI::App& decode_command(CLI::App& parent, Handler handler, bool takes_suite) {
+    CLI::App& app = command(parent, "decode", "The product with 4-bit weights", handler);
+    add_integer(app, "-m", options_.m, "Tokens");
+    CLI::Option* checkpoint = app.add_option("--checkpoint", options_.checkpoint,
+                                             "A model's folder or file, or packed weights");
+    app.add_option("--layer", options_.layers, "One of its layers; several are fused")
+        ->needs(checkpoint);
+    CLI::Option* n = add_integer(app, "-n", options_.n, "Outputs");
+    CLI::Option* k = add_integer(app, "-k", options_.k, "Inputs");
+    for (CLI::Option* flag :
+         {n, k,
+          app.add_option("--weights", options_.weights, "int4 or mxfp4")->capture_default_str(),
+          add_integer(app, "--group", options_.group, "32, 64, 128, or -1 for a whole row"),
+          app.add_flag("--zero-points", options_.zero_points, "int4 with zero points"),
+          app.add_flag("--act-order", options_.act_order, "int4 with scattered groups"),
+          app.add_flag("--bias", options_.bias, "With a bias")}) {
+      checkpoint->excludes(flag);
+    }
+    if (takes_suite)
+      app.add_option("--suite", options_.suite, "A CSV file of layers")->excludes(n, k, checkpoint);
+    add_activations(app);
+    app.add_option("--out-dtype", options_.output_dtype, "bf16 or f16");
+    app.add_flag("--batch-invariant", options_.batch_invariant,
+                 "Give a token the same bits whatever M is");
+    add_planning(app,
+                 "tile=RxTxK,consumers=C,stages=S,x_stages=S,blocks_per_sm=B,cluster=C,schedule="
+                 "NAME,splits=S");
+    return app;
+  }
+
+  void add_pack(CLI::App& pack) {
+    pack.add_option("checkpoint", options_.checkpoint, "A model's folder or file")->required();
+    pack.add_option("-o,--output", options_.output, "The file to write")->required();
+    pack.add_option("--layer", options_.layers, "Only this layer")->allow_extra_args(false);
+    add_activations(pack);
+  }
+
   void add_arch(CLI::App& app) {
     app.add_option("--arch", options_.arch, "The target, as in sm_90a");
   }
 
-  void add_planning(CLI::App& app) {
-    app.add_option("--config", options_.config,
-                   "Any of tile=MxNxK,stages=S,consumers=C,cluster=MxN,schedule=NAME,splits=S");
+  void add_planning(CLI::App& app,
+                    const std::string& fields =
+                        "tile=MxNxK,stages=S,consumers=C,cluster=MxN,schedule=NAME,splits=S") {
+    app.add_option("--config", options_.config, "Any of " + fields);
     add_arch(app);
     add_integer(app, "--sms", options_.sms, "Use this many SMs");
   }
@@ -158,8 +204,16 @@ class CommandLine {
     add_launch_arguments(gemm);
     add_planning(gemm);
     CLI::App& lcg = command(emit, "lcg", "A linear congruential generator", emit_lcg_command);
-    add_arch(lcg);
-    for (CLI::App* app : {&gemm, &lcg}) {
+    CLI::App& quantizer =
+        command(emit, "quantizer", "From 16-bit activations to e4m3", emit_quantizer_command);
+    CLI::App& gather =
+        command(emit, "gather", "Sorts activations for act-order", emit_gather_command);
+    CLI::App& floor =
+        command(emit, "floor", "Only reads, as a yardstick for decode", emit_floor_command);
+    for (CLI::App* app : {&quantizer, &gather}) add_activations(*app);
+    for (CLI::App* app : {&lcg, &quantizer, &gather, &floor}) add_arch(*app);
+    for (CLI::App* app : {&gemm, &decode_command(emit, emit_decode_command, false), &lcg,
+                          &quantizer, &gather, &floor}) {
       app->add_option("-o,--output", options_.output, "Write the PTX to this file");
     }
   }
@@ -170,6 +224,7 @@ class CommandLine {
     add_launch_arguments(gemm);
     add_planning(gemm);
     gemm.add_option("--svg", options_.svg, "Draw which SM works on which tile")->excludes(suite);
+    decode_command(plan, plan_decode_command, true);
   }
 
   void add_ptx_file(CLI::App& run) {
@@ -199,16 +254,27 @@ class CommandLine {
     gemm.add_option("--b", options_.b_file, "B as a .npy file, before any transpose");
     gemm.add_option("--c", options_.c_file, "C as a .npy file");
     gemm.add_option("--out", options_.output, "Write D to this .npy file, as float32");
+
+    CLI::App& decode = decode_command(run, run_decode_command, false);
+    add_device_or_simulator(decode);
+    add_pdl(decode);
+    decode.add_option("--oracle", options_.oracle, "Only cpu")->capture_default_str();
+    decode.add_option("--a", options_.a_file, "X as a .npy file");
+    decode.add_option("--out", options_.output, "Write Y to this .npy file, as float32");
   }
 
   void add_bench(CLI::App& bench) {
     CLI::App& gemm = command(bench, "gemm", "The matrix product", bench_gemm_command);
     add_problem_or_suite(gemm);
     add_planning(gemm);
-    gemm.add_option("--device", options_.device, "The GPU, cuda:0 by default");
-    add_pdl(gemm);
-    gemm.add_option("--csv", options_.csv, "Write the results to this file");
     gemm.add_option("--svg", options_.svg, "Draw the ratios");
+    CLI::App& decode = decode_command(bench, bench_decode_command, true);
+    decode.add_flag("--sweep", options_.sweep, "Time every config that the planner weighs");
+    for (CLI::App* app : {&gemm, &decode}) {
+      app->add_option("--device", options_.device, "The GPU, cuda:0 by default");
+      add_pdl(*app);
+      app->add_option("--csv", options_.csv, "Write the results to this file");
+    }
   }
 
   CLI::App app_{"GPU kernels written as PTX at run time", "ptxgen"};

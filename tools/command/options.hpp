@@ -28,6 +28,18 @@ struct Options {
   std::optional<std::int64_t> ldb;
   std::optional<std::int64_t> ldc;
 
+  std::string weights = "int4";
+  std::string activations = "bf16";
+  std::string output_dtype;
+  std::optional<std::int64_t> group;
+  bool zero_points = false;
+  bool act_order = false;
+  bool bias = false;
+  bool batch_invariant = false;
+  std::string checkpoint;
+  std::vector<std::string> layers;
+  bool sweep = false;
+
   std::string suite;
   std::vector<std::string> classes;
 

@@ -92,6 +92,18 @@ double rounded(double value, int decimals) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json(text); }
 
+Json describe(const oracle::Verdict& verdict, std::string_view name) {
+  const oracle::Element& worst = verdict.worst;
+  return {{"oracle", to_string(verdict.reference)},
+          {"checked_elements", verdict.checked},
+          {"wrong_elements", verdict.wrong},
+          {"padding_intact", verdict.padding_intact},
+          {"worst_element", fmt::format("{}[{}, {}] is {:.7g} for {:.7g}", name, worst.row,
+                                        worst.column, worst.value, worst.expected)},
+          {"worst_error", rounded(std::abs(worst.value - worst.expected), 9)},
+          {"worst_error_over_bound", rounded(worst.share, 3)}};
+}
+
 Json describe(const GemmPlan& plan) {
   return {{"problem", to_string(plan.problem)}, {"config", to_string(plan.config)},
           {"grid_size", plan.grid_size},        {"block_size", plan.block_size},

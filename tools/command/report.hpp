@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/oracle.hpp>
 
 /// A command gathers its results as JSON, and prints them as that or as text.
 namespace ptxgen::tools {
@@ -23,6 +23,9 @@ void print(std::string_view text);
 
 /// The fields that say how a plan launches.
 [[nodiscard]] Json describe(const GemmPlan& plan);
+
+/// Those that say how right the matrix called `name` is.
+[[nodiscard]] Json describe(const oracle::Verdict& verdict, std::string_view name);
 
 /// A line of progress on standard error, if that is a terminal. It is erased at the end.
 class Progress {

@@ -95,19 +95,6 @@ void write_result(const std::string& path, const GemmProblem& problem,
                      }));
 }
 
-Json describe(const oracle::Verdict& verdict, const oracle::GemmOracle& judge) {
-  const oracle::Element& worst = verdict.worst;
-  return {{"oracle", to_string(verdict.reference)},
-          {"cublaslt_refusals", judge.refusals()},
-          {"checked_elements", verdict.checked},
-          {"wrong_elements", verdict.wrong},
-          {"padding_intact", verdict.padding_intact},
-          {"worst_element", fmt::format("D[{}, {}] is {:.7g} for {:.7g}", worst.row, worst.column,
-                                        worst.value, worst.expected)},
-          {"worst_error", rounded(std::abs(worst.value - worst.expected), 9)},
-          {"worst_error_over_bound", rounded(worst.share, 3)}};
-}
-
 }  // namespace
 
 ExitStatus run_gemm_command(const Options& options) {
@@ -143,7 +130,8 @@ ExitStatus run_gemm_command(const Options& options) {
   }
   if (!options.output.empty()) write_result(options.output, problem, data.download_c(stream));
 
-  report.update(describe(verdict, judge));
+  report.update(describe(verdict, "D"));
+  report["cublaslt_refusals"] = judge.refusals();
   if (!simulates && verdict.passed() && verdict.checked != 0) {
     const Replay replay{device, stream, [&](int) { gemm.launch(args); }};
     const double time = median_times({&replay, 1}).front();

@@ -30,22 +30,25 @@ std::vector<std::string> column_keys(const CsvRow& row) {
   return keys;
 }
 
-bool is_header(const CsvRow& row) {
+bool is_header(const CsvRow& row, bool needs_m) {
   const std::vector<std::string> keys = column_keys(row);
   const auto has = [&](std::string_view key) {
     return std::count(keys.begin(), keys.end(), key) != 0;
   };
-  return has("m") && has("n") && has("k");
+  return (has("m") || !needs_m) && has("n") && has("k");
 }
 
 /// The rows from the header on, under whichever separator gives the file a header.
-std::vector<CsvRow> find_table(std::string_view text, std::string_view name) {
+std::vector<CsvRow> find_table(std::string_view text, std::string_view name, bool needs_m) {
   for (const char separator : {',', ';', '\t', '|'}) {
     std::vector<CsvRow> rows = parse_csv(text, separator);
-    rows.erase(rows.begin(), std::find_if(rows.begin(), rows.end(), is_header));
+    rows.erase(rows.begin(), std::find_if(rows.begin(), rows.end(), [&](const CsvRow& row) {
+                 return is_header(row, needs_m);
+               }));
     if (!rows.empty()) return rows;
   }
-  fail(ErrorCode::invalid_argument, "{}: no line names the columns m, n and k", name);
+  fail(ErrorCode::invalid_argument, "{}: no line names the columns {}n and k", name,
+       needs_m ? "m, " : "");
 }
 
 std::int64_t parse_size(std::string_view column, std::string_view text) {
@@ -86,8 +89,8 @@ SuiteRow read_row(const CsvRow& source, const std::vector<std::string>& keys) {
 
 }  // namespace
 
-Suite parse_suite(std::string_view bytes, std::string_view name) {
-  const std::vector<CsvRow> table = find_table(to_utf8(bytes), name);
+Suite parse_suite(std::string_view bytes, std::string_view name, bool needs_m) {
+  const std::vector<CsvRow> table = find_table(to_utf8(bytes), name, needs_m);
   const std::vector<std::string> keys = column_keys(table.front());
   for (const std::string_view key : kKnownColumns) {
     require(std::count(keys.begin(), keys.end(), key) <= 1, "{}:{}: the column {} is there twice",
@@ -107,8 +110,8 @@ Suite parse_suite(std::string_view bytes, std::string_view name) {
   return suite;
 }
 
-Suite read_suite(const std::string& path) {
-  return parse_suite(detail::read_file(path, kLargestFile), path);
+Suite read_suite(const std::string& path, bool needs_m) {
+  return parse_suite(detail::read_file(path, kLargestFile), path, needs_m);
 }
 
 Suite suite_of(const GemmProblem& problem) {

@@ -21,9 +21,9 @@ struct Suite {
   std::vector<SuiteRow> rows;
 };
 
-/// `name` is for errors, which read `name:line: cause`.
-[[nodiscard]] Suite parse_suite(std::string_view bytes, std::string_view name);
-[[nodiscard]] Suite read_suite(const std::string& path);
+/// `name` is for errors, which read `name:line: cause`. A suite of layers needs no column m.
+[[nodiscard]] Suite parse_suite(std::string_view bytes, std::string_view name, bool needs_m = true);
+[[nodiscard]] Suite read_suite(const std::string& path, bool needs_m = true);
 
 /// A suite of one.
 [[nodiscard]] Suite suite_of(const GemmProblem& problem);

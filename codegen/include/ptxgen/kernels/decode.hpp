@@ -140,4 +140,7 @@ struct DecodePlan {
 /// Puts the values of each token in the order in which act-order weights were packed.
 [[nodiscard]] KernelSource generate_gather(DType activations, Arch arch);
 
+/// A kernel that only reads: each block `share` of the `bytes` at `data`, both multiples of 16.
+[[nodiscard]] KernelSource generate_read_floor(Arch arch);
+
 }  // namespace ptxgen

@@ -1,0 +1,10 @@
+ptxgen_add_layer(checkpoint
+  src/checkpoint.cpp
+  src/json.cpp
+  src/layouts.cpp
+  src/mapped_file.cpp
+  src/packed_file.cpp
+  src/quantization.cpp
+  src/safetensors.cpp
+  src/tensors.cpp)
+target_link_libraries(ptxgen_checkpoint PUBLIC ptxgen::runtime PRIVATE nlohmann_json::nlohmann_json)

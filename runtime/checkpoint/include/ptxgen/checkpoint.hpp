@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ptxgen/weights.hpp>
+
+namespace ptxgen {
+
+/// A tensor in someone else's memory, little-endian and in C order.
+struct TensorView {
+  std::string dtype{};  ///< As safetensors names it: `I32`, `F16`, `U8` and so on.
+  std::vector<std::int64_t> shape{};
+  std::span<const std::byte> bytes{};
+  std::string file{};  ///< For errors.
+};
+
+using TensorViews = std::map<std::string, TensorView, std::less<>>;
+
+/// The 4-bit layers of a quantized model, or of a file that write_packed made. Any thread may use
+/// it.
+class Checkpoint {
+ public:
+  using Warn = std::function<void(std::string_view)>;
+
+  /// A model's folder, its index, or a safetensors file. The files are mapped, not read.
+  explicit Checkpoint(const std::filesystem::path& path, Warn warn = {});
+
+  /// `config` is the text of a config.json, or of its `quantization_config`. The tensors' memory
+  /// must outlive this object.
+  Checkpoint(std::string_view config, TensorViews tensors, Warn warn = {});
+
+  /// Expert 3 of a stacked tensor is `name[3]`.
+  [[nodiscard]] const std::vector<std::string>& layers() const;
+
+  [[nodiscard]] QuantizedLayer read(std::string_view layer) const;
+
+  /// From a packed file that is for such activations, this only copies.
+  [[nodiscard]] PackedWeights pack(std::string_view layer, DType activations) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+inline constexpr int kPackedFormatVersion = 1;
+
+/// Whether write_packed wrote it, in this release or another.
+[[nodiscard]] bool is_packed_file(const std::filesystem::path& path);
+
+/// Writes a safetensors file that appears whole or not at all. It asks `pack` for one layer at a
+/// time.
+void write_packed(const std::filesystem::path& path, const std::vector<std::string>& layers,
+                  const std::function<PackedWeights(const std::string&)>& pack);
+
+}  // namespace ptxgen

@@ -1,0 +1,65 @@
+#include "json.hpp"
+
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+namespace ptxgen::checkpoint {
+namespace {
+
+constexpr int kDeepestNesting = 64;
+
+/// Copying a value recurses, so the depth is bounded before anything is built.
+void check_nesting(std::string_view text, std::string_view what) {
+  int depth = 0;
+  bool is_in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') is_in_string = !is_in_string;
+    if (is_in_string) {
+      i += c == '\\' ? 1 : 0;
+      continue;
+    }
+    depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
+    require(depth <= kDeepestNesting, "{} nests more than {} deep", what, kDeepestNesting);
+  }
+}
+
+}  // namespace
+
+Json parse_object(std::string_view text, std::string_view what) {
+  require(text.size() <= kLargestJson, "{} has {} bytes, but the limit is {}", what, text.size(),
+          kLargestJson);
+  check_nesting(text, what);
+  try {
+    Json object = Json::parse(text);
+    require(object.is_object(), "{} is not a JSON object", what);
+    return object;
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::invalid_argument, "{} is not JSON: {}", what,
+         printable(std::string_view{error.what()}.substr(0, 200)));
+  }
+}
+
+const Json& member(const Json& object, std::string_view key) {
+  static const Json null;
+  const auto found = object.find(std::string{key});
+  return found == object.end() ? null : *found;
+}
+
+std::string word_at(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  return value.is_string() ? lower_case(value.get_ref<const std::string&>()) : "";
+}
+
+std::optional<std::int64_t> integer_at(const Json& object,
+                                       std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    const Json& value = member(object, key);
+    if (value.is_null()) continue;
+    require(value.is_number_integer(), "{} is not a whole number", key);
+    return value.get<std::int64_t>();
+  }
+  return std::nullopt;
+}
+
+}  // namespace ptxgen::checkpoint

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+/// Reading JSON that anyone may have written. Whatever is wrong with it is an Error.
+namespace ptxgen::checkpoint {
+
+using Json = nlohmann::json;
+
+inline constexpr std::size_t kLargestJson = std::size_t{64} << 20;
+
+/// An object, with or without a byte order mark. `what` is for errors.
+[[nodiscard]] Json parse_object(std::string_view text, std::string_view what);
+
+/// Null if it is missing, or `object` is none.
+[[nodiscard]] const Json& member(const Json& object, std::string_view key);
+
+/// In lower case, and empty unless it is a string.
+[[nodiscard]] std::string word_at(const Json& object, std::string_view key);
+
+/// The first of the members that is there. Throws unless it is a whole number.
+[[nodiscard]] std::optional<std::int64_t> integer_at(const Json& object,
+                                                     std::initializer_list<std::string_view> keys);
+
+}  // namespace ptxgen::checkpoint

@@ -1,0 +1,71 @@
+#include "bench/decode_bench.hpp"
+
+#include <algorithm>
+
+#include <ptxgen/support/math.hpp>
+
+namespace ptxgen::tools {
+namespace {
+
+constexpr std::size_t kRotationBytes = std::size_t{1} << 30;
+constexpr double kCheckedProducts = 1 << 22;
+
+}  // namespace
+
+DecodeBench::DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations)
+    : device_{device}, layer_{layer}, activations_{activations}, stream_{device.create_stream()} {
+  const PackedWeights packed = pack_weights(layer, activations);
+  const std::size_t count =
+      std::min<std::size_t>(ceil_div(kRotationBytes, packed.blocks.size()), Replay::kMostLaunches);
+  for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(device, packed);
+}
+
+std::vector<double> DecodeBench::floors_us() const {
+  const Function floor =
+      device_.load("read floor", [&] { return generate_read_floor(device_.info().arch); });
+  const std::uint64_t bytes = copies_.front().blocks().size().value_or(0);
+  const int blocks = device_.info().sm_count;
+  const auto share = static_cast<std::uint32_t>(round_up(ceil_div(bytes, blocks), 128));
+  const auto replay = [&](bool pdl) {
+    return Replay{
+        device_, stream_, [&](int launch) {
+          floor({blocks, 1, stream_, pdl}, copy_for(launch).blocks().data(), bytes, share);
+        }};
+  };
+  return median_times(std::array{replay(false), replay(true)});
+}
+
+DecodeBench::Timing DecodeBench::time(const Decode& decode, const DecodeOptions& options,
+                                      bool also_with_quantizer) const {
+  const DecodeProblem& problem = decode.plan().problem;
+  const detail::Tokens tokens{activations_, problem.m, problem.k, 1};
+  const detail::DeviceTokens data{device_, tokens, problem.output, problem.n};
+  const Workspace workspace{device_, decode.workspace_bytes()};
+  DecodeArgs args = data.args();
+  args.workspace = workspace;
+  args.stream = stream_;
+  decode.launch(copies_.front(), args);
+  Timing timing{detail::judge_decode(layer_, tokens, data.download_y(stream_), kCheckedProducts)};
+  if (!timing.verdict.passed()) return timing;
+
+  const Replay alone{device_, stream_, [&](int launch) { decode.launch(copy_for(launch), args); }};
+  timing.us = median_times({&alone, 1}).front();
+  if (!also_with_quantizer || activations_ != DType::e4m3) return timing;
+
+  const Quantizer quantizer{device_, DType::bf16, options};
+  const detail::DeviceTokens wide{
+      device_, {DType::bf16, problem.m, problem.k, 1}, problem.output, 1};
+  const Replay both{device_, stream_, [&](int launch) {
+                      quantizer.launch({.m = problem.m,
+                                        .k = problem.k,
+                                        .x = wide.args().x,
+                                        .q = args.x,
+                                        .token_scales = args.token_scales,
+                                        .stream = stream_});
+                      decode.launch(copy_for(launch), args);
+                    }};
+  timing.with_quantizer_us = median_times({&both, 1}).front();
+  return timing;
+}
+
+}  // namespace ptxgen::tools

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include <ptxgen/detail/decode_data.hpp>
+
+#include "bench/timing.hpp"
+
+namespace ptxgen::tools {
+
+/// One layer on a GPU, in enough copies that each launch finds L2 cold.
+class DecodeBench {
+ public:
+  DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations);
+
+  [[nodiscard]] DecodeProblem problem(std::int64_t m, DType output) const {
+    return copies_.front().problem(m, activations_, output);
+  }
+
+  /// The time of a kernel that only reads the weights and scales, without PDL and with it.
+  [[nodiscard]] std::vector<double> floors_us() const;
+
+  struct Timing {
+    oracle::Verdict verdict;
+    std::optional<double> us{};  ///< Missing if the result is wrong.
+    std::optional<double> with_quantizer_us{};
+  };
+
+  /// Checks a sample of the result first.
+  [[nodiscard]] Timing time(const Decode& decode, const DecodeOptions& options,
+                            bool also_with_quantizer) const;
+
+ private:
+  [[nodiscard]] const DeviceWeights& copy_for(int launch) const {
+    return copies_[launch % copies_.size()];
+  }
+
+  Device device_;
+  const QuantizedLayer& layer_;
+  DType activations_;
+  OwnedStream stream_;
+  std::vector<DeviceWeights> copies_;
+};
+
+}  // namespace ptxgen::tools

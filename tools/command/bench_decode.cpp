@@ -1,0 +1,174 @@
+// `bench decode`
+
+#include <cmath>
+#include <map>
+
+#include <ptxgen/detail/files.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+#include "bench/decode_bench.hpp"
+#include "bench/gemm_bench.hpp"
+#include "command/decode_options.hpp"
+#include "command/devices.hpp"
+#include "formats/csv.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+/// Above this many tokens, memory is no longer the limit, and the yardstick is cuBLASLt in bf16.
+constexpr std::int64_t kMostDecodeTokens = 64;
+
+Json time_or_null(const std::optional<double>& us) { return us ? Json(rounded(*us, 2)) : Json{}; }
+
+class Run {
+ public:
+  explicit Run(const Options& options)
+      : options_{options},
+        chosen_{decode_options_of(options)},
+        device_{open_gpu(options, Arch::sm_90a)} {}
+
+  void add_layer(const SuiteRow& row, const Options& kind) {
+    const QuantizedLayer layer = layer_of(kind);
+    const DecodeBench bench{device_, layer, parse_dtype(kind.activations)};
+    const std::vector<double> floors = bench.floors_us();
+    for (const std::int64_t m : token_counts(row, options_)) {
+      require(m >= 1, "m is {}, so there is nothing to time", m);
+      const DecodeProblem problem = bench.problem(m, output_type_of(kind));
+      const Json about{{"m", m},
+                       {"n", layer.n},
+                       {"k", layer.k},
+                       {"weights", to_string(layer.type)},
+                       {"act", to_string(problem.activations)}};
+      const std::optional<double> peer =
+          m > kMostDecodeTokens ? time_cublaslt(problem) : std::nullopt;
+      std::vector<DecodePlan> plans = decode_candidates(problem, device_.info(), chosen_);
+      if (!options_.sweep) plans.resize(1);
+      std::vector<double> times;
+      for (const DecodePlan& plan : plans) {
+        DecodeOptions exact = chosen_;
+        exact.config = exactly(plan.config);
+        const DecodeBench::Timing timing =
+            bench.time({device_, problem, exact}, exact, !options_.sweep);
+        add_row(row, about, timing, floors, peer, to_string(plan.config));
+        if (timing.us && &plan == &plans.front()) note_choice(about, timing, floors.front(), peer);
+        times.push_back(timing.us.value_or(HUGE_VAL));
+      }
+      if (options_.sweep)
+        ratios_[group_of(about)]["over_best"].push_back(times.front() / std::ranges::min(times));
+    }
+  }
+
+  ExitStatus finish(const Suite& suite) {
+    std::vector<std::string> columns = suite.columns;
+    columns.insert(columns.end(), {"m", "weights", "act", "ptxgen_us", "floor_us",
+                                   "overlapped_floor_us", "config"});
+    if (!options_.csv.empty()) detail::write_file(options_.csv, csv_line(columns) + csv_);
+    Json means = Json::array();
+    for (auto& [group, ratios] : ratios_) {
+      Json& mean = means.emplace_back(Json{{"geometric_mean_of", group}});
+      for (const char* name : {"over_floor", "with_quantizer", "over_cublaslt", "over_best"}) {
+        double logarithms = 0;
+        for (const double ratio : ratios[name]) logarithms += std::log(ratio);
+        mean[name] =
+            ratios[name].empty()
+                ? Json{}
+                : Json(rounded(std::exp(logarithms / static_cast<double>(ratios[name].size())), 3));
+      }
+    }
+    print_report({{"device", device_.info().name}, {"rows", rows_}, {"means", means}},
+                 options_.json);
+    return has_wrong_result_ ? ExitStatus::wrong_result : ExitStatus::done;
+  }
+
+ private:
+  static std::string group_of(const Json& about) {
+    const std::int64_t m = about["m"];
+    return fmt::format("{} {} at M {}", about["weights"].get<std::string>(),
+                       about["act"].get<std::string>(),
+                       m <= 16                  ? "up to 16"
+                       : m <= kMostDecodeTokens ? "17 to 64"
+                                                : "above 64");
+  }
+
+  std::optional<double> time_cublaslt(const DecodeProblem& problem) try {
+    if (!library_) library_.emplace(device_);
+    const GemmBench bench{device_, {problem.m, problem.n, problem.k}};
+    const std::optional<Replay> replay = bench.replay(*library_);
+    return replay ? std::optional{median_times({&*replay, 1}).front()} : std::nullopt;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    return std::nullopt;
+  }
+
+  void add_row(const SuiteRow& source, Json row, const DecodeBench::Timing& timing,
+               const std::vector<double>& floors, const std::optional<double>& peer,
+               const std::string& config) {
+    has_wrong_result_ |= !timing.us;
+    row.update({{"ptxgen_us", time_or_null(timing.us)},
+                {"with_quantizer_us", time_or_null(timing.with_quantizer_us)},
+                {"floor_us", rounded(floors[0], 2)},
+                {"overlapped_floor_us", rounded(floors[1], 2)},
+                {"cublaslt_bf16_us", time_or_null(peer)},
+                {"config", config},
+                {"note", text_or_null(timing.us ? "" : to_string(timing.verdict))}});
+    std::vector<std::string> cells = source.cells;
+    for (const char* key :
+         {"m", "weights", "act", "ptxgen_us", "floor_us", "overlapped_floor_us", "config"})
+      cells.push_back(row[key].is_string() ? row[key].get<std::string>()
+                      : row[key].is_null() ? ""
+                                           : row[key].dump());
+    csv_ += csv_line(cells);
+    rows_.push_back(std::move(row));
+  }
+
+  void note_choice(const Json& about, const DecodeBench::Timing& timing, double floor,
+                   const std::optional<double>& peer) {
+    auto& ratios = ratios_[group_of(about)];
+    if (peer) ratios["over_cublaslt"].push_back(*timing.us / *peer);
+    if (about["m"] > kMostDecodeTokens) return;
+    ratios["over_floor"].push_back(*timing.us / floor);
+    if (timing.with_quantizer_us)
+      ratios["with_quantizer"].push_back(*timing.with_quantizer_us / floor);
+  }
+
+  const Options& options_;
+  DecodeOptions chosen_;
+  Device device_;
+  std::optional<detail::CublasLt> library_;
+  Json rows_ = Json::array();
+  std::string csv_;
+  std::map<std::string, std::map<std::string, std::vector<double>>> ratios_;
+  bool has_wrong_result_ = false;
+};
+
+}  // namespace
+
+ExitStatus bench_decode_command(const Options& options) {
+  std::vector<Options> kinds;
+  for (const std::string_view weights : split(options.weights, ",")) {
+    for (const std::string_view activations : split(options.activations, ",")) {
+      Options& kind = kinds.emplace_back(options);
+      kind.weights = to_string(parse_weight_type(weights));
+      kind.activations = to_string(parse_dtype(activations));
+    }
+  }
+  require(!kinds.empty(), "--weights or --act is empty");
+  const Suite suite = decode_suite_of(kinds.front());
+  Run run{options};
+  {
+    Progress progress{kinds.size() * suite.rows.size()};
+    for (Options& kind : kinds) {
+      for (const SuiteRow& row : suite.rows) {
+        progress.begin(fmt::format("{} x {}, {} and {}", row.problem.n, row.problem.k, kind.weights,
+                                   kind.activations));
+        kind.n = row.problem.n;
+        kind.k = row.problem.k;
+        run.add_layer(row, kind);
+      }
+    }
+  }
+  return run.finish(suite);
+}
+
+}  // namespace ptxgen::tools
