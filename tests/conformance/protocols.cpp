@@ -319,7 +319,8 @@ Case multiplies_from_registers(DType dtype) {
       "fence.proxy.async; bar.sync 0;\ncvt.u64.u32 %b64_3, %shared; shr.u64 %b64_3, %b64_3, 4; "
       "and.b64 %b64_3, %b64_3, 0x3fff;\n"
       "or.b64 %b64_3, %b64_3, 0x4000004000010000;");
-  for (int n = 8; n <= 256; n += 8) {
+  // For wider e4m3 products, ptxas wants more registers than the cases' kernel has.
+  for (int n = 8; n <= (size_of(dtype) == 1 ? 192 : 256); n += 8) {
     std::vector<std::string> sums(n / 2);
     for (int i = 0; i < n / 2; ++i) sums[i] = fmt::format("%b32_{}", 16 + i);
     const std::string opcode = fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2}",

@@ -42,6 +42,17 @@ TEST_CASE_FIXTURE(DecodeRig, "blocks of a cluster share their tokens, or the par
     expect_match(layer, {DType::bf16, 30, layer.k, 2}, with({}, config));
 }
 
+TEST_CASE_FIXTURE(DecodeRig,
+                  "launches give the same bits while wgmma keeps shared memory busy" * kNeedsGpu) {
+  const QuantizedLayer layer = detail::random_layer({WeightType::int4, 6144, 4096}, 1);
+  const Layer prepared{device,
+                       layer,
+                       {DType::bf16, 4096, layer.k, 2},
+                       with({}, "tile=192x96x128,blocks_per_sm=1,cluster=2,schedule=hybrid")};
+  const HostMatrix first = prepared.result();
+  for (int i = 0; i < 10; ++i) CHECK(same_bits(prepared.result(), first));
+}
+
 TEST_CASE_FIXTURE(DecodeRig, "the GEMM oracle agrees on the dequantized weights") {
   // With scales that are powers of two, the weights are exact in bf16.
   for (const WeightType type : {WeightType::int4, WeightType::mxfp4}) {

@@ -112,6 +112,37 @@ TEST_CASE("a block must outlast what others do to its shared memory") {
   }
 }
 
+TEST_CASE("TMA must not refill a buffer on the word of an arrival alone") {
+  const auto refill = [](bool fences) {
+    return verdict_on({.block = 33}, [&](Probe& p) {
+      const Shared<u64> empty = p.shared.as<u64>()[16];
+      const Shared<u64> full = empty[1];
+      const auto wait = [&](const Shared<u64>& barrier) {
+        p.k.do_while("wait", [&] { return !mbarrier_try_wait(barrier, 0); });
+      };
+      p.k.if_(p.thread == 0, [&] {
+        store(p.shared, 1);
+        for (const Shared<u64>& barrier : {empty, full}) mbarrier_init(barrier, 1);
+        fence_proxy_async(p.k);
+      });
+      p.k.sync_threads();
+      p.k.if_(p.thread == 32, [&] {
+        load(p.shared);
+        if (fences) fence_proxy_async(p.k);
+        mbarrier_arrive(empty);
+      });
+      p.k.if_(p.thread == 0, [&] {
+        wait(empty);
+        mbarrier_arrive_expect_tx(full, 16);
+        bulk_load(p.shared.as<u8>(), p.zeros.as<u8>(), 16, full);
+        wait(full);
+      });
+    });
+  };
+  CHECK(refill(true) == kClean);
+  CHECK_CONTAINS(refill(false), "no fence.proxy.async lies between the two");
+}
+
 struct TwoLaunches : ProbeMemory {
   TwoLaunches() : ProbeMemory{{}} {}
 

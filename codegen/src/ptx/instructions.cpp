@@ -352,8 +352,10 @@ void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
          const std::array<Val<u32>, 2>& b, bool accumulates, Where where) {
   const Site site{a[0], where};
   const ir::Vector zeros{std::vector<ir::Scalar>(sums.size(), ir::Float{})};
+  const Fragment left = make_fragment(a, where);
+  const std::array right{site.untyped(b[0]), site.untyped(b[1])};
   site.emit(fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(element)),
-            site.vector(sums), site.vector(a), site.vector(b),
+            site.vector(sums), site.vector(left), site.vector(right),
             accumulates ? site.vector(sums) : zeros);
 }
 

@@ -119,6 +119,8 @@ Val<u32> Ring::wait() const {
 void Ring::release(const Val<u32>& stage) const {
   if (plan_.use_.is_read_by_threads) {
     const Shared<u64> empty = barrier(plan_.empty_, stage);
+    // An arrival does not wait for the loads before it, and TMA could overtake them.
+    if (!plan_.use_.is_filled_by_threads) fence_proxy_async(team_.k);
     sync_warp(team_.k);
     team_.k.if_(team_.lane == 0, [&] { mbarrier_arrive(empty); });
     return;

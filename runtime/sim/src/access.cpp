@@ -125,11 +125,10 @@ Accessor thread_access(const Step& step, int lane) {
 
 Accessor async_access(const Step& step, int lane, Agent agent, Time time, const Clock& known) {
   Accessor accessor = thread_access(step, lane);
-  accessor.issuer = std::exchange(accessor.access.agent, agent);
+  accessor.access.agent = agent;
   accessor.access.time = time;
   accessor.access.is_async = true;
   accessor.known = &known;
-  accessor.drained = step.warp.drained;
   return accessor;
 }
 

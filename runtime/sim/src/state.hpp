@@ -80,7 +80,6 @@ struct Warp {
   bool is_scheduled = false;
 
   WarpOrder order;
-  Time drained = 0;  ///< When it last got through a barrier.
   Mask in_cluster_barrier = 0;
   Mask owes_cluster_wait = 0;
   std::array<Groups, kWarpSize> bulk_groups{};

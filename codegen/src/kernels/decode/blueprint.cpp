@@ -50,7 +50,7 @@ std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
 
 /// What ptxas needs for a consumer without spilling, as far as it can be told beforehand.
 int registers_needed(const DecodeBlueprint& plan, const DecodeConfig& config) {
-  const int fixed = plan.block.is_for_e4m3 ? 18 : 24;
+  const int fixed = plan.block.is_for_e4m3 ? 18 : plan.block.is_folded() ? 40 : 24;
   constexpr int kPerSlab = 16;
   constexpr int kPerBlock = 10;
   const int blocks = config.tile.depth / WeightBlock::kDepth;

@@ -38,7 +38,8 @@ class WeightMultiplier {
   void multiply(const Segment& segment) const {
     sums_.clear();
     block_.work.for_each_k_step(segment, [&](const Val<u32>& /*step*/) {
-      const Loaded loaded = take_weights();
+      const Val<u32> stage = block_.weight_ring.wait();
+      const Loaded loaded = take_weights(stage);
       const Val<u32> x_stage = block_.x_ring.wait();
       for (int k = 0; k < block_.tile.depth; k += piece_) {
         const Products::Weights weights = unpack(loaded, k);
@@ -46,6 +47,8 @@ class WeightMultiplier {
         if (starts_group && k != 0) finish_group();
         if (starts_group) take_scales(loaded, k);
         products_->start(weights, x_stage, k, partial_ ? *partial_ : sums_, !starts_group);
+        // Releasing takes a fence, which costs least while the tensor cores are busy.
+        if (k == 0) block_.weight_ring.release(stage);
         if (k + piece_ < block_.tile.depth) products_->wait(1);
       }
       // ptxas serialises every wgmma if one with A in registers is left running across the loop's
@@ -63,9 +66,8 @@ class WeightMultiplier {
   /// For each slab, its blocks along K.
   using Loaded = std::vector<std::vector<LoadedWeights>>;
 
-  [[nodiscard]] Loaded take_weights() const {
+  [[nodiscard]] Loaded take_weights(const Val<u32>& stage) const {
     const Team& team = block_.team;
-    const Val<u32> stage = block_.weight_ring.wait();
     const Shared<u8> own = plan_.weights.at(
         team.memory, stage)[team.consumer() * (plan_.sums.slabs * plan_.slab_step_bytes)];
     Loaded loaded(plan_.sums.slabs);
@@ -74,7 +76,6 @@ class WeightMultiplier {
       loaded[offset / plan_.slab_step_bytes].emplace_back(
           k_, plan_.block, block_.problem.activations, own[offset], team.thread % kWarpgroupSize);
     }
-    block_.weight_ring.release(stage);
     return loaded;
   }
 

@@ -193,16 +193,17 @@ class Planner {
                                 partition.split_tiles)});
       return;
     }
-    plans_.push_back({.problem = problem_,
-                      .config = config,
-                      .arch = arch_,
-                      .sm_count = sm_count_,
-                      .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
-                      .block_size = blueprint.team.threads(),
-                      .shared_bytes = blueprint.memory.bytes(),
-                      .workspace_bytes = workspace_bound(config, blueprint, partition),
-                      .estimated_us = estimate_us(launched, config, blueprint, partition) *
-                                      static_cast<double>(ceil_div(problem_.m, launched.m))});
+    plans_.push_back(
+        {.problem = problem_,
+         .config = config,
+         .arch = arch_,
+         .sm_count = sm_count_,
+         .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
+         .block_size = blueprint.team.threads(),
+         .shared_bytes = blueprint.memory.bytes(),
+         .workspace_bytes = workspace_bound(config, blueprint, partition),
+         .estimated_us = estimate_us(launched, config, blueprint, partition, sm_count_) *
+                         static_cast<double>(ceil_div(problem_.m, launched.m))});
   }
 
   /// Fewer tokens can split more of their tiles, but never into more shares than there are workers.

@@ -62,6 +62,7 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
     step.report(FindingKind::misuse, first,
                 "expects another number of threads than those before it");
   barrier.expected_warps = expected;
+  step.warp.order.end_loads(step.lanes, step.launch.now);
   barrier.released.join(step.warp.order.release(step.lanes, step.launch.now));
   for (const int lane : Each{vote == Vote::none ? 0 : step.lanes}) {
     const Step own = step.of(lane);
@@ -70,7 +71,6 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
     own.result(0)[lane] = static_cast<Bits>(vote);
   }
   if (waits) {
-    step.warp.drained = step.launch.now;
     step.warp.blocked |= step.lanes;
     barrier.waiting.push_back(&step.warp);
   }
@@ -119,6 +119,7 @@ void arrive_in_cluster(Step& step, bool releases) {
   Warp& warp = step.warp;
   if (const Mask again = step.lanes & warp.owes_cluster_wait; again != 0)
     step.report(FindingKind::misuse, first_lane(again), "arrives again without having waited");
+  if (releases) warp.order.end_loads(step.lanes, step.launch.now);
   Cluster& cluster = step.block.cluster;
   cluster.arrived.join(releases ? warp.order.release(step.lanes, step.launch.now)
                                 : warp.order.release_fenced(step.lanes, kDeviceScope));
@@ -134,7 +135,6 @@ void wait_in_cluster(Step& step) {
     step.report(FindingKind::deadlock, first_lane(early),
                 "waits at the cluster's barrier without having arrived");
   if ((step.lanes & warp.in_cluster_barrier) != 0) return step.retry(step.lanes);
-  warp.drained = step.launch.now;
   warp.owes_cluster_wait &= ~step.lanes;
   warp.order.acquire(step.lanes, step.block.cluster.completed);
 }

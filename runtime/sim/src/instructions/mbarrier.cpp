@@ -106,7 +106,7 @@ void try_wait(Step& step) {
     const Mask passing = lanes_where(
         lanes, [&](int lane) { return ((step.word(1, lane) ^ barrier.state.phase) & 1) != 0; });
     for (const int lane : Each{lanes}) step.result(0)[lane] = has_lane(passing, lane) ? 1 : 0;
-    if (passing != 0) step.warp.drained = step.launch.now;
+    step.warp.order.end_loads(passing, step.launch.now);
     step.warp.order.acquire(passing, barrier.state.completed);
     if (passing == lanes) return;
     if (step.machine.choose(kEarlyTimeOutOdds) == 0) {

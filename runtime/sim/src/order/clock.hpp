@@ -22,11 +22,12 @@ enum View : std::uint8_t {
   kForBarriers,     ///< As mbarrier instructions see it, for which fence.mbarrier_init is enough.
   kForAsyncShared,  ///< As TMA and wgmma see it, for which a proxy fence must have followed.
   kForAsyncGlobal,
+  kLoadsEnded,  ///< Its warp has waited at a barrier since, so a load has its value.
 };
 
-using Times = std::array<Time, 4>;
+using Times = std::array<Time, 5>;
 
-constexpr Times in_all_views(Time time) { return {time, time, time, time}; }
+constexpr Times in_all_views(Time time) { return {time, time, time, time, time}; }
 
 /// A vector clock: for each agent, the time up to which its accesses have happened before.
 ///

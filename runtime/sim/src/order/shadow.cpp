@@ -33,9 +33,9 @@ std::optional<Conflict::Kind> Accessor::gap_after(const Access& earlier) const {
   const Times times = known->at(earlier.agent);
   if (times[view] >= earlier.time) return std::nullopt;
   if (times[kOrdinary] < earlier.time) return Conflict::unordered;
-  // A load has its value by the time its warp has waited at a barrier, other than bar.warp.sync.
-  const bool has_ended = !agents::in_same_warp(earlier.agent, issuer) || earlier.time <= drained;
-  if (!earlier.writes && has_ended) return std::nullopt;
+  // An arrival at an mbarrier, or a bar.warp.sync, can overtake a load. Waiting at a barrier
+  // cannot.
+  if (!earlier.writes && times[kLoadsEnded] >= earlier.time) return std::nullopt;
   return Conflict::unfenced;
 }
 

@@ -40,9 +40,6 @@ struct Accessor {
   bool changes_nothing = false;  ///< It stores what is there already.
   /// The range of agents whose writes a load through the read-only cache may miss.
   std::pair<Agent, Agent> unchanged_by{};
-  /// For an asynchronous access, the issuing thread, and when its warp last passed a barrier.
-  Agent issuer = 0;
-  Time drained = 0;
 
   /// What is missing for `earlier` to have happened before, if anything.
   [[nodiscard]] std::optional<Conflict::Kind> gap_after(const Access& earlier) const;

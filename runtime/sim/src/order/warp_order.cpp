@@ -56,6 +56,7 @@ void WarpOrder::acquire(Mask lanes, const Clock& clock) {
 }
 
 void WarpOrder::fence(Mask lanes, Scope scope, Time now) {
+  end_loads(lanes, now);
   for (int reach = kBlockScope; reach <= scope; ++reach) {
     for (const int lane : Each{lanes})
       present_[lane].others.join(std::exchange(observed_[reach][lane], {}));
@@ -70,6 +71,10 @@ void WarpOrder::fence_barrier_inits(Mask lanes, Time now) {
   for (Pasts& pasts : fenced_) {
     for (const int lane : Each{lanes}) pasts[lane].own[kForBarriers] = now;
   }
+}
+
+void WarpOrder::end_loads(Mask lanes, Time now) {
+  for (const int lane : Each{lanes}) present_[lane].own[kLoadsEnded] = now;
 }
 
 void WarpOrder::fence_proxy(Mask lanes, View view, Time now) {

@@ -27,6 +27,7 @@ class WarpOrder {
 
   void fence(Mask lanes, Scope scope, Time now);
   void fence_barrier_inits(Mask lanes, Time now);
+  void end_loads(Mask lanes, Time now);
   void fence_proxy(Mask lanes, View view, Time now);
 
  private:
