@@ -28,14 +28,23 @@ have_cuda() {
   return 1
 }
 
+pip_install() {
+  python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip ca-certificates
+  python3 -m pip install --quiet --only-binary=:all: --disable-pip-version-check "$@" >&2
+}
+
+install_python_linters() {
+  rm -rf .deps/partial
+  pip_install --target .deps/partial ruff==0.12.0 mypy==1.16.1
+  mv .deps/partial .deps/lint
+}
+
 # NVIDIA's own wheels hold the headers, ptxas and cuBLASLt. The folder appears whole or not at all.
 install_cuda_wheels() {
-  python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip ca-certificates
   echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (450 MB to fetch)" >&2
   rm -rf .deps/partial .deps/nvidia
-  python3 -m pip install --quiet --no-deps --only-binary=:all: --disable-pip-version-check \
-    --target .deps/partial nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
-    nvidia-cuda-cccl==13.0.85 nvidia-cuda-nvcc==13.0.88 nvidia-cublas==13.1.0.3 >&2
+  pip_install --no-deps --target .deps/partial nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
+    nvidia-cuda-cccl==13.0.85 nvidia-cuda-nvcc==13.0.88 nvidia-cublas==13.1.0.3
   mv .deps/partial/nvidia .deps/nvidia
   rm -rf .deps/partial
 }
@@ -63,3 +72,4 @@ if [[ ${1:-} == --fuzz ]]; then
 fi
 apt_install "${packages[@]}"
 have_cuda || install_cuda_wheels
+[[ ${1:-} != --lint || -d .deps/lint ]] || install_python_linters

@@ -13,6 +13,7 @@ namespace {
 using namespace decode_detail;
 using detail::Footprint;
 using detail::TokenRows;
+using Named = std::pair<std::string_view, Footprint>;
 
 constexpr int kRowAlignment = 16;
 
@@ -80,12 +81,15 @@ class Decode::Kernels {
             .checked();
     const Footprint y =
         TokenRows{"y", args.y, m, problem.n, args.ldy, size_of(problem.output)}.checked();
-    std::vector<std::pair<std::string_view, Footprint>> operands{{"y", y}, {"x", x}};
-    if (blueprint_.block.is_for_e4m3)
-      operands.emplace_back("token_scales", token_scales_of(args.token_scales, m));
-    require(blueprint_.block.is_for_e4m3 || args.token_scales.data() == nullptr,
+    const bool has_scales = blueprint_.block.is_for_e4m3;
+    const std::array<Named, 3> all{
+        {{"y", y},
+         {"x", x},
+         {"token_scales", has_scales ? token_scales_of(args.token_scales, m) : x}}};
+    const std::span<const Named> operands = std::span{all}.first(has_scales ? 3 : 2);
+    require(has_scales || args.token_scales.data() == nullptr,
             "token_scales is given, but only e4m3 activations have them");
-    for (const auto& [name, input] : std::span{operands}.subspan(1))
+    for (const auto& [name, input] : operands.subspan(1))
       require(!overlap(y, input), "y overlaps {}", name);
     const std::uint64_t counters = take_workspace(args, operands);
 
@@ -131,9 +135,8 @@ class Decode::Kernels {
   }
 
   /// Returns its address, once it is ready for use.
-  [[nodiscard]] std::uint64_t take_workspace(
-      const DecodeArgs& args,
-      std::span<const std::pair<std::string_view, Footprint>> operands) const {
+  [[nodiscard]] std::uint64_t take_workspace(const DecodeArgs& args,
+                                             std::span<const Named> operands) const {
     const DeviceSpan memory = args.workspace.memory();
     const std::size_t needed = plan.workspace_bytes;
     if (needed == 0) return 0;

@@ -71,6 +71,10 @@ ExitStatus run_decode_command(const Options& options) {
   const DecodeProblem problem =
       plan_decode(decode_problem_of(sized), options.described_device(), decode_options_of(options))
           .problem;
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 32;
+  require(problem.m * (problem.n + problem.k) <= kMostElements,
+          "X and Y have {} elements, but run takes at most {}", problem.m * (problem.n + problem.k),
+          kMostElements);
   const QuantizedLayer layer = layer_of(sized);
   const detail::Tokens tokens = tokens_of(sized, layer.k);
   const PackedWeights packed = pack_weights(layer, problem.activations);

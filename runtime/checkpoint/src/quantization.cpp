@@ -11,11 +11,13 @@ namespace {
 
 constexpr std::size_t kLongestPattern = 512;
 
-const Json& quantization_of(const Json& config) {
+/// The quantization settings inside a model's config, if it has any.
+const Json* nested_settings(const Json& config) {
   for (const Json* holder : {&config, &member(config, "text_config")}) {
-    if (const Json& inner = member(*holder, "quantization_config"); inner.is_object()) return inner;
+    const Json& inner = member(*holder, "quantization_config");
+    if (inner.is_object()) return &inner;
   }
-  return config;
+  return nullptr;
 }
 
 [[noreturn]] void refuse(std::string_view format) {
@@ -62,7 +64,9 @@ Layout compressed_layout(const std::string& format) {
 }  // namespace
 
 Quantization::Quantization(std::string_view text, std::string name) : name_{std::move(name)} {
-  config_ = Json(quantization_of(parse_object(text, name_)));
+  const Json config = parse_object(text, name_);
+  const Json* nested = nested_settings(config);
+  config_ = nested != nullptr ? *nested : config;
   try {
     read_method();
   } catch (const Error& error) {
@@ -72,7 +76,7 @@ Quantization::Quantization(std::string_view text, std::string name) : name_{std:
 
 bool Quantization::is_described_by(std::string_view text, std::string_view name) {
   const Json config = parse_object(text, name);
-  return &quantization_of(config) != &config;
+  return nested_settings(config) != nullptr;
 }
 
 void Quantization::read_method() {

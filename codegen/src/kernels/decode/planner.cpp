@@ -19,7 +19,7 @@ constexpr int kMostSplits = 8;
 
 /// The caller's choice, or else the planner's.
 template <class T>
-std::vector<T> choices(const std::optional<T>& chosen, std::vector<T> usual) {
+std::vector<T> choices(const std::optional<T>& chosen, const std::vector<T>& usual) {
   return chosen ? std::vector<T>{*chosen} : usual;
 }
 
