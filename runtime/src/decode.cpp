@@ -3,6 +3,7 @@
 #include <ptxgen/detail/backend.hpp>
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/upload.hpp>
 
 #include "token_rows.hpp"
 #include "workspace_memory.hpp"
@@ -13,16 +14,10 @@ namespace {
 using namespace decode_detail;
 using detail::Footprint;
 using detail::TokenRows;
+using detail::upload;
 using Named = std::pair<std::string_view, Footprint>;
 
 constexpr int kRowAlignment = 16;
-
-template <class T>
-Buffer upload(const Device& device, const std::vector<T>& values) {
-  Buffer buffer = device.allocate(values.size() * sizeof(T));
-  device.upload(buffer, values.data(), buffer.size());
-  return buffer;
-}
 
 /// Only the kernels for sm_90a wait for the launch before them.
 bool uses_pdl(const DecodeOptions& options, Arch arch) {

@@ -15,7 +15,7 @@ namespace {
 using decode_detail::RowTerms;
 using decode_detail::WeightBlock;
 
-constexpr int kSymmetricZero = 8;
+using decode_detail::kSymmetricZero;
 constexpr int kThreadsPerRow = 4;
 
 WeightBlock block_of(const PackedWeights& packed) {

@@ -10,7 +10,7 @@
 namespace ptxgen {
 namespace {
 
-constexpr int kSymmetricZero = 8;
+using decode_detail::kSymmetricZero;
 
 void check_sizes(std::int64_t n, std::int64_t k) {
   constexpr std::int64_t kMostWeights = std::int64_t{1} << 35;

@@ -7,7 +7,6 @@
 namespace ptxgen::tools {
 namespace {
 
-constexpr std::size_t kRotationBytes = std::size_t{1} << 30;
 constexpr double kCheckedProducts = 1 << 22;
 
 }  // namespace
@@ -15,8 +14,7 @@ constexpr double kCheckedProducts = 1 << 22;
 DecodeBench::DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations)
     : device_{device}, layer_{layer}, activations_{activations}, stream_{device.create_stream()} {
   const PackedWeights packed = pack_weights(layer, activations);
-  const std::size_t count =
-      std::min<std::size_t>(ceil_div(kRotationBytes, packed.blocks.size()), Replay::kMostLaunches);
+  const std::size_t count = Replay::cold_sets(packed.blocks.size());
   for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(device, packed);
 }
 

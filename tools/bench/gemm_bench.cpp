@@ -9,7 +9,6 @@
 namespace ptxgen::tools {
 namespace {
 
-constexpr std::size_t kRotationBytes = std::size_t{1} << 30;
 constexpr std::size_t kAlignment = 256;
 constexpr int kPeerChoices = 8;
 
@@ -41,7 +40,7 @@ GemmBench::GemmBench(const Device& device, const GemmProblem& problem)
       a_bytes_{packed_bytes(problem, GemmOperand::a)},
       b_bytes_{packed_bytes(problem, GemmOperand::b)},
       set_bytes_{a_bytes_ + b_bytes_ + packed_bytes(problem, GemmOperand::d)},
-      sets_{std::min<std::size_t>(ceil_div(kRotationBytes, set_bytes_), Replay::kMostLaunches)},
+      sets_{Replay::cold_sets(set_bytes_)},
       memory_{device.allocate(sets_ * set_bytes_)} {
   const DeviceSpan all = memory_;
   device.fill(all, 0xff, set_bytes_, stream_);

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <thread>
 
+#include <ptxgen/support/math.hpp>
+
 namespace ptxgen::tools {
 namespace {
 
@@ -28,6 +30,11 @@ int launches_for(const Device& device, Stream stream, const std::function<void(i
 }
 
 }  // namespace
+
+std::size_t Replay::cold_sets(std::size_t set_bytes) {
+  constexpr std::size_t kRotationBytes = std::size_t{1} << 30;
+  return std::min<std::size_t>(ceil_div(kRotationBytes, set_bytes), kMostLaunches);
+}
 
 Replay::Replay(const Device& device, Stream stream, const std::function<void(int)>& launch)
     : stream_{stream},

@@ -13,6 +13,9 @@ class Replay {
  public:
   static constexpr int kMostLaunches = 300;
 
+  /// How many sets of operands of that size the launches must rotate over to find L2 cold.
+  [[nodiscard]] static std::size_t cold_sets(std::size_t set_bytes);
+
   /// `launch(i)` enqueues the i-th launch on `stream`.
   Replay(const Device& device, Stream stream, const std::function<void(int)>& launch);
 

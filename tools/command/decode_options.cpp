@@ -94,10 +94,4 @@ std::vector<std::int64_t> token_counts(const SuiteRow& row, const Options& optio
   return {1, 16, 24, 40, 48, 56, 64};
 }
 
-Json describe(const DecodePlan& plan) {
-  return {{"problem", to_string(plan.problem)}, {"config", to_string(plan.config)},
-          {"grid_size", plan.grid_size},        {"block_size", plan.block_size},
-          {"shared_bytes", plan.shared_bytes},  {"workspace_bytes", plan.workspace_bytes}};
-}
-
 }  // namespace ptxgen::tools

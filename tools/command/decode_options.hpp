@@ -27,6 +27,4 @@ namespace ptxgen::tools {
 /// The row's M, that of `-m`, or those that a decode step usually has.
 [[nodiscard]] std::vector<std::int64_t> token_counts(const SuiteRow& row, const Options& options);
 
-[[nodiscard]] Json describe(const DecodePlan& plan);
-
 }  // namespace ptxgen::tools

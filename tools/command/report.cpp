@@ -104,12 +104,6 @@ Json describe(const oracle::Verdict& verdict, std::string_view name) {
           {"worst_error_over_bound", rounded(worst.share, 3)}};
 }
 
-Json describe(const GemmPlan& plan) {
-  return {{"problem", to_string(plan.problem)}, {"config", to_string(plan.config)},
-          {"grid_size", plan.grid_size},        {"block_size", plan.block_size},
-          {"shared_bytes", plan.shared_bytes},  {"workspace_bytes", plan.workspace_bytes}};
-}
-
 Progress::Progress(std::size_t total) : shown_{isatty(STDERR_FILENO) != 0}, total_{total} {}
 
 Progress::~Progress() {

@@ -22,7 +22,12 @@ void print(std::string_view text);
 [[nodiscard]] Json text_or_null(const std::string& text);
 
 /// The fields that say how a plan launches.
-[[nodiscard]] Json describe(const GemmPlan& plan);
+template <class Plan>
+[[nodiscard]] Json describe(const Plan& plan) {
+  return {{"problem", to_string(plan.problem)}, {"config", to_string(plan.config)},
+          {"grid_size", plan.grid_size},        {"block_size", plan.block_size},
+          {"shared_bytes", plan.shared_bytes},  {"workspace_bytes", plan.workspace_bytes}};
+}
 
 /// Those that say how right the matrix called `name` is.
 [[nodiscard]] Json describe(const oracle::Verdict& verdict, std::string_view name);

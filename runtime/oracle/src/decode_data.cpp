@@ -6,25 +6,13 @@
 #include <numeric>
 #include <random>
 
+#include <ptxgen/detail/upload.hpp>
+
 #include "bound.hpp"
+#include "reference.hpp"
 
 namespace ptxgen::detail {
 namespace {
-
-Buffer upload(const Device& device, std::span<const std::byte> bytes) {
-  Buffer buffer = device.allocate(bytes.size());
-  device.upload(buffer, bytes.data(), bytes.size());
-  return buffer;
-}
-
-/// About `count` evenly spaced indices below `size`, with the first and the last.
-std::vector<std::int64_t> sample(std::int64_t size, double count) {
-  const auto taken =
-      static_cast<std::int64_t>(std::min(std::max(count, 2.0), static_cast<double>(size)));
-  std::vector<std::int64_t> indices(taken);
-  for (std::int64_t i = 1; i < taken; ++i) indices[i] = i * (size - 1) / (taken - 1);
-  return indices;
-}
 
 double dot(const std::vector<double>& a, const std::vector<double>& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -70,7 +58,7 @@ DeviceTokens::DeviceTokens(const Device& device, const Tokens& tokens, DType out
       blank_y_{output, {tokens.x.shape().lines, n}, n + padding},
       ldx_{tokens.x.ld()},
       x_{upload(device, tokens.x.bytes())},
-      scales_{upload(device, std::as_bytes(std::span{tokens.scales}))},
+      scales_{upload(device, tokens.scales)},
       y_{upload(device, blank_y_.bytes())} {}
 
 DecodeArgs DeviceTokens::args() const {
@@ -91,7 +79,8 @@ HostMatrix DeviceTokens::download_y(Stream stream) const {
 oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, const HostMatrix& y,
                              double most_products) {
   const double outputs = most_products / static_cast<double>(layer.k);
-  const std::vector<std::int64_t> chosen = sample(y.shape().lines, std::sqrt(outputs));
+  const std::vector<std::int64_t> chosen =
+      oracle::spread(y.shape().lines, static_cast<std::int64_t>(std::sqrt(outputs)));
   std::vector<std::vector<double>> xs(chosen.size(), std::vector<double>(layer.k));
   std::vector<double> norms;
   for (std::size_t i = 0; i < chosen.size(); ++i) {
@@ -106,7 +95,8 @@ oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, 
   oracle::Verdict verdict{oracle::Reference::cpu};
   std::vector<double> weights(layer.k);
   // Dequantizing a weight takes as long as several multiplications.
-  for (const std::int64_t row : sample(layer.n, outputs / static_cast<double>(chosen.size() + 4))) {
+  const std::int64_t most_rows = static_cast<std::int64_t>(outputs) / (std::ssize(chosen) + 4);
+  for (const std::int64_t row : oracle::spread(layer.n, most_rows)) {
     for (std::int64_t k = 0; k < layer.k; ++k) weights[k] = layer.weight(row, k);
     const double norm = std::sqrt(dot(weights, weights));
     for (std::size_t i = 0; i < chosen.size(); ++i) {

@@ -1,5 +1,6 @@
 #include <ptxgen/detail/gemm_data.hpp>
 
+#include <ptxgen/detail/upload.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::detail {
@@ -11,12 +12,6 @@ HostMatrix random_matrix(const GemmProblem& problem, GemmOperand operand,
   HostMatrix matrix{problem.dtype, shape, ld.value_or(aligned_ld(problem.dtype, shape.length))};
   matrix.fill_normal(seed * 3 + static_cast<int>(operand));
   return matrix;
-}
-
-Buffer upload(const Device& device, const HostMatrix& matrix) {
-  Buffer buffer = device.allocate(matrix.bytes().size());
-  device.upload(buffer, matrix.bytes().data(), buffer.size());
-  return buffer;
 }
 
 }  // namespace
@@ -32,9 +27,9 @@ HostGemm::HostGemm(const GemmProblem& problem, const LeadingDimensions& lds, std
 
 DeviceGemm::DeviceGemm(const Device& device, const HostGemm& host)
     : device_{device},
-      a_{upload(device, host.a)},
-      b_{upload(device, host.b)},
-      c_{upload(device, host.c)},
+      a_{upload(device, host.a.bytes())},
+      b_{upload(device, host.b.bytes())},
+      c_{upload(device, host.c.bytes())},
       lda_{host.a.ld()},
       ldb_{host.b.ld()},
       ldc_{host.c.ld()},

@@ -10,14 +10,6 @@ namespace {
 
 constexpr double kCpuMultiplications = 1U << 31;
 
-/// At most `most` of the numbers below `count`, evenly spread, with the first and the last.
-std::vector<std::int64_t> spread(std::int64_t count, std::int64_t most) {
-  std::vector<std::int64_t> chosen(std::min(count, std::max<std::int64_t>(most, 2)));
-  const std::int64_t gaps = std::max<std::int64_t>(std::ssize(chosen) - 1, 1);
-  for (std::int64_t i = 0; i < std::ssize(chosen); ++i) chosen[i] = i * (count - 1) / gaps;
-  return chosen;
-}
-
 double dot(const float* a, const float* b, std::int64_t depth) {
   // Several sums at once, so that no addition waits for the one before it.
   constexpr int kLanes = 8;
@@ -31,6 +23,13 @@ double dot(const float* a, const float* b, std::int64_t depth) {
 }
 
 }  // namespace
+
+std::vector<std::int64_t> spread(std::int64_t count, std::int64_t most) {
+  std::vector<std::int64_t> chosen(std::min(count, std::max<std::int64_t>(most, 2)));
+  const std::int64_t gaps = std::max<std::int64_t>(std::ssize(chosen) - 1, 1);
+  for (std::int64_t i = 0; i < std::ssize(chosen); ++i) chosen[i] = i * (count - 1) / gaps;
+  return chosen;
+}
 
 Factor::Factor(detail::HostMatrix matrix, const GemmProblem& problem, GemmOperand operand)
     : matrix_{std::move(matrix)} {

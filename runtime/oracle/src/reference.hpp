@@ -8,6 +8,9 @@
 
 namespace ptxgen::oracle {
 
+/// At most `most` of the numbers below `count`, evenly spread, with the first and the last.
+[[nodiscard]] std::vector<std::int64_t> spread(std::int64_t count, std::int64_t most);
+
 /// A or B as a list of vectors along K: the rows of op(A), or the columns of op(B).
 class Factor {
  public:

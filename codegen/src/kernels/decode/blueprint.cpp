@@ -3,44 +3,34 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
+#include "kernels/config_faults.hpp"
+
 namespace ptxgen::decode_detail {
 namespace {
 
-constexpr int kMostStages = 32;
+using namespace config_faults;
+
 constexpr int kMostRows = 512;
 
-template <class... Args>
-Error fault(fmt::format_string<Args...> message, Args&&... args) {
-  return {ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
-}
-
 std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
-  struct Range {
-    std::string_view name;
-    int value, lowest, highest, step = 1;
-  };
   const auto& [rows, tokens, depth] = config.tile;
   const int token_step = tile::kCoreRows * std::clamp(sharers_of(config), 1, tile::kLargestCluster);
   const int row_step = WeightBlock::kRows * std::clamp(config.consumers, 1, tile::kMostConsumers);
-  for (const Range& range : {
-           Range{"consumers", config.consumers, 1, tile::kMostConsumers},
-           Range{"cluster", config.cluster, 1, arch == Arch::sm_90a ? tile::kLargestCluster : 1},
-           Range{"tile.rows", rows, row_step, kMostRows / row_step * row_step, row_step},
-           Range{"tile.tokens", tokens, token_step, tile::kLargestTile / token_step * token_step,
-                 token_step},
-           Range{"tile.depth", depth, WeightBlock::kDepth, 2 * WeightBlock::kDepth,
-                 WeightBlock::kDepth},
-           Range{"stages", config.stages, 2, kMostStages},
-           Range{"x_stages", config.x_stages, 2, kMostStages},
-           Range{"blocks_per_sm", config.blocks_per_sm, 1, 2},
-           Range{"splits", config.splits, 1,
-                 config.schedule == Schedule::split_k ? tile::kMaxSharesPerTile : 1},
-       }) {
-    if (range.value >= range.lowest && range.value <= range.highest &&
-        range.value % range.step == 0)
-      continue;
-    return fault("{} is {}, but must be {} to {}{}", range.name, range.value, range.lowest,
-                 range.highest, range.step == 1 ? "" : fmt::format(" in steps of {}", range.step));
+  if (auto error = first_outside({
+          Range{"consumers", config.consumers, 1, tile::kMostConsumers},
+          Range{"cluster", config.cluster, 1, arch == Arch::sm_90a ? tile::kLargestCluster : 1},
+          Range{"tile.rows", rows, row_step, kMostRows / row_step * row_step, row_step},
+          Range{"tile.tokens", tokens, token_step, tile::kLargestTile / token_step * token_step,
+                token_step},
+          Range{"tile.depth", depth, WeightBlock::kDepth, 2 * WeightBlock::kDepth,
+                WeightBlock::kDepth},
+          Range{"stages", config.stages, 2, kMostStages},
+          Range{"x_stages", config.x_stages, 2, kMostStages},
+          Range{"blocks_per_sm", config.blocks_per_sm, 1, 2},
+          Range{"splits", config.splits, 1,
+                config.schedule == Schedule::split_k ? tile::kMaxSharesPerTile : 1},
+      })) {
+    return error;
   }
   if (splits_in_cluster(config) && config.cluster != config.splits)
     return fault("cluster is {}, but with split_k must be 1 or splits, which is {}", config.cluster,

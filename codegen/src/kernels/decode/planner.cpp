@@ -8,12 +8,15 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
+#include "kernels/config_faults.hpp"
 #include "kernels/decode/cost_model.hpp"
 
 namespace ptxgen {
 namespace {
 
 using namespace decode_detail;
+using config_faults::fault;
+using config_faults::kMostStages;
 
 constexpr int kMostSplits = 8;
 
@@ -88,14 +91,13 @@ class Planner {
     return all;
   }
 
-  bool accepts(const std::optional<Error>& fault) {
-    if (fault && !first_fault_) first_fault_ = fault;
-    return !fault;
+  bool accepts(const std::optional<Error>& error) {
+    if (error && !first_fault_) first_fault_ = error;
+    return !error;
   }
 
   /// X comes from L2 and needs only a few stages. The weights get all the rest.
   void choose_stages(DecodeConfig& config) const {
-    constexpr int kMostStages = 32;
     constexpr int kBarrierBytes = 1024;
     const DecodeBlueprint least{problem_, config, arch_};
     const int room =
@@ -164,19 +166,16 @@ class Planner {
   }
 
   [[nodiscard]] std::optional<Error> size_fault(const DecodeConfig& config) const {
-    const auto fault = [](const std::string& message) {
-      return Error{ErrorCode::invalid_argument, message};
-    };
     const std::int64_t k = round_up(problem_.packed_k(), WeightBlock::kDepth);
     // A slab holds whole blocks and no more, so a K step must not run past its end.
     if (k % config.tile.depth != 0)
-      return fault(fmt::format("tile.depth is {}, but k is {}, which allows only {}",
-                               config.tile.depth, problem_.k, WeightBlock::kDepth));
+      return fault("tile.depth is {}, but k is {}, which allows only {}", config.tile.depth,
+                   problem_.k, WeightBlock::kDepth);
     if (config.cluster > sm_count_)
-      return fault(fmt::format("cluster is {}, but there are {} SMs", config.cluster, sm_count_));
+      return fault("cluster is {}, but there are {} SMs", config.cluster, sm_count_);
     if (splits_in_cluster(config) && config.splits > k / config.tile.depth)
-      return fault(fmt::format("cluster is {}, but there are only {} K steps to split",
-                               config.cluster, k / config.tile.depth));
+      return fault("cluster is {}, but there are only {} K steps to split", config.cluster,
+                   k / config.tile.depth);
     return std::nullopt;
   }
 

@@ -15,7 +15,6 @@ using Words = std::vector<Word>;
 
 constexpr std::uint32_t kEachHalf = 0x00010001;
 constexpr std::uint32_t kEachByte = 0x01010101;
-constexpr int kSymmetricZero = 8;
 
 /// MXFP4's largest code, 6, times 2⁶ is the largest such number in e4m3.
 constexpr int kE4m3Headroom = 6;

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "kernels/config_faults.hpp"
+
 namespace ptxgen::gemm_detail {
 namespace {
 
+using namespace config_faults;
 using tile::kLargestCluster;
 using tile::kLargestTile;
 using tile::kSlabRows;
@@ -12,7 +15,6 @@ using tile::Major;
 using tile::OperandTile;
 
 constexpr int kMostConsumers = 3;
-constexpr int kMostStages = 32;
 
 /// What a consumer needs beside its sums. With fewer, ptxas spills.
 constexpr int kWorkingRegisters = 32;
@@ -27,31 +29,17 @@ OperandTile b_tile(const GemmProblem& problem, const GemmConfig& config) {
   return {problem.dtype, major, config.tile.n, config.tile.k, config.cluster.m};
 }
 
-template <class... Args>
-Error fault(fmt::format_string<Args...> message, Args&&... args) {
-  return {ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
-}
-
 std::optional<Error> range_fault(const GemmConfig& config) {
-  struct Range {
-    std::string_view name;
-    int value, lowest, highest, step = 1;
-  };
   const auto& [m, n, k] = config.tile;
-  for (const Range& range : {
-           Range{"tile.m", m, kSlabRows, kLargestTile, kSlabRows},
-           Range{"tile.n", n, tile::kCoreRows, kLargestTile, tile::kCoreRows},
-           Range{"stages", config.stages, 2, kMostStages},
-           Range{"consumers", config.consumers, 1, kMostConsumers},
-           Range{"cluster.m", config.cluster.m, 1, kLargestCluster},
-           Range{"cluster.n", config.cluster.n, 1, kLargestCluster},
-       }) {
-    if (range.value < range.lowest || range.value > range.highest ||
-        range.value % range.step != 0) {
-      return fault("{} is {}, but must be {} to {}{}", range.name, range.value, range.lowest,
-                   range.highest,
-                   range.step == 1 ? "" : fmt::format(" in steps of {}", range.step));
-    }
+  if (auto error = first_outside({
+          Range{"tile.m", m, kSlabRows, kLargestTile, kSlabRows},
+          Range{"tile.n", n, tile::kCoreRows, kLargestTile, tile::kCoreRows},
+          Range{"stages", config.stages, 2, kMostStages},
+          Range{"consumers", config.consumers, 1, kMostConsumers},
+          Range{"cluster.m", config.cluster.m, 1, kLargestCluster},
+          Range{"cluster.n", config.cluster.n, 1, kLargestCluster},
+      })) {
+    return error;
   }
   if (k != 16 && k != 32 && k != 64 && k != 128) {
     return fault("tile.k is {}, but must be 16, 32, 64 or 128", k);

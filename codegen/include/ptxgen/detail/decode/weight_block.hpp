@@ -7,6 +7,9 @@
 
 namespace ptxgen::decode_detail {
 
+/// The zero point of int4 weights that have none of their own.
+inline constexpr int kSymmetricZero = 8;
+
 /// How 64 rows by 128 weights are stored. Files hold these blocks, so this is a released format.
 /// A matrix is its slabs of 64 rows one after another, and a slab is its blocks along K.
 ///
