@@ -13,10 +13,11 @@ namespace ptxgen::tools {
 namespace {
 
 /// The user's array or random tokens. For e4m3, each token gets the scale that makes it fit.
-detail::Tokens tokens_of(const Options& options, std::int64_t k) {
+detail::Tokens tokens_of(const Options& options, const std::optional<NpyMatrix>& given,
+                         std::int64_t k) {
   const DType dtype = parse_dtype(options.activations);
-  if (options.a_file.empty()) return {dtype, options.m.value_or(0), k, options.seed};
-  const NpyMatrix x = NpyMatrix::read(options.a_file);
+  if (!given) return {dtype, options.m.value_or(0), k, options.seed};
+  const NpyMatrix& x = *given;
   require(x.columns() == k && x.rows() == options.m.value_or(x.rows()),
           "{} is {} x {}, but the problem needs {} x {}", options.a_file, x.rows(), x.columns(),
           options.m.value_or(x.rows()), k);
@@ -30,6 +31,15 @@ detail::Tokens tokens_of(const Options& options, std::int64_t k) {
     for (std::int64_t i = 0; i < k; ++i) tokens.x.set(token, i, x.at(token, i) / scale);
   }
   return tokens;
+}
+
+/// Bad input is reported as that, with or without a GPU.
+void check_runnable(const DecodeProblem& problem, const Options& options) {
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 32;
+  static_cast<void>(plan_decode(problem, options.described_device(), decode_options_of(options)));
+  const std::int64_t elements = problem.m * (problem.n + problem.k);
+  require(elements <= kMostElements, "X and Y have {} elements, but run takes at most {}", elements,
+          kMostElements);
 }
 
 }  // namespace
@@ -62,28 +72,24 @@ ExitStatus run_decode_command(const Options& options) {
   require(lower_case(options.oracle) == "cpu", "oracle is '{}', but decode is checked on the cpu",
           printable(options.oracle));
   Options sized = options;
+  std::optional<NpyMatrix> x;
   if (!options.a_file.empty()) {
-    const NpyMatrix x = NpyMatrix::read(options.a_file);
-    sized.m = options.m.value_or(x.rows());
-    if (options.checkpoint.empty()) sized.k = options.k.value_or(x.columns());
+    x = NpyMatrix::read(options.a_file);
+    sized.m = options.m.value_or(x->rows());
+    if (options.checkpoint.empty()) sized.k = options.k.value_or(x->columns());
   }
-  // Bad input is reported as that, with or without a GPU, and before much memory is spent.
-  const DecodeProblem problem =
-      plan_decode(decode_problem_of(sized), options.described_device(), decode_options_of(options))
-          .problem;
-  constexpr std::int64_t kMostElements = std::int64_t{1} << 32;
-  require(problem.m * (problem.n + problem.k) <= kMostElements,
-          "X and Y have {} elements, but run takes at most {}", problem.m * (problem.n + problem.k),
-          kMostElements);
+  // A random layer's sizes are known before its memory is spent.
+  if (options.checkpoint.empty()) check_runnable(decode_problem_of(sized), options);
   const QuantizedLayer layer = layer_of(sized);
-  const detail::Tokens tokens = tokens_of(sized, layer.k);
-  const PackedWeights packed = pack_weights(layer, problem.activations);
+  const PackedWeights packed = pack_weights(layer, parse_dtype(options.activations));
+  const DecodeProblem problem = decode_problem_of(sized, packed);
+  check_runnable(problem, options);
+  const detail::Tokens tokens = tokens_of(sized, x, layer.k);
 
   const Arch lowest = options.arch.empty() ? Arch::sm_80 : options.target();
   const bool simulates = chooses_simulator(options);
   const Device device = simulates ? open_simulator(options, lowest) : open_gpu(options, lowest);
-  const Decode decode{device, packed.problem(problem.m, problem.activations, problem.output),
-                      decode_options_of(options)};
+  const Decode decode{device, problem, decode_options_of(options)};
   const DeviceWeights weights{device, packed};
   const detail::DeviceTokens data{device, tokens, problem.output, layer.n};
   const Workspace workspace{device, decode.workspace_bytes()};

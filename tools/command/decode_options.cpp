@@ -48,17 +48,20 @@ QuantizedLayer layer_of(const Options& options) {
   return fuse(layers);
 }
 
+DecodeProblem decode_problem_of(const Options& options, const PackedWeights& packed) {
+  return packed.problem(given("m", options.m), parse_dtype(options.activations),
+                        output_type_of(options));
+}
+
 DecodeProblem decode_problem_of(const Options& options) {
-  const std::int64_t m = given("m", options.m);
   const DType activations = parse_dtype(options.activations);
   if (!options.checkpoint.empty())
-    return pack_weights(layer_of(options), activations)
-        .problem(m, activations, output_type_of(options));
+    return decode_problem_of(options, pack_weights(layer_of(options), activations));
   // A few rows have the format of them all.
   detail::LayerRecipe recipe = recipe_of(options);
   const std::int64_t n = std::exchange(recipe.n, 8);
-  DecodeProblem problem = pack_weights(detail::random_layer(recipe, options.seed), activations)
-                              .problem(m, activations, output_type_of(options));
+  DecodeProblem problem = decode_problem_of(
+      options, pack_weights(detail::random_layer(recipe, options.seed), activations));
   problem.n = n;
   return problem;
 }

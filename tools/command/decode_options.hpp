@@ -17,6 +17,7 @@ namespace ptxgen::tools {
 
 /// The problem without its weights' values, which a checkpoint has to be read for.
 [[nodiscard]] DecodeProblem decode_problem_of(const Options& options);
+[[nodiscard]] DecodeProblem decode_problem_of(const Options& options, const PackedWeights& packed);
 
 [[nodiscard]] DecodeOptions decode_options_of(const Options& options);
 [[nodiscard]] DType output_type_of(const Options& options);
