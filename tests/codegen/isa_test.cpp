@@ -60,6 +60,7 @@ std::string instruction_for(const isa::Form& form, const std::string& opcode) {
   for (const isa::Signature& signature : isa::lookup(opcode)) {
     if (signature.form != &form) continue;
     std::vector<std::string> operands;
+    operands.reserve(signature.operands.size());
     for (const isa::OperandRule& rule : signature.operands)
       operands.push_back(operand_for(rule, opcode, form));
     return fmt::format("{} {};", opcode, fmt::join(operands, ", "));

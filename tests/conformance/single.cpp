@@ -34,6 +34,7 @@ class Trial {
 
   void add() {
     std::vector<std::string> operands;
+    operands.reserve(rules_.size());
     for (const isa::OperandRule& rule : rules_) operands.push_back(operand(rule));
     const bool has_carry = starts_with_any(opcode_, {"addc", "subc", "madc"}) ||
                            opcode_.find(".cc") != std::string::npos;

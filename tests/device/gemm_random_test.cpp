@@ -15,6 +15,7 @@ struct Case {
 std::vector<Gemm> prepare_all(const Device& device, const std::vector<Case>& cases) {
   constexpr std::size_t kThreads = 13;
   std::vector<std::future<void>> threads;
+  threads.reserve(kThreads);
   for (std::size_t first = 0; first < kThreads; ++first) {
     threads.push_back(std::async(std::launch::async, [&, first] {
       for (std::size_t i = first; i < cases.size(); i += kThreads) {
