@@ -11,6 +11,16 @@ namespace {
 using namespace config_faults;
 
 constexpr int kMostRows = 512;
+constexpr int kLongPiece = 64;
+
+/// Without partial sums two pieces are always in registers. Short ones leave room for a second
+/// block on the SM, which matters more than the extra waits until the tile is wide.
+int piece_for(const WeightBlock& block, bool has_partial_sums, const DecodeTile& tile) {
+  constexpr int kWideTile = 64;
+  if (!block.is_folded()) return std::min(block.format.group, kLongPiece);
+  return has_partial_sums || block.is_for_e4m3 || tile.tokens > kWideTile ? kLongPiece
+                                                                          : WeightBlock::kWordDepth;
+}
 
 std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
   const auto& [rows, tokens, depth] = config.tile;
@@ -40,7 +50,9 @@ std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
 
 /// What ptxas needs for a consumer without spilling, as far as it can be told beforehand.
 int registers_needed(const DecodeBlueprint& plan, const DecodeConfig& config) {
-  const int fixed = plan.block.is_for_e4m3 ? 18 : plan.block.is_folded() ? 40 : 24;
+  const int fixed = plan.block.is_for_e4m3                             ? 18
+                    : plan.has_partial_sums || plan.piece < kLongPiece ? 24
+                                                                       : 40;
   constexpr int kPerSlab = 16;
   constexpr int kPerBlock = 10;
   const int blocks = config.tile.depth / WeightBlock::kDepth;
@@ -91,6 +103,7 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
       has_partial_sums{!block.is_folded() || (is_hopper && block.is_for_e4m3)},
       signals_at_start{config.schedule == Schedule::stream_k ||
                        config.schedule == Schedule::hybrid},
+      piece{piece_for(block, has_partial_sums, config.tile)},
       slabs{config.tile.rows / WeightBlock::kRows},
       slab_step_bytes{config.tile.depth / WeightBlock::kDepth * block.bytes()},
       team{config.consumers, sharers_of(config), 1, config.blocks_per_sm,

@@ -16,8 +16,6 @@ using namespace decode_detail;
 using namespace ptx;
 using namespace tile;
 
-constexpr int kLongestPiece = 64;
-
 /// A consumer's K loop. It unpacks each piece of the weights while the piece before is multiplied.
 class WeightMultiplier {
  public:
@@ -28,7 +26,7 @@ class WeightMultiplier {
         sums_{sums},
         products_{Products::make(block)},
         group_{plan_.block.is_folded() ? WeightBlock::kDepth : plan_.block.format.group},
-        piece_{std::min(group_, kLongestPiece)} {
+        piece_{plan_.piece} {
     if (!plan_.has_partial_sums) return;
     partial_.emplace(k_, plan_.sums, "partial");
     scales_ = f32_registers(k_, "scale", 2 * plan_.sums.slabs);

@@ -39,7 +39,10 @@ void load_weights_in_bulk(const Block& block) {
       }
     });
   });
-  if (!plan.signals_at_start) block.team.let_next_kernel_start();
+  if (plan.signals_at_start) return;
+  // A third launch would find room only on the idle SMs, and put two blocks on each.
+  block.team.wait_for_earlier_kernels();
+  block.team.let_next_kernel_start();
 }
 
 void load_x_in_bulk(const Block& block, const Val<u64>& map) {

@@ -53,26 +53,29 @@ Words int4_to_halves(DType dtype, const Word& codes, const Word& zero) {
 }
 
 /// A code's three bits, put at the edge of exponent and fraction, are its value times a tiny power
-/// of two, subnormal 0.5 included. One multiplication undoes that and applies the fold.
+/// of two, subnormal 0.5 included. One multiplication undoes that and applies the fold. The code's
+/// fourth bit gets to the sign as the carry of an addition.
 Words mxfp4_to_halves(DType dtype, const Word& codes, const Word& fold) {
   const int fraction_bits = dtype == DType::f16 ? 10 : 7;
   const int bias = dtype == DType::f16 ? 15 : 127;
-  const int to_magnitude = fraction_bits - 1;
-  constexpr int kToSign = 12;
+  const int edge = fraction_bits - 1;
   const Word factor =
       mad(fold, -(kEachHalf << fraction_bits), (2 * bias - 1) * (kEachHalf << fraction_bits));
-  const std::uint32_t kept = (0x8000 | 7 << to_magnitude) * kEachHalf;
+  const std::uint32_t carrier = (0x8000 - (8 << edge)) * kEachHalf;
+  const std::uint32_t kept = (0x8000 | 7 << edge) * kEachHalf;
+  const auto place = [&](int i) {
+    const int at = 4 * (i % 2);
+    if (dtype == DType::bf16)
+      return mad(codes >> 8 * (i / 2) & (0xf << at) * kEachHalf, 1 << (edge - at), carrier);
+    // In f16 all this happens within a byte, so one mask serves two pairs.
+    const Word alternate = codes & (0xfU << at) * kEachByte;
+    const int shift = edge - 4 * i;
+    return shift >= 0 ? mad(alternate, 1 << shift, carrier) : (alternate >> -shift) + carrier;
+  };
   Words pairs;
   for (int i = 0; i < 4; ++i) {
-    const int at = 4 * (i % 2);
-    const Word code = codes >> 8 * (i / 2) & (0xf << at) * kEachHalf;
-    const std::uint32_t sign_copy = 1 << (kToSign - at);
-    const std::uint32_t magnitude_copy = 1 << (to_magnitude - at);
-    // In bf16 the two copies do not touch, so one product makes both.
-    const Word copies = dtype == DType::bf16 ? code * (sign_copy + magnitude_copy)
-                                             : code * sign_copy | code * magnitude_copy;
-    pairs.push_back(
-        mad_halves(tile::register_type(dtype), copies & kept, factor, in_both_halves(dtype, -0.0)));
+    pairs.push_back(mad_halves(tile::register_type(dtype), place(i) & kept, factor,
+                               in_both_halves(dtype, -0.0)));
   }
   return pairs;
 }

@@ -51,6 +51,7 @@ struct DecodeBlueprint {
   /// so that its own arrive while this one ends. But Stream-K's blocks end at different times, and
   /// an SM that is idle by then would get two of the next launch's.
   bool signals_at_start;
+  int piece;            ///< The length along K that is unpacked at a time.
   int slabs;            ///< Of the whole tile.
   int slab_step_bytes;  ///< One slab's weights for one K step.
   tile::TeamShape team;
