@@ -29,7 +29,9 @@ ptxgen_add_layer(codegen
   src/ptx/pointer.cpp
   src/ptx/printer.cpp
   src/ptx/spelling.cpp
+  src/ptx/tensor_core.cpp
   src/ptx/tidy.cpp
+  src/ptx/tma.cpp
   src/ptx/types.cpp
   src/ptx/validator.cpp
   src/ptx/value.cpp
@@ -41,6 +43,8 @@ ptxgen_add_layer(codegen
   src/tile/cluster_reduction.cpp
   src/tile/descriptor.cpp
   src/tile/epilogue.cpp
+  src/tile/fp8.cpp
+  src/tile/lane_view.cpp
   src/tile/layout.cpp
   src/tile/multiply.cpp
   src/tile/partition.cpp
@@ -48,6 +52,7 @@ ptxgen_add_layer(codegen
   src/tile/ring.cpp
   src/tile/shared_plan.cpp
   src/tile/team.cpp
+  src/tile/thread_loads.cpp
   src/tile/work.cpp
   src/tile/work_iterator.cpp
   src/kernels/lcg.cpp
@@ -65,8 +70,18 @@ ptxgen_add_layer(codegen
   src/kernels/decode/weight_block.cpp
   src/kernels/gemm/blueprint.cpp
   src/kernels/gemm/config.cpp
+  src/kernels/gemm/copy_kernel.cpp
   src/kernels/gemm/cost_model.cpp
+  src/kernels/gemm/elements.cpp
+  src/kernels/gemm/epilogue.cpp
+  src/kernels/gemm/faults.cpp
   src/kernels/gemm/generate.cpp
+  src/kernels/gemm/loads.cpp
+  src/kernels/gemm/output.cpp
   src/kernels/gemm/planner.cpp
   src/kernels/gemm/problem.cpp
+  src/kernels/gemm/reduction_kernel.cpp
+  src/kernels/gemm/thread_products.cpp
+  src/kernels/gemm/warp_products.cpp
+  src/kernels/gemm/warpgroup_products.cpp
   src/kernels/gemm/work.cpp)

@@ -1,13 +1,17 @@
 ptxgen_add_layer(runtime
   src/decode.cpp
   src/gemm.cpp
+  src/gemm_copies.cpp
   src/gemm_kernel.cpp
   src/gemm_operands.cpp
+  src/gemm_parameters.cpp
   src/one_call.cpp
   src/packing.cpp
   src/quantized_layer.cpp
+  src/tuned.cpp
+  src/tuning_file.cpp
   src/workspace.cpp)
-target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
+target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(oracle)
 add_subdirectory(sim)

@@ -6,6 +6,7 @@ add_library(ptxgen_test_support STATIC
   conformance/case.cpp
   conformance/compare.cpp
   conformance/inputs.cpp
+  conformance/multiplies.cpp
   conformance/protocols.cpp
   conformance/single.cpp
   support/doctest.cpp
@@ -71,7 +72,7 @@ add_dependencies(checkpoint_tests ptxgen)
 ptxgen_add_suite(jit SOURCES support/main.cpp jit/device_test.cpp jit/files_test.cpp)
 
 ptxgen_add_suite(runtime
-  SOURCES support/main.cpp runtime/gemm_test.cpp runtime/oracle_test.cpp
+  SOURCES support/main.cpp runtime/gemm_test.cpp runtime/oracle_test.cpp runtime/tuning_test.cpp
   LIBRARIES ptxgen::oracle)
 
 ptxgen_add_suite(tools
@@ -98,7 +99,9 @@ add_library(ptxgen_device_tests OBJECT
   device/decode_random_test.cpp
   device/gemm_cases_test.cpp
   device/gemm_concurrency_test.cpp
-  device/gemm_random_test.cpp)
+  device/gemm_epilogue_test.cpp
+  device/gemm_random_test.cpp
+  device/gemm_surface_test.cpp)
 target_link_libraries(ptxgen_device_tests PUBLIC ptxgen_test_support ptxgen::oracle)
 ptxgen_configure(ptxgen_device_tests)
 

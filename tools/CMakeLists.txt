@@ -7,6 +7,7 @@ add_library(ptxgen_tools STATIC
   command/bench.cpp
   command/bench_chart.cpp
   command/bench_decode.cpp
+  command/bench_launch.cpp
   command/check.cpp
   command/decode.cpp
   command/decode_options.cpp
@@ -19,6 +20,7 @@ add_library(ptxgen_tools STATIC
   command/report.cpp
   command/run.cpp
   command/run_ptx.cpp
+  command/tune.cpp
   formats/csv.cpp
   formats/element.cpp
   formats/npy.cpp

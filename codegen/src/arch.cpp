@@ -20,7 +20,7 @@ struct Target {
   [[nodiscard]] bool is_specific() const { return name.back() == 'a'; }
 };
 
-// Oldest first.
+// In the order of Arch, which is oldest first.
 constexpr std::array kTargets{
     Target{Arch::sm_50, "sm_50", 50, 40, 48},     Target{Arch::sm_52, "sm_52", 52, 41, 48},
     Target{Arch::sm_60, "sm_60", 60, 50, 48},     Target{Arch::sm_61, "sm_61", 61, 50, 48},
@@ -43,9 +43,9 @@ constexpr auto kArchs = column(&Target::arch);
 constexpr auto kNames = column(&Target::name);
 
 const Target& target_of(Arch arch) {
-  const auto* found = std::find(kArchs.begin(), kArchs.end(), arch);
-  require(found != kArchs.end(), "arch is {}, which is no Arch", static_cast<int>(arch));
-  return kTargets[found - kArchs.begin()];
+  const auto index = static_cast<std::size_t>(arch);
+  require(index < kTargets.size(), "arch is {}, which is no Arch", static_cast<int>(arch));
+  return kTargets[index];
 }
 
 }  // namespace

@@ -40,9 +40,13 @@ constexpr std::array kFormats{Format{8, 7},  Format{5, 10},     Format{4, 3, 0, 
                               Format{5, 2},  Format{8, 10, 13}, Format{8, 23},
                               Format{11, 52}};
 
+[[noreturn]] void refuse(DType dtype) {
+  fail(ErrorCode::invalid_argument, "dtype is {}, which is no DType", static_cast<int>(dtype));
+}
+
 std::size_t index_of(DType dtype) {
   const auto index = static_cast<std::size_t>(dtype);
-  require(index < kNames.size(), "dtype is {}, which is no DType", static_cast<int>(dtype));
+  if (index >= kNames.size()) refuse(dtype);
   return index;
 }
 
@@ -74,12 +78,21 @@ double decode_magnitude(const Format& format, std::uint64_t bits) {
 std::string_view to_string(DType dtype) { return kNames[index_of(dtype)]; }
 
 DType parse_dtype(std::string_view text) {
+  if (const std::string name = lower_case(text); name == "int8" || name == "s8" || name == "i8")
+    fail(ErrorCode::unsupported, "dtype is {}, but there are no int8 products", name);
   return static_cast<DType>(index_of_name("dtype", text, kNames));
 }
 
 int size_of(DType dtype) {
-  const Format& format = kFormats[index_of(dtype)];
-  return (1 + format.sign_bit() + format.unused_bits) / 8;
+  // A launch asks dozens of times.
+  static constexpr auto kSizes = [] {
+    std::array<int, kFormats.size()> sizes{};
+    std::ranges::transform(kFormats, sizes.begin(), [](const Format& format) {
+      return (1 + format.exponent_bits + format.fraction_bits + format.unused_bits) / 8;
+    });
+    return sizes;
+  }();
+  return kSizes[index_of(dtype)];
 }
 
 std::uint64_t encode(DType dtype, double value) {
@@ -93,6 +106,11 @@ double decode(DType dtype, std::uint64_t bits) {
   bits >>= format.unused_bits;
   const double magnitude = decode_magnitude(format, bits & format.nan());
   return (bits >> format.sign_bit() & 1) != 0 ? -magnitude : magnitude;
+}
+
+double largest_finite(DType dtype) {
+  const Format& format = kFormats[index_of(dtype)];
+  return decode_magnitude(format, format.overflow() - 1);
 }
 
 double rounding_error(DType dtype, double magnitude) {

@@ -2,6 +2,7 @@ ptxgen_add_layer(oracle
   src/cublaslt.cpp
   src/decode_data.cpp
   src/gemm_data.cpp
+  src/host_epilogue.cpp
   src/host_matrix.cpp
   src/oracle.cpp
   src/reference.cpp)

@@ -2,10 +2,11 @@
 
 #include <ptxgen/detail/backend.hpp>
 #include <ptxgen/detail/decode/blueprint.hpp>
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/detail/upload.hpp>
 
 #include "token_rows.hpp"
+#include "tuned.hpp"
 #include "workspace_memory.hpp"
 
 namespace ptxgen {
@@ -52,7 +53,7 @@ DecodeProblem DeviceWeights::problem(std::int64_t m, DType activations, DType ou
 class Decode::Kernels {
  public:
   Kernels(const Device& device, const DecodeProblem& problem, const DecodeOptions& options)
-      : plan{plan_decode(problem, device.info(), options)},
+      : plan{detail::tuned_or_planned(device, problem, options)},
         device_{device},
         blueprint_{problem, plan.config, plan.arch},
         product_{device.load(fmt::format("{} {} {}", kernel_name(problem), to_string(plan.config),

@@ -1,90 +1,60 @@
 #include "gemm_kernel.hpp"
 
-#include <ptxgen/detail/backend.hpp>
 #include <ptxgen/support/fail.hpp>
-#include <ptxgen/support/math.hpp>
 
+#include "gemm_parameters.hpp"
 #include "workspace_memory.hpp"
 
 namespace ptxgen::detail {
-namespace {
 
 using namespace gemm_detail;
 
-constexpr std::int64_t kTmaAlignment = 16;
-constexpr std::int64_t kTmaPitchLimit = std::int64_t{1} << 40;
-
-static_assert(sizeof(TensorMap) == kTensorMapBytes);
-
-Function load_kernel(const Device& device, const GemmPlan& plan) {
-  return device.load(kernel_name(plan.problem) + " " + to_string(plan.config),
-                     [&] { return generate_gemm(plan.problem, plan.config, plan.arch); });
-}
-
-/// The matrix's tensor map, or a blank one if the launch does not use the matrix.
-TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matrix,
-                 const tile::Box& box) {
-  if (!matrix) return {};
-  if (matrix->memory.address() % kTmaAlignment != 0) {
-    fail(ErrorCode::unsupported, "{} is at {:#x}, but must be aligned to {} bytes", matrix->name,
-         matrix->memory.address(), kTmaAlignment);
-  }
-  // The distance to a next line does not matter where there is none.
-  const std::int64_t pitch =
-      matrix->shape.lines == 1
-          ? round_up(matrix->shape.length * matrix->element_bytes, kTmaAlignment)
-          : matrix->ld * matrix->element_bytes;
-  if (pitch % kTmaAlignment != 0) {
-    fail(ErrorCode::unsupported, "{} is {}, but must be a multiple of {} ({} bytes)",
-         matrix->ld_name, matrix->ld, kTmaAlignment / matrix->element_bytes, kTmaAlignment);
-  }
-  require(pitch < kTmaPitchLimit, "{} is {}, but must be below {}", matrix->ld_name, matrix->ld,
-          kTmaPitchLimit / matrix->element_bytes);
-  return device.tensor_map(
-      {.start = matrix->memory.data(),
-       .element_bytes = matrix->element_bytes,
-       .axes = {{{matrix->shape.length, box.columns}, {matrix->shape.lines, box.rows, pitch}}},
-       .swizzle_bytes = box.swizzle_bytes()});
-}
-
-/// D less the ragged end of its lines, which TMA must not store. If that leaves nothing, the kernel
-/// does not use the map.
-MatrixOperand mapped_part(MatrixOperand d) {
-  const std::int64_t ragged = d.shape.length % (kTmaAlignment / d.element_bytes);
-  if (ragged != d.shape.length) d.shape.length -= ragged;
-  return d;
-}
-
-}  // namespace
-
-GemmKernel::GemmKernel(const Device& device, const GemmProblem& problem, const GemmOptions& options)
+GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOptions& options,
+                       const GemmEpilogue& epilogue)
     : device_{device},
-      plan_{plan_gemm(problem, device.info(), options)},
-      blueprint_{problem, plan_.config, max_shared_bytes(plan_.arch)},
-      function_{load_kernel(device, plan_)},
-      caller_chose_schedule_{options.config.schedule || options.config.splits},
-      pdl_{options.pdl} {
+      options_{options},
+      plan_{plan},
+      blueprint_{plan.problem, plan.config, plan.arch},
+      key_{kernel_key(plan.problem, epilogue, plan.arch)},
+      product_{device.load(
+          key_ + " " + to_string(plan.config),
+          [&] { return generate_gemm(plan.problem, plan.config, plan.arch, epilogue); })},
+      may_be_unaligned_{may_be_unaligned(plan.problem, options, GemmOperand::a),
+                        may_be_unaligned(plan.problem, options, GemmOperand::b)},
+      // Only the kernels for sm_90a wait for the launch before them.
+      pdl_{options.pdl && blueprint_.uses_tma()} {
+  if (plan.config.reduction == GemmReduction::kernel) {
+    reduction_ = device.load(
+        key_ + (plan.config.swapped ? " swapped reduction" : " reduction"),
+        [&] { return generate_gemm_reduction(plan.problem, plan.config, plan.arch, epilogue); });
+  }
+  if (copy_bytes(plan.problem, options, blueprint_) != 0) {
+    copy_ = device.load(
+        fmt::format("gemm copy {} {}", size_of(plan.problem.dtype), to_string(plan.arch)),
+        [&] { return generate_gemm_copy(plan.problem.dtype, plan.arch); });
+  }
   // A cluster lies within one group of SMs, so some SMs may be left over.
-  const int resident = function_.resident_clusters(plan_.block_size) * blueprint_.team.blocks();
+  const int resident = product_.resident_clusters(plan_.block_size) * blueprint_.team.blocks();
   if (resident == 0) {
     fail(ErrorCode::unsupported, "the config is {}, but {} has no room for one such cluster",
          to_string(plan_.config), device.info().name);
   }
-  if (resident < plan_.sm_count) {
+  if (resident < plan_.sm_count && !blueprint_.cluster_sums) {
     plan_.sm_count = resident;
-    plan_ = plan_for(problem.m);
+    plan_ = plan_for(plan.problem.m);
   }
 }
 
 GemmPlan GemmKernel::plan_for(std::int64_t m) const {
   GemmProblem problem = plan_.problem;
   problem.m = m;
+  const bool has_room_to_copy = workspace_bytes({}, copy_bytes(problem, options_, blueprint_)) <=
+                                options_.max_workspace_bytes;
   return plan_gemm(problem, device_.info(),
-                   {.config = exactly(plan_.config), .sm_count = plan_.sm_count});
-}
-
-tile::ReductionNeeds GemmKernel::needs_of(const tile::HostPartition& partition) const {
-  return tile::reduction_needs(partition, blueprint_.team, blueprint_.sums.registers());
+                   {.config = exactly(plan_.config),
+                    .sm_count = plan_.sm_count,
+                    .alignment = has_room_to_copy ? options_.alignment : GemmAlignment::aligned,
+                    .arch = plan_.arch});
 }
 
 std::size_t GemmKernel::workspace_bound() const {
@@ -96,56 +66,92 @@ std::size_t GemmKernel::workspace_bound() const {
   // A smaller M can split more tiles than a larger one, but never has more shares.
   tile::HostPartition widest{};
   widest.split_shares = widest.split_tiles = plan_.sm_count / blueprint_.team.blocks();
-  return workspace_bytes(needs_of(widest));
+  return workspace_bytes(reduction_needs(plan_.problem, plan_.config, blueprint_, widest),
+                         copy_bytes(plan_.problem, options_, blueprint_));
 }
 
-tile::WorkParameter GemmKernel::divide(const GemmOperands& operands,
-                                       const WorkspaceRef& workspace) const {
+void GemmKernel::check_may_fall_back(const WorkspaceRef& workspace, std::size_t needed) const {
+  require(workspace.kind() != WorkspaceRef::Kind::none,
+          "workspace is missing, but the plan needs one of {} bytes", needed);
+  const GemmChoices& chosen = options_.config;
+  require(!chosen.schedule && !chosen.splits && !chosen.reduction,
+          "workspace has {} bytes, but schedule {} needs {}", workspace.memory().size().value_or(0),
+          to_string(plan_.config.schedule), needed);
+}
+
+void GemmKernel::check_prepared_for(const GemmOperands& operands) const {
+  for (const std::size_t i : {0, 1}) {
+    const std::optional<MatrixOperand>& matrix = i == 0 ? operands.a : operands.b;
+    const View::Side& side = (blueprint_.view.a.operand == GemmOperand::a) == (i == 0)
+                                 ? blueprint_.view.a
+                                 : blueprint_.view.b;
+    if (!matrix || may_be_unaligned_[i] || matrix->is_aligned() ||
+        blueprint_.needs_transposing(side))
+      continue;
+    fail(ErrorCode::unsupported,
+         "{} is at {:#x} with a leading dimension of {}, but was prepared for an address and "
+         "strides that are multiples of 16 bytes; prepare with GemmAlignment::any",
+         matrix->name, matrix->memory.address(), matrix->ld);
+  }
+}
+
+GemmKernel::Division GemmKernel::divide(const GemmOperands& operands, const WorkspaceRef& workspace,
+                                        std::size_t copy_bytes) const {
   GemmConfig config = plan_.config;
-  if (operands.alpha != 0) {
+  if (operands.alpha != 0 || blueprint_.cluster_sums) {
     const tile::WorkParameter work = divide_work(operands.problem, config, plan_.sm_count);
-    const std::size_t needed = workspace_bytes(needs_of(work.partition));
-    const std::size_t given = checked_workspace_size(workspace.memory());
-    if (needed <= given) return work;
-    require(workspace.kind() != WorkspaceRef::Kind::none,
-            "workspace is missing, but the plan needs one of {} bytes", needed);
-    require(!caller_chose_schedule_, "workspace has {} bytes, but schedule {} needs {}", given,
-            to_string(config.schedule), needed);
+    const tile::ReductionNeeds needs =
+        reduction_needs(operands.problem, config, blueprint_, work.partition);
+    const std::size_t needed = workspace_bytes(needs, copy_bytes);
+    if (needed <= checked_workspace_size(workspace.memory())) return {work, needs};
+    check_may_fall_back(workspace, needed);
   }
   config.schedule = Schedule::data_parallel;
-  return divide_work(operands.problem, config, plan_.sm_count);
+  return {divide_work(operands.problem, config, plan_.sm_count), {}};
 }
 
-void GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& workspace,
-                        Stream stream) const {
-  const bool swapped = operands.problem.layout == Layout::column_major;
-  const tile::StagingPlan& staging = blueprint_.staging;
-  const TensorMap a = map_of(device_, swapped ? operands.b : operands.a, blueprint_.a.tile.slice());
-  const TensorMap b = map_of(device_, swapped ? operands.a : operands.b, blueprint_.b.tile.slice());
-  const TensorMap c = map_of(device_, operands.c, staging.box());
-  const MatrixOperand& output = operands.d.value();
-  const TensorMap d = map_of(device_, mapped_part(output), staging.box());
-  const bool has_edge = staging.edge_box().columns != staging.box().columns;
-  const TensorMap c_edge = has_edge ? map_of(device_, operands.c, staging.edge_box()) : c;
-  const TensorMap d_edge = has_edge ? map_of(device_, mapped_part(output), staging.edge_box()) : d;
+void GemmKernel::enqueue_product(const GemmOperands& operands, const OperandCopies& copies,
+                                 const Operands& parameter, const tile::WorkParameter& work,
+                                 Stream stream) const {
+  const GemmMaps maps{device_, operands, copies, blueprint_};
+  std::array<Function::Argument, 2 + maps.maps.size()> arguments{
+      std::as_bytes(std::span{&parameter, 1}), std::as_bytes(std::span{&work, 1})};
+  for (std::size_t i = 0; i < maps.count; ++i) arguments[2 + i] = maps.maps[i].bytes;
+  if (copy_ && copies.bytes() != 0) copies.enqueue(*copy_, stream, pdl_);
+  product_.launch({std::int64_t{work.partition.workers} * blueprint_.team.blocks(),
+                   plan_.block_size, stream, pdl_},
+                  std::span{arguments}.first(2 + maps.count));
+}
 
-  const tile::WorkParameter work = divide(operands, workspace);
-  const tile::ReductionNeeds needs = needs_of(work.partition);
+bool GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& workspace,
+                        Stream stream) const {
   const std::uint64_t counters = workspace.memory().address();
-  if (const std::size_t used = workspace_bytes(needs); used != 0) {
-    check_apart("workspace", {counters, 1, used, used}, operands);
-    if (workspace.kind() == WorkspaceRef::Kind::bare) {
-      device_.fill(workspace.memory(), 0, needs.counter_bytes, stream);
+  const OperandCopies copies{operands, blueprint_, counters + kWorkspaceCounterBytes};
+  if (copies.bytes() != 0) {
+    check_prepared_for(operands);
+    const std::size_t needed = workspace_bytes({}, copies.bytes());
+    if (needed > checked_workspace_size(workspace.memory())) {
+      check_may_fall_back(workspace, needed);
+      return false;
     }
   }
-  function_({.grid = std::int64_t{work.partition.workers} * blueprint_.team.blocks(),
-             .block = plan_.block_size,
-             .stream = stream,
-             .pdl = pdl_},
-            a, b, c, c_edge, d, d_edge, output.memory.address(), output.footprint().pitch,
-            static_cast<std::uint32_t>(output.shape.lines),
-            static_cast<std::uint32_t>(output.shape.length), work, operands.alpha, operands.beta,
-            counters, counters + kWorkspaceCounterBytes);
+  const auto [work, needs] = divide(operands, workspace, copies.bytes());
+  if (const std::size_t used = workspace_bytes(needs, copies.bytes()); used != 0)
+    check_apart("workspace", {counters, 1, used, used}, operands);
+  if (workspace.kind() == WorkspaceRef::Kind::bare && needs.counter_bytes != 0)
+    device_.fill(workspace.memory(), 0, needs.counter_bytes, stream);
+
+  Operands parameter = parameter_of(operands, copies, plan_.config, blueprint_);
+  parameter.counters = counters;
+  parameter.partials.address = counters + kWorkspaceCounterBytes + copies.bytes();
+  const std::int64_t reducing_blocks =
+      reduction_ && needs.partial_bytes != 0
+          ? plan_reduction(parameter, work.partition, needs, plan_.sm_count)
+          : 0;
+  enqueue_product(operands, copies, parameter, work, stream);
+  if (reduction_ && reducing_blocks != 0)
+    (*reduction_)({reducing_blocks, kReductionThreads, stream, pdl_}, parameter);
+  return true;
 }
 
 }  // namespace ptxgen::detail

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
-#include <ptxgen/detail/gemm_operands.hpp>
+#include "gemm_copies.hpp"
 
 namespace ptxgen::detail {
 
-/// One compiled GEMM kernel and its config. It can run any M up to the one it was planned for.
+/// One config, compiled, with the kernels that run before and after it. It can run any M up to the
+/// one it was planned for.
 class GemmKernel {
  public:
-  GemmKernel(const Device& device, const GemmProblem& problem, const GemmOptions& options);
+  GemmKernel(const Device& device, const GemmPlan& plan, const GemmOptions& options,
+             const GemmEpilogue& epilogue);
 
   [[nodiscard]] const GemmPlan& plan() const { return plan_; }
 
@@ -18,18 +19,35 @@ class GemmKernel {
   /// Enough for any M that it can run.
   [[nodiscard]] std::size_t workspace_bound() const;
 
-  void launch(const GemmOperands& operands, const WorkspaceRef& workspace, Stream stream) const;
+  [[nodiscard]] bool may_copy() const { return copy_.has_value(); }
+
+  /// Returns false, with nothing done, if the workspace has no room for the copies that it needs.
+  [[nodiscard]] bool launch(const GemmOperands& operands, const WorkspaceRef& workspace,
+                            Stream stream) const;
 
  private:
-  [[nodiscard]] tile::ReductionNeeds needs_of(const tile::HostPartition& partition) const;
-  [[nodiscard]] tile::WorkParameter divide(const GemmOperands& operands,
-                                           const WorkspaceRef& workspace) const;
+  struct Division {
+    tile::WorkParameter work;
+    tile::ReductionNeeds needs;
+  };
+
+  [[nodiscard]] Division divide(const GemmOperands& operands, const WorkspaceRef& workspace,
+                                std::size_t copy_bytes) const;
+  void check_may_fall_back(const WorkspaceRef& workspace, std::size_t needed) const;
+  void check_prepared_for(const GemmOperands& operands) const;
+  void enqueue_product(const GemmOperands& operands, const OperandCopies& copies,
+                       const gemm_detail::Operands& parameter, const tile::WorkParameter& work,
+                       Stream stream) const;
 
   Device device_;
+  GemmOptions options_;
   GemmPlan plan_;
   gemm_detail::GemmBlueprint blueprint_;
-  Function function_;
-  bool caller_chose_schedule_;
+  std::string key_;
+  Function product_;
+  std::optional<Function> reduction_;
+  std::optional<Function> copy_;
+  std::array<bool, 2> may_be_unaligned_;  ///< A and B.
   bool pdl_;
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
@@ -28,36 +29,123 @@ bool touches(const Footprint& rows, std::uint64_t begin, std::uint64_t end) {
   return rows.address + last * rows.pitch + rows.row_bytes > begin;
 }
 
-MatrixOperand resolve(const GemmProblem& problem, GemmOperand which, DeviceSpan memory,
-                      std::optional<std::int64_t> ld) {
-  const StoredShape shape = stored_shape(problem, which);
-  const MatrixOperand matrix{name_of("operand", which, kNames),
-                             name_of("operand", which, kLdNames),
-                             memory,
-                             shape,
-                             ld.value_or(shape.length),
-                             size_of(problem.dtype)};
-  check_leading_dimension(problem, which, matrix.ld);
-  require(memory.data() != nullptr, "{} is null", matrix.name);
+std::int64_t span_of(const MatrixOperand& matrix) {
+  return (matrix.shape.lines - 1) * matrix.ld + matrix.shape.length;
+}
+
+void check_ld(const GemmProblem& problem, const MatrixOperand& matrix, std::string_view ld_name) {
+  const auto& [lines, length] = matrix.shape;
+  require(matrix.ld >= length, "{} is {}, but a {} of {} has {} elements", ld_name, matrix.ld,
+          line_word(problem), matrix.name, length);
+  require(matrix.ld <= kLongestSpan / size_of(matrix.dtype) / std::max<std::int64_t>(lines, 1),
+          "{} is {}, but the {} {}s of {} may span at most {} bytes", ld_name, matrix.ld, lines,
+          line_word(problem), matrix.name, kLongestSpan);
+}
+
+/// Checks the matrix, and makes it one of a batch.
+MatrixOperand complete(const GemmProblem& problem, MatrixOperand matrix, std::string_view ld_name,
+                       std::optional<std::int64_t> stride) {
+  check_ld(problem, matrix, ld_name);
+  const int bytes = size_of(matrix.dtype);
+  if (problem.batch > 1) {
+    matrix.stride = stride.value_or(matrix.shape.lines * matrix.ld);
+    require(matrix.stride >= 0 && matrix.stride <= kLongestSpan / bytes / problem.batch,
+            "the stride of {} is {}, but must be 0 to {}", matrix.name, matrix.stride,
+            kLongestSpan / bytes / problem.batch);
+    if (matrix.stride != 0) matrix.batch = problem.batch;
+  }
+  require(matrix.memory.data() != nullptr, "{} is null", matrix.name);
   const std::uint64_t needed = matrix.footprint().bytes();
-  require(memory.size().value_or(needed) >= needed,
-          "{} has {} bytes, but {} {}s of {} elements with {} = {} need {}", matrix.name,
-          memory.size().value_or(0), shape.lines, line_word(problem), shape.length, matrix.ld_name,
-          matrix.ld, needed);
+  if (const std::size_t given = matrix.memory.size().value_or(needed); given < needed) {
+    fail(ErrorCode::invalid_argument,
+         "{} has {} bytes, but {}{} {}s of {} elements with {} = {} need {}", matrix.name, given,
+         matrix.batch == 1 ? "" : fmt::format("{} times ", matrix.batch), matrix.shape.lines,
+         line_word(problem), matrix.shape.length, ld_name, matrix.ld, needed);
+  }
   return matrix;
 }
 
-float to_f32(std::string_view name, double value) {
+MatrixOperand resolve(const GemmProblem& problem, GemmOperand which, DeviceSpan memory,
+                      std::optional<std::int64_t> ld, std::optional<std::int64_t> stride) {
+  const StoredShape shape = stored_shape(problem, which);
+  const auto index = static_cast<std::size_t>(which);
+  return complete(
+      problem, {kNames[index], memory, dtype_of(problem, which), shape, ld.value_or(shape.length)},
+      kLdNames[index], stride);
+}
+
+/// The value is rounded to the type of the sums.
+double checked_number(const GemmProblem& problem, std::string_view name, double value) {
+  if (sum_dtype(problem) == DType::f64) return value;
   require(!std::isfinite(value) || std::abs(value) <= std::numeric_limits<float>::max(),
           "{} is {}, but must fit in f32", name, value);
   return static_cast<float>(value);
 }
 
-void check_apart(std::string_view name, const Footprint& written,
-                 const std::optional<MatrixOperand>& other) {
-  if (!other) return;
-  require(!overlap(written, other->footprint()), "{} at {:#x} overlaps {} at {:#x}", name,
-          written.address, other->name, other->memory.address());
+/// `length` is 0 for a scale per tensor.
+std::optional<MatrixOperand> resolve(const GemmProblem& problem, std::string_view name,
+                                     const GemmScale& scale, GemmOperand of, std::int64_t length) {
+  const DType dtype = dtype_of(problem, of);
+  const bool has_memory = scale.memory.data() != nullptr;
+  require(size_of(dtype) == 1 || (scale.value == 1 && !has_memory),
+          "{} is given, but the type is {} and only FP8 has scales", name, to_string(dtype));
+  if (!has_memory) return std::nullopt;
+  const std::int64_t count = std::max<std::int64_t>(length, 1);
+  return complete(problem, {name, scale.memory, DType::f32, {1, count}, count}, "ld",
+                  scale.stride.value_or(length));
+}
+
+MatrixOperand resolve(const GemmProblem& problem, const EpilogueInput& input,
+                      const GemmInput& given) {
+  using Shape = EpilogueInput::Shape;
+  const bool is_matrix = input.shape == Shape::matrix;
+  const StoredShape shape = is_matrix ? stored_shape(problem, GemmOperand::d)
+                                      : StoredShape{1, input.shape == Shape::scalar    ? 1
+                                                       : input.shape == Shape::per_row ? problem.m
+                                                                                       : problem.n};
+  return complete(problem,
+                  {input.name, given.memory, gemm_detail::dtype_of(problem, input), shape,
+                   given.ld.value_or(shape.length)},
+                  "ld", is_matrix ? given.stride : given.stride.value_or(0));
+}
+
+/// The members of D lie one after another, or side by side within its leading dimension.
+void check_members_apart(const GemmProblem& problem, const MatrixOperand& d) {
+  const bool lie_side_by_side =
+      d.stride >= d.shape.length && (problem.batch - 1) * d.stride + d.shape.length <= d.ld;
+  require(problem.batch == 1 || d.stride >= span_of(d) || lie_side_by_side,
+          "the stride of {} is {}, but each member of the batch spans {} elements", d.name,
+          d.stride, span_of(d));
+}
+
+void resolve_product(const GemmArgs& args, GemmOperands& operands) {
+  const GemmProblem& problem = operands.problem;
+  const double alpha = args.alpha * args.a_scale.value * args.b_scale.value;
+  operands.alpha = problem.k == 0 ? 0 : checked_number(problem, "alpha", alpha);
+  if (operands.alpha == 0) return;
+  operands.a = resolve(problem, GemmOperand::a, args.a, args.lda, args.stride_a);
+  operands.b = resolve(problem, GemmOperand::b, args.b, args.ldb, args.stride_b);
+  const bool per_row = problem.scales == GemmScales::row;
+  operands.a_scale =
+      resolve(problem, "a_scale", args.a_scale, GemmOperand::a, per_row ? problem.m : 0);
+  operands.b_scale =
+      resolve(problem, "b_scale", args.b_scale, GemmOperand::b, per_row ? problem.n : 0);
+}
+
+void check_apart(std::string_view name, const Footprint& written, const MatrixOperand& other) {
+  require(!overlap(written, other.footprint()), "{} at {:#x} overlaps {} at {:#x}", name,
+          written.address, other.name, other.memory.address());
+}
+
+template <class Visit>
+void for_each_matrix(const GemmOperands& operands, const Visit& visit) {
+  for (const auto* matrix : {&operands.a, &operands.b, &operands.c, &operands.d, &operands.a_scale,
+                             &operands.b_scale, &operands.d_scale}) {
+    if (*matrix) visit(**matrix);
+  }
+  for (const auto& input : operands.inputs) {
+    if (input) visit(*input);
+  }
 }
 
 }  // namespace
@@ -75,57 +163,94 @@ bool overlap(const Footprint& a, const Footprint& b) {
 }
 
 Footprint MatrixOperand::footprint() const {
-  const auto bytes = [&](std::int64_t elements) {
-    return static_cast<std::uint64_t>(elements * element_bytes);
-  };
-  return {memory.address(), static_cast<std::uint64_t>(shape.lines), bytes(shape.length),
-          bytes(ld)};
+  const auto count = [](std::int64_t number) { return static_cast<std::uint64_t>(number); };
+  const std::uint64_t bytes = size_of(dtype);
+  const std::int64_t span = span_of(*this);
+  if (batch == 1)
+    return {memory.address(), count(shape.lines), count(shape.length) * bytes, count(ld) * bytes};
+  if (stride >= span)
+    return {memory.address(), count(batch), count(span) * bytes, count(stride) * bytes};
+  const std::int64_t side_by_side = (batch - 1) * stride + shape.length;
+  if (side_by_side <= ld)
+    return {memory.address(), count(shape.lines), count(side_by_side) * bytes, count(ld) * bytes};
+  const std::uint64_t all = count((batch - 1) * stride + span) * bytes;
+  return {memory.address(), 1, all, all};
+}
+
+MatrixOperand MatrixOperand::member(std::int64_t index) const {
+  return {name, memory.subspan(index * stride * size_of(dtype)), dtype, shape, ld};
+}
+
+bool MatrixOperand::is_aligned() const {
+  // The distance to a next line does not matter where there is none.
+  const std::uint64_t strides = (shape.lines == 1 ? 0 : ld) | stride;
+  return (memory.address() | strides * size_of(dtype)) % tile::kCoreRowBytes == 0;
 }
 
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld) {
-  const StoredShape shape = stored_shape(problem, operand);
-  const std::string_view name = name_of("operand", operand, kNames);
-  const std::string_view ld_name = name_of("operand", operand, kLdNames);
-  require(ld >= shape.length, "{} is {}, but a {} of {} has {} elements", ld_name, ld,
-          line_word(problem), name, shape.length);
-  require(ld <= kLongestSpan / size_of(problem.dtype) / std::max<std::int64_t>(shape.lines, 1),
-          "{} is {}, but the {} {}s of {} may span at most {} bytes", ld_name, ld, shape.lines,
-          line_word(problem), name, kLongestSpan);
+  check_ld(problem,
+           {name_of("operand", operand, kNames),
+            {},
+            dtype_of(problem, operand),
+            stored_shape(problem, operand),
+            ld},
+           name_of("operand", operand, kLdNames));
 }
 
-GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args) {
+GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
+                              const GemmEpilogue& epilogue) {
   GemmOperands operands{.problem = problem};
   GemmProblem& sized = operands.problem;
   sized.m = args.m.value_or(problem.m);
-  require(sized.m >= 0 && sized.n >= 0 && sized.k >= 0,
-          "the sizes are {}x{}x{}, but none may be negative", sized.m, sized.n, sized.k);
-  if (sized.m == 0 || sized.n == 0) return operands;
+  require(sized.m >= 0 && sized.n >= 0 && sized.k >= 0 && sized.batch >= 0,
+          "the sizes are {}x{}x{} and the batch is {}, but none may be negative", sized.m, sized.n,
+          sized.k, sized.batch);
+  if (!gemm_detail::has_output(sized)) return operands;
 
-  operands.alpha = sized.k == 0 ? 0.0F : to_f32("alpha", args.alpha);
-  operands.beta = to_f32("beta", args.beta);
-  if (operands.alpha != 0) {
-    operands.a = resolve(sized, GemmOperand::a, args.a, args.lda);
-    operands.b = resolve(sized, GemmOperand::b, args.b, args.ldb);
+  resolve_product(args, operands);
+  operands.beta = checked_number(sized, "beta", args.beta);
+  operands.d_factor = checked_number(sized, "d_scale", args.d_scale.value);
+  operands.d_scale = resolve(sized, "d_scale", args.d_scale, GemmOperand::d, 0);
+  for (std::size_t i = 0; i < args.inputs.size(); ++i) {
+    if (i < epilogue.inputs().size())
+      operands.inputs[i] = resolve(sized, epilogue.inputs()[i], args.inputs[i]);
+    require(operands.inputs[i] || args.inputs[i].memory.data() == nullptr,
+            "inputs[{}] is given, but the epilogue has {} inputs", i, epilogue.inputs().size());
   }
-  const auto ldc = args.ldc ? args.ldc : args.ldd;
-  const auto ldd = args.ldd ? args.ldd : args.ldc;
+
+  const auto either = [](const auto& first, const auto& second) { return first ? first : second; };
+  const auto resolve_c = [&] {
+    return resolve(sized, GemmOperand::c, args.c, either(args.ldc, args.ldd),
+                   either(args.stride_c, args.stride_d));
+  };
   const bool replaces_c = args.d.data() == nullptr && args.c.data() != nullptr;
-  const MatrixOperand d = replaces_c ? resolve(sized, GemmOperand::c, args.c, ldc)
-                                     : resolve(sized, GemmOperand::d, args.d, ldd);
+  const MatrixOperand d = replaces_c
+                              ? resolve_c()
+                              : resolve(sized, GemmOperand::d, args.d, either(args.ldd, args.ldc),
+                                        either(args.stride_d, args.stride_c));
+  check_members_apart(sized, d);
   check_apart(d.name, d.footprint(), operands);
   if (operands.beta != 0) {
-    operands.c = resolve(sized, GemmOperand::c, args.c, ldc);
-    const bool in_place = args.c.data() == d.memory.data() && operands.c->ld == d.ld;
-    if (!in_place) check_apart(d.name, d.footprint(), operands.c);
+    operands.c = resolve_c();
+    const bool in_place = args.c.data() == d.memory.data() && operands.c->ld == d.ld &&
+                          operands.c->stride == d.stride;
+    if (!in_place) check_apart(d.name, d.footprint(), *operands.c);
   }
   operands.d = d;
   return operands;
 }
 
+void check_element_alignment(const GemmOperands& operands) {
+  for_each_matrix(operands, [](const MatrixOperand& matrix) {
+    if (const int bytes = size_of(matrix.dtype); (matrix.memory.address() & (bytes - 1)) != 0)
+      fail(ErrorCode::unsupported, "{} is at {:#x}, but its elements have {} bytes", matrix.name,
+           matrix.memory.address(), bytes);
+  });
+}
+
 void check_apart(std::string_view name, const Footprint& footprint, const GemmOperands& operands) {
-  for (const auto* matrix : {&operands.a, &operands.b, &operands.c, &operands.d}) {
-    check_apart(name, footprint, *matrix);
-  }
+  for_each_matrix(operands,
+                  [&](const MatrixOperand& matrix) { check_apart(name, footprint, matrix); });
 }
 
 }  // namespace ptxgen::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <ptxgen/detail/backend.hpp>
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "workspace_memory.hpp"

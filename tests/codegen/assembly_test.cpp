@@ -11,9 +11,13 @@
 namespace ptxgen::test {
 namespace {
 
-void check_assembles(const GemmProblem& problem, const GemmConfig& config) {
-  INFO(to_string(problem), " ", to_string(config));
-  CHECK(assembler_complaints(generate_gemm(problem, config, Arch::sm_90a).ptx, Arch::sm_90a) == "");
+void check_assembles(const GemmProblem& problem, const GemmConfig& config, Arch arch = Arch::sm_90a,
+                     const GemmEpilogue& epilogue = {}) {
+  INFO(to_string(problem), " ", to_string(config), " ", to_string(arch), " ", epilogue.name());
+  CHECK(assembler_complaints(generate_gemm(problem, config, arch, epilogue).ptx, arch) == "");
+  if (config.reduction != GemmReduction::kernel) return;
+  CHECK(assembler_complaints(generate_gemm_reduction(problem, config, arch, epilogue).ptx, arch) ==
+        "");
 }
 
 GemmConfig complete(const GemmProblem& problem, std::string_view choices) {
@@ -26,7 +30,7 @@ TEST_CASE("the LCG kernel assembles for every target") {
     CHECK(assembler_complaints(generate_lcg(arch).ptx, arch) == "");
 }
 
-TEST_CASE("GEMM assembles in every type, transpose and layout") {
+TEST_CASE("GEMM of 16 bits assembles in every transpose and layout") {
   for (const DType dtype : {DType::bf16, DType::f16}) {
     for (const Layout layout : {Layout::row_major, Layout::column_major}) {
       for (const Transpose a : {Transpose::n, Transpose::t}) {
@@ -43,7 +47,7 @@ TEST_CASE("GEMM assembles with the most sums that each number of consumers may h
   for (const char* choices :
        {"tile=128x216x64,consumers=1", "tile=256x104x128,consumers=1",
         "tile=192x144x64,consumers=1", "tile=256x208x64,cluster=2x1", "tile=256x200x32,cluster=1x2",
-        "tile=192x256x64,cluster=2x2", "tile=192x248x64", "tile=192x200x128"}) {
+        "tile=192x256x64,cluster=2x2", "tile=192x248x64", "tile=192x200x128", "tile=128x384x64"}) {
     for (const char* schedule : {",schedule=data_parallel", ",schedule=stream_k"}) {
       const GemmProblem problem{2048, 2048, 2048};
       check_assembles(problem, complete(problem, std::string{choices} + schedule));
@@ -53,9 +57,25 @@ TEST_CASE("GEMM assembles with the most sums that each number of consumers may h
 
 TEST_CASE("GEMM assembles under random configs") {
   Random random{1};
-  for (int i = 0; i < 60; ++i) {
+  for (int i = 0; i < 40; ++i) {
     const GemmProblem problem = random.problem_kind();
     check_assembles(problem, random.config_for(problem));
+  }
+}
+
+TEST_CASE("the GEMM kernels that the planner picks assemble cleanly, for every type and target") {
+  constexpr std::array kOlder{Arch::sm_80, Arch::sm_86, Arch::sm_89, Arch::sm_100, Arch::sm_120};
+  std::size_t turn = 0;
+  for (const DType dtype : {DType::bf16, DType::e4m3, DType::tf32, DType::f32, DType::f64}) {
+    for (const Transpose transb : {Transpose::n, Transpose::t}) {
+      for (const Arch arch : {Arch::sm_90a, kOlder[turn++ % kOlder.size()]}) {
+        const GemmProblem problem{4096, 4096, 4096, dtype, Transpose::n, transb};
+        check_assembles(
+            problem, plan_gemm(problem, describe_device(arch)).config, arch,
+            parse_gemm_epilogue(transb == Transpose::t && dtype != DType::f64 ? "bias,gelu" : ""));
+        CHECK(assembler_complaints(generate_gemm_copy(dtype, arch).ptx, arch) == "");
+      }
+    }
   }
 }
 

@@ -50,7 +50,8 @@ TEST_CASE("f32 and f64 agree with the host's") {
 TEST_CASE("names are read in any letter case, and a wrong one lists the choices") {
   CHECK(parse_dtype(" BF16") == DType::bf16);
   CHECK(parse_arch("SM_90a") == Arch::sm_90a);
-  CHECK_REFUSED("dtype is 'int8', but must be one of bf16, f16", parse_dtype("int8"));
+  CHECK_REFUSED("dtype is 'int4', but must be one of bf16, f16", parse_dtype("int4"));
+  CHECK_REFUSED("unsupported: dtype is int8, but there are no int8 products", parse_dtype("INT8"));
 }
 
 TEST_CASE("a target with an `a` runs on its own GPU alone") {

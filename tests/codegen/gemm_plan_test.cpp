@@ -30,13 +30,16 @@ TEST_CASE("the blocks of a plan cover the problem between them") {
     GemmProblem problem = random.problem_kind();
     problem.m = random.size(2000);
     problem.n = random.size(2000);
-    problem.k = random.size(4000);
+    problem.k = random.size(4000) + (i % 2 == 0 ? 1600 : 0);
     const GemmOptions options{
         .config = i % 2 == 0 ? exactly(random.config_for(problem)) : GemmChoices{},
         .sm_count = random.between(8, 132)};
     const GemmPlan chosen = plan_gemm(problem, describe_device(Arch::sm_90a), options);
     const TileShape tile = chosen.config.tile;
     const StoredShape d = stored_shape(problem, GemmOperand::d);
+    const std::int64_t cluster_rows = tile.m * chosen.config.cluster.m;
+    const std::int64_t member_rows =
+        (d.lines + cluster_rows - 1) / cluster_rows * chosen.config.cluster.m;
     const auto inside = [](std::int64_t begin, std::int64_t end, std::int64_t limit) {
       return std::min(end, limit) - std::min(begin, limit);
     };
@@ -44,14 +47,15 @@ TEST_CASE("the blocks of a plan cover the problem between them") {
     const std::vector<BlockWork> blocks = work_by_block(chosen);
     for (const BlockWork& block : blocks) {
       for (const auto& [row, column, k_begin, k_end] : block.items) {
-        volume += inside(row * tile.m, (row + 1) * tile.m, d.lines) *
+        volume += inside(row % member_rows * tile.m, (row % member_rows + 1) * tile.m, d.lines) *
                   inside(column * tile.n, (column + 1) * tile.n, d.length) *
                   inside(k_begin * tile.k, k_end * tile.k, problem.k);
       }
     }
-    REQUIRE(volume == problem.m * problem.n * problem.k);
+    REQUIRE(volume == problem.m * problem.n * problem.k * problem.batch);
     REQUIRE(std::ssize(blocks) == chosen.grid_size);
-    REQUIRE(chosen.grid_size <= options.sm_count);
+    REQUIRE((chosen.grid_size <= options.sm_count ||
+             chosen.config.reduction == GemmReduction::cluster));
   }
 }
 
@@ -60,7 +64,7 @@ TEST_CASE("a config prints and parses as one line") {
   for (int i = 0; i < 200; ++i) {
     const GemmConfig config = random.config_for({});
     REQUIRE(parse_gemm_config(to_string(config)) == config);
-    REQUIRE(plan({512, 512, 512}, to_string(config)).config == config);
+    REQUIRE(plan({512, 512, 1024}, to_string(config)).config == config);
   }
   CHECK(parse_gemm_choices("Schedule=Hybrid; TILE=64X8X16").tile == TileShape{64, 8, 16});
   CHECK_REFUSED("tile is '128x128', but must look like 128x256x64",
@@ -88,6 +92,13 @@ TEST_CASE("a config that cannot run is refused, naming the field and the limit")
   CHECK_REFUSED("splits is 0", plan(problem, "splits=0"));
   CHECK_REFUSED("splits is 3, but must be 1 with schedule hybrid",
                 plan(problem, "schedule=hybrid,splits=3"));
+  CHECK_REFUSED("that reduction needs split_k", plan(problem, "schedule=hybrid,reduction=kernel"));
+  CHECK_REFUSED("splits is 9, but must be 2 to 8", plan(problem, "splits=9,reduction=cluster"));
+  CHECK_REFUSED("there are 2 K steps",
+                plan({64, 64, 128}, "tile=64x64x64,splits=3,reduction=cluster"));
+  CHECK_REFUSED("tile.n is 8, but must be 64 to 256", plan(problem, "tile=64x8x64,swapped=yes"));
+  CHECK_REFUSED("cluster is chosen, but that needs wgmma",
+                plan({64, 64, 64, DType::f32}, "cluster=2x1"));
   CHECK_REFUSED("bytes of counters", plan({16384, 16384, 128}, "tile=64x64x64,splits=2"));
   CHECK_REFUSED("sm_count is 0", plan(problem, "", 0));
   CHECK_REFUSED("sm_count is 133, but must be 1 to 132", plan(problem, "", 133));
@@ -99,8 +110,16 @@ TEST_CASE("a problem that has no kernel is refused") {
   CHECK_REFUSED("invalid_argument: k is -1", plan({1, 1, -1}, ""));
   CHECK_REFUSED("m is 1073741825", plan({kMaxGemmSize + 1, 1, 1}, ""));
   CHECK_REFUSED("K steps in all its tiles", plan({kMaxGemmSize, kMaxGemmSize, kMaxGemmSize}, ""));
-  CHECK_REFUSED("unsupported: dtype is f64", plan({1, 1, 1, DType::f64}, ""));
-  CHECK_REFUSED("unsupported: arch is sm_80", plan_gemm({1, 1, 1}, describe_device(Arch::sm_80)));
+  CHECK_REFUSED("unsupported: arch is sm_75", plan_gemm({1, 1, 1}, describe_device(Arch::sm_75)));
+  CHECK_REFUSED("the target is sm_90a, but the device is sm_120",
+                plan_gemm({1, 1, 1}, describe_device(Arch::sm_120), {.arch = Arch::sm_90a}));
+  CHECK_REFUSED("only FP8 types can be mixed", plan({.dtype_b = DType::f16}, ""));
+  CHECK_REFUSED("the output is tf32", plan({.output = DType::tf32}, ""));
+  CHECK_REFUSED("only FP8 has scales", plan({.scales = GemmScales::row}, ""));
+  CHECK_REFUSED("it is only for FP8", plan({.fast_accumulation = true}, ""));
+  CHECK_REFUSED("batch is -1", plan({.batch = -1}, ""));
+  CHECK_REFUSED("unsupported: scales is block, but there is no block-scaled FP8",
+                parse_gemm_scales("block"));
   CHECK_REFUSED("transpose is 7", plan({.transa = static_cast<Transpose>(7)}, ""));
 }
 
@@ -116,9 +135,35 @@ TEST_CASE("the planner fills the GPU, and splits only where that pays") {
       plan_gemm(deep, describe_device(Arch::sm_90a), {.max_workspace_bytes = 0}).workspace_bytes ==
       0);
 
+  DeviceInfo with_old_driver = describe_device(Arch::sm_90a);
+  with_old_driver.driver_version = 12000;
+  for (const GemmPlan& each : gemm_candidates({16, 4096, 4096}, with_old_driver, {}, 20))
+    CHECK(each.config.reduction != GemmReduction::cluster);
+
   CHECK_REFUSED("can be listed", work_by_block(plan({1 << 22, 1 << 22, 8}, "")));
   CHECK(plan({0, 8, 8}, "").grid_size == 0);
   CHECK(work_by_block(plan({8, 8, 0}, "")).front().steps == 0);
+}
+
+TEST_CASE("every type has a plan on every target, within that one's shared memory") {
+  Random random{3};
+  for (const Arch arch :
+       {Arch::sm_80, Arch::sm_86, Arch::sm_89, Arch::sm_90a, Arch::sm_100, Arch::sm_120}) {
+    for (int i = 0; i < 60; ++i) {
+      GemmProblem problem = random.problem_kind();
+      for (std::int64_t* size : {&problem.m, &problem.n, &problem.k})
+        *size = random.size(20000) - 1;
+      const std::size_t limit = random.pick<std::size_t>({0, 1 << 20, std::size_t{1} << 40});
+      const DeviceInfo device = describe_device(arch);
+      const std::vector<GemmPlan> plans =
+          gemm_candidates(problem, device, {.max_workspace_bytes = limit}, 50);
+      REQUIRE(plans.front().shared_bytes <= max_shared_bytes(arch));
+      REQUIRE(plans.front().workspace_bytes <= limit);
+      // The search for one cuts more candidates short, but not the best.
+      REQUIRE(plan_gemm(problem, device, {.max_workspace_bytes = limit}).estimated_us ==
+              plans.front().estimated_us);
+    }
+  }
 }
 
 TEST_CASE("a kernel says what it is, and does not depend on the sizes") {

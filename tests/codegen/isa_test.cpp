@@ -37,6 +37,7 @@ std::string operand_for(const isa::OperandRule& rule, std::string_view opcode,
     case OperandKind::immediate:
       return opcode.starts_with("setmaxnreg")    ? "168"
              : opcode.starts_with("cp.async.cg") ? "16"
+             : opcode.starts_with("discard")     ? "128"
                                                  : "1";
     case OperandKind::vector: return registers_for(rule.type, rule.count);
     case OperandKind::pair: return register_for(rule.type, 0) + "|%p";

@@ -28,7 +28,7 @@ constexpr std::string_view kStart = R"(.version 8.1
 .local .align 16 .b8 own[16];
 .reg .pred %p<8>;
 .reg .b16 %b16_<16>;
-.reg .b32 %b32_<160>, %t, %shared;
+.reg .b32 %b32_<16>, %t, %shared;
 .reg .b64 %b64_<16>, %in, %out, %cell, %wide;
 mov.u32 %t, %tid.x;
 mov.u32 %shared, arena;
@@ -83,6 +83,7 @@ std::vector<Case> all_cases() {
   std::vector<Case> cases;
   add_single_instructions(cases);
   add_protocols(cases);
+  add_multiplies(cases);
   return cases;
 }
 

@@ -55,8 +55,9 @@ class Case {
 
 /// A case for each row whose instructions can be tried one at a time, with all their spellings.
 void add_single_instructions(std::vector<Case>& cases);
-/// The other rows: control flow, addresses, barriers, TMA and wgmma.
+/// The other rows: control flow, addresses, barriers and TMA, and then mma and wgmma.
 void add_protocols(std::vector<Case>& cases);
+void add_multiplies(std::vector<Case>& cases);
 
 [[nodiscard]] std::vector<Case> all_cases();
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <ptxgen/detail/ptx/isa.hpp>
-#include <ptxgen/dtype.hpp>
 
 #include "conformance/conformance.hpp"
 
@@ -77,6 +76,17 @@ Case addresses() {
   }
   made.add("cvta.param.u64 %b64_1, words;\nld.u64 %b64_0, [%b64_1+8];");
   made.keep("cvta.param", 64);
+  return made;
+}
+
+/// What a discarded line holds is open, but it can be written again.
+Case discards() {
+  Case made{"discard"};
+  made.add(R"(and.b32 %b32_1, %t, 7; setp.eq.u32 %p0, %b32_1, 0;
+    @%p0 discard.global.L2 [%cell], 128;
+    bar.sync 0;
+    st.global.u32 [%cell], %t; ld.global.u32 %b32_0, [%cell];)");
+  made.keep("discard", 32);
   return made;
 }
 
@@ -194,6 +204,7 @@ Case tensor_copies(int rank, int swizzle_bytes) {
     mov.u32 %b32_1, %cluster_ctarank; setp.eq.and.u32 %p1, %b32_1, 1, %p0;
     mov.u32 %b32_1, %ctaid.x; setp.eq.and.u32 %p2, %b32_1, 0, %p0;
     prefetch.tensormap [%b64_1];
+    @%p0 cp.async.bulk.prefetch.tensor.{6}d.L2.global [%b64_1, {4}];
     @%p0 mbarrier.init.shared.b64 [arena], 1;
     fence.proxy.async;
     {0}
@@ -222,48 +233,6 @@ Case tensor_copies(int rank, int swizzle_bytes) {
   return made;
 }
 
-/// Products of small whole numbers are exact. Each width gets another layout of its operands.
-Case multiplies(DType dtype) {
-  Case made{fmt::format("wgmma of {}", to_string(dtype))};
-  made.add(fmt::format(R"(mov.u32 %b32_0, %t;
-    fill: mul.lo.u32 %b32_1, %b32_0, 0x9e3779b1; mul.hi.u32 %b32_1, %b32_1, %b32_1; rem.u32 %b32_1, %b32_1, 15;
-    sub.s32 %b32_1, %b32_1, 7; cvt.rn.{}.s32 %b16_0, %b32_1;
-    mad.lo.u32 %b32_1, %b32_0, 2, %shared; st.shared.b16 [%b32_1], %b16_0;
-    add.u32 %b32_0, %b32_0, 256; setp.lt.u32 %p0, %b32_0, {}; @%p0 bra fill;
-    fence.proxy.async; bar.sync 0;
-    cvt.u64.u32 %b64_3, %shared; shr.u64 %b64_3, %b64_3, 4; and.b64 %b64_3, %b64_3, 0x3fff;)",
-                       to_string(dtype), Case::kSharedBytes / 2));
-  const auto descriptor = [](std::uint64_t swizzle, std::uint64_t start, std::uint64_t base) {
-    const std::uint64_t leading = swizzle == 0 ? 384 : 2048;
-    return start / 16 | leading / 16 << 16 | std::uint64_t{1024 / 16} << 32 | base << 49 |
-           swizzle << 62;
-  };
-  for (int n = 8; n <= 256; n += 8) {
-    const int kind = n / 8 - 1;
-    std::vector<std::string> sums(n / 2);
-    for (int i = 0; i < n / 2; ++i) sums[i] = fmt::format("%b32_{}", 16 + i);
-    const std::string opcode =
-        fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1}", n, to_string(dtype));
-    const int base = kind >= 16 && kind % 4 == 1 ? 3 : 0;
-    made.add(fmt::format(
-        "add.u64 %b64_1, %b64_3, {:#x};\nadd.u64 %b64_2, %b64_3, {:#x};\nwgmma.fence.sync.aligned;",
-        descriptor(kind % 4, 4096 + 128 * base, base),
-        descriptor((kind + kind / 16) % 4, 1024, 0)));
-    made.add(fmt::format("{} {{{}}}, %b64_1, %b64_2, 0, 1, 1, {}, {};", opcode,
-                         fmt::join(sums, ", "), kind / 4 % 2, kind / 8 % 2));
-    made.add(fmt::format("{} {{{}}}, %b64_1, %b64_2, 1, {}, -1, {}, {};", opcode,
-                         fmt::join(sums, ", "), kind % 3 == 0 ? -1 : 1, kind / 8 % 2,
-                         kind / 4 % 2));
-    made.add(
-        "wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;\nmov.u32 %b32_0, 0;");
-    for (const std::string& sum : sums)
-      made.add(fmt::format("cvt.rni.s32.f32 %b32_1, {};\nmad.lo.u32 %b32_0, %b32_0, 1009, %b32_1;",
-                           sum));
-    made.keep(opcode, 32);
-  }
-  return made;
-}
-
 Case plain_copies() {
   Case made{"cp.async, st.async and a bulk copy"};
   made.add(fmt::format(R"(setp.eq.u32 %p0, %t, 0;
@@ -288,60 +257,23 @@ Case plain_copies() {
   return made;
 }
 
-/// Fragments of 2, 3, 4 and 6 with either sign, whose products are exact in every type.
-Case multiplies_from_registers(DType dtype) {
-  Case made{fmt::format("mma and wgmma with registers of {}", to_string(dtype))};
-  const auto in_each = [&](std::uint64_t bits) {
-    return bits * (size_of(dtype) == 1 ? 0x01010101 : 0x00010001);
-  };
-  const std::uint64_t varied = encode(dtype, -0.0) | (encode(dtype, 2) ^ encode(dtype, 3)) |
-                               (encode(dtype, 2) ^ encode(dtype, 4));
-  const auto make_word = [&](int number, int seed) {
-    made.add(fmt::format(
-        "mad.lo.u32 %b32_{0}, %t, 0x9e3779b1, {1}; mul.hi.u32 %b32_{0}, %b32_{0}, %b32_{0};\n"
-        "lop3.b32 %b32_{0}, %b32_{0}, {2}, {3}, 0xea;",
-        number, seed * 0x2545f491U, in_each(varied), in_each(encode(dtype, 2))));
-  };
-  const auto keep_sums = [&](const std::string& opcode, int count) {
-    made.add("mov.u32 %b32_0, 0;");
-    for (int i = 0; i < count; ++i)
-      made.add(fmt::format(
-          "cvt.rni.s32.f32 %b32_1, %b32_{};\nmad.lo.u32 %b32_0, %b32_0, 1009, %b32_1;", 16 + i));
-    made.keep(opcode, 32);
-  };
-  made.add("mad.lo.u32 %b32_1, %t, 4, %shared;");
-  for (int i = 0; i < 32; ++i) {
-    make_word(0, i + 20);
-    made.add(fmt::format("st.shared.b32 [%b32_1+{}], %b32_0;", 1024 * i));
+/// Any bits at all, taken for f32.
+Case rounding_load() {
+  Case made{"TMA that rounds to tf32"};
+  made.tensor = TensorMapSpec{nullptr, 4, {{{64, 64}, {64, 64, 256}}}, 0, true};
+  made.add(fmt::format(R"(cvta.param.u64 %b64_1, load_map; setp.eq.u32 %p0, %t, 0;
+    @%p0 mbarrier.init.shared.b64 [arena], 1;
+    fence.proxy.async;
+    bar.sync 0;
+    @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [arena], 16384;
+    @%p0 cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [arena+1024], [%b64_1, {{0, 0}}], [arena];
+    {}
+    mad.lo.u32 %b32_1, %t, 4, %shared;)",
+                       wait_for("arena", 0)));
+  for (int offset = 1024; offset <= 16384; offset += 1024) {
+    made.add(fmt::format("ld.shared.b32 %b32_0, [%b32_1+{}];", offset));
+    made.keep("the box", 32);
   }
-  for (int i = 4; i < 10; ++i) make_word(i, i);
-  made.add(
-      "fence.proxy.async; bar.sync 0;\ncvt.u64.u32 %b64_3, %shared; shr.u64 %b64_3, %b64_3, 4; "
-      "and.b64 %b64_3, %b64_3, 0x3fff;\n"
-      "or.b64 %b64_3, %b64_3, 0x4000004000010000;");
-  // For wider e4m3 products, ptxas wants more registers than the cases' kernel has.
-  for (int n = 8; n <= (size_of(dtype) == 1 ? 192 : 256); n += 8) {
-    std::vector<std::string> sums(n / 2);
-    for (int i = 0; i < n / 2; ++i) sums[i] = fmt::format("%b32_{}", 16 + i);
-    const std::string opcode = fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2}",
-                                           n, 32 / size_of(dtype), to_string(dtype));
-    made.add(
-        fmt::format("wgmma.fence.sync.aligned;\n{} {{{}}}, {{%b32_4, %b32_5, %b32_6, %b32_7}}, "
-                    "%b64_3, 0, 1, 1{};\n"
-                    "wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;",
-                    opcode, fmt::join(sums, ", "),
-                    size_of(dtype) == 1 ? ""
-                    : n == 64           ? ", 1"
-                                        : ", 0"));
-    keep_sums(opcode, n / 2);
-  }
-  if (size_of(dtype) == 1) return made;
-  const std::string opcode =
-      fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(dtype));
-  made.add(opcode +
-           " {%b32_16, %b32_17, %b32_18, %b32_19}, {%b32_4, %b32_5, %b32_6, %b32_7}, {%b32_8, "
-           "%b32_9}, {%b32_20, %b32_21, %b32_22, %b32_23};");
-  keep_sums(opcode, 4);
   return made;
 }
 
@@ -349,10 +281,7 @@ Case multiplies_from_registers(DType dtype) {
 
 void add_protocols(std::vector<Case>& cases) {
   cases.insert(cases.end(), {special_registers(), addresses(), control_flow(), barriers(),
-                             mbarriers(), multiplies(DType::f16), multiplies(DType::bf16)});
-  cases.push_back(plain_copies());
-  for (const DType dtype : {DType::f16, DType::bf16, DType::e4m3})
-    cases.push_back(multiplies_from_registers(dtype));
+                             mbarriers(), plain_copies(), rounding_load(), discards()});
   for (int rank = 1; rank <= 5; ++rank) {
     for (const int swizzle_bytes : {0, 32, 64, 128})
       cases.push_back(tensor_copies(rank, swizzle_bytes));

@@ -24,7 +24,7 @@ bool is_part_of_a_protocol(const isa::Form& form) {
          starts_with_any(form.pattern,
                          {"cvta", "isspacep", "mapa", "bra", "call", "ret", "nanosleep",
                           "setmaxnreg", "griddepcontrol", "bar", "membar", "fence", "mbarrier",
-                          "prefetch", "cp", "st .async", "mma", "wgmma"});
+                          "prefetch", "discard", "cp", "st .async", "mma", "wgmma"});
 }
 
 class Trial {

@@ -170,7 +170,7 @@ TEST_CASE_FIXTURE(Rig, "a refused launch leaves C untouched") {
 
 TEST_CASE_FIXTURE(Rig, "the caller's workspace may hold anything, and have any size") {
   const auto problem = scaled<GemmProblem>({256, 256, 16384}, {16, 16, 8192});
-  const Product product{Gemm{device, problem}};
+  const Product product{Gemm{device, problem, with_config(scaled("", "cluster=1x2"))}};
   REQUIRE(product.gemm.workspace_bytes() > 0);
   const Buffer memory = device.allocate(product.gemm.workspace_bytes());
   HostMatrix noise{DType::f16, {1, static_cast<std::int64_t>(memory.size() / 2)}, 0};

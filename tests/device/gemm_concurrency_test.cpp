@@ -183,7 +183,8 @@ TEST_CASE_FIXTURE(Rig, "in a chain with PDL, each product sees the one before") 
 
 TEST_CASE_FIXTURE(Rig, "eight new threads with no context compile one kernel between them") {
   const GemmProblem problem{200, scaled(120, 24), scaled(700, 70)};
-  const GemmOptions options = with_config("tile=64x24x16,stages=7,schedule=stream_k");
+  GemmOptions options = with_config("tile=64x24x16,stages=7,schedule=stream_k");
+  options.alignment = GemmAlignment::aligned;
   const int before = device.compile_count();
   std::vector<std::future<bool>> threads(8);
   for (std::future<bool>& thread : threads) {

@@ -1,4 +1,4 @@
-#include <future>
+#include <ptxgen/detail/upload.hpp>
 
 #include "device/fixture.hpp"
 #include "support/random.hpp"
@@ -6,77 +6,99 @@
 namespace ptxgen::test {
 namespace {
 
-struct Case {
-  GemmProblem problem;
-  GemmOptions options;
-};
-
-/// Compiling takes most of the time, so several threads do it.
-std::vector<Gemm> prepare_all(const Device& device, const std::vector<Case>& cases) {
-  constexpr std::size_t kThreads = 13;
-  std::vector<std::future<void>> threads;
-  threads.reserve(kThreads);
-  for (std::size_t first = 0; first < kThreads; ++first) {
-    threads.push_back(std::async(std::launch::async, [&, first] {
-      for (std::size_t i = first; i < cases.size(); i += kThreads) {
-        const Gemm compiled{device, cases[i].problem, cases[i].options};
-      }
-    }));
-  }
-  for (std::future<void>& thread : threads) thread.get();
-  std::vector<Gemm> gemms;
-  gemms.reserve(cases.size());
-  for (const Case& each : cases) gemms.emplace_back(device, each.problem, each.options);
-  return gemms;
-}
-
-GemmProblem with_sizes(GemmProblem problem, Random& random, std::int64_t most) {
+/// The parts of a cluster need a K step each.
+GemmProblem with_sizes(GemmProblem problem, Random& random, std::int64_t most,
+                       const GemmConfig& config = {}) {
   problem.m = random.size(most);
   problem.n = random.size(most);
   problem.k = random.size(2 * most);
+  if (config.reduction == GemmReduction::cluster) problem.k += (config.splits - 1) * config.tile.k;
+  // cuBLASLt takes FP8 only in such sizes.
+  if (random.between(0, 2) == 0) {
+    for (std::int64_t* size : {&problem.m, &problem.n, &problem.k}) *size = (*size + 15) / 16 * 16;
+  }
   return problem;
 }
 
-void check_all(Rig& rig, const std::vector<Case>& cases, Random& random) {
-  for (const Gemm& gemm : prepare_all(rig.device, cases)) {
-    const GemmProblem problem = gemm.plan().problem;
-    const auto padded = [&](GemmOperand operand) {
-      return detail::aligned_ld(problem.dtype, stored_shape(problem, operand).length) +
-             random.pick({0, 0, 8, 40});
-    };
-    const HostGemm::LeadingDimensions lds{padded(GemmOperand::a), padded(GemmOperand::b),
-                                          padded(GemmOperand::c)};
-    const Product product{gemm, {problem, lds, random.bits()}};
-    const double alpha = random.pick({1.0, 1.0, -0.75});
-    rig.expect_match(product, alpha, random.pick({0.0, 0.0, 1.0, 2.5}));
+Arch any_target(Random& random) {
+  return random.pick({Arch::sm_90a, Arch::sm_90a, Arch::sm_90a, Arch::sm_80, Arch::sm_89});
+}
+
+/// With any leading dimensions, addresses and scales.
+void check(Rig& rig, const Gemm& gemm, Random& random) {
+  const GemmProblem problem = gemm.plan().problem;
+  const auto padded = [&](GemmOperand operand) {
+    const std::int64_t length = stored_shape(problem, operand).length;
+    const std::int64_t aligned = detail::aligned_ld(dtype_of(problem, operand), length);
+    return random.pick({length, length + 3, aligned, aligned, aligned, aligned + 48});
+  };
+  const auto offset = [&] { return random.pick({0, 0, 0, 0, 1, 6}); };
+  const HostGemm::LeadingDimensions lds{padded(GemmOperand::a), padded(GemmOperand::b),
+                                        padded(GemmOperand::c)};
+  const Product product{
+      gemm, {problem, lds, random.bits(), gemm.epilogue()}, {offset(), offset(), offset()}};
+  const double alpha = random.pick({1.0, 1.0, 1.0, -0.75, -0.75, 0.0});
+  GemmArgs args = product.args(alpha, random.pick({0.0, 0.0, 1.0, 2.5}));
+
+  const Buffer scales = detail::upload(rig.device, std::vector{0.375F, -1.25F});
+  if (size_of(problem.dtype) == 1 && problem.scales == GemmScales::tensor) {
+    args.a_scale = random.pick<GemmScale>({1, 0.5, scales});
+    args.b_scale = random.pick<GemmScale>({1, 3, scales.span().subspan(4)});
   }
+  if (size_of(dtype_of(problem, GemmOperand::d)) == 1)
+    args.d_scale = random.pick<GemmScale>({1, 20, scales});
+  if (random.between(0, 4) == 0) args.stride_b = 0;
+  rig.expect_match(gemm, args);
+}
+
+void report(const Rig& rig, int problems) {
   if (is_simulated()) return;
-  MESSAGE(cases.size(), " problems; cuBLASLt refused ", rig.judge.refusals(),
+  MESSAGE(problems, " problems; cuBLASLt refused ", rig.judge.refusals(),
           ", which the CPU checked");
 }
 
-TEST_CASE_FIXTURE(Rig, "random problems match cuBLASLt under random configs") {
-  Random random{test_seed()};
-  std::vector<Case> cases;
-  for (int kernel = 0; kernel < scaled(80, 12); ++kernel) {
+/// In parts, so that several processes can share the compiling.
+void check_random_configs(Rig& rig, std::uint64_t part) {
+  Random random{test_seed() + 100 * part};
+  const int kernels = scaled(30, 3);
+  const int sizes = scaled(8, 1);
+  for (int kernel = 0; kernel < kernels; ++kernel) {
     const GemmProblem kind = random.problem_kind();
-    const GemmChoices config = exactly(random.config_for(kind));
-    for (int i = 0; i < scaled(6, 1); ++i) {
-      cases.push_back(
-          {with_sizes(kind, random, scaled(1100, 300)),
-           {.config = config,
-            .sm_count = std::min(random.pick({8, 11, 29, 132}), device.info().sm_count)}});
+    const Arch arch = any_target(random);
+    const GemmConfig config = random.config_for(kind, arch);
+    const GemmEpilogue epilogue = random.epilogue();
+    for (int i = 0; i < sizes; ++i) {
+      const GemmOptions options{
+          .config = exactly(config),
+          .sm_count = std::min(random.pick({8, 11, 29, 132}), rig.device.info().sm_count),
+          .alignment = GemmAlignment::any,
+          .arch = arch};
+      check(rig,
+            {rig.device, with_sizes(kind, random, scaled(700, 200), config), options, epilogue},
+            random);
     }
   }
-  check_all(*this, cases, random);
+  report(rig, kernels * sizes);
 }
 
-TEST_CASE_FIXTURE(Rig, "random problems match cuBLASLt under the planner's configs") {
-  Random random{test_seed() + 1};
-  std::vector<Case> cases(scaled(60, 8));
-  for (Case& each : cases)
-    each.problem = with_sizes(random.problem_kind(), random, scaled(3500, 300));
-  check_all(*this, cases, random);
+void check_planned_configs(Rig& rig, std::uint64_t part) {
+  Random random{test_seed() + 100 * part + 1};
+  const int problems = scaled(25, 2);
+  for (int i = 0; i < problems; ++i) {
+    const GemmProblem problem = with_sizes(random.problem_kind(), random, scaled(2000, 250));
+    const GemmOptions options{.alignment = GemmAlignment::any, .arch = any_target(random)};
+    check(rig, {rig.device, problem, options, random.epilogue()}, random);
+  }
+  report(rig, problems);
+}
+
+TEST_CASE_FIXTURE(Rig, "random problems match, under random configs and under the planner's") {
+  for (std::uint64_t part = 0; part < 8; ++part) {
+    SUBCASE(("part " + std::to_string(part)).c_str()) {
+      check_random_configs(*this, part);
+      check_planned_configs(*this, part);
+    }
+  }
 }
 
 TEST_CASE_FIXTURE(Rig, "sums of small integers are exact, however long and however split") {
@@ -100,7 +122,8 @@ TEST_CASE_FIXTURE(Rig, "sums of small integers are exact, however long and howev
       expected.set(row, column, sum);
     }
   }
-  for (const char* config : {"schedule=data_parallel", "splits=37", "schedule=stream_k", ""}) {
+  for (const char* config : {"schedule=data_parallel", "splits=37", "schedule=stream_k",
+                             "reduction=kernel", "reduction=cluster", ""}) {
     CAPTURE(config);
     CHECK(same_bits(Product{Gemm{device, problem, with_config(config)}, host}.result(), expected));
   }

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "formats/csv.hpp"
@@ -49,14 +50,35 @@ TEST_CASE(
   CHECK(run_ptxgen(start + "0 --arg 250 --arg 9").status == 3);
 }
 
+TEST_CASE("tune adds to its file, run follows that, and another GPU's file is left alone") {
+  const ScratchFolder folder;
+  const std::string file = folder / "tuning.json";
+  const std::string problem = " gemm -m 100 -n 300 -k 2000";
+  for (const std::string& what : {problem, std::string{" decode -m 8 -n 512 -k 512"}}) {
+    const Outcome outcome =
+        run_ptxgen(fmt::format("tune{} --config stages=3 --candidates 3 -o {}", what, file));
+    REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  }
+  const auto entries = nlohmann::json::parse(folder.read("tuning.json"))["entries"];
+  REQUIRE(entries.size() == 2);
+  const Outcome outcome = run_ptxgen("run" + problem + " --json --tuning " + file);
+  CHECK(nlohmann::json::parse(outcome.out)["config"] == entries[0]["config"]);
+
+  const std::string text =
+      R"({"format":"ptxgen tuning","version":1,"gpu":"T4","sm_count":40,"entries":[]})";
+  CHECK_CONTAINS(run_ptxgen("tune" + problem + " -o " + folder.write("other.json", text)).err,
+                 "is for T4");
+  CHECK(folder.read("other.json") == text);
+}
+
 TEST_CASE("bench writes a CSV row for each of the suite's, and a chart") {
   const ScratchFolder folder;
   const std::string suite =
-      folder.write("suite.csv", "class,m,n,k\n<a>,256,256,256\nodd,65,65,65\n");
+      folder.write("suite.csv", "class,m,n,k\n<a>,256,256,256\nempty,65,0,65\n");
   const Outcome outcome = run_ptxgen("bench gemm --suite " + suite + " --csv " +
                                      folder / "out.csv" + " --svg " + folder / "out.svg");
   REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
-  CHECK_CONTAINS(outcome.out, "skipped: lines of 65 elements");
+  CHECK_CONTAINS(outcome.out, "skipped: a size is 0");
   const std::vector<tools::CsvRow> rows = tools::parse_csv(folder.read("out.csv"), ',');
   REQUIRE(rows.size() == 3);
   CHECK(rows[0].cells == std::vector<std::string>{"class", "m", "n", "k", "ptxgen_us", "peer_us",

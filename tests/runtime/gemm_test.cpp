@@ -5,8 +5,8 @@
 #include <bit>
 #include <set>
 
+#include <ptxgen/detail/gemm/parameters.hpp>
 #include <ptxgen/detail/gemm_operands.hpp>
-#include <ptxgen/detail/tile/partition.hpp>
 
 #include "support/checks.hpp"
 #include "support/random.hpp"
@@ -27,7 +27,14 @@ struct Fixture : RecordingDevice {
     return {.a = at(1), .b = at(2), .d = at(3)};
   }
 
-  [[nodiscard]] const RecordingBackend::Launch& last() const { return backend->launches.back(); }
+  /// Of a product, and not of its reduction kernel.
+  [[nodiscard]] const RecordingBackend::Launch& last() const {
+    return backend->launches
+        .end()[backend->launches.back().source.name.ends_with("reduction") ? -2 : -1];
+  }
+  [[nodiscard]] gemm_detail::Operands last_operands() const {
+    return last().argument<gemm_detail::Operands>("operands");
+  }
   [[nodiscard]] bool last_was_split() const {
     return last().argument<tile::WorkParameter>("work").partition.split_tiles != 0;
   }
@@ -37,14 +44,15 @@ struct Fixture : RecordingDevice {
 
 TEST_CASE_FIXTURE(Fixture,
                   "a prepared launch only launches, as its plan says, on the caller's stream") {
-  const Gemm gemm{device, kDeep};
+  const Gemm gemm{device, kDeep, {.config = {.reduction = GemmReduction::kernel}}};
   const Workspace workspace{device, gemm.workspace_bytes()};
   const OwnedStream stream = device.create_stream();
   args.workspace = workspace;
   args.stream = stream;
   backend->calls.clear();
   gemm.launch(args);
-  CHECK(backend->calls == "launch ");
+  CHECK(backend->calls == "launch launch ");
+  CHECK(backend->launches.back().options.stream == stream.get());
   CHECK(last().options.stream == stream.get());
   CHECK(last().options.grid.x == gemm.plan().grid_size);
   CHECK(last().options.pdl);
@@ -65,7 +73,7 @@ TEST_CASE_FIXTURE(Fixture, "what BLAS would not touch gets no tensor map") {
   CHECK(last().argument<RecordingBackend::Map>("d_map").address == args.d.address());
 
   Gemm{device, {96, 64, 0}}.launch({.d = args.d, .alpha = 5});
-  CHECK(last().argument<float>("alpha") == 0);
+  CHECK(last_operands().alpha == 0);
 
   backend->launches.clear();
   gemm.launch({.m = 0});
@@ -77,7 +85,7 @@ TEST_CASE_FIXTURE(Fixture, "TMA is not given the ragged end of D's rows") {
   args.ldd = 72;
   Gemm{device, {96, 69, 128}}.launch(args);
   CHECK(last().argument<RecordingBackend::Map>("d_map").columns == 64);
-  CHECK(last().argument<std::uint32_t>("d_columns") == 69);
+  CHECK(last_operands().columns == 69);
 }
 
 TEST_CASE_FIXTURE(Fixture, "bad arguments are refused before anything is launched") {
@@ -91,8 +99,11 @@ TEST_CASE_FIXTURE(Fixture, "bad arguments are refused before anything is launche
                 launch_with([](auto& a) { a.lda = 96; }));
   CHECK_REFUSED("ldb is -8", launch_with([](auto& a) { a.ldb = -8; }));
   CHECK_REFUSED("may span at most", launch_with([](auto& a) { a.lda = std::int64_t{1} << 62; }));
-  CHECK_REFUSED("unsupported: ldd is 65, but must be a multiple of 8",
-                launch_with([](auto& a) { a.ldd = 65; }));
+  CHECK_REFUSED("D is at 0x3000000001, but its elements have 2 bytes",
+                launch_with([](auto& a) { a.d = a.d.subspan(1); }));
+  CHECK_REFUSED("a_scale is given, but the type is bf16",
+                launch_with([](auto& a) { a.a_scale = 2; }));
+  CHECK_REFUSED("d_scale is given", launch_with([](auto& a) { a.d_scale = a.a; }));
   CHECK_REFUSED("unsupported: B is at 0x2000000002",
                 launch_with([](auto& a) { a.b = a.b.subspan(2); }));
   CHECK_REFUSED("A has 24574 bytes, but 96 rows of 128 elements with lda = 128 need 24576",
@@ -132,7 +143,7 @@ TEST_CASE("two footprints overlap exactly when they share a byte") {
 }
 
 TEST_CASE_FIXTURE(Fixture, "a workspace is cleared once, and bare memory before each launch") {
-  const Gemm gemm{device, kDeep};
+  const Gemm gemm{device, kDeep, {.config = {.schedule = Schedule::split_k}}};
   const Buffer memory = device.allocate(gemm.workspace_bytes());
   backend->calls.clear();
   const Workspace wrapped{device, memory};
@@ -197,10 +208,10 @@ TEST_CASE_FIXTURE(Fixture,
     args.m = kDeep.m - i;
     gemm(device, kDeep, args);
     CHECK(last_was_split());
-    workspaces.insert(last().argument<std::uint64_t>("counters"));
+    workspaces.insert(last_operands().counters);
   }
   CHECK(workspaces.size() == 2);
-  CHECK(device.compile_count() == 1);
+  CHECK(device.compile_count() == 2);
 
   backend->calls.clear();
   release_workspaces(device);

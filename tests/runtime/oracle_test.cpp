@@ -17,24 +17,35 @@ namespace {
 using detail::HostGemm;
 using detail::HostMatrix;
 
-/// The textbook product, summed in f32 over the first `depth` of K.
+/// The textbook product, in the type of its sums, over the first `depth` of K.
 HostMatrix multiply(const GemmProblem& problem, const HostGemm& host, const GemmArgs& args,
                     std::int64_t depth) {
   const bool by_rows = problem.layout == Layout::row_major;
-  const auto at = [&](const HostMatrix& matrix, Transpose transpose, std::int64_t i,
-                      std::int64_t j) {
-    return static_cast<float>((transpose == Transpose::n) == by_rows ? matrix.get(i, j)
-                                                                     : matrix.get(j, i));
+  const auto rounded = [&](double x) {
+    return problem.dtype == DType::f64 ? x : static_cast<float>(x);
   };
   HostMatrix d = host.c;
-  for (std::int64_t i = 0; i < problem.m; ++i) {
-    for (std::int64_t j = 0; j < problem.n; ++j) {
-      float sum = 0;
-      for (std::int64_t k = 0; k < depth; ++k) {
-        sum += at(host.a, problem.transa, i, k) * at(host.b, problem.transb, k, j);
+  for (std::int64_t member = 0; member < problem.batch; ++member) {
+    const auto place = [&](const HostMatrix& matrix, Transpose transpose, std::int64_t i,
+                           std::int64_t j) {
+      if ((transpose == Transpose::n) != by_rows) std::swap(i, j);
+      return std::pair{member * matrix.shape().lines / problem.batch + i, j};
+    };
+    const auto at = [&](const HostMatrix& matrix, Transpose transpose, std::int64_t i,
+                        std::int64_t j) {
+      const auto [line, index] = place(matrix, transpose, i, j);
+      return matrix.get(line, index);
+    };
+    for (std::int64_t i = 0; i < problem.m; ++i) {
+      for (std::int64_t j = 0; j < problem.n; ++j) {
+        double sum = 0;
+        for (std::int64_t k = 0; k < depth; ++k)
+          sum = rounded(sum + at(host.a, problem.transa, i, k) * at(host.b, problem.transb, k, j));
+        if (!host.scales.empty())
+          sum *= host.scales[0].get(member, i) * host.scales[1].get(member, j);
+        const auto [line, index] = place(d, Transpose::n, i, j);
+        d.set(line, index, args.alpha * sum + args.beta * at(host.c, Transpose::n, i, j));
       }
-      d.set(by_rows ? i : j, by_rows ? j : i,
-            args.alpha * sum + args.beta * at(host.c, Transpose::n, i, j));
     }
   }
   return d;
@@ -55,7 +66,7 @@ struct Fixture : RecordingDevice {
   }
 };
 
-TEST_CASE_FIXTURE(Fixture, "a right product passes, in every transpose and layout") {
+TEST_CASE_FIXTURE(Fixture, "a right product passes, in every type, transpose and layout") {
   Random random{1};
   for (int i = 0; i < 100; ++i) {
     GemmProblem problem = random.problem_kind();
@@ -65,13 +76,27 @@ TEST_CASE_FIXTURE(Fixture, "a right product passes, in every transpose and layou
     const oracle::Verdict verdict = judge(problem, {problem, {}, random.bits()}, problem.k);
     INFO(to_string(problem), ": ", to_string(verdict));
     REQUIRE(verdict.passed());
-    REQUIRE(verdict.checked == problem.m * problem.n);
+    REQUIRE(verdict.checked == problem.m * problem.n * problem.batch);
   }
 }
 
 TEST_CASE_FIXTURE(Fixture, "one missing term of 4096 is noticed") {
-  const GemmProblem problem{16, 16, 4096};
-  CHECK(judge(problem, {problem, {}, 1}, problem.k - 1).wrong > 0);
+  for (const DType dtype : {DType::bf16, DType::e4m3, DType::tf32, DType::f32, DType::f64}) {
+    const GemmProblem problem{16, 16, 4096, dtype};
+    CHECK(judge(problem, {problem, {}, 1}, problem.k - 1).wrong > 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Fixture,
+                  "f32 with the precision of tf32, and f64 with that of f32, are noticed") {
+  for (const auto& [dtype, narrower] :
+       {std::pair{DType::f32, DType::tf32}, {DType::f64, DType::f32}}) {
+    const GemmProblem problem{4, 4, 64, dtype};
+    const auto spoil = [narrower = narrower](HostMatrix& d) {
+      for (int i = 0; i < 4; ++i) d.set(i, i, decode(narrower, encode(narrower, d.get(i, i))));
+    };
+    CHECK(judge(problem, {problem, {}, 1}, problem.k, spoil).wrong > 0);
+  }
 }
 
 TEST_CASE_FIXTURE(Fixture, "a wrong element, a NaN and overwritten padding are each reported") {

@@ -60,20 +60,26 @@ std::vector<Mutant> mutants_of(const KernelSource& source) {
   return mutants;
 }
 
-/// Three launches, of which the later two read what the one before wrote as their C.
+/// Launches that read what the one before wrote: as their C, with and without tensor maps, and as
+/// the copy of an unaligned A.
 bool is_reported(const KernelSource& source, const GemmProblem& problem, const GemmOptions& options,
                  const HostGemm& host) {
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     const Device device = sim::make_device({.seed = seed});
     const GemmConfig config = plan_gemm(problem, device.info(), options).config;
-    static_cast<void>(device.load(gemm_detail::kernel_name(problem) + " " + to_string(config),
-                                  [&] { return source; }));
+    static_cast<void>(
+        device.load(gemm_detail::kernel_key(problem, {}, Arch::sm_90a) + " " + to_string(config),
+                    [&] { return source; }));
     const Product product{Gemm{device, problem, options}, host};
-    REQUIRE(device.compile_count() == 1);
+    const Product shifted{product.gemm, host, {1, 0, 1}};
+    GemmArgs mixed = shifted.args(1, 1);
+    mixed.d = product.args().c;
+    REQUIRE(device.compile_count() == 2);
     try {
       product.gemm.launch(product.args(1, 0));
       product.gemm.launch(product.args(1, 1));
       product.gemm.launch(product.args(0, 1));
+      product.gemm.launch(mixed);
       device.synchronize();
     } catch (const sim::Fault&) {
       return true;
@@ -82,8 +88,9 @@ bool is_reported(const KernelSource& source, const GemmProblem& problem, const G
   return false;
 }
 
-void check_mutants(const GemmProblem& problem, const GemmOptions& options,
+void check_mutants(const GemmProblem& problem, GemmOptions options,
                    const std::set<std::string>& harmless) {
+  options.alignment = GemmAlignment::any;
   const GemmPlan plan = plan_gemm(problem, describe_device(Arch::sm_90a), options);
   const KernelSource source = generate_gemm(problem, plan.config, plan.arch);
   const HostGemm host{problem, {}, 1};
@@ -109,11 +116,12 @@ TEST_CASE("the simulator reports each mutant of a split GEMM") {
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buffer per warp") {
-  // C's second chunk is fetched by the same code as its first, but no store lies between the two.
-  constexpr const char* kSecondWait = "epilogue.cpp cp.async.bulk.wait_group.read 2";
+  // C's second chunk is fetched by the same code as its first, with or without a map, but no store
+  // lies between the two.
+  const std::string wait = "epilogue.cpp cp.async.bulk.wait_group.read ";
   check_mutants({760, 61, 384},
                 with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=stream_k", 4),
-                {kFenceAfterInit, kSecondWait});
+                {kFenceAfterInit, wait + "3", wait + "4"});
 }
 
 }  // namespace

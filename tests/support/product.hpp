@@ -20,11 +20,12 @@ inline bool same_bits(const HostMatrix& a, const HostMatrix& b) {
 
 /// A prepared product with its matrices and its workspace.
 struct Product {
-  Product(const Gemm& prepared, const HostGemm& host)
+  Product(const Gemm& prepared, const HostGemm& host, const std::array<int, 3>& offsets = {})
       : gemm{prepared},
-        data{gemm.device(), host},
+        data{gemm.device(), host, offsets},
         workspace{gemm.device(), gemm.workspace_bytes()} {}
-  explicit Product(const Gemm& prepared) : Product{prepared, {prepared.plan().problem, {}, 1}} {}
+  explicit Product(const Gemm& prepared)
+      : Product{prepared, {prepared.plan().problem, {}, 1, prepared.epilogue()}} {}
 
   [[nodiscard]] GemmArgs args(double alpha = 1, double beta = 0, Stream stream = nullptr) const {
     GemmArgs all = data.args(alpha, beta);

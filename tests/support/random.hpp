@@ -28,11 +28,14 @@ class Random {
   /// From 1 to `most`, with small sizes as likely as large ones.
   std::int64_t size(std::int64_t most);
 
-  /// Any type, transposes and layout, with sizes of 0.
+  /// Any types, transposes, layout, scales and batch, with sizes of 0.
   GemmProblem problem_kind();
 
   /// Any config that the generator accepts for the problem.
-  GemmConfig config_for(const GemmProblem& problem);
+  GemmConfig config_for(const GemmProblem& problem, Arch arch = Arch::sm_90a);
+
+  /// None, more often than not.
+  GemmEpilogue epilogue();
 
  private:
   std::mt19937_64 engine_;

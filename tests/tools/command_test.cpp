@@ -51,12 +51,25 @@ TEST_CASE("plan shows each block's share, as text, as JSON and as a picture") {
   CHECK_CONTAINS(folder.read("plan.svg"), "<title>block 0: tile (0, 0), K steps 0 to 15</title>");
 }
 
-TEST_CASE("plan takes a suite, and says which rows have no kernel") {
+TEST_CASE("plan takes a suite") {
   const nlohmann::json rows =
       report_of("plan gemm --arch sm_90a --suite tools/suites/gemm.csv --class Tail,fp8")["rows"];
   REQUIRE(rows.size() == 12);
   CHECK(rows.front()["config"].is_string());
-  CHECK(rows.back()["note"] == "skipped: dtype is e4m3, but GEMM takes bf16 or f16");
+  CHECK(rows.back()["problem"] == "64x5120x8704 e4m3 n t row");
+}
+
+TEST_CASE(
+    "emit prints the GEMM's helpers and epilogues, and what has no kernel is refused by name") {
+  CHECK_CONTAINS(run_ptxgen("emit copy --dtype e5m2 --arch sm_86").out, ".entry gemm_copy_8_bits(");
+  CHECK_CONTAINS(run_ptxgen("emit reduction -m 64 -n 64 --epilogue SiLU").out,
+                 "// The epilogue: silu");
+  CHECK_CONTAINS(
+      run_ptxgen("emit gemm --dtype e4m3 --dtype-b e5m2 --scales row --fast-accum --batch 2").out,
+      ".entry stream_k_gemm_e4m3_n_t_b_e5m2_scales_row_sums_fast_batched(");
+  check_bad_input("emit gemm --dtype int8", "there are no int8 products");
+  check_bad_input("emit gemm --dtype e4m3 --scales block", "there is no block-scaled FP8");
+  check_bad_input("tune gemm -m 8 -n 8 -k 8 --candidates 0", "--candidates is 0");
 }
 
 TEST_CASE("check lists each kernel with its parameters and needs") {
@@ -97,7 +110,7 @@ TEST_CASE("bad usage or input exits with 2 and names the cause") {
   check_bad_input("plan" + sizes + "--suite x.csv", "excludes");
   check_bad_input("plan" + sizes + "--svg " + folder / "no/plan.svg", "there is no folder");
   check_bad_input("emit" + sizes + "--config tile=0x0x0 -o " + folder / "out.ptx", "tile.m is 0");
-  check_bad_input("emit" + sizes + "--arch sm_80", "needs sm_90a");
+  check_bad_input("emit" + sizes + "--arch sm_75", "needs sm_80");
   check_bad_input("run" + sizes + "--lda 96", "lda is 96, but a row of A has 128 elements");
   check_bad_input("run" + sizes + "--oracle numpy", "oracle is 'numpy'");
   check_bad_input("run" + sizes + "--device tpu", "device is 'tpu'");

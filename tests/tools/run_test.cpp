@@ -53,6 +53,17 @@ TEST_CASE("a GEMM runs on the simulator and is checked") {
   CHECK(run_ptxgen("bench gemm -m 8 -n 8 -k 8 --device sim").status == 2);
 }
 
+TEST_CASE_FIXTURE(Files, "run takes every kind of product, and a tuning file") {
+  const Outcome outcome =
+      run("gemm -m 20 -n 9 -k 33 --dtype f64 --batch 2 --layout col --lda 21 --epilogue bias,gelu "
+          "--arch sm_86 --device sim --tuning tests/data/tuning_v1.json --out @d.npy");
+  CHECK_MESSAGE(outcome.status == 0, outcome.err);
+  CHECK_CONTAINS(outcome.err, "so it is ignored");
+  const NpyArray d = NpyArray::read(*this / "d.npy");
+  CHECK(d.shape == std::vector<std::int64_t>{40, 9});
+  CHECK(d.element.bytes == 8);
+}
+
 TEST_CASE_FIXTURE(Files, "a PTX file takes numbers, structs and arrays") {
   const Outcome outcome =
       run("@axpy.ptx --grid 2 --block 16 --arg f32:2,in:@x.npy --arg inout:@x.npy:@y.npy:bf16 "

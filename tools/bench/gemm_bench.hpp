@@ -3,7 +3,7 @@
 #include <optional>
 
 #include <ptxgen/detail/cublaslt.hpp>
-#include <ptxgen/gemm.hpp>
+#include <ptxgen/detail/gemm_data.hpp>
 
 #include "bench/timing.hpp"
 
@@ -12,28 +12,28 @@ namespace ptxgen::tools {
 /// Packed operands for one problem, in enough copies that each launch finds L2 cold.
 class GemmBench {
  public:
-  GemmBench(const Device& device, const GemmProblem& problem);
-
-  /// Throws what a launch on packed operands would, before any memory is spent on them.
-  static void check_packed(const GemmProblem& problem);
+  GemmBench(const Device& device, const GemmProblem& problem, const GemmEpilogue& epilogue = {});
 
   /// The arguments of a replay's launch number `launch`.
   [[nodiscard]] GemmArgs args(int launch, const Workspace& workspace) const;
 
   [[nodiscard]] Replay replay(const Gemm& gemm, const Workspace& workspace) const;
 
-  /// The fastest of cuBLASLt's first eight choices, unless it refuses the problem.
+  /// The fastest of cuBLASLt's first eight choices, unless it refuses the problem or lacks the
+  /// epilogue.
   [[nodiscard]] std::optional<Replay> replay(const detail::CublasLt& library) const;
 
  private:
   Device device_;
   GemmProblem problem_;
+  GemmEpilogue epilogue_;
   OwnedStream stream_;
   std::size_t a_bytes_;
   std::size_t b_bytes_;
   std::size_t set_bytes_;
   std::size_t sets_;
   Buffer memory_;
+  detail::DeviceGemm first_;  ///< Its scales and epilogue inputs serve all launches.
 };
 
 }  // namespace ptxgen::tools

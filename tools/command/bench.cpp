@@ -42,16 +42,16 @@ class Contest {
  public:
   explicit Contest(const Options& options)
       : options_{options.gemm_options()},
-        device_{open_gpu(options, options.target())},
+        epilogue_{parse_gemm_epilogue(options.epilogue)},
+        device_{open_gpu(options, options.lowest_target())},
         peer_{open_peer(device_)},
         judge_{device_, peer_ ? oracle::Reference::cublaslt : oracle::Reference::cpu} {}
 
   [[nodiscard]] const std::string& device_name() const { return device_.info().name; }
 
   Result measure(const SuiteRow& row) {
-    GemmBench::check_packed(row.problem);
-    const Gemm gemm{device_, row.problem, options_};
-    const GemmBench bench{device_, row.problem};
+    const Gemm gemm{device_, row.problem, options_, epilogue_};
+    const GemmBench bench{device_, row.problem, epilogue_};
     const Workspace workspace{device_, gemm.workspace_bytes()};
     Result result{.row = &row, .config = to_string(gemm.plan().config)};
     if (const oracle::Verdict verdict = judge_.check(gemm, bench.args(0, workspace));
@@ -72,6 +72,7 @@ class Contest {
 
  private:
   GemmOptions options_;
+  GemmEpilogue epilogue_;
   Device device_;
   std::optional<detail::CublasLt> peer_;
   oracle::GemmOracle judge_;

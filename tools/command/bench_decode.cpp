@@ -43,7 +43,7 @@ class Run {
       const std::optional<double> peer =
           m > kMostDecodeTokens ? time_cublaslt(problem) : std::nullopt;
       std::vector<DecodePlan> plans = decode_candidates(problem, device_.info(), chosen_);
-      if (!options_.sweep) plans.resize(1);
+      if (!options_.sweep) plans = {Decode{device_, problem, chosen_}.plan()};
       std::vector<double> times;
       for (const DecodePlan& plan : plans) {
         DecodeOptions exact = chosen_;

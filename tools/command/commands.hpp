@@ -13,6 +13,8 @@ inline ExitStatus exit_status_of(const Error& error) {
 }
 
 ExitStatus emit_gemm_command(const Options& options);
+ExitStatus emit_reduction_command(const Options& options);
+ExitStatus emit_copy_command(const Options& options);
 ExitStatus emit_lcg_command(const Options& options);
 ExitStatus plan_gemm_command(const Options& options);
 ExitStatus run_gemm_command(const Options& options);
@@ -25,6 +27,9 @@ ExitStatus emit_floor_command(const Options& options);
 ExitStatus plan_decode_command(const Options& options);
 ExitStatus run_decode_command(const Options& options);
 ExitStatus bench_decode_command(const Options& options);
+ExitStatus bench_launch_command(const Options& options);
+ExitStatus tune_gemm_command(const Options& options);
+ExitStatus tune_decode_command(const Options& options);
 ExitStatus pack_command(const Options& options);
 ExitStatus check_command(const Options& options);
 ExitStatus info_command(const Options& options);

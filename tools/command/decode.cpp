@@ -86,7 +86,7 @@ ExitStatus run_decode_command(const Options& options) {
   check_runnable(problem, options);
   const detail::Tokens tokens = tokens_of(sized, x, layer.k);
 
-  const Arch lowest = options.arch.empty() ? Arch::sm_80 : options.target();
+  const Arch lowest = options.lowest_target();
   const bool simulates = chooses_simulator(options);
   const Device device = simulates ? open_simulator(options, lowest) : open_gpu(options, lowest);
   const Decode decode{device, problem, decode_options_of(options)};

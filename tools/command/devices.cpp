@@ -5,6 +5,7 @@
 
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
+#include <ptxgen/tuning.hpp>
 
 namespace ptxgen::tools {
 namespace {
@@ -23,6 +24,13 @@ int ordinal_of(const std::string& device) {
 
 bool has_simulator_flags(const Options& options) {
   return options.resident || options.max_instructions || !options.trace.empty();
+}
+
+Device tuned(const Device& device, const Options& options) {
+  if (options.tuning.empty()) return device;
+  if (const auto note = use_tuning(device, Tuning::read(options.tuning)))
+    fmt::print(stderr, "ptxgen: {}: {}\n", options.tuning, *note);
+  return device;
 }
 
 sim::Index parse_index(std::string_view field, std::string_view text) {
@@ -65,7 +73,7 @@ Device open_gpu(const Options& options, Arch target) {
     fail(ErrorCode::unavailable, "{} is {}, which cannot run kernels for {}", info.name,
          to_string(info.arch), to_string(target));
   }
-  return opened;
+  return tuned(opened, options);
 }
 
 Device open_simulator(const Options& options, Arch target) {
@@ -80,7 +88,7 @@ Device open_simulator(const Options& options, Arch target) {
     std::fwrite(text.data(), 1, text.size(), file);
   };
   if (!options.trace.empty()) chosen.trace.emplace(parse_trace(options.trace)).print = chosen.print;
-  return sim::make_device(chosen);
+  return tuned(sim::make_device(chosen), options);
 }
 
 ExitStatus report_fault(const sim::Fault& fault, Json report, const Options& options) {

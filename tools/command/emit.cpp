@@ -34,14 +34,33 @@ ExitStatus deliver(const std::function<KernelSource()>& generate, const Options&
   return ExitStatus::done;
 }
 
+GemmPlan typical_plan(Options options, const GemmOptions& chosen) {
+  for (auto* size : {&options.m, &options.n, &options.k}) *size = size->value_or(kTypicalSize);
+  return plan_gemm(options.problem(), options.described_device(), chosen);
+}
+
 }  // namespace
 
 ExitStatus emit_gemm_command(const Options& options) {
-  Options sized = options;
-  for (auto* size : {&sized.m, &sized.n, &sized.k}) *size = size->value_or(kTypicalSize);
-  const GemmPlan plan =
-      plan_gemm(sized.problem(), options.described_device(), options.gemm_options());
-  return deliver([&] { return generate_gemm(plan.problem, plan.config, plan.arch); }, options);
+  const GemmPlan plan = typical_plan(options, options.gemm_options());
+  const GemmEpilogue epilogue = parse_gemm_epilogue(options.epilogue);
+  return deliver([&] { return generate_gemm(plan.problem, plan.config, plan.arch, epilogue); },
+                 options);
+}
+
+ExitStatus emit_reduction_command(const Options& options) {
+  GemmOptions chosen = options.gemm_options();
+  chosen.config.reduction = GemmReduction::kernel;
+  const GemmPlan plan = typical_plan(options, chosen);
+  const GemmEpilogue epilogue = parse_gemm_epilogue(options.epilogue);
+  return deliver(
+      [&] { return generate_gemm_reduction(plan.problem, plan.config, plan.arch, epilogue); },
+      options);
+}
+
+ExitStatus emit_copy_command(const Options& options) {
+  return deliver([&] { return generate_gemm_copy(parse_dtype(options.dtype), options.target()); },
+                 options);
 }
 
 ExitStatus emit_decode_command(const Options& options) {

@@ -18,6 +18,7 @@ constexpr const char* kExamples = R"(Examples:
   ptxgen plan gemm -m 1152 -n 3840 -k 4096 --svg plan.svg
   ptxgen run gemm -m 1000 -n 2000 -k 3000 --oracle cublaslt
   ptxgen bench gemm --suite tools/suites/gemm.csv --class large,tail
+  ptxgen tune gemm -m 200 -n 5120 -k 8704 --dtype e4m3 -o tuning.json
   ptxgen pack my-gptq-model -o packed.safetensors
   ptxgen run decode -m 16 --checkpoint packed.safetensors --layer model.layers.0.mlp.down_proj
   ptxgen check gemm.ptx
@@ -47,6 +48,7 @@ class CommandLine {
     add_run(command(app_, "run", "Run a problem and check its result, or run a PTX file",
                     run_ptx_command));
     add_bench(group("bench", "Time ptxgen beside cuBLASLt, or beside the speed of memory"));
+    add_tune(group("tune", "Time candidate configs, and write the best to a file"));
     add_pack(command(app_, "pack", "Pack a checkpoint's 4-bit layers for decode", pack_command));
     command(app_, "check", "Check a PTX file and list its kernels", check_command)
         .add_option("file", options_.input, "The PTX file")
@@ -99,13 +101,19 @@ class CommandLine {
     const auto choice = [&](const std::string& flag, std::string& value, const std::string& help) {
       return app.add_option(flag, value, help)->capture_default_str();
     };
-    return {add_integer(app, "-m", options_.m, "Rows of D"),
-            add_integer(app, "-n", options_.n, "Columns of D"),
-            add_integer(app, "-k", options_.k, "Length of each sum"),
-            choice("--dtype", options_.dtype, "bf16 or f16"),
-            choice("--transa", options_.transa, "n, t or c"),
-            choice("--transb", options_.transb, "n, t or c"),
-            choice("--layout", options_.layout, "row or col")};
+    return {
+        add_integer(app, "-m", options_.m, "Rows of D"),
+        add_integer(app, "-n", options_.n, "Columns of D"),
+        add_integer(app, "-k", options_.k, "Length of each sum"),
+        choice("--dtype", options_.dtype, "bf16, f16, e4m3, e5m2, tf32, f32 or f64"),
+        choice("--dtype-b", options_.dtype_b, "B's type, if it is the other FP8 type"),
+        choice("--out-dtype", options_.output_dtype, "The type of C and D"),
+        choice("--scales", options_.scales, "For FP8: tensor or row"),
+        app.add_flag("--fast-accum", options_.fast_accumulation, "For FP8: sums of about 14 bits"),
+        add_integer(app, "--batch", options_.batch, "Products in one launch"),
+        choice("--transa", options_.transa, "n, t or c"),
+        choice("--transb", options_.transb, "n, t or c"),
+        choice("--layout", options_.layout, "row or col")};
   }
 
   /// Launch arguments are part of a problem's description, but change neither plan nor kernel.
@@ -115,6 +123,15 @@ class CommandLine {
     add_integer(app, "--lda", options_.lda, "Leading dimension of A");
     add_integer(app, "--ldb", options_.ldb, "Leading dimension of B");
     add_integer(app, "--ldc", options_.ldc, "Leading dimension of C and D");
+  }
+
+  void add_epilogue(CLI::App& app) {
+    app.add_option("--epilogue", options_.epilogue,
+                   "Any of bias, residual, relu, gelu and silu, as in bias,gelu");
+  }
+
+  void add_tuning(CLI::App& app) {
+    app.add_option("--tuning", options_.tuning, "A file that `tune` wrote");
   }
 
   CLI::Option* add_problem_or_suite(CLI::App& app) {
@@ -173,9 +190,9 @@ class CommandLine {
     app.add_option("--arch", options_.arch, "The target, as in sm_90a");
   }
 
-  void add_planning(CLI::App& app,
-                    const std::string& fields =
-                        "tile=MxNxK,stages=S,consumers=C,cluster=MxN,schedule=NAME,splits=S") {
+  void add_planning(CLI::App& app, const std::string& fields =
+                                       "tile=MxNxK,stages=S,consumers=C,cluster=MxN,schedule=NAME,"
+                                       "splits=S,swapped=yes,reduction=NAME,loads=NAME") {
     app.add_option("--config", options_.config, "Any of " + fields);
     add_arch(app);
     add_integer(app, "--sms", options_.sms, "Use this many SMs");
@@ -183,6 +200,11 @@ class CommandLine {
 
   void add_pdl(CLI::App& app) {
     app.add_flag("--no-pdl", options_.no_pdl, "Turn programmatic dependent launch off");
+  }
+
+  void add_gpu(CLI::App& app) {
+    app.add_option("--device", options_.device, "The GPU, cuda:0 by default");
+    add_pdl(app);
   }
 
   void add_device_or_simulator(CLI::App& app) {
@@ -200,9 +222,17 @@ class CommandLine {
   void add_emit(CLI::App& emit) {
     CLI::App& gemm =
         command(emit, "gemm", "The matrix product; sizes default to 4096", emit_gemm_command);
-    add_problem(gemm);
-    add_launch_arguments(gemm);
-    add_planning(gemm);
+    CLI::App& reduction =
+        command(emit, "reduction", "Adds up a split product's parts", emit_reduction_command);
+    for (CLI::App* app : {&gemm, &reduction}) {
+      add_problem(*app);
+      add_launch_arguments(*app);
+      add_epilogue(*app);
+      add_planning(*app);
+    }
+    CLI::App& copy =
+        command(emit, "copy", "Aligns or transposes a product's operands", emit_copy_command);
+    copy.add_option("--dtype", options_.dtype, "Their type")->capture_default_str();
     CLI::App& lcg = command(emit, "lcg", "A linear congruential generator", emit_lcg_command);
     CLI::App& quantizer =
         command(emit, "quantizer", "From 16-bit activations to e4m3", emit_quantizer_command);
@@ -211,9 +241,10 @@ class CommandLine {
     CLI::App& floor =
         command(emit, "floor", "Only reads, as a yardstick for decode", emit_floor_command);
     for (CLI::App* app : {&quantizer, &gather}) add_activations(*app);
-    for (CLI::App* app : {&lcg, &quantizer, &gather, &floor}) add_arch(*app);
-    for (CLI::App* app : {&gemm, &decode_command(emit, emit_decode_command, false), &lcg,
-                          &quantizer, &gather, &floor}) {
+    for (CLI::App* app : {&copy, &lcg, &quantizer, &gather, &floor}) add_arch(*app);
+    for (CLI::App* app :
+         {&gemm, &reduction, &copy, &decode_command(emit, emit_decode_command, false), &lcg,
+          &quantizer, &gather, &floor}) {
       app->add_option("-o,--output", options_.output, "Write the PTX to this file");
     }
   }
@@ -222,6 +253,7 @@ class CommandLine {
     CLI::App& gemm = command(plan, "gemm", "The matrix product", plan_gemm_command);
     CLI::Option* suite = add_problem_or_suite(gemm);
     add_launch_arguments(gemm);
+    add_epilogue(gemm);
     add_planning(gemm);
     gemm.add_option("--svg", options_.svg, "Draw which SM works on which tile")->excludes(suite);
     decode_command(plan, plan_decode_command, true);
@@ -247,15 +279,18 @@ class CommandLine {
     add_problem(gemm);
     add_launch_arguments(gemm);
     add_planning(gemm);
+    add_epilogue(gemm);
+    add_tuning(gemm);
     add_device_or_simulator(gemm);
     add_pdl(gemm);
     gemm.add_option("--oracle", options_.oracle, "cpu or cublaslt")->capture_default_str();
     gemm.add_option("--a", options_.a_file, "A as a .npy file, before any transpose");
     gemm.add_option("--b", options_.b_file, "B as a .npy file, before any transpose");
     gemm.add_option("--c", options_.c_file, "C as a .npy file");
-    gemm.add_option("--out", options_.output, "Write D to this .npy file, as float32");
+    gemm.add_option("--out", options_.output, "Write D to this .npy file, as float32 or float64");
 
     CLI::App& decode = decode_command(run, run_decode_command, false);
+    add_tuning(decode);
     add_device_or_simulator(decode);
     add_pdl(decode);
     decode.add_option("--oracle", options_.oracle, "Only cpu")->capture_default_str();
@@ -267,13 +302,33 @@ class CommandLine {
     CLI::App& gemm = command(bench, "gemm", "The matrix product", bench_gemm_command);
     add_problem_or_suite(gemm);
     add_planning(gemm);
+    add_epilogue(gemm);
     gemm.add_option("--svg", options_.svg, "Draw the ratios");
     CLI::App& decode = decode_command(bench, bench_decode_command, true);
     decode.add_flag("--sweep", options_.sweep, "Time every config that the planner weighs");
     for (CLI::App* app : {&gemm, &decode}) {
-      app->add_option("--device", options_.device, "The GPU, cuda:0 by default");
-      add_pdl(*app);
+      add_tuning(*app);
       app->add_option("--csv", options_.csv, "Write the results to this file");
+    }
+    CLI::App& launch = command(bench, "launch", "What a prepared product's launch costs the host",
+                               bench_launch_command);
+    add_problem(launch);
+    add_planning(launch);
+    for (CLI::App* app : {&gemm, &decode, &launch}) add_gpu(*app);
+  }
+
+  void add_tune(CLI::App& tune) {
+    CLI::App& gemm = command(tune, "gemm", "The matrix product", tune_gemm_command);
+    add_problem_or_suite(gemm);
+    gemm.add_option("--config", options_.config, "The fields that all candidates must have");
+    CLI::App& decode = decode_command(tune, tune_decode_command, true);
+    for (const char* flag : {"--arch", "--sms"}) decode.remove_option(decode.get_option(flag));
+    for (CLI::App* app : {&gemm, &decode}) {
+      add_gpu(*app);
+      add_integer(*app, "--candidates", options_.candidates,
+                  "How many configs to time for each problem; 16 by default");
+      app->add_option("-o,--output", options_.output,
+                      "The file to write or add to; ptxgen-tuning.json by default");
     }
   }
 

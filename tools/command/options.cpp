@@ -17,13 +17,22 @@ std::int64_t size_from(std::string_view name, std::optional<std::int64_t> size) 
   return size.value_or(0);
 }
 
+std::optional<DType> dtype_if_given(const std::string& name) {
+  return name.empty() ? std::nullopt : std::optional{parse_dtype(name)};
+}
+
 }  // namespace
 
 GemmProblem Options::problem_kind() const {
   return {.dtype = parse_dtype(dtype),
           .transa = parse_transpose(transa),
           .transb = parse_transpose(transb),
-          .layout = parse_layout(layout)};
+          .layout = parse_layout(layout),
+          .dtype_b = dtype_if_given(dtype_b),
+          .output = dtype_if_given(output_dtype),
+          .scales = parse_gemm_scales(scales),
+          .fast_accumulation = fast_accumulation,
+          .batch = size_from("batch", batch.value_or(1))};
 }
 
 GemmProblem Options::problem() const {
@@ -57,10 +66,15 @@ Suite Options::problems() const {
 
 GemmOptions Options::gemm_options() const {
   require(sms.value_or(1) >= 1, "--sms is {}, but must be at least 1", sms.value_or(1));
-  return {.config = parse_gemm_choices(config), .sm_count = sms, .pdl = !no_pdl};
+  return {.config = parse_gemm_choices(config),
+          .sm_count = sms,
+          .pdl = !no_pdl,
+          .arch = arch.empty() ? std::nullopt : std::optional{target()}};
 }
 
 Arch Options::target() const { return arch.empty() ? Arch::sm_90a : parse_arch(arch); }
+
+Arch Options::lowest_target() const { return arch.empty() ? Arch::sm_80 : target(); }
 
 DeviceInfo Options::described_device() const {
   DeviceInfo info = describe_device(target());

@@ -22,6 +22,11 @@ struct Options {
   std::string transa = "n";
   std::string transb = "t";
   std::string layout = "row";
+  std::string dtype_b;
+  std::string scales = "tensor";
+  bool fast_accumulation = false;
+  std::optional<std::int64_t> batch;
+  std::string epilogue;
   double alpha = 1;
   double beta = 0;
   std::optional<std::int64_t> lda;
@@ -44,6 +49,8 @@ struct Options {
   std::vector<std::string> classes;
 
   std::string config;
+  std::string tuning;
+  std::optional<int> candidates;
   std::string arch;
   std::optional<int> sms;
   std::string device;
@@ -84,6 +91,9 @@ struct Options {
 
   /// `--arch`, which is sm_90a unless given.
   [[nodiscard]] Arch target() const;
+
+  /// `--arch`, or else the oldest target that the products have kernels for.
+  [[nodiscard]] Arch lowest_target() const;
 
   /// A nominal device of `--arch` and `--sms`.
   [[nodiscard]] DeviceInfo described_device() const;

@@ -80,6 +80,7 @@ Json suite_row(const SuiteRow& row, const DeviceInfo& device, const GemmOptions&
 ExitStatus plan_gemm_command(const Options& options) {
   const Suite suite = options.problems();
   const GemmOptions gemm_options = options.gemm_options();
+  static_cast<void>(parse_gemm_epilogue(options.epilogue));
   const bool has_gpu = options.arch.empty() && Device::count() != 0;
   const DeviceInfo device = has_gpu ? Device::cuda().info() : options.described_device();
 

@@ -56,43 +56,49 @@ Inputs read_inputs(Options options) {
   return {options.problem(), std::move(arrays)};
 }
 
+/// Each member of a batch gets the array.
 void copy_in(const std::optional<NpyMatrix>& array, Layout layout, detail::HostMatrix& matrix) {
   if (!array) return;
   for (std::int64_t line = 0; line < matrix.shape().lines; ++line) {
     for (std::int64_t i = 0; i < matrix.shape().length; ++i) {
-      matrix.set(line, i, layout == Layout::row_major ? array->at(line, i) : array->at(i, line));
+      matrix.set(line, i,
+                 layout == Layout::row_major ? array->at(line % array->rows(), i)
+                                             : array->at(i, line % array->columns()));
     }
   }
 }
 
-void check_fits(const GemmProblem& problem, const Options& options, const DeviceInfo& device) {
-  double bytes = 0;
-  for (const auto& [operand, ld] : {std::pair{GemmOperand::a, options.lda},
-                                    {GemmOperand::b, options.ldb},
-                                    {GemmOperand::c, options.ldc}}) {
-    const StoredShape shape = stored_shape(problem, operand);
-    bytes += static_cast<double>(shape.lines * ld.value_or(shape.length)) * size_of(problem.dtype);
-  }
-  if (bytes <= static_cast<double>(device.memory_bytes)) return;
-  fail(ErrorCode::out_of_memory, "the matrices take {:.0f} bytes, but {} has {}", bytes,
-       device.name, device.memory_bytes);
-}
-
-detail::DeviceGemm upload(const Device& device, const Inputs& inputs, const Options& options) {
-  check_fits(inputs.problem, options, device.info());
-  detail::HostGemm host{inputs.problem, {options.lda, options.ldb, options.ldc}, options.seed};
+detail::DeviceGemm upload(const Gemm& gemm, const Inputs& inputs, const Options& options) {
+  const detail::HostGemm::LeadingDimensions lds{options.lda, options.ldb, options.ldc};
+  detail::check_fits(inputs.problem, lds, gemm.device().info());
+  detail::HostGemm host{inputs.problem, lds, options.seed, gemm.epilogue()};
   copy_in(inputs.arrays[0], inputs.problem.layout, host.a);
   copy_in(inputs.arrays[1], inputs.problem.layout, host.b);
   copy_in(inputs.arrays[2], inputs.problem.layout, host.c);
-  return {device, host};
+  return {gemm.device(), host};
 }
 
+/// A batch's members follow one another as further rows.
 void write_result(const std::string& path, const GemmProblem& problem,
                   const detail::HostMatrix& d) {
-  detail::write_file(path, to_npy(problem.m, problem.n, [&](std::int64_t row, std::int64_t column) {
-                       return problem.layout == Layout::row_major ? d.get(row, column)
-                                                                  : d.get(column, row);
-                     }));
+  const auto at = [&](std::int64_t row, std::int64_t column) {
+    return problem.layout == Layout::row_major
+               ? d.get(row, column)
+               : d.get(row / problem.m * problem.n + column, row % problem.m);
+  };
+  detail::write_file(path, to_npy(problem.batch * problem.m, problem.n, at,
+                                  d.dtype() == DType::f64 ? DType::f64 : DType::f32));
+}
+
+/// Leading dimensions that are left out are padded, so only given ones can be unaligned.
+GemmOptions options_for(const GemmProblem& problem, const Options& options) {
+  GemmOptions chosen = options.gemm_options();
+  const auto is_aligned = [&](std::optional<std::int64_t> ld) {
+    return !ld || detail::aligned_ld(problem.dtype, *ld) == *ld;
+  };
+  chosen.alignment = is_aligned(options.lda) && is_aligned(options.ldb) ? GemmAlignment::aligned
+                                                                        : GemmAlignment::any;
+  return chosen;
 }
 
 }  // namespace
@@ -104,16 +110,18 @@ ExitStatus run_gemm_command(const Options& options) {
   const Inputs inputs = read_inputs(options);
   const GemmProblem& problem = inputs.problem;
   // Bad input is reported as that, with or without a GPU.
-  static_cast<void>(plan_gemm(problem, options.described_device(), options.gemm_options()));
+  const GemmOptions chosen = options_for(problem, options);
+  const GemmEpilogue epilogue = parse_gemm_epilogue(options.epilogue);
+  static_cast<void>(plan_gemm(problem, options.described_device(), chosen));
 
   const bool simulates = chooses_simulator(options);
   require(!simulates || reference == oracle::Reference::cpu,
           "oracle is cublaslt, but the simulator needs cpu");
-  const Device device =
-      simulates ? open_simulator(options, options.target()) : open_gpu(options, options.target());
+  const Device device = simulates ? open_simulator(options, options.target())
+                                  : open_gpu(options, options.lowest_target());
   oracle::GemmOracle judge{device, reference};
-  const Gemm gemm{device, problem, options.gemm_options()};
-  const detail::DeviceGemm data = upload(device, inputs, options);
+  const Gemm gemm{device, problem, chosen, epilogue};
+  const detail::DeviceGemm data = upload(gemm, inputs, options);
   const Workspace workspace{device, gemm.workspace_bytes()};
   const OwnedStream stream = device.create_stream();
   GemmArgs args = data.args(options.alpha, options.beta);
@@ -136,7 +144,7 @@ ExitStatus run_gemm_command(const Options& options) {
     const Replay replay{device, stream, [&](int) { gemm.launch(args); }};
     const double time = median_times({&replay, 1}).front();
     const double products =
-        static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k);
+        static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k * problem.batch);
     report["time_us"] = rounded(time, 2);
     report["tflops"] = options.alpha == 0 ? 0 : rounded(2 * products / time / 1e6, 1);
   }

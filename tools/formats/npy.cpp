@@ -175,11 +175,10 @@ double NpyMatrix::at(std::int64_t row, std::int64_t column) const {
 }
 
 std::string to_npy(std::int64_t rows, std::int64_t columns,
-                   const std::function<double(std::int64_t, std::int64_t)>& at) {
-  NpyArray array = NpyArray::zeros(Element::of(DType::f32), {rows, columns});
+                   const std::function<double(std::int64_t, std::int64_t)>& at, DType dtype) {
+  NpyArray array = NpyArray::zeros(Element::of(dtype), {rows, columns});
   for (std::int64_t i = 0; i < array.size(); ++i)
-    array.set_bits(i,
-                   std::bit_cast<std::uint32_t>(static_cast<float>(at(i / columns, i % columns))));
+    array.set_bits(i, encode(dtype, at(i / columns, i % columns)));
   return array.to_file();
 }
 

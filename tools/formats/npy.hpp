@@ -54,8 +54,9 @@ class NpyMatrix {
   NpyArray array_;
 };
 
-/// The bytes of a `.npy` file of float32.
+/// The bytes of a `.npy` file of f32 or f64.
 [[nodiscard]] std::string to_npy(std::int64_t rows, std::int64_t columns,
-                                 const std::function<double(std::int64_t, std::int64_t)>& at);
+                                 const std::function<double(std::int64_t, std::int64_t)>& at,
+                                 DType dtype = DType::f32);
 
 }  // namespace ptxgen::tools

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t kLargestFile = std::size_t{1} << 20;
 constexpr std::array<std::string_view, 8> kKnownColumns{"class",  "dtype", "transa", "transb",
                                                         "layout", "m",     "n",      "k"};
+constexpr std::array<std::string_view, 3> kRareColumns{"dtypeb", "outdtype", "batch"};
 
 /// `Trans A` and `trans_a` are both `transa`.
 std::string column_key(std::string_view title) {
@@ -72,6 +73,9 @@ void read_cell(SuiteRow& row, std::string_view key, const std::string& text) {
   if (text.empty()) return;
   if (key == "class") row.group = without_controls(text);
   if (key == "dtype") problem.dtype = parse_dtype(text);
+  if (key == "dtypeb") problem.dtype_b = parse_dtype(text);
+  if (key == "outdtype") problem.output = parse_dtype(text);
+  if (key == "batch") problem.batch = parse_size(key, text);
   if (key == "transa") problem.transa = parse_transpose(text);
   if (key == "transb") problem.transb = parse_transpose(text);
   if (key == "layout") problem.layout = parse_layout(text);
@@ -92,8 +96,10 @@ SuiteRow read_row(const CsvRow& source, const std::vector<std::string>& keys) {
 Suite parse_suite(std::string_view bytes, std::string_view name, bool needs_m) {
   const std::vector<CsvRow> table = find_table(to_utf8(bytes), name, needs_m);
   const std::vector<std::string> keys = column_keys(table.front());
-  for (const std::string_view key : kKnownColumns) {
-    require(std::count(keys.begin(), keys.end(), key) <= 1, "{}:{}: the column {} is there twice",
+  for (const std::string& key : keys) {
+    const bool is_known =
+        std::ranges::count(kKnownColumns, key) + std::ranges::count(kRareColumns, key) != 0;
+    require(!is_known || std::ranges::count(keys, key) == 1, "{}:{}: the column {} is there twice",
             name, table.front().line, key);
   }
   Suite suite{table.front().cells, {}};

@@ -15,6 +15,7 @@ struct DeviceInfo {
   int shared_bytes_per_block = 0;
   std::size_t l2_bytes = 0;
   std::size_t memory_bytes = 0;
+  int driver_version = 0;  ///< The CUDA version that it supports, as in 13000, or 0 if it has none.
 };
 
 /// A stand-in for planning with no GPU at hand. It has the target's shared memory, and an H100's

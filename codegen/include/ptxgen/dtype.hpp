@@ -21,6 +21,8 @@ enum class DType { bf16, f16, e4m3, e5m2, tf32, f32, f64 };
 /// The value of an element, which is always exact.
 [[nodiscard]] double decode(DType dtype, std::uint64_t bits);
 
+[[nodiscard]] double largest_finite(DType dtype);
+
 /// The most that rounding to `dtype` can move a number whose magnitude is at most `magnitude`.
 [[nodiscard]] double rounding_error(DType dtype, double magnitude);
 

@@ -2,93 +2,22 @@
 
 #include <algorithm>
 
-#include "ptx/emitter.hpp"
+#include "ptx/site.hpp"
 
 namespace ptxgen::ptx {
-namespace {
 
 using detail::Emitter;
 using detail::Handle;
-
-constexpr int kKeepSign = 1;
-constexpr std::string_view kTensorLoad =
-    "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes";
-
-/// Turns typed values into operands, and emits for one kernel on behalf of one line.
-class Site {
- public:
-  Site(Emitter& out, Where where) : out_{out}, where_{where} {}
-  Site(Kernel& k, Where where) : Site{Emitter::of(k), where} {}
-  template <class T>
-  Site(const Val<T>& value, Where where) : Site{*value.handle().emitter, where} {}
-  template <Space kSpace, class T>
-  Site(const Ptr<kSpace, T>& address, Where where) : Site{*address.place().base.emitter, where} {}
-
-  template <class... Operands>
-  void emit(std::string_view opcode, const Operands&... operands) const {
-    out_.emit(std::string{opcode}, {operand(operands)...}, where_);
-  }
-
-  template <class T, class... Operands>
-  [[nodiscard]] Val<T> compute(std::string_view opcode, const Operands&... operands) const {
-    return Val<T>{out_.compute(T::kType, std::string{opcode}, {operand(operands)...}, where_)};
-  }
-
-  template <class T>
-  [[nodiscard]] std::vector<Val<T>> temporaries(int count, Type type = T::kType) const {
-    std::vector<Val<T>> values;
-    values.reserve(count);
-    for (int i = 0; i < count; ++i) values.emplace_back(out_.temporary(type));
-    return values;
-  }
-
-  /// One that is declared as untyped bits, as pairs of halves must be.
-  [[nodiscard]] Val<u32> untyped_word() const {
-    return Val<u32>{Handle{&out_, out_.temporary(Type::b32).reg, Type::u32}};
-  }
-
-  [[nodiscard]] Val<u32> untyped(const In<u32>& word) const {
-    Val<u32> copy = untyped_word();
-    emit("mov.b32", copy, word);
-    return copy;
-  }
-
-  template <class Values>
-  [[nodiscard]] ir::Vector vector(const Values& values) const {
-    ir::Vector result;
-    result.items.reserve(values.size());
-    for (const auto& value : values) result.items.push_back(operand(value));
-    return result;
-  }
-
-  [[nodiscard]] ir::Address tensor(const Val<u64>& map, const Coordinates& at) const {
-    return {operand(map), 0, {operand(at.column), operand(at.row)}};
-  }
-
-  template <class T>
-  [[nodiscard]] ir::Scalar operand(const Val<T>& value) const {
-    return out_.use(value.handle(), where_);
-  }
-  template <class T>
-  [[nodiscard]] ir::Scalar operand(const In<T>& input) const {
-    return out_.use(input, T::kType);
-  }
-  template <Space kSpace, class T>
-  [[nodiscard]] ir::Operand operand(const Ptr<kSpace, T>& address) const {
-    return out_.use(address.place(), where_);
-  }
-  [[nodiscard]] static ir::Operand operand(int number) { return ir::Integer{number}; }
-  [[nodiscard]] static ir::Operand operand(const ir::Operand& ready) { return ready; }
-
- private:
-  Emitter& out_;
-  Where where_;
-};
-
-}  // namespace
+using detail::Site;
 
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count, Where where) {
   const std::vector<Handle> handles = Emitter::of(k).variables(name, Type::f32, count, where);
+  return {handles.begin(), handles.end()};
+}
+
+std::vector<Var<Dynamic>> registers(Kernel& k, std::string_view name, Type type, int count,
+                                    Where where) {
+  const std::vector<Handle> handles = Emitter::of(k).variables(name, type, count, where);
   return {handles.begin(), handles.end()};
 }
 
@@ -113,6 +42,20 @@ Val<u32> pack_rounded(Type half, const Val<f32>& low, const Val<f32>& high, Wher
   const Site site{low, where};
   Val<u32> word = site.untyped_word();
   site.emit(fmt::format("cvt.rn.{}x2.f32", to_string(half)), word, high, low);
+  return word;
+}
+
+Val<u16> pack_saturated(DType fp8, const Val<f32>& low, const Val<f32>& high, Where where) {
+  const Site site{low, where};
+  const Value pair = site.temporaries<Dynamic>(1, Type::b16).front();
+  site.emit(fmt::format("cvt.rn.satfinite.{}x2.f32", to_string(fp8)), pair, high, low);
+  return reinterpret<u16>({pair, where});
+}
+
+Val<u32> round_to_tf32(const Val<u32>& bits, Where where) {
+  const Site site{bits, where};
+  Val<u32> word = site.untyped_word();
+  site.emit("cvt.rna.tf32.f32", word, reinterpret<f32>({bits, where}));
   return word;
 }
 
@@ -147,6 +90,22 @@ std::vector<Val<u32>> load_words(const Shared<u8>& address, int count, Where whe
   std::vector<Val<u32>> words = site.temporaries<u32>(std::clamp(count, 0, 8));
   site.emit(fmt::format("ld.shared.v{}.u32", count), site.vector(words), address);
   return words;
+}
+
+std::vector<Val<f32>> load_v4(const Shared<f32>& address, Where where) {
+  const Site site{address, where};
+  std::vector<Val<f32>> values = site.temporaries<f32>(4);
+  site.emit("ld.shared.v4.f32", site.vector(values), address);
+  return values;
+}
+
+Value load_if(const Val<pred>& condition, const Global<Dynamic>& address, Where where) {
+  const Site site{address, where};
+  const Type type = address.element_type();
+  Value value = site.zeros<Dynamic>(1, bit_width(type) == 8 ? Type::u32 : type).front();
+  site.emit_if(condition, fmt::format("ld.global.{}", to_string(detail::storage_type(type))), value,
+               address);
+  return value;
 }
 
 void set_cluster_size(Kernel& k, int blocks, Where where) {
@@ -191,9 +150,34 @@ std::vector<Val<f32>> load_v4(const Global<f32>& address, Where where) {
   return values;
 }
 
+std::vector<Val<f32>> load_v4_if(const Val<pred>& condition, const Global<f32>& address,
+                                 Where where) {
+  const Site site{address, where};
+  std::vector<Val<f32>> values = site.zeros<f32>(4);
+  site.emit_if(condition, "ld.global.cg.v4.f32", site.vector(values), address);
+  return values;
+}
+
 void store_v4(const Global<f32>& address, std::span<const Var<f32>> values, Where where) {
   const Site site{address, where};
   site.emit("st.global.cg.v4.f32", address, site.vector(values));
+}
+
+std::vector<Value> load_vector(const Global<Dynamic>& address, Where where) {
+  const Site site{address, where};
+  constexpr int kVectorBits = 128;
+  const Type type = address.element_type();
+  std::vector<Value> values = site.temporaries<Dynamic>(kVectorBits / bit_width(type), type);
+  site.emit(fmt::format("ld.global.cg.v{}.{}", values.size(), to_string(type)), site.vector(values),
+            address);
+  return values;
+}
+
+void store_vector(const Global<Dynamic>& address, std::span<const Var<Dynamic>> values,
+                  Where where) {
+  const Site site{address, where};
+  site.emit(fmt::format("st.global.cg.v{}.{}", values.size(), to_string(address.element_type())),
+            address, site.vector(values));
 }
 
 Val<u32> atomic_add_relaxed(const Global<u32>& address, In<u32> value) {
@@ -250,113 +234,6 @@ void store_async(const ClusterShared<u64>& to, std::span<const Var<f32>, 4> valu
   const Site site{to, where};
   site.emit("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32", to,
             site.vector(values), barrier);
-}
-
-void bulk_load(const Shared<u8>& to, const Global<u8>& from, In<u32> bytes,
-               const Shared<u64>& barrier) {
-  Site{to, bytes.where}.emit("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
-                             to, from, bytes, barrier);
-}
-
-void prefetch_tensor_map(const Val<u64>& map, Where where) {
-  const Site site{map, where};
-  site.emit("prefetch.tensormap", ir::Address{site.operand(map)});
-}
-
-void tensor_load(const Shared<u8>& to, const Val<u64>& map, const Coordinates& from,
-                 const Shared<u64>& barrier, Where where) {
-  const Site site{to, where};
-  site.emit(kTensorLoad, to, site.tensor(map, from), barrier);
-}
-
-void tensor_load_multicast(const Shared<u8>& to, const Val<u64>& map, const Coordinates& from,
-                           const Shared<u64>& barrier, const Val<u16>& ranks, Where where) {
-  const Site site{to, where};
-  site.emit(fmt::format("{}.multicast::cluster", kTensorLoad), to, site.tensor(map, from), barrier,
-            ranks);
-}
-
-void tensor_store(const Val<u64>& map, const Coordinates& to, const Shared<u8>& from, Where where) {
-  const Site site{from, where};
-  site.emit("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group", site.tensor(map, to), from);
-}
-
-void bulk_commit_group(Kernel& k, Where where) {
-  Site{k, where}.emit("cp.async.bulk.commit_group");
-}
-
-void bulk_wait_group_read(Kernel& k, int pending, Where where) {
-  Site{k, where}.emit("cp.async.bulk.wait_group.read", pending);
-}
-
-void fence_proxy_async(Kernel& k, Where where) {
-  Site{k, where}.emit("fence.proxy.async.shared::cta");
-}
-
-std::vector<Val<u32>> ldmatrix(const Shared<u8>& row, int matrices, Where where) {
-  const Site site{row, where};
-  std::vector<Val<u32>> words = site.temporaries<u32>(matrices);
-  site.emit(fmt::format("ldmatrix.sync.aligned.m8n8.x{}.shared.b16", matrices), site.vector(words),
-            row);
-  return words;
-}
-
-void stmatrix(const Shared<u8>& row, std::span<const Val<u32>> matrices, Where where) {
-  const Site site{row, where};
-  site.emit(fmt::format("stmatrix.sync.aligned.m8n8.x{}.shared.b16", matrices.size()), row,
-            site.vector(matrices));
-}
-
-void wgmma_fence(Kernel& k, Where where) { Site{k, where}.emit("wgmma.fence.sync.aligned"); }
-
-void wgmma_commit_group(Kernel& k, Where where) {
-  Site{k, where}.emit("wgmma.commit_group.sync.aligned");
-}
-
-void wgmma_wait_group(Kernel& k, int pending, Where where) {
-  Site{k, where}.emit("wgmma.wait_group.sync.aligned", pending);
-}
-
-void wgmma(Type element, std::span<const Var<f32>> sums, const MatrixDescriptor& a,
-           const MatrixDescriptor& b, In<pred> accumulate) {
-  const Site site{a.bits, accumulate.where};
-  site.emit(fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1}", 2 * sums.size(),
-                        to_string(element)),
-            site.vector(sums), a.bits, b.bits, accumulate, kKeepSign, kKeepSign,
-            a.transposed ? 1 : 0, b.transposed ? 1 : 0);
-}
-
-void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
-           const MatrixDescriptor& b, In<pred> accumulate) {
-  const Site site{b.bits, accumulate.where};
-  const std::string opcode =
-      fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2}", 2 * sums.size(),
-                  32 / size_of(element), to_string(element));
-  if (size_of(element) == 1) {
-    if (b.transposed)
-      detail::refuse(accumulate.where, "wgmma cannot transpose {}", to_string(element));
-    site.emit(opcode, site.vector(sums), site.vector(a), b.bits, accumulate, kKeepSign, kKeepSign);
-  } else {
-    site.emit(opcode, site.vector(sums), site.vector(a), b.bits, accumulate, kKeepSign, kKeepSign,
-              b.transposed ? 1 : 0);
-  }
-}
-
-Fragment make_fragment(const std::array<Val<u32>, 4>& words, Where where) {
-  const Site site{words[0], where};
-  return {site.untyped(words[0]), site.untyped(words[1]), site.untyped(words[2]),
-          site.untyped(words[3])};
-}
-
-void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
-         const std::array<Val<u32>, 2>& b, bool accumulates, Where where) {
-  const Site site{a[0], where};
-  const ir::Vector zeros{std::vector<ir::Scalar>(sums.size(), ir::Float{})};
-  const Fragment left = make_fragment(a, where);
-  const std::array right{site.untyped(b[0]), site.untyped(b[1])};
-  site.emit(fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(element)),
-            site.vector(sums), site.vector(left), site.vector(right),
-            accumulates ? site.vector(sums) : zeros);
 }
 
 Val<u32> address_of(const Shared<u8>& address, Where where) {

@@ -56,6 +56,7 @@ constexpr ModifierSet kSets[] = {
   {"MEMORY", "global|shared|local"},
   {"SEM",    "relaxed|acquire|release|acq_rel"},
   {"DIMS",   "1d|2d|3d|4d|5d"},
+  {"FP8",    "e4m3|e5m2"},
 };
 
 constexpr Form kForms[] = {
@@ -167,6 +168,8 @@ constexpr Form kForms[] = {
   {"cvt .ROUND .bf16 .f64|INT",                  "=T, U",       kSm90},
   {"cvt .f32 .bf16",                             "=T, U",       {Arch::sm_80, 71}},
   {"cvt .rn|rz .f16x2|bf16x2 .f32",              "=T, U, U",    kSm80},
+  {"cvt .rna .tf32 .f32",                        "=b32, f32",   kSm80},
+  {"cvt .rn .satfinite .e4m3x2|e5m2x2 .f32",     "=b16, f32, f32", {Arch::sm_89, 81}},
   {"cvta .to .MEMORY|const .u64",                "=T, T"},
   {"cvta .MEMORY|const .u64",                    "=T, &T"},
   {"isspacep .MEMORY|const",                     "=pred, u64"},
@@ -186,6 +189,7 @@ constexpr Form kForms[] = {
   {"st .volatile .global|shared? .DATA",                              "[], ~T"},
   {"ld .relaxed|acquire .SCOPE .global|shared? .DATA",                "=~T, []",   kSm70},
   {"st .relaxed|release .SCOPE .global|shared? .DATA",                "[], ~T",    kSm70},
+  {"discard .global .L2",                                             "[], imm",   {Arch::sm_80, 74}},
   {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 .trans? .shared .b16",    "={x*b32}, []", {Arch::sm_75, 65}},
   {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 .trans? .shared .b16",    "[], {x*b32}",  kSm90},
 
@@ -257,12 +261,16 @@ constexpr Form kForms[] = {
   {"cp .async .bulk .tensor .DIMS .shared::cluster .global .mbarrier::complete_tx::bytes .multicast::cluster",
    "[shared], [tensor], [shared], b16", kAsync},
   {"cp .async .bulk .tensor .DIMS .global .shared::cta .bulk_group",  "[tensor], [shared]", kAsync},
+  {"cp .async .bulk .prefetch .tensor .DIMS .L2 .global",             "[tensor]", kAsync},
   {"cp .async .bulk .commit_group",                                   "",    kAsync},
   {"cp .async .bulk .wait_group .read?",                              "imm", kAsync},
 
   // Matrix multiplies of a warp and of a warpgroup
   {"mma .sync .aligned .m16n8k16 .row .col .f32 .f16 .f16 .f32",      "={4*f32}, {4*b32}, {2*b32}, {4*f32}", kSm80},
   {"mma .sync .aligned .m16n8k16 .row .col .f32 .bf16 .bf16 .f32",    "={4*f32}, {4*b32}, {2*b32}, {4*f32}", kSm80},
+  {"mma .sync .aligned .m16n8k8 .row .col .f32 .tf32 .tf32 .f32",     "={4*f32}, {4*b32}, {2*b32}, {4*f32}", kSm80},
+  {"mma .sync .aligned .m8n8k4 .row .col .f64 .f64 .f64 .f64",        "={2*f64}, {1*f64}, {1*f64}, {2*f64}", kSm80},
+  {"mma .sync .aligned .m16n8k8 .row .col .f64 .f64 .f64 .f64",       "={4*f64}, {4*f64}, {2*f64}, {4*f64}", kSm90},
   {"wgmma .fence|commit_group .sync .aligned",                        "",    kSm90a},
   {"wgmma .wait_group .sync .aligned",                                "imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .f16 .f16",
@@ -274,6 +282,12 @@ constexpr Form kForms[] = {
   {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .bf16 .bf16",
    "+{n/2*f32}, {4*b32}, b64, pred, imm, imm, imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k32 .f32 .e4m3 .e4m3",
+   "+{n/2*f32}, {4*b32}, b64, pred, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k32 .f32 .FP8 .FP8",
+   "+{n/2*f32}, b64, b64, pred, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k8 .f32 .tf32 .tf32",
+   "+{n/2*f32}, b64, b64, pred, imm, imm", kSm90a},
+  {"wgmma .mma_async .sync .aligned .m64n#k8 .f32 .tf32 .tf32",
    "+{n/2*f32}, {4*b32}, b64, pred, imm, imm", kSm90a},
 };
 

@@ -31,6 +31,11 @@ Val<u32> low_word(const OperandTile& tile, const Shared<u8>& start) {
   return (address_of(start) / kDescriptorUnit & kAddressMask) | leading << kLeadingOffsetShift;
 }
 
+Shared<u8> own_rows(const Team& team, const StagedTile& a) {
+  const int bytes = a.tile.offset_of(a.tile.extent / team.shape.consumers, 0);
+  return a.buffers.at(team.memory, 0)[team.consumer() * bytes];
+}
+
 Val<u32> in_stage(const StagedTile& staged, const Val<u32>& first_word, const Val<u32>& stage) {
   return mad(stage, staged.buffers.stride / kDescriptorUnit, first_word);
 }

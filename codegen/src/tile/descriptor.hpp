@@ -11,7 +11,10 @@ namespace ptxgen::tile::descriptor {
 [[nodiscard]] ptx::Val<ptx::u32> low_word(const OperandTile& tile,
                                           const ptx::Shared<ptx::u8>& start);
 
-/// The same in another stage, given that of stage 0.
+/// Where this warpgroup's rows of A start in stage 0.
+[[nodiscard]] ptx::Shared<ptx::u8> own_rows(const Team& team, const StagedTile& a);
+
+/// The low word in another stage, given that of stage 0.
 [[nodiscard]] ptx::Val<ptx::u32> in_stage(const StagedTile& staged,
                                           const ptx::Val<ptx::u32>& first_word,
                                           const ptx::Val<ptx::u32>& stage);

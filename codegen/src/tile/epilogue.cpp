@@ -95,8 +95,9 @@ class Epilogue::LaneRows {
   std::map<int, std::vector<Shared<u8>>> by_width_;
 };
 
-const Val<u64>& Epilogue::map_for(const Chunk& chunk, const ChunkMaps& maps) const {
-  return chunk.box.columns == plan_.box().columns ? maps.map : maps.edge_map;
+TensorPlace Epilogue::place_of(const Chunk& chunk, const ChunkMaps& maps,
+                               const Coordinates& at) const {
+  return {chunk.box.columns == plan_.box().columns ? maps.map : maps.edge_map, at, maps.plane};
 }
 
 Coordinates Epilogue::warp_origin(const Accumulator& sums, const Coordinates& tile) const {
@@ -123,7 +124,7 @@ void Epilogue::fetch(int first, int last, const ChunkMaps& matrix,
     mbarrier_arrive_expect_tx(barrier_, bytes);
     for (int i = first; i < last; ++i) {
       const Chunk& chunk = plan_.chunks_[i];
-      tensor_load(buffer(i), map_for(chunk, matrix), chunk_origin(origin, chunk), barrier_);
+      tensor_load(buffer(i), place_of(chunk, matrix, chunk_origin(origin, chunk)), barrier_);
     }
   });
   wait_for_phase(k, "chunks", barrier_, parity_);
@@ -146,15 +147,37 @@ void Epilogue::add_chunk(int index, const LaneRows& rows, const Accumulator& sum
   }
 }
 
-void Epilogue::add_scaled(const Accumulator& sums, const Val<f32>& factor, const ChunkMaps& matrix,
-                          const Coordinates& origin) const {
+/// `fetch_chunks` fills the buffers with the chunks from its first argument up to its second.
+void Epilogue::add_in_rounds(const Accumulator& sums, const Val<f32>& factor,
+                             const std::function<void(int, int)>& fetch_chunks) const {
   const LaneRows rows{*this};
-  const Coordinates own = warp_origin(sums, origin);
   for (int first = 0; first < plan_.chunks(); first += plan_.buffers_per_warp_) {
     const int last = std::min(first + plan_.buffers_per_warp_, plan_.chunks());
-    fetch(first, last, matrix, own);
+    fetch_chunks(first, last);
     for (int i = first; i < last; ++i) add_chunk(i, rows, sums, factor);
   }
+}
+
+void Epilogue::add_scaled(const Accumulator& sums, const Val<f32>& factor, const ChunkMaps& matrix,
+                          const Coordinates& origin) const {
+  const Coordinates own = warp_origin(sums, origin);
+  add_in_rounds(sums, factor, [&](int first, int last) { fetch(first, last, matrix, own); });
+}
+
+void Epilogue::add_matrix(const Accumulator& sums, const Val<f32>& factor,
+                          const OutputMatrix& matrix, const Coordinates& origin) const {
+  if (!matrix.has_maps) return add_scaled(sums, factor, matrix.maps, origin);
+  const Coordinates own = warp_origin(sums, origin);
+  add_in_rounds(sums, factor, [&, has_maps = *matrix.has_maps](int first, int last) {
+    team_.k.if_else(
+        has_maps, [&] { fetch(first, last, matrix.maps, own); },
+        [&] {
+          wait_for_buffers(0);
+          for (int i = first; i < last; ++i)
+            copy_plainly(i, matrix, chunk_origin(own, plan_.chunks_[i]), std::nullopt);
+          sync_warp(team_.k);
+        });
+  });
 }
 
 void Epilogue::stage_chunk(int index, const LaneRows& rows, const Accumulator& sums) const {
@@ -169,47 +192,61 @@ void Epilogue::stage_chunk(int index, const LaneRows& rows, const Accumulator& s
   }
 }
 
-/// Copies the columns from `first_column` on, out of a staged chunk that starts at `origin`.
-void Epilogue::store_ragged_end(int index, const OutputMatrix& matrix, const Coordinates& origin,
-                                const Val<u32>& first_column) const {
+/// Fills a chunk's buffer from the matrix, or stores its columns from the given one on.
+void Epilogue::copy_plainly(int index, const OutputMatrix& matrix, const Coordinates& origin,
+                            const std::optional<Val<u32>>& first_stored_column) const {
   Kernel& k = team_.k;
   const Box& box = plan_.chunks_[index].box;
   const Type element = register_type(box.dtype);
-  const Val<u32> own_row = team_.lane % kRowsPerWarp;
-  const Val<u32> row = origin.row + own_row;
-  k.if_(row < matrix.rows, [&] {
-    const Global<Dynamic> line = matrix.start[convert<u64>(row) * matrix.pitch].as(element);
-    k.for_("ragged", first_column + team_.lane / kRowsPerWarp, matrix.columns,
-           kWarpSize / kRowsPerWarp, [&](const Val<u32>& column) {
-             const Val<u32> offset =
-                 mad(own_row, box.columns, column - origin.column) * size_of(box.dtype);
-             ptx::store(line[column], load(buffer(index)[box.swizzle(offset)].as(element)));
-           });
+  const Val<u32> own_column = origin.column + team_.lane;
+  k.for_("line", 0, box.rows, 1, [&](const Val<u32>& line) {
+    const Val<u32> row = origin.row + line;
+    const Global<Dynamic> own =
+        matrix.start[convert<u64>(row) * matrix.pitch].as(element)[own_column];
+    const Val<u32> offset = mad(line, box.columns, team_.lane) * size_of(box.dtype);
+    for (int column = 0; column < box.columns; column += kWarpSize) {
+      const auto copy = [&] {
+        const Shared<Dynamic> staged =
+            buffer(index)[box.swizzle(offset + column * size_of(box.dtype))].as(element);
+        const Val<pred> is_inside = (row < matrix.rows) & (own_column + column < matrix.columns);
+        if (!first_stored_column) return ptx::store(staged, load_if(is_inside, own[column]));
+        const Value value = load(staged);
+        k.if_(is_inside & (own_column + column >= *first_stored_column),
+              [&] { ptx::store(own[column], value); });
+      };
+      column + kWarpSize <= box.columns ? copy() : k.if_(team_.lane < box.columns - column, copy);
+    }
   });
 }
 
-void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix,
-                     const Coordinates& origin) const {
+void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix, const Coordinates& origin,
+                     const std::optional<Coordinates>& first) const {
   Kernel& k = team_.k;
   const LaneRows rows{*this};
   const Coordinates own = warp_origin(sums, origin);
-  const Val<u32> ragged = matrix.columns % (kCoreRowBytes / size_of(plan_.box().dtype));
-  const Val<u32> mapped = (matrix.columns - ragged).named("mapped_columns");
-  const Val<pred> is_ragged = (ragged != 0).named("is_ragged");
+  const Val<u32> whole = matrix.columns & -(kCoreRowBytes / size_of(plan_.box().dtype));
+  const Val<u32> mapped =
+      (matrix.has_maps ? select(*matrix.has_maps, whole, 0) : whole).named("mapped_columns");
+  const Val<pred> is_ragged = (mapped != matrix.columns).named("is_ragged");
   wait_for_buffers(0);
   for (int i = 0; i < plan_.chunks(); ++i) {
     const Chunk& chunk = plan_.chunks_[i];
     const Coordinates at = chunk_origin(own, chunk);
+    const auto if_wanted = [&](const Val<pred>& condition, const Kernel::Body& body) {
+      k.if_(first ? condition & (at.row >= first->row) & (at.column >= first->column) : condition,
+            body);
+    };
     if (i >= plan_.buffers_per_warp_) wait_for_buffers(plan_.buffers_per_warp_ - 1);
     stage_chunk(i, rows, sums);
     fence_proxy_async(k);
     sync_warp(k);
     k.if_(elect(k), [&] {
-      k.if_(at.column < mapped, [&] { tensor_store(map_for(chunk, matrix.maps), at, buffer(i)); });
+      if_wanted(at.column < mapped,
+                [&] { tensor_store(place_of(chunk, matrix.maps, at), buffer(i)); });
       bulk_commit_group(k);
     });
-    const Val<pred> holds_the_end = mapped - at.column < chunk.box.columns;
-    k.if_(is_ragged & holds_the_end, [&] { store_ragged_end(i, matrix, at, mapped); });
+    if_wanted(is_ragged & (mapped < at.column + chunk.box.columns),
+              [&] { copy_plainly(i, matrix, at, mapped); });
   }
 }
 

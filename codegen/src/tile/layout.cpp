@@ -16,31 +16,43 @@ Type register_type(DType dtype) {
   fail(ErrorCode::unsupported, "no register type holds one {}", to_string(dtype));
 }
 
+int multiply_depth(DType dtype) { return 2 * kCoreRowBytes / size_of(dtype); }
+
 int Box::swizzle_bytes() const {
   const int bytes = row_bytes();
   return bytes > kCoreRowBytes && std::has_single_bit(static_cast<unsigned>(bytes)) ? bytes : 0;
 }
 
-Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
-  if (swizzle_bytes() == 0) return plain_offset;
+namespace {
+
+template <class Offset>
+Offset swizzled(const Offset& plain, int swizzle_bytes) {
+  if (swizzle_bytes == 0) return plain;
   // The number of the 128-byte line flips the number of the 16-byte piece within the row.
   constexpr int kLineToPiece = std::countr_zero(unsigned{kWidestSwizzle / kCoreRowBytes});
-  return plain_offset ^ ((plain_offset >> kLineToPiece) & (swizzle_bytes() - kCoreRowBytes));
+  return plain ^ ((plain >> kLineToPiece) & (swizzle_bytes - kCoreRowBytes));
 }
 
+}  // namespace
+
+Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
+  return swizzled(plain_offset, swizzle_bytes());
+}
+
+int Box::swizzle(int plain_offset) const { return swizzled(plain_offset, swizzle_bytes()); }
+
 void OperandTile::check() const {
-  if (size_of(dtype) != 2 && (dtype != DType::e4m3 || major != Major::k))
-    fail(ErrorCode::unsupported, "a tile's type is {}, but must be bf16, f16, or e4m3 along K",
-         to_string(dtype));
-  require(extent >= kCoreRows && extent <= kLargestTile && extent % kCoreRows == 0,
+  if (size_of(dtype) == 1 && major != Major::k)
+    fail(ErrorCode::unsupported, "a tile's type is {}, which must lie along K", to_string(dtype));
+  require(extent >= kCoreRows && extent <= kWidestTile && extent % kCoreRows == 0,
           "a tile's extent is {}, but must be {} to {} in steps of {}", extent, kCoreRows,
-          kLargestTile, kCoreRows);
-  require(depth >= kMultiplyDepth && depth <= kLargestTile &&
-              std::has_single_bit(static_cast<unsigned>(depth)),
-          "a tile's depth is {}, but must be a power of two from {} to {}", depth, kMultiplyDepth,
-          kLargestTile);
+          kWidestTile, kCoreRows);
+  const int least = std::max(multiply_depth(dtype), kCoreRows);
+  require(
+      depth >= least && depth <= kLargestTile && std::has_single_bit(static_cast<unsigned>(depth)),
+      "a tile's depth is {}, but must be a power of two from {} to {}", depth, least, kLargestTile);
   require(sharers >= 1 && sharers <= kLargestCluster && can_be_sliced(),
-          "a tile of {} lines cannot be cut into {} multiples of {}", panel().rows, sharers,
+          "a tile of {} lines cannot be cut into {} multiples of {}", panel().rows, slices(),
           kCoreRows);
 }
 
@@ -56,7 +68,7 @@ int OperandTile::panels() const {
 
 Box OperandTile::slice() const {
   Box box = panel();
-  box.rows /= sharers;
+  box.rows /= slices();
   return box;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
 
 #include "tile/descriptor.hpp"
 
@@ -14,17 +15,13 @@ using namespace ptx;
 
 /// The columns of one wgmma. ptxas wants each instruction to fit in the registers that the kernel
 /// has at entry, whatever setmaxnreg adds later.
-int multiply_width(const TeamShape& team, int columns) {
+int multiply_width(const TeamShape& team, const OperandTile& b) {
   constexpr int kOtherRegisters = 26;
   constexpr int kHalfOfWidest = 128;
-  const int registers = AccumulatorShape{1, columns}.registers();
-  return registers + kOtherRegisters <= team.registers_at_entry() ? columns : kHalfOfWidest;
-}
-
-/// Where this warpgroup's rows of A start in stage 0.
-Shared<u8> own_rows(const Team& team, const StagedTile& a) {
-  const int bytes = a.tile.offset_of(a.tile.extent / team.shape.consumers, 0);
-  return a.buffers.at(team.memory, 0)[team.consumer() * bytes];
+  if (b.extent > kLargestTile)
+    return round_up(b.extent / 2, b.major == Major::k ? kCoreRows : b.panel().columns);
+  const int registers = AccumulatorShape{1, b.extent}.registers();
+  return registers + kOtherRegisters <= team.registers_at_entry() ? b.extent : kHalfOfWidest;
 }
 
 }  // namespace
@@ -32,9 +29,9 @@ Shared<u8> own_rows(const Team& team, const StagedTile& a) {
 void AccumulatorShape::check() const {
   require(
       slabs >= 1 && slabs <= kLargestTile / kSlabRows && columns >= kCoreRows &&
-          columns <= kLargestTile && columns % kCoreRows == 0,
+          columns <= kWidestTile && columns % kCoreRows == 0,
       "the sums have {} slabs of {} columns, but must have 1 to {}, of a multiple of {} up to {}",
-      slabs, columns, kLargestTile / kSlabRows, kCoreRows, kLargestTile);
+      slabs, columns, kLargestTile / kSlabRows, kCoreRows, kWidestTile);
 }
 
 Accumulator::Accumulator(Kernel& k, const AccumulatorShape& shape, std::string_view name)
@@ -72,14 +69,15 @@ void Multiplier::issue(const Val<u32>& stage, const Accumulator& sums,
   const Val<u32> b_word = in_stage(b_.staged, b_.first_descriptor, stage);
   const OperandTile& a = a_.staged.tile;
   const int columns = sums.shape().columns;
-  const int width = multiply_width(team_.shape, columns);
+  const int width = multiply_width(team_.shape, b_.staged.tile);
 
   wgmma_fence(team_.k);
-  for (int k = 0; k < a.depth; k += kMultiplyDepth) {
+  for (int k = 0; k < a.depth; k += multiply_depth(a.dtype)) {
     for (int column = 0; column < columns; column += width) {
       const MatrixDescriptor b = describe(b_.staged.tile, b_word, column, k);
       for (int slab = 0; slab < sums.shape().slabs; ++slab) {
-        wgmma(register_type(a.dtype), sums.columns(slab, column, std::min(width, columns - column)),
+        wgmma(a.dtype, b_.staged.tile.dtype,
+              sums.columns(slab, column, std::min(width, columns - column)),
               describe(a, a_word, slab * kSlabRows, k), b, k == 0 ? In<pred>{accumulate} : true);
       }
     }
@@ -93,7 +91,7 @@ void Multiplier::multiply(const WorkIterator& work, const Segment& segment,
   const OperandTile& b = b_.staged.tile;
   const int rows = sums.shape().rows() * team_.shape.consumers;
   require(a.extent == rows && b.extent == sums.shape().columns && a.depth == b.depth &&
-              a.dtype == b.dtype,
+              (a.dtype == b.dtype || size_of(a.dtype) + size_of(b.dtype) == 2),
           "tiles of {} x {} {} and {} x {} {} do not give the team's sums, which are {} x {}",
           a.extent, a.depth, to_string(a.dtype), b.extent, b.depth, to_string(b.dtype), rows,
           sums.shape().columns);

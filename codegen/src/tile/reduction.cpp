@@ -9,7 +9,7 @@ using namespace ptx;
 constexpr unsigned kTicket = 1;
 constexpr unsigned kStored = kMaxSharesPerTile + 1;
 
-constexpr int kVector = 4;
+constexpr int kVectorBytes = 16;
 
 int warps_in(const TeamShape& team) { return team.blocks() * team.consumer_warps(); }
 
@@ -29,16 +29,17 @@ ReductionNeeds reduction_needs(const HostPartition& partition, const TeamShape& 
 /// its own registers. Those two shares are also the ones that tend to arrive last.
 class Reduction::Arrival {
  public:
-  Arrival(const Reduction& reduction, const Segment& segment, std::span<const Var<f32>> sums)
+  Arrival(const Reduction& reduction, const Segment& segment, std::span<const Var<Dynamic>> sums)
       : team_{reduction.team_},
         k_{team_.k},
         sums_{sums},
+        vector_{static_cast<std::size_t>(kVectorBytes * 8 / bit_width(sums.front().type()))},
         share_{segment.share},
         meeting_{reduction.work_.partition_.meeting_of(segment.tile)},
         last_share_{(meeting_.first_share + meeting_.shares - 1).named("last_share")},
         seat_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp()).named("seat")},
         counter_{reduction.counters_[mad(meeting_.index, warps_in(team_.shape), seat_)]},
-        partials_{reduction.partials_[team_.lane * kVector]} {}
+        partials_{reduction.partials_.as(sums.front().type())[team_.lane * vector_]} {}
 
   /// Returns whether this warp now holds the total.
   [[nodiscard]] Val<pred> meet() const {
@@ -69,16 +70,16 @@ class Reduction::Arrival {
     return (shuffle(count, 0) % kStored).named("ticket");
   }
 
-  /// This lane's first four sums in a share's slot. Each further four lie a warp's worth on.
-  [[nodiscard]] Global<f32> partial_of(const Val<u32>& share) const {
+  /// This lane's first 16 bytes in a share's slot. Each further 16 lie a warp's worth on.
+  [[nodiscard]] Global<Dynamic> partial_of(const Val<u32>& share) const {
     const Val<u32> place = mad(meeting_.slot(share), warps_in(team_.shape), seat_);
     return partials_[convert<u64>(place) * (sums_.size() * kWarpSize)];
   }
 
   void hand_over() const {
-    const Global<f32> partial = partial_of(share_);
-    for (std::size_t i = 0; i < sums_.size(); i += kVector) {
-      store_v4(partial[i * kWarpSize], sums_.subspan(i, kVector));
+    const Global<Dynamic> partial = partial_of(share_);
+    for (std::size_t i = 0; i < sums_.size(); i += vector_) {
+      store_vector(partial[i * kWarpSize], sums_.subspan(i, vector_));
     }
   }
 
@@ -91,16 +92,16 @@ class Reduction::Arrival {
   void add_partials(const Val<pred>& keeps_own) const {
     k_.if_(!keeps_own, [&] {
       // Adding to minus zero changes no number, not even a zero's sign.
-      for (const Var<f32>& sum : sums_) sum.set(-0.0F);
+      for (const Var<Dynamic>& sum : sums_) sum.set(-0.0F);
     });
     k_.for_("part", 0, meeting_.shares, 1, [&](const Val<u32>& part) {
       const Val<u32> share = last_share_ - part;
       const Val<pred> is_own = share == share_;
       k_.if_(!(is_own & keeps_own), [&] {
-        const Global<f32> partial = partial_of(share);
-        for (std::size_t i = 0; i < sums_.size(); i += kVector) {
-          const std::vector<Val<f32>> terms = load_v4(partial[i * kWarpSize]);
-          for (std::size_t j = 0; j < kVector; ++j) sums_[i + j].set(sums_[i + j] + terms[j]);
+        const Global<Dynamic> partial = partial_of(share);
+        for (std::size_t i = 0; i < sums_.size(); i += vector_) {
+          const std::vector<Value> terms = load_vector(partial[i * kWarpSize]);
+          for (std::size_t j = 0; j < vector_; ++j) sums_[i + j].set(sums_[i + j] + terms[j]);
         }
       });
     });
@@ -108,13 +109,14 @@ class Reduction::Arrival {
 
   const Team& team_;
   Kernel& k_;
-  std::span<const Var<f32>> sums_;
+  std::span<const Var<Dynamic>> sums_;
+  std::size_t vector_;  ///< The sums in one access.
   Val<u32> share_;
   Partition<Val<u32>>::Meeting meeting_;
   Val<u32> last_share_;
   Val<u32> seat_;  ///< This warp's number among the cluster's consumer warps.
   Global<u32> counter_;
-  Global<f32> partials_;
+  Global<Dynamic> partials_;
 };
 
 Reduction::Reduction(const Team& team, const WorkIterator& work, const Global<u32>& counters,
@@ -122,6 +124,13 @@ Reduction::Reduction(const Team& team, const WorkIterator& work, const Global<u3
     : team_{team}, work_{work}, counters_{counters}, partials_{partials} {}
 
 void Reduction::combine(const Segment& segment, std::span<const Var<f32>> sums,
+                        const Kernel::Body& finish) const {
+  std::vector<Var<Dynamic>> untyped;
+  for (const Var<f32>& sum : sums) untyped.emplace_back(sum.handle());
+  combine(segment, untyped, finish);
+}
+
+void Reduction::combine(const Segment& segment, std::span<const Var<Dynamic>> sums,
                         const Kernel::Body& finish) const {
   if (!work_.may_split_) {
     finish();

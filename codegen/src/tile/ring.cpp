@@ -7,6 +7,39 @@ namespace ptxgen::tile {
 
 using namespace ptx;
 
+namespace {
+
+struct Slice {
+  int offset;  ///< In the stage, from this block's first.
+  TensorPlace place;
+};
+
+/// What this block loads of a tile.
+std::vector<Slice> slices_of(const TileSource& source, const Val<u32>& origin,
+                             const Val<u32>& step) {
+  const OperandTile& tile = source.staged.tile;
+  const Box slice = tile.slice();
+  Coordinates from{origin, step * tile.depth};
+  if (tile.major == Major::mn) std::swap(from.row, from.column);
+  if (tile.sharers > 1) from.row = mad(source.sharers.position, slice.rows, from.row);
+  std::vector<Slice> slices;
+  for (int panel = 0; panel < tile.panels(); ++panel) {
+    for (int i = 0; i < tile.slices(); i += tile.sharers) {
+      slices.push_back({panel * tile.panel().bytes() + i * slice.bytes(),
+                        {source.map,
+                         {from.row + i * slice.rows, from.column + panel * slice.columns},
+                         source.plane}});
+    }
+  }
+  return slices;
+}
+
+}  // namespace
+
+void prefetch(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) {
+  for (const Slice& slice : slices_of(source, origin, step)) tensor_prefetch(slice.place);
+}
+
 void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier, In<u32> parity) {
   k.do_while(name, [&] { return !mbarrier_try_wait(barrier, parity); });
 }
@@ -38,24 +71,17 @@ void Stage::load(const Shared<u8>& to, const Global<u8>& from, int bytes) const 
 
 void Stage::commit() const { cp_async_arrive(full_); }
 
+void Stage::commit_stores() const { mbarrier_arrive(full_); }
+
 void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) const {
   const OperandTile& tile = source.staged.tile;
-  const Box slice = tile.slice();
-  const Val<u32> k_origin = step * tile.depth;
-  Coordinates from{origin, k_origin};
-  if (tile.major == Major::mn) std::swap(from.row, from.column);
-  Shared<u8> start = buffer(source.staged.buffers);
-  if (tile.sharers > 1) {
-    from.row = mad(source.sharers.position, slice.rows, from.row);
-    start = start[source.sharers.position * slice.bytes()];
-  }
-  for (int panel = 0; panel < tile.panels(); ++panel) {
-    const Shared<u8> to = start[panel * tile.panel().bytes()];
-    const Coordinates at{from.row, from.column + panel * slice.columns};
+  Shared<u8> to = buffer(source.staged.buffers);
+  if (tile.sharers > 1) to = to[source.sharers.position * tile.slice().bytes()];
+  for (const auto& [offset, place] : slices_of(source, origin, step)) {
     if (tile.sharers > 1) {
-      tensor_load_multicast(to, source.map, at, full_, source.sharers.ranks);
+      tensor_load_multicast(to[offset], place, full_, source.sharers.ranks);
     } else {
-      tensor_load(to, source.map, at, full_);
+      tensor_load(to[offset], place, full_);
     }
   }
 }

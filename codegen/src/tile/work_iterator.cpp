@@ -61,6 +61,13 @@ WorkIterator::WorkIterator(const Team& team, const StructParam& parameter, bool 
       partition_{read_partition(parameter)},
       order_{read_order(parameter)} {}
 
+Segment WorkIterator::first_segment() const {
+  const Val<u32>& share = team_.worker;
+  if (!may_split_) return {share, share, team_.k.constant<u32>(0), partition_.tile_steps.value};
+  const DevicePartition::Walk walk = partition_.walk_of(share);
+  return partition_.segment_at(walk, walk.start);
+}
+
 void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& body) const {
   Kernel& k = team_.k;
   k.for_("share", team_.worker, partition_.shares, partition_.workers, [&](const Val<u32>& share) {

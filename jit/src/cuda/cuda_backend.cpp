@@ -29,11 +29,13 @@ DeviceInfo read_info(CUcontext context) {
       .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .shared_bytes_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
       .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-      .memory_bytes = memory};
+      .memory_bytes = memory,
+      .driver_version = driver_version()};
 }
 
-CUtensorMapDataType element_type(int bytes) {
-  switch (bytes) {
+CUtensorMapDataType element_type(const TensorMapSpec& spec) {
+  if (spec.rounds_to_tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  switch (spec.element_bytes) {
     case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
     case 2: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
     case 4: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
@@ -157,8 +159,8 @@ TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
   }
   CUtensorMap map;
   check(cu().TensorMapEncodeTiled(
-            &map, element_type(spec.element_bytes), spec.rank(), const_cast<void*>(spec.start),
-            sizes.data(), &strides[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+            &map, element_type(spec), spec.rank(), const_cast<void*>(spec.start), sizes.data(),
+            &strides[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
             swizzle_mode(spec.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
@@ -228,6 +230,16 @@ void CudaBackend::launch(const LoadedKernel& kernel, const LaunchOptions& option
   }
   const CUresult result = cu().LaunchKernelEx(&config, function_of(kernel), arguments, nullptr);
   if (result != CUDA_SUCCESS) check(result, "launch " + kernel.source.name);
+}
+
+std::function<void()> bare_launcher(const Device& device, const KernelSource& source,
+                                    Stream stream) {
+  const ContextScope scope{device};
+  CUfunction function = function_of(device.backend().load(source.ptx, [&] { return source; }));
+  return [function, stream] {
+    check(cu().LaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr),
+          "launch a kernel");
+  };
 }
 
 }  // namespace ptxgen::detail

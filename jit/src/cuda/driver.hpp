@@ -52,6 +52,7 @@
   X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
   X(OccupancyMaxActiveClusters, 11070)               \
   X(TensorMapEncodeTiled, 12000)                     \
+  X(LaunchKernel, 4000)                              \
   X(LaunchKernelEx, 11060)
 
 // CUDA 13's headers dropped this version, which is the only one that older drivers have.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -9,6 +10,27 @@
 #include <ptxgen/workspace.hpp>
 
 namespace ptxgen {
+
+/// What FP8 numbers are multiplied by: a value, or f32 in device memory.
+struct GemmScale {
+  GemmScale(double number = 1) : value{number} {}
+  GemmScale(DeviceSpan numbers, std::optional<std::int64_t> batch_stride = {})
+      : memory{numbers}, stride{batch_stride} {}
+  GemmScale(const Buffer& numbers) : memory{numbers} {}
+
+  double value = 1;
+  DeviceSpan memory{};
+  /// By default a batch shares a scale per tensor, and has those per row one after another.
+  std::optional<std::int64_t> stride{};
+};
+
+/// The memory of an EpilogueInput.
+struct GemmInput {
+  DeviceSpan memory{};
+  std::optional<std::int64_t> ld{};
+  /// By default a batch shares a number or a vector, and has matrices one after another.
+  std::optional<std::int64_t> stride{};
+};
 
 /// What changes from one launch to the next.
 struct GemmArgs {
@@ -30,22 +52,38 @@ struct GemmArgs {
   std::optional<std::int64_t> m{};  ///< If not the problem's own.
   WorkspaceRef workspace{};
   Stream stream = nullptr;
+
+  /// From one member of a batch to the next, in elements. By default they lie one after another.
+  /// With 0 the batch shares an input. `stride_c` and `stride_d` stand in for each other.
+  std::optional<std::int64_t> stride_a{};
+  std::optional<std::int64_t> stride_b{};
+  std::optional<std::int64_t> stride_c{};
+  std::optional<std::int64_t> stride_d{};
+
+  GemmScale a_scale{};
+  GemmScale b_scale{};
+  GemmScale d_scale{};  ///< Multiplies the result before it is rounded to FP8.
+
+  std::array<GemmInput, GemmEpilogue::kMostInputs> inputs{};
 };
 
 /// A prepared matrix product: validated, planned and compiled. Copies are cheap, and any number of
 /// threads may launch it.
 class Gemm {
  public:
-  Gemm(const Device& device, const GemmProblem& problem, const GemmOptions& options = {});
+  Gemm(const Device& device, const GemmProblem& problem, const GemmOptions& options = {},
+       const GemmEpilogue& epilogue = {});
 
   /// Prepares for Device::current().
-  explicit Gemm(const GemmProblem& problem, const GemmOptions& options = {});
+  explicit Gemm(const GemmProblem& problem, const GemmOptions& options = {},
+                const GemmEpilogue& epilogue = {});
 
   /// Checks the arguments and enqueues the product. It does not allocate, synchronise or compile,
   /// so a graph can capture it.
   ///
-  /// If the workspace is smaller than the plan wants, whole tiles are computed and none are split,
-  /// unless the caller chose the schedule; that is an error, as is leaving a needed workspace out.
+  /// If the workspace is smaller than the plan wants, no tile is split, and if need be no operand
+  /// is copied. That is an error if the caller chose the schedule, as is leaving a needed workspace
+  /// out.
   void launch(const GemmArgs& args) const;
 
   /// The plan for the problem's M, or for another in the prepared range.
@@ -55,6 +93,7 @@ class Gemm {
   [[nodiscard]] std::size_t workspace_bytes() const;
 
   [[nodiscard]] const Device& device() const;
+  [[nodiscard]] const GemmEpilogue& epilogue() const;
 
  private:
   struct Prepared;
@@ -63,7 +102,7 @@ class Gemm {
 
 /// The one-call form. It prepares on first use, for a range of M around the problem's, and keeps a
 /// workspace for each stream unless `args` has one. Under graph capture it cannot, so without the
-/// caller's workspace it splits no tiles.
+/// caller's workspace it splits no tiles and copies no operands.
 void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args);
 void gemm(const GemmProblem& problem, const GemmArgs& args);
 

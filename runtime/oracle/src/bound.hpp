@@ -7,25 +7,34 @@
 
 namespace ptxgen::oracle {
 
+/// wgmma sums FP8 products to about 14 bits, for the 128 of them between two additions in f32.
+inline constexpr double kFp8Drift = 0x1p-13;
+
 /// Derives each element's bound. docs/testing.md gives the reasoning.
 class Bound {
  public:
-  /// For `alpha` times a sum of `k` products, plus `beta` times c, rounded to `dtype`.
-  Bound(DType dtype, std::int64_t k, double alpha, double beta, bool is_e4m3 = false)
+  /// For sums of `k` products in `sums`, which drift by `more_drift` besides, rounded to `dtype`.
+  Bound(DType dtype, DType sums, std::int64_t k, double more_drift)
       : dtype_{dtype},
-        alpha_{alpha},
-        beta_{beta},
-        drift_{(static_cast<double>(k) / 16 + 8) * kUlp + (is_e4m3 ? kE4m3Drift : 0)},
-        relative_rounding_{rounding_error(dtype_, 1)},
-        least_rounding_{rounding_error(dtype_, 0)} {}
+        ulp_{2 * rounding_error(sums, 1)},
+        drift_{(static_cast<double>(k) / 16 + 8) * ulp_ + more_drift},
+        // f64 gets to the narrow types by way of f32.
+        relative_rounding_{rounding_error(dtype, 1) + (sums == DType::f64 && size_of(dtype) < 4
+                                                           ? rounding_error(DType::f32, 1)
+                                                           : 0)},
+        least_rounding_{rounding_error(dtype, 0)} {}
+
+  [[nodiscard]] double ulp() const { return ulp_; }
 
   /// `norms` is the product of the lengths of the element's row of op(A) and column of op(B).
-  [[nodiscard]] Element judge(double value, double product, double norms, double c) const {
-    const double scaled = alpha_ * product;
-    const double added = beta_ * c;
-    const double expected = scaled + added;
-    const double slack =
-        drift_ * (std::abs(alpha_) * norms + 4 * std::abs(scaled)) + kUlp * std::abs(added);
+  [[nodiscard]] Estimate sum(double factor, double product, double norms, double added) const {
+    const double scaled = factor * product;
+    return {scaled + added,
+            drift_ * (std::abs(factor) * norms + 4 * std::abs(scaled)) + ulp_ * std::abs(added)};
+  }
+
+  [[nodiscard]] Element judge(double value, const Estimate& estimate) const {
+    const auto [expected, slack] = estimate;
     const double bound =
         slack + relative_rounding_ * (std::abs(expected) + slack) + least_rounding_;
     const double share = std::abs(value - expected) / bound;
@@ -36,11 +45,6 @@ class Bound {
   }
 
  private:
-  static constexpr double kUlp = std::numeric_limits<float>::epsilon();
-
-  /// wgmma sums e4m3 products to about 14 bits, for the 128 of them between two additions in f32.
-  static constexpr double kE4m3Drift = 0x1p-13;
-
   /// A NaN must be expected, and an infinity must be what the expected value can round to.
   [[nodiscard]] double share_of_special(double value, double expected, double slack) const {
     const double furthest = expected + std::copysign(slack, expected);
@@ -50,8 +54,7 @@ class Bound {
   }
 
   DType dtype_;
-  double alpha_;
-  double beta_;
+  double ulp_;
   double drift_;
   double relative_rounding_;
   double least_rounding_;

@@ -20,6 +20,7 @@
   X(MatmulDescDestroy)               \
   X(MatmulDescSetAttribute)          \
   X(MatrixLayoutCreate)              \
+  X(MatrixLayoutSetAttribute)        \
   X(MatrixLayoutDestroy)             \
   X(MatmulPreferenceCreate)          \
   X(MatmulPreferenceDestroy)         \
@@ -81,33 +82,66 @@ cudaDataType data_type(DType dtype) {
   switch (dtype) {
     case DType::bf16: return CUDA_R_16BF;
     case DType::f16: return CUDA_R_16F;
-    case DType::f32: return CUDA_R_32F;
-    default:
-      fail(ErrorCode::unsupported, "dtype is {}, but the oracle takes bf16, f16 or f32",
-           to_string(dtype));
+    case DType::e4m3: return CUDA_R_8F_E4M3;
+    case DType::e5m2: return CUDA_R_8F_E5M2;
+    case DType::f64: return CUDA_R_64F;
+    default: return CUDA_R_32F;
   }
+}
+
+cublasComputeType_t compute_type(DType dtype) {
+  if (dtype == DType::f64) return CUBLAS_COMPUTE_64F;
+  return dtype == DType::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+cublasLtEpilogue_t epilogue_of(const CublasLt::Fusion& fusion) {
+  const bool has_bias = fusion.bias.data() != nullptr;
+  if (fusion.has_gelu) return has_bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+  if (fusion.has_relu) return has_bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+  return has_bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
 template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 /// cuBLASLt is column-major, so each of our lines is a column to it.
-Owned<cublasLtMatrixLayout_t> make_layout(DType dtype, StoredShape shape, std::int64_t ld) {
+Owned<cublasLtMatrixLayout_t> make_layout(const MatrixOperand& matrix, std::int64_t batch) {
   cublasLtMatrixLayout_t layout = nullptr;
-  check(lt().MatrixLayoutCreate(&layout, data_type(dtype), shape.length, shape.lines, ld),
+  check(lt().MatrixLayoutCreate(&layout, data_type(matrix.dtype), matrix.shape.length,
+                                matrix.shape.lines, matrix.ld),
         "describe a matrix");
-  return {layout, lt().MatrixLayoutDestroy};
+  Owned<cublasLtMatrixLayout_t> owned{layout, lt().MatrixLayoutDestroy};
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+    check(lt().MatrixLayoutSetAttribute(layout, attribute, &value, sizeof value),
+          "describe a batch");
+  };
+  if (batch > 1) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(batch));
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.stride);
+  }
+  return owned;
 }
 
-Owned<cublasLtMatmulDesc_t> make_operation(Transpose first, Transpose second) {
+Owned<cublasLtMatmulDesc_t> make_operation(const GemmProblem& problem, bool swapped,
+                                           const std::optional<CublasLt::Fusion>& fusion) {
   cublasLtMatmulDesc_t operation = nullptr;
-  check(lt().MatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F), "describe a product");
+  check(
+      lt().MatmulDescCreate(&operation, compute_type(problem.dtype), data_type(sum_dtype(problem))),
+      "describe a product");
   Owned<cublasLtMatmulDesc_t> owned{operation, lt().MatmulDescDestroy};
-  for (const auto& [attribute, transpose] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, first},
-                                             std::pair{CUBLASLT_MATMUL_DESC_TRANSB, second}}) {
-    const cublasOperation_t value = transpose == Transpose::n ? CUBLAS_OP_N : CUBLAS_OP_T;
+  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
     check(lt().MatmulDescSetAttribute(operation, attribute, &value, sizeof value),
-          "set a transpose");
+          "describe a product");
+  };
+  const auto operator_of = [](Transpose transpose) {
+    return transpose == Transpose::n ? CUBLAS_OP_N : CUBLAS_OP_T;
+  };
+  set(CUBLASLT_MATMUL_DESC_TRANSA, operator_of(swapped ? problem.transb : problem.transa));
+  set(CUBLASLT_MATMUL_DESC_TRANSB, operator_of(swapped ? problem.transa : problem.transb));
+  if (problem.fast_accumulation) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
+  if (fusion) {
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(*fusion));
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, fusion->bias.address());
   }
   return owned;
 }
@@ -142,6 +176,7 @@ struct CublasLt::Session {
 
 struct CublasLt::Product::Plan {
   std::shared_ptr<const Session> session;
+  bool is_f64;
   bool swapped;  ///< A row-major product is the column-major one of B and A.
   Owned<cublasLtMatmulDesc_t> operation;
   Owned<cublasLtMatrixLayout_t> first;
@@ -161,19 +196,27 @@ CublasLt::CublasLt(const Device& device) {
 }
 
 CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand& a,
-                                 const MatrixOperand& b, DType output, int most_algorithms) const {
+                                 const MatrixOperand& b, int most_algorithms,
+                                 const std::optional<Fusion>& fusion) const {
   const ContextScope scope{session_->device};
   const bool swapped = problem.layout == Layout::row_major;
   const MatrixOperand& first = swapped ? b : a;
   const MatrixOperand& second = swapped ? a : b;
-  const StoredShape result = stored_shape(problem, GemmOperand::d);
+  const StoredShape shape = stored_shape(problem, GemmOperand::d);
+  const MatrixOperand result{"D",
+                             {},
+                             dtype_of(problem, GemmOperand::d),
+                             shape,
+                             shape.length,
+                             problem.batch,
+                             shape.lines * shape.length};
   Product::Plan plan{session_,
+                     problem.dtype == DType::f64,
                      swapped,
-                     swapped ? make_operation(problem.transb, problem.transa)
-                             : make_operation(problem.transa, problem.transb),
-                     make_layout(problem.dtype, first.shape, first.ld),
-                     make_layout(problem.dtype, second.shape, second.ld),
-                     make_layout(output, result, result.length),
+                     make_operation(problem, swapped, fusion),
+                     make_layout(first, problem.batch),
+                     make_layout(second, problem.batch),
+                     make_layout(result, problem.batch),
                      std::vector<cublasLtMatmulHeuristicResult_t>(most_algorithms)};
   int found = 0;
   const cublasStatus_t status = lt().MatmulAlgoGetHeuristic(
@@ -194,8 +237,9 @@ bool CublasLt::Product::run(int algorithm, DeviceSpan a, DeviceSpan b, DeviceSpa
   const Session& session = *plan_->session;
   const ContextScope scope{session.device};
   if (plan_->swapped) std::swap(a, b);
-  const float one = 1;
-  const float zero = 0;
+  // Alpha and beta have the type of the sums, and zero has the same bits in both.
+  const std::uint64_t one = encode(plan_->is_f64 ? DType::f64 : DType::f32, 1);
+  const std::uint64_t zero = 0;
   return accepts(
       lt().Matmul(session.handle.get(), plan_->operation.get(), &one, a.data(), plan_->first.get(),
                   b.data(), plan_->second.get(), &zero, d.data(), plan_->result.get(), d.data(),

@@ -90,8 +90,8 @@ oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, 
   }
 
   // Each group's sum is scaled and added with one more rounding, and a group has at least 32.
-  const oracle::Bound bound{y.dtype(), layer.k + layer.k / 2, 1, 1,
-                            tokens.x.dtype() == DType::e4m3};
+  const oracle::Bound bound{y.dtype(), DType::f32, layer.k + layer.k / 2,
+                            tokens.x.dtype() == DType::e4m3 ? oracle::kFp8Drift : 0};
   oracle::Verdict verdict{oracle::Reference::cpu};
   std::vector<double> weights(layer.k);
   // Dequantizing a weight takes as long as several multiplications.
@@ -101,8 +101,8 @@ oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, 
     const double norm = std::sqrt(dot(weights, weights));
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       oracle::Element element =
-          bound.judge(y.get(chosen[i], row), dot(xs[i], weights), norms[i] * norm,
-                      layer.bias.empty() ? 0 : layer.bias[row]);
+          bound.judge(y.get(chosen[i], row), bound.sum(1, dot(xs[i], weights), norms[i] * norm,
+                                                       layer.bias.empty() ? 0 : layer.bias[row]));
       element.row = chosen[i];
       element.column = row;
       oracle::count(element, verdict);

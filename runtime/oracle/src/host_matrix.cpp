@@ -13,7 +13,7 @@ namespace {
 constexpr int kTableBits = 16;
 constexpr std::size_t kTableSize = std::size_t{1} << kTableBits;
 
-/// The value of every 16-bit pattern.
+/// The value of every 16-bit pattern. A narrower type ignores the upper byte.
 const std::vector<float>& value_table(DType dtype) {
   static OnceMap<DType, std::vector<float>> tables;
   return tables.get(dtype, [&] {
@@ -42,18 +42,32 @@ const std::vector<std::uint64_t>& normal_table(DType dtype) {
   });
 }
 
+template <class T>
+T read(const std::byte* bytes) {
+  T value{};
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
 }  // namespace
 
 HostMatrix::HostMatrix(DType dtype, StoredShape shape, std::int64_t ld)
-    : dtype_{dtype}, element_bytes_{size_of(dtype)}, shape_{shape}, ld_{ld} {
+    : dtype_{dtype},
+      element_bytes_{size_of(dtype)},
+      shape_{shape},
+      ld_{ld},
+      values_{element_bytes_ <= 2 ? &value_table(dtype) : nullptr} {
   if (shape.lines == 0 || shape.length == 0) return;
   bytes_.assign(offset(shape.lines - 1, shape.length), std::byte{0xff});
 }
 
 double HostMatrix::get(std::int64_t line, std::int64_t index) const {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &bytes_[offset(line, index)], element_bytes_);
-  return decode(dtype_, bits);
+  const std::byte* element = &bytes_[offset(line, index)];
+  if (dtype_ == DType::f64) return read<double>(element);
+  if (dtype_ == DType::f32) return read<float>(element);
+  if (element_bytes_ == 4) return decode(dtype_, read<std::uint32_t>(element));
+  return (
+      *values_)[element_bytes_ == 2 ? read<std::uint16_t>(element) : read<std::uint8_t>(element)];
 }
 
 void HostMatrix::set_bits(std::int64_t line, std::int64_t index, std::uint64_t bits) {
@@ -71,16 +85,7 @@ void HostMatrix::set(std::int64_t line, std::int64_t index, double value) {
 }
 
 void HostMatrix::get_line(std::int64_t line, std::span<double> values) const {
-  if (element_bytes_ != 2) {
-    for (std::int64_t i = 0; i < shape_.length; ++i) values[i] = get(line, i);
-    return;
-  }
-  const std::vector<float>& table = value_table(dtype_);
-  for (std::int64_t i = 0; i < shape_.length; ++i) {
-    std::uint16_t bits = 0;
-    std::memcpy(&bits, &bytes_[offset(line, i)], sizeof bits);
-    values[i] = table[bits];
-  }
+  for (std::int64_t i = 0; i < shape_.length; ++i) values[i] = get(line, i);
 }
 
 void HostMatrix::fill(double value) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -10,15 +11,15 @@ namespace {
 
 constexpr double kCpuMultiplications = 1U << 31;
 
-double dot(const float* a, const float* b, std::int64_t depth) {
+double dot(const double* a, const double* b, std::int64_t depth) {
   // Several sums at once, so that no addition waits for the one before it.
   constexpr int kLanes = 8;
   std::array<double, kLanes> sums{};
   std::int64_t i = 0;
   for (; i + kLanes <= depth; i += kLanes) {
-    for (int j = 0; j < kLanes; ++j) sums[j] += static_cast<double>(a[i + j]) * b[i + j];
+    for (int j = 0; j < kLanes; ++j) sums[j] += a[i + j] * b[i + j];
   }
-  for (; i < depth; ++i) sums[0] += static_cast<double>(a[i]) * b[i];
+  for (; i < depth; ++i) sums[0] += a[i] * b[i];
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
@@ -62,8 +63,20 @@ std::vector<double> Factor::norms() const {
   return sums;
 }
 
-std::vector<float> Factor::gather(const std::vector<std::int64_t>& chosen) const {
-  std::vector<float> vectors(chosen.size() * depth());
+bool Factor::is_all_tf32() const {
+  std::vector<double> values(matrix_.shape().length);
+  for (std::int64_t line = 0; line < matrix_.shape().lines; ++line) {
+    matrix_.get_line(line, values);
+    const auto has_more_bits = [](double value) {
+      return std::bit_cast<std::uint64_t>(value) << 22 != 0;
+    };
+    if (std::ranges::any_of(values, has_more_bits)) return false;
+  }
+  return true;
+}
+
+std::vector<double> Factor::gather(const std::vector<std::int64_t>& chosen) const {
+  std::vector<double> vectors(chosen.size() * depth());
   std::vector<double> values(matrix_.shape().length);
   if (lines_run_along_k_) {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
@@ -75,7 +88,7 @@ std::vector<float> Factor::gather(const std::vector<std::int64_t>& chosen) const
   for (std::int64_t k = 0; k < depth(); ++k) {
     matrix_.get_line(k, values);
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      vectors[i * depth() + k] = static_cast<float>(values[chosen[i]]);
+      vectors[i * depth() + k] = values[chosen[i]];
     }
   }
   return vectors;
@@ -83,7 +96,7 @@ std::vector<float> Factor::gather(const std::vector<std::int64_t>& chosen) const
 
 Products zero_products(StoredShape output) {
   return {spread(output.lines, output.lines), spread(output.length, output.length),
-          std::vector<float>(output.lines * output.length)};
+          std::vector<double>(output.lines * output.length)};
 }
 
 Products cpu_products(const Factor& of_lines, const Factor& of_indices) {
@@ -94,28 +107,37 @@ Products cpu_products(const Factor& of_lines, const Factor& of_indices) {
   products.lines = spread(of_lines.count(), std::max(side, elements / of_indices.count()));
   products.indices = spread(of_indices.count(), elements / std::ssize(products.lines));
 
-  const std::vector<float> left = of_lines.gather(products.lines);
-  const std::vector<float> right = of_indices.gather(products.indices);
+  const std::vector<double> left = of_lines.gather(products.lines);
+  const std::vector<double> right = of_indices.gather(products.indices);
   products.values.reserve(products.lines.size() * products.indices.size());
   for (std::size_t i = 0; i < left.size(); i += depth) {
     for (std::size_t j = 0; j < right.size(); j += depth) {
-      products.values.push_back(static_cast<float>(dot(&left[i], &right[j], depth)));
+      products.values.push_back(dot(&left[i], &right[j], depth));
     }
   }
   return products;
 }
 
 std::optional<Products> cublaslt_products(const detail::CublasLt& library, const Device& device,
-                                          const detail::GemmOperands& operands, Stream stream) {
-  const detail::MatrixOperand& a = operands.a.value();
-  const detail::MatrixOperand& b = operands.b.value();
-  const auto product = library.plan(operands.problem, a, b, DType::f32, 1);
+                                          const GemmProblem& problem,
+                                          const detail::MatrixOperand& a,
+                                          const detail::MatrixOperand& b, Stream stream) {
+  GemmProblem exact = problem;
+  exact.output = sum_dtype(problem);
+  exact.scales = GemmScales::tensor;
+  exact.fast_accumulation = false;
+  exact.batch = 1;
+  const auto product = library.plan(exact, a, b, 1);
   if (product.algorithms() == 0) return std::nullopt;
 
-  Products products = zero_products(operands.d.value().shape);
-  const Buffer result = device.allocate(products.values.size() * sizeof(float));
+  const StoredShape shape = stored_shape(problem, GemmOperand::d);
+  detail::HostMatrix host{sum_dtype(problem), shape, shape.length};
+  const Buffer result = device.allocate(host.bytes().size());
   if (!product.run(0, a.memory, b.memory, result, stream)) return std::nullopt;
-  device.download(products.values.data(), result, result.size(), stream);
+  device.download(host.bytes().data(), result, result.size(), stream);
+  Products products = zero_products(shape);
+  for (std::int64_t line = 0; line < shape.lines; ++line)
+    host.get_line(line, std::span{products.values}.subspan(line * shape.length));
   return products;
 }
 

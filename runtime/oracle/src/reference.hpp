@@ -22,8 +22,11 @@ class Factor {
   /// The Euclidean length of each vector.
   [[nodiscard]] std::vector<double> norms() const;
 
+  /// Whether rounding to tf32 would change nothing.
+  [[nodiscard]] bool is_all_tf32() const;
+
   /// The chosen vectors, end to end.
-  [[nodiscard]] std::vector<float> gather(const std::vector<std::int64_t>& chosen) const;
+  [[nodiscard]] std::vector<double> gather(const std::vector<std::int64_t>& chosen) const;
 
  private:
   detail::HostMatrix matrix_;
@@ -34,7 +37,7 @@ class Factor {
 struct Products {
   std::vector<std::int64_t> lines;
   std::vector<std::int64_t> indices;
-  std::vector<float> values;
+  std::vector<double> values;
 };
 
 [[nodiscard]] Products zero_products(StoredShape output);
@@ -43,9 +46,8 @@ struct Products {
 [[nodiscard]] Products cpu_products(const Factor& of_lines, const Factor& of_indices);
 
 /// Nothing if cuBLASLt refuses the case.
-[[nodiscard]] std::optional<Products> cublaslt_products(const detail::CublasLt& library,
-                                                        const Device& device,
-                                                        const detail::GemmOperands& operands,
-                                                        Stream stream);
+[[nodiscard]] std::optional<Products> cublaslt_products(
+    const detail::CublasLt& library, const Device& device, const GemmProblem& problem,
+    const detail::MatrixOperand& a, const detail::MatrixOperand& b, Stream stream);
 
 }  // namespace ptxgen::oracle

@@ -135,7 +135,8 @@ class Simulator final : public detail::Backend {
   TensorMap encode_tensor_map(const TensorMapSpec& spec) override {
     EncodedMap content{.address = DeviceSpan{spec.start}.address(),
                        .rank = spec.rank(),
-                       .swizzle_bytes = spec.swizzle_bytes};
+                       .swizzle_bytes = spec.swizzle_bytes,
+                       .rounds_to_tf32 = spec.rounds_to_tf32};
     for (int i = 0; i < content.rank; ++i) {
       content.sizes[i] = spec.axes[i].size;
       content.strides[i] = i == 0 ? spec.element_bytes : spec.axes[i].stride_bytes;

@@ -17,6 +17,7 @@ struct EncodedMap {
   std::array<int, 5> box{};
   int rank = 0;
   int swizzle_bytes = 0;
+  bool rounds_to_tf32 = false;
   std::uint32_t signature = kSignature;
 };
 

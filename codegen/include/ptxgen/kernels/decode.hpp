@@ -85,6 +85,8 @@ struct DecodeChoices {
   std::optional<int> cluster{};
   std::optional<Schedule> schedule{};
   std::optional<int> splits{};
+
+  friend bool operator==(const DecodeChoices&, const DecodeChoices&) = default;
 };
 
 [[nodiscard]] DecodeChoices exactly(const DecodeConfig& config);

@@ -11,6 +11,7 @@
 #include <ptxgen/device_info.hpp>
 #include <ptxgen/dtype.hpp>
 #include <ptxgen/kernel_source.hpp>
+#include <ptxgen/kernels/epilogue.hpp>
 #include <ptxgen/schedule.hpp>
 
 /// Describing, planning and generating a matrix product. None of it needs a GPU. Later releases add
@@ -21,12 +22,18 @@ namespace ptxgen {
 enum class Transpose { n, t, c };
 enum class Layout { row_major, column_major };
 
+/// What FP8 operands are scaled by: one number each, or one for each row of op(A) and each column
+/// of op(B).
+enum class GemmScales { tensor, row };
+
 [[nodiscard]] std::string_view to_string(Transpose transpose);
 [[nodiscard]] std::string_view to_string(Layout layout);
+[[nodiscard]] std::string_view to_string(GemmScales scales);
+[[nodiscard]] GemmScales parse_gemm_scales(std::string_view text);
 [[nodiscard]] Transpose parse_transpose(std::string_view text);
 [[nodiscard]] Layout parse_layout(std::string_view text);
 
-/// The most that M, N or K may be.
+/// The most that M, N, K or a batch may be.
 inline constexpr std::int64_t kMaxGemmSize = std::int64_t{1} << 30;
 
 /// What to compute: D = alpha · op(A) · op(B) + beta · C, where op(A) is M × K and op(B) is K × N.
@@ -38,14 +45,26 @@ struct GemmProblem {
   Transpose transa = Transpose::n;
   Transpose transb = Transpose::t;
   Layout layout = Layout::row_major;
+  std::optional<DType> dtype_b{};  ///< Only FP8 types can differ.
+  /// Of C and D. By default it is `dtype`, but bf16 for FP8 and f32 for tf32.
+  std::optional<DType> output{};
+  GemmScales scales = GemmScales::tensor;
+  /// For FP8: leaves all sums to the tensor cores, which keep only about 14 bits.
+  bool fast_accumulation = false;
+  std::int64_t batch = 1;
 
   friend bool operator==(const GemmProblem&, const GemmProblem&) = default;
 };
 
-/// As in `384x512x512 bf16 n t row`.
+/// As in `384x512x512 bf16 n t row`, followed by any later field that is not at its default.
 [[nodiscard]] std::string to_string(const GemmProblem& problem);
 
 enum class GemmOperand { a, b, c, d };
+
+[[nodiscard]] DType dtype_of(const GemmProblem& problem, GemmOperand operand);
+
+/// f64 for f64, and f32 for all else.
+[[nodiscard]] DType sum_dtype(const GemmProblem& problem);
 
 /// A matrix as it lies in memory: `lines` rows (or columns, if column-major) of `length` elements.
 /// The leading dimension is the distance from one line to the next.
@@ -74,6 +93,19 @@ struct ClusterShape {
   friend bool operator==(const ClusterShape&, const ClusterShape&) = default;
 };
 
+/// Who adds up the parts of a split tile.
+enum class GemmReduction {
+  last_block,  ///< The last to finish, through the workspace.
+  cluster,     ///< The parts are one cluster, and need no workspace.
+  kernel,      ///< A second kernel, on all SMs.
+};
+
+/// How tiles get to shared memory.
+enum class GemmLoads {
+  vectors,   ///< By TMA or cp.async. An operand that they cannot take is first copied.
+  elements,  ///< One by one, from any operand as it is. That is many times slower.
+};
+
 /// How to compute it.
 struct GemmConfig {
   TileShape tile{};
@@ -82,6 +114,10 @@ struct GemmConfig {
   ClusterShape cluster{};
   Schedule schedule = Schedule::data_parallel;
   int splits = 1;  ///< Parts per tile, for split_k.
+  /// B is the tensor cores' first operand, so the rules for the tile's two sides change places.
+  bool swapped = false;
+  GemmReduction reduction = GemmReduction::last_block;
+  GemmLoads loads = GemmLoads::vectors;
 
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };
@@ -94,6 +130,11 @@ struct GemmChoices {
   std::optional<ClusterShape> cluster{};
   std::optional<Schedule> schedule{};
   std::optional<int> splits{};
+  std::optional<bool> swapped{};             ///< False if tile or cluster is chosen without it.
+  std::optional<GemmReduction> reduction{};  ///< `last_block` if the schedule is chosen without it.
+  std::optional<GemmLoads> loads{};
+
+  friend bool operator==(const GemmChoices&, const GemmChoices&) = default;
 };
 
 /// Choices that leave the planner nothing to pick.
@@ -108,6 +149,14 @@ struct GemmChoices {
 /// Reads a config. Fields that the text leaves out have GemmConfig's defaults.
 [[nodiscard]] GemmConfig parse_gemm_config(std::string_view text);
 
+/// Which launches may have an A or a B whose address or strides are no multiples of 16 bytes. Such
+/// an operand is first copied to the workspace.
+enum class GemmAlignment {
+  packed,   ///< Those where a packed matrix of its shape would have such strides.
+  aligned,  ///< None.
+  any,
+};
+
 struct GemmOptions {
   GemmChoices config{};
   /// Use no more SMs than this.
@@ -117,6 +166,9 @@ struct GemmOptions {
   std::optional<std::int64_t> min_m{};
   /// Programmatic dependent launch: set up while the stream's previous kernel finishes.
   bool pdl = true;
+  GemmAlignment alignment = GemmAlignment::packed;
+  /// Write the kernel for this target, which the device must be able to run.
+  std::optional<Arch> arch{};
 };
 
 /// A config for a problem on a device, and what launching it takes.
@@ -137,12 +189,25 @@ struct GemmPlan {
 [[nodiscard]] GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
                                  const GemmOptions& options = {});
 
+/// The `count` configs that it expects to be fastest, in that order.
+[[nodiscard]] std::vector<GemmPlan> gemm_candidates(const GemmProblem& problem,
+                                                    const DeviceInfo& device,
+                                                    const GemmOptions& options, int count);
+
 /// Each block's share of the work, for a plan of up to 2^20 tiles. A block whose cluster overhangs
-/// D's edge may get tiles outside D.
+/// D's edge may get tiles outside D. The rows of tiles are numbered on through a batch.
 [[nodiscard]] std::vector<BlockWork> work_by_block(const GemmPlan& plan);
 
-/// The kernel. It depends on the problem's type, transposes and layout, but not on its sizes.
+/// The kernel. It does not depend on the problem's sizes, but only on whether it is a batch.
 [[nodiscard]] KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
-                                         Arch arch);
+                                         Arch arch, const GemmEpilogue& epilogue = {});
+
+/// The second kernel of a config with GemmReduction::kernel.
+[[nodiscard]] KernelSource generate_gemm_reduction(const GemmProblem& problem,
+                                                   const GemmConfig& config, Arch arch,
+                                                   const GemmEpilogue& epilogue = {});
+
+/// The kernel that aligns or transposes operands with elements of this size.
+[[nodiscard]] KernelSource generate_gemm_copy(DType dtype, Arch arch);
 
 }  // namespace ptxgen

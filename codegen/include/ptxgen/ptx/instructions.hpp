@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,10 @@ namespace ptxgen::ptx {
 
 /// `count` registers called `name0`, `name1`, … that hold nothing yet.
 std::vector<Var<f32>> f32_registers(Kernel& k, std::string_view name, int count,
+                                    Where where = Where::here());
+
+/// The same for any type.
+std::vector<Var<Dynamic>> registers(Kernel& k, std::string_view name, Type type, int count,
                                     Where where = Where::here());
 
 /// Caps a thread's registers at entry.
@@ -33,6 +38,13 @@ Val<u32> pack_rounded(Type half, const Val<f32>& low, const Val<f32>& high,
                       Where where = Where::here());
 std::vector<Val<f32>> unpack_widened(Type half, const Val<u32>& word, Where where = Where::here());
 
+/// Two numbers rounded to e4m3 or e5m2, and held to its largest. It needs sm_89.
+Val<u16> pack_saturated(DType fp8, const Val<f32>& low, const Val<f32>& high,
+                        Where where = Where::here());
+
+/// From the bits of an f32 to those of the nearest tf32.
+Val<u32> round_to_tf32(const Val<u32>& bits, Where where = Where::here());
+
 /// `a * b + c` on both halves of words that hold two f16 or bf16 each.
 Val<u32> mad_halves(Type half, const Val<u32>& a, In<u32> b, In<u32> c);
 
@@ -45,6 +57,12 @@ Val<u32> prmt(Kernel& k, In<u32> low, In<u32> high, In<u32> selectors);
 
 /// One load of 1, 2 or 4 words.
 std::vector<Val<u32>> load_words(const Shared<u8>& address, int count, Where where = Where::here());
+
+/// What is at the address where `condition` holds, and zero elsewhere. A byte comes as a u32.
+Value load_if(const Val<pred>& condition, const Global<Dynamic>& address,
+              Where where = Where::here());
+
+std::vector<Val<f32>> load_v4(const Shared<f32>& address, Where where = Where::here());
 
 // Clusters and dependent launches
 
@@ -70,6 +88,15 @@ void griddepcontrol_launch_dependents(Kernel& k, Where where = Where::here());
 std::vector<Val<f32>> load_v4(const Global<f32>& address, Where where = Where::here());
 void store_v4(const Global<f32>& address, std::span<const Var<f32>> values,
               Where where = Where::here());
+
+/// Zeros unless `condition` holds.
+std::vector<Val<f32>> load_v4_if(const Val<pred>& condition, const Global<f32>& address,
+                                 Where where = Where::here());
+
+/// The same for 16 bytes of f32 or f64.
+std::vector<Value> load_vector(const Global<Dynamic>& address, Where where = Where::here());
+void store_vector(const Global<Dynamic>& address, std::span<const Var<Dynamic>> values,
+                  Where where = Where::here());
 
 Val<u32> atomic_add_relaxed(const Global<u32>& address, In<u32> value);
 void atomic_add_release(const Global<u32>& address, In<u32> value);
@@ -113,6 +140,23 @@ void tensor_load_multicast(const Shared<u8>& to, const Val<u64>& map, const Coor
                            Where where = Where::here());
 void tensor_store(const Val<u64>& map, const Coordinates& to, const Shared<u8>& from,
                   Where where = Where::here());
+
+/// A box of a matrix, or with `plane` of one of the matrices along a third axis.
+struct TensorPlace {
+  Val<u64> map;
+  Coordinates box;
+  std::optional<Val<u32>> plane{};
+};
+
+/// Asks L2 for the box. Nothing depends on when it arrives.
+void tensor_prefetch(const TensorPlace& from, Where where = Where::here());
+void tensor_load(const Shared<u8>& to, const TensorPlace& from, const Shared<u64>& barrier,
+                 Where where = Where::here());
+void tensor_load_multicast(const Shared<u8>& to, const TensorPlace& from,
+                           const Shared<u64>& barrier, const Val<u16>& ranks,
+                           Where where = Where::here());
+void tensor_store(const TensorPlace& to, const Shared<u8>& from, Where where = Where::here());
+
 void bulk_load(const Shared<u8>& to, const Global<u8>& from, In<u32> bytes,
                const Shared<u64>& barrier);
 void bulk_commit_group(Kernel& k, Where where = Where::here());
@@ -126,6 +170,8 @@ void fence_proxy_async(Kernel& k, Where where = Where::here());
 // Tensor cores
 
 std::vector<Val<u32>> ldmatrix(const Shared<u8>& row, int matrices, Where where = Where::here());
+std::vector<Val<u32>> ldmatrix_transposed(const Shared<u8>& row, int matrices,
+                                          Where where = Where::here());
 void stmatrix(const Shared<u8>& row, std::span<const Val<u32>> matrices,
               Where where = Where::here());
 
@@ -143,19 +189,27 @@ void wgmma_wait_group(Kernel& k, int pending, Where where = Where::here());
 void wgmma(Type element, std::span<const Var<f32>> sums, const MatrixDescriptor& a,
            const MatrixDescriptor& b, In<pred> accumulate);
 
+/// The same for f16, bf16, tf32, or any two FP8 types.
+void wgmma(DType a_type, DType b_type, std::span<const Var<f32>> sums, const MatrixDescriptor& a,
+           const MatrixDescriptor& b, In<pred> accumulate);
+
 /// A warp's 16 rows of A, over 32 bytes of K.
 using Fragment = std::array<Val<u32>, 4>;
 
 /// ptxas takes e4m3 only in registers of untyped bits, so this copies the words to such.
 Fragment make_fragment(const std::array<Val<u32>, 4>& words, Where where = Where::here());
 
-/// The same with A in registers. `element` is f16, bf16 or e4m3.
+/// The same with A in registers. `element` is f16, bf16, e4m3 or tf32.
 void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
            const MatrixDescriptor& b, In<pred> accumulate);
 
 /// One warp's `sums = a · b`, plus `sums` if `accumulates`, for 8 columns of f16 or bf16.
 void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
          const std::array<Val<u32>, 2>& b, bool accumulates, Where where = Where::here());
+
+/// `sums += a · b` likewise. `a` and `b` are words of f16, bf16 or tf32, or numbers of f64.
+void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
+         std::span<const Value, 2> b, Where where = Where::here());
 
 /// The address as a number.
 Val<u32> address_of(const Shared<u8>& address, Where where = Where::here());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include <ptxgen/tile/multiply.hpp>
@@ -24,6 +25,8 @@ class StagingPlan {
   [[nodiscard]] const Box& box() const { return chunks_.front().box; }
   [[nodiscard]] const Box& edge_box() const { return chunks_.back().box; }
 
+  [[nodiscard]] bool has_edge() const { return edge_box().columns != box().columns; }
+
   [[nodiscard]] int buffers_per_warp() const { return buffers_per_warp_; }
   [[nodiscard]] int chunks() const { return static_cast<int>(chunks_.size()); }
 
@@ -45,6 +48,7 @@ class StagingPlan {
 struct ChunkMaps {
   ptx::Val<ptx::u64> map;
   ptx::Val<ptx::u64> edge_map;
+  std::optional<ptx::Val<ptx::u32>> plane{};  ///< Which matrix, if the maps have a third axis.
 };
 
 /// The matrix that an Epilogue writes. TMA clips a store only to the next multiple of 16 bytes, so
@@ -55,6 +59,8 @@ struct OutputMatrix {
   ptx::Val<ptx::u64> pitch;
   ptx::Val<ptx::u32> rows;
   ptx::Val<ptx::u32> columns;
+  /// Where this is false, the matrix is not aligned as TMA needs. Plain accesses then move it all.
+  std::optional<ptx::Val<ptx::pred>> has_maps{};
 };
 
 /// Moves a consumer warp's rows of an output tile, clipped to the matrix.
@@ -69,9 +75,14 @@ class Epilogue {
   void add_scaled(const Accumulator& sums, const ptx::Val<ptx::f32>& factor,
                   const ChunkMaps& matrix, const ptx::Coordinates& origin) const;
 
+  /// The same for a matrix that may have no maps.
+  void add_matrix(const Accumulator& sums, const ptx::Val<ptx::f32>& factor,
+                  const OutputMatrix& matrix, const ptx::Coordinates& origin) const;
+
   /// Rounds the sums and starts to write them. The copies go on behind the next tile's work.
-  void store(const Accumulator& sums, const OutputMatrix& matrix,
-             const ptx::Coordinates& origin) const;
+  /// Chunks that start above or to the left of `first` are left out.
+  void store(const Accumulator& sums, const OutputMatrix& matrix, const ptx::Coordinates& origin,
+             const std::optional<ptx::Coordinates>& first = {}) const;
 
   /// Waits until the copies have left shared memory, as a warp must before it ends.
   void finish() const;
@@ -81,7 +92,8 @@ class Epilogue {
   class LaneRows;
 
   [[nodiscard]] ptx::Shared<ptx::u8> buffer(int chunk) const;
-  [[nodiscard]] const ptx::Val<ptx::u64>& map_for(const Chunk& chunk, const ChunkMaps& maps) const;
+  [[nodiscard]] ptx::TensorPlace place_of(const Chunk& chunk, const ChunkMaps& maps,
+                                          const ptx::Coordinates& at) const;
   [[nodiscard]] ptx::Coordinates warp_origin(const Accumulator& sums,
                                              const ptx::Coordinates& tile) const;
   void wait_for_buffers(int still_in_use) const;
@@ -89,8 +101,10 @@ class Epilogue {
   void add_chunk(int index, const LaneRows& rows, const Accumulator& sums,
                  const ptx::Val<ptx::f32>& factor) const;
   void stage_chunk(int index, const LaneRows& rows, const Accumulator& sums) const;
-  void store_ragged_end(int index, const OutputMatrix& matrix, const ptx::Coordinates& origin,
-                        const ptx::Val<ptx::u32>& first_column) const;
+  void add_in_rounds(const Accumulator& sums, const ptx::Val<ptx::f32>& factor,
+                     const std::function<void(int, int)>& fetch_chunks) const;
+  void copy_plainly(int index, const OutputMatrix& matrix, const ptx::Coordinates& origin,
+                    const std::optional<ptx::Val<ptx::u32>>& first_stored_column) const;
 
   const Team& team_;
   const StagingPlan& plan_;

@@ -21,10 +21,15 @@ inline constexpr int kWidestSwizzle = 128;
 
 /// The limit of a TMA box, and of wgmma's N.
 inline constexpr int kLargestTile = 256;
+/// A tile may be wider than that. It then takes two of each.
+inline constexpr int kWidestTile = 384;
 inline constexpr int kLargestCluster = 8;
 inline constexpr int kMostConsumers = 4;
 
 [[nodiscard]] ptx::Type register_type(DType dtype);
+
+/// The K of one wgmma: 32 bytes.
+[[nodiscard]] int multiply_depth(DType dtype);
 
 /// What one TMA instruction moves: a rectangle of a matrix, as stored. In shared memory its rows
 /// lie end to end, swizzled if their length allows.
@@ -41,6 +46,7 @@ struct Box {
 
   /// Where the bytes at `plain_offset` lie once swizzled.
   [[nodiscard]] ptx::Val<ptx::u32> swizzle(const ptx::Val<ptx::u32>& plain_offset) const;
+  [[nodiscard]] int swizzle(int plain_offset) const;
 };
 
 /// Which dimension of an operand is contiguous in memory.
@@ -54,16 +60,19 @@ struct OperandTile {
   int depth = 0;    ///< Along K.
   int sharers = 1;  ///< Blocks of the cluster that need it. Each loads a slice for all.
 
-  /// Throws unless TMA can load it and wgmma can read it.
+  /// Throws unless TMA can load it.
   void check() const;
 
   [[nodiscard]] Box panel() const;
   [[nodiscard]] int panels() const;
   [[nodiscard]] int bytes() const { return panels() * panel().bytes(); }
 
-  /// The rows of a panel that one block loads.
+  /// The rows of a panel that one TMA instruction loads. Each sharer has one or two such slices.
   [[nodiscard]] Box slice() const;
-  [[nodiscard]] bool can_be_sliced() const { return panel().rows % (sharers * kCoreRows) == 0; }
+  [[nodiscard]] int slices() const {
+    return panel().rows > sharers * kLargestTile ? 2 * sharers : sharers;
+  }
+  [[nodiscard]] bool can_be_sliced() const { return panel().rows % (slices() * kCoreRows) == 0; }
 
   /// Where the core matrix that starts at (`mn`, `k`) lies, before swizzling.
   [[nodiscard]] int offset_of(int mn, int k) const;

@@ -35,6 +35,10 @@ class Reduction {
   void combine(const Segment& segment, std::span<const ptx::Var<ptx::f32>> sums,
                const ptx::Kernel::Body& finish) const;
 
+  /// The same for sums of f32 or f64. Each f64 counts as two registers.
+  void combine(const Segment& segment, std::span<const ptx::Var<ptx::Dynamic>> sums,
+               const ptx::Kernel::Body& finish) const;
+
  private:
   class Arrival;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -50,7 +51,12 @@ struct TileSource {
   ptx::Val<ptx::u64> map;
   StagedTile staged;
   Sharers sharers;
+  std::optional<ptx::Val<ptx::u32>> plane{};  ///< Which matrix, if the map has a third axis.
 };
+
+/// Asks L2 for what Stage::load() would load. This is safe while an earlier kernel writes it.
+void prefetch(const TileSource& source, const ptx::Val<ptx::u32>& origin,
+              const ptx::Val<ptx::u32>& step);
 
 /// A stage that the producer has acquired. It must load every tile of the plan into it.
 class Stage {
@@ -67,6 +73,9 @@ class Stage {
 
   /// In a ring that threads fill, each calls this once it has started its copies.
   void commit() const;
+
+  /// Or this, if it has filled its part with plain stores.
+  void commit_stores() const;
 
  private:
   friend class Ring;

@@ -17,6 +17,7 @@ class WorkIterator {
   /// With `may_split` false, the kernel serves data-parallel partitions alone, in less code.
   WorkIterator(const Team& team, const ptx::StructParam& parameter, bool may_split);
 
+  [[nodiscard]] Segment first_segment() const;
   void for_each_segment(const std::function<void(const Segment&)>& body) const;
   void for_each_k_step(const Segment& segment,
                        const std::function<void(const ptx::Val<ptx::u32>&)>& body) const;

@@ -6,6 +6,8 @@
 #include <ptxgen/ptx/math.hpp>
 #include <ptxgen/support/fail.hpp>
 
+#include "tile/fp8.hpp"
+
 namespace ptxgen {
 namespace {
 
@@ -36,18 +38,6 @@ Val<f32> largest_in_block(Kernel& k, const Val<f32>& own) {
   k.if_(lane_index(k) == 0, [&] { store(of_warps[k.thread_index() / kWarpSize], of_warp); });
   k.sync_threads();
   return reduce_warp(load(of_warps[lane_index(k) % kWarps]), larger);
-}
-
-/// The nearest e4m3 to a number within its range. Not every GPU has an instruction for that.
-Val<u32> to_e4m3(const Val<f32>& x) {
-  constexpr std::uint32_t kExponent = 0x7f800000;
-  constexpr int kDroppedBits = 20;
-  // Adding a number that is 2²⁰ times as large rounds all but three bits of the fraction away.
-  const Val<f32> power = max(reinterpret<f32>(reinterpret<u32>(x) & kExponent), 0x1p-6F);
-  const Val<f32> large = power * static_cast<float>(1 << kDroppedBits);
-  const Val<f32> rounded = (abs(x) + large) - large;
-  const Val<u32> magnitude = min(reinterpret<u32>(rounded * 0x1p-120F) >> kDroppedBits, 0x7f);
-  return magnitude | (reinterpret<u32>(x) >> 24 & 0x80);
 }
 
 }  // namespace
@@ -91,8 +81,9 @@ KernelSource generate_quantizer(DType from, Arch arch) {
   const Val<f32> inverse = 1.0F / scale;
   for_own_values([&](const Val<u32>& i, const std::vector<Val<f32>>& values) {
     const auto word = [&](int first) {
-      Val<u32> bytes = to_e4m3(values[first] * inverse);
-      for (int j = 1; j < 4; ++j) bytes = bytes | to_e4m3(values[first + j] * inverse) << 8 * j;
+      Val<u32> bytes = tile::fp8::nearest(DType::e4m3, values[first] * inverse);
+      for (int j = 1; j < 4; ++j)
+        bytes = bytes | tile::fp8::nearest(DType::e4m3, values[first + j] * inverse) << 8 * j;
       return bytes;
     };
     const Val<u32> low = word(0);

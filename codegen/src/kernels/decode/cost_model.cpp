@@ -11,30 +11,33 @@
 namespace ptxgen::decode_detail {
 namespace {
 
-// For one block of weights, by [is MXFP4][is for e4m3].
-constexpr double kUnpack[2][2] = {{0.098, 0.0899}, {0.155, 0.0611}};
-constexpr double kScalePerToken = 0.000972;
-constexpr double kMultiplyPerToken = 0.00253;
-constexpr double kBlockLatency = 0.126;
-constexpr double kShareInLatency = 0.426;  ///< Of a consumer's own work, what it cannot overlap.
+// For one block of weights.
+constexpr double kInt4ToHalves = 0.0907;
+constexpr double kInt4ToE4m3 = 0.0812;
+constexpr double kMxfp4ToBf16 = 0.17;
+constexpr double kMxfp4ToF16 = 0.0937;
+constexpr double kMxfp4ToE4m3 = 0.0747;
+constexpr double kScalePerToken = 0.000707;
+constexpr double kMultiplyPerToken = 0.00205;
+constexpr double kBlockLatency = 0.124;
+constexpr double kShareInLatency = 0.417;  ///< Of a consumer's own work, what it cannot overlap.
 
-constexpr double kStepPerConsumer = 0.0374;
-constexpr double kRingLatency = 0.433;
-constexpr double kPerByteFromL2 = 6.59e-6;
-constexpr double kPerByteFromMemory = 3.18e-7;
+constexpr double kStepPerConsumer = 0.039;
+constexpr double kRingLatency = 0.0644;
+constexpr double kMemoryLatency = 0.344;
+constexpr double kPerByteFromMemory = 2.98e-7;
 
-constexpr double kStart = 0.234;
-constexpr double kStartOnBusySm = 1.6;
-constexpr double kSegment = 0.58;
-constexpr double kSegmentPerSum = 0.0127;
-constexpr double kMeetInMemory = 3.15;
-constexpr double kMeetPerPart = 0.0874;
-constexpr double kMeetPerPartAndSum = 0.0109;
-constexpr double kMeetInCluster = 0.551;
-constexpr double kMeetInClusterPerSum = 0.0339;
+constexpr double kStart = 0.971;
+constexpr double kStartOnBusySm = 1.37;
+constexpr double kSegment = 0.407;
+constexpr double kSegmentPerSum = 0.0132;
+constexpr double kMeetInMemory = 2.4;
+constexpr double kMeetPerPartAndSum = 0.026;
+constexpr double kMeetInCluster = 0.323;
+constexpr double kMeetInClusterPerSum = 0.0181;
 
 /// How much longer it takes when some SMs get two blocks of one launch.
-constexpr double kCrowding = 1.7;
+constexpr double kCrowding = 1.77;
 /// A cluster lies within one group of SMs, so those of more than two blocks leave some over.
 constexpr double kSmsInWideClusters = 7.0 / 8;
 
@@ -45,20 +48,24 @@ double overlapped(std::initializer_list<double> times) {
   return std::pow(sum, 0.25);
 }
 
+double unpack_us(const WeightBlock& block, DType activations) {
+  if (block.format.type == WeightType::int4) return block.is_for_e4m3 ? kInt4ToE4m3 : kInt4ToHalves;
+  return block.is_for_e4m3 ? kMxfp4ToE4m3 : activations == DType::f16 ? kMxfp4ToF16 : kMxfp4ToBf16;
+}
+
 double step_us(const DecodeConfig& config, const DecodeBlueprint& plan) {
   const WeightBlock& block = plan.block;
   const double depth = static_cast<double>(config.tile.depth) / WeightBlock::kDepth;
   const int additions = !plan.has_partial_sums ? 0 : block.is_folded() ? 1 : block.groups();
-  const double unpack = kUnpack[block.format.type == WeightType::mxfp4][block.is_for_e4m3] +
-                        kScalePerToken * config.tile.tokens * additions;
+  const double unpack =
+      unpack_us(block, plan.x.tile.dtype) + kScalePerToken * config.tile.tokens * additions;
   const double multiply = kMultiplyPerToken * config.tile.tokens * (block.is_for_e4m3 ? 0.5 : 1);
-  const double bytes = plan.slabs * plan.slab_step_bytes +
-                       static_cast<double>(plan.x.tile.bytes()) / plan.team.blocks();
   return overlapped(
       {plan.slabs * depth * unpack + kStepPerConsumer * config.consumers,
        plan.slabs * depth * multiply,
        depth * (kBlockLatency + plan.sums.slabs * kShareInLatency * (unpack + multiply)),
-       bytes * kPerByteFromL2, kRingLatency / std::min(config.stages, config.x_stages)});
+       kRingLatency / std::min(config.stages, config.x_stages),
+       kMemoryLatency / (config.stages - 1)});
 }
 
 /// The work of the busiest worker.
@@ -100,10 +107,9 @@ double estimate_us(const DecodeProblem& problem, const DecodeConfig& config,
       crowding(config, plan, static_cast<double>(partition.workers) * plan.team.blocks(), sm_count);
   const auto bytes = static_cast<double>(ceil_div(problem.n, WeightBlock::kRows) *
                                          plan.block.slab_bytes(problem.packed_k()));
-  const double meeting =
-      plan.cluster_sums ? kMeetInCluster + kMeetInClusterPerSum * sums
-      : load.parts > 1  ? kMeetInMemory + load.parts * (kMeetPerPart + kMeetPerPartAndSum * sums)
-                        : 0;
+  const double meeting = plan.cluster_sums ? kMeetInCluster + kMeetInClusterPerSum * sums
+                         : load.parts > 1  ? kMeetInMemory + load.parts * kMeetPerPartAndSum * sums
+                                           : 0;
   return kStart + (config.blocks_per_sm == 1 ? kStartOnBusySm : 0) +
          overlapped({work, bytes * kPerByteFromMemory}) + meeting;
 }

@@ -1,6 +1,7 @@
 // Fills the two rings: with TMA on Hopper, and with cp.async elsewhere.
 
 #include "kernels/decode/block.hpp"
+#include "tile/thread_loads.hpp"
 
 namespace ptxgen::decode_detail {
 namespace {
@@ -57,44 +58,25 @@ void load_x_in_bulk(const Block& block, const Val<u64>& map) {
   block.x_ring.drain();
 }
 
-/// Runs `copy` with the offset of each piece of `bytes` that is this thread's.
-void for_own_pieces(const Team& team, int bytes, const std::function<void(const Val<u32>&)>& copy) {
-  team.k.for_("piece", team.thread * kPiece, bytes, kWarpgroupSize * kPiece, copy);
-}
-
 void copy_weights(const Block& block, const std::vector<Global<u8>>& slabs, const Val<u32>& step) {
   const int bytes = block.plan.slab_step_bytes;
   const Stage stage = block.weight_ring.acquire();
   const Shared<u8> to = stage.buffer(block.plan.weights);
-  for_own_pieces(block.team, bytes, [&](const Val<u32>& offset) {
-    for (int i = 0; i < block.plan.slabs; ++i)
-      cp_async(to[offset][i * bytes], slabs[i][mad(step, bytes, offset)], kPiece);
-  });
+  block.team.k.for_("piece", block.team.thread * kPiece, bytes, kWarpgroupSize * kPiece,
+                    [&](const Val<u32>& offset) {
+                      for (int i = 0; i < block.plan.slabs; ++i)
+                        cp_async(to[offset][i * bytes], slabs[i][mad(step, bytes, offset)], kPiece);
+                    });
   stage.commit();
 }
 
-/// Lays X out as TMA would, with zeros for what lies outside it.
 void copy_x(const Block& block, const Val<u32>& first_token, const Val<u32>& step) {
-  const OperandTile& tile = block.plan.x.tile;
-  const Box panel = tile.panel();
-  const auto x = block.operands.field<Global<u8>>(offsetof(Operands, x));
-  const auto pitch = block.operands.field<u64>(offsetof(Operands, x_pitch));
-  const auto m = block.operands.field<u32>(offsetof(Operands, m));
-  const Val<u32> row_bytes = block.operands.field<u32>(offsetof(Operands, k)) * size_of(tile.dtype);
+  const StructParam& in = block.operands;
+  const GlobalMatrix x{in.field<Global<u8>>(offsetof(Operands, x)),
+                       in.field<u64>(offsetof(Operands, x_pitch)),
+                       in.field<u32>(offsetof(Operands, m)), in.field<u32>(offsetof(Operands, k))};
   const Stage stage = block.x_ring.acquire();
-  const Shared<u8> to = stage.buffer(block.plan.x.buffers);
-  for_own_pieces(block.team, panel.bytes(), [&](const Val<u32>& offset) {
-    const Val<u32> token = first_token + offset / panel.row_bytes();
-    const Global<u8> row = x[convert<u64>(min(token, m - 1)) * pitch];
-    for (int i = 0; i < tile.panels(); ++i) {
-      const Val<u32> byte =
-          mad(step * tile.panels() + i, panel.row_bytes(), offset % panel.row_bytes());
-      const Val<u32> valid =
-          select((token < m) & (byte < row_bytes), block.team.k.constant<u32>(kPiece), 0);
-      cp_async(to[panel.swizzle(offset)][i * panel.bytes()], row[min(byte, row_bytes - kPiece)],
-               valid);
-    }
-  });
+  copy_vectors(block.team, stage, block.plan.x, x, first_token, step);
   stage.commit();
 }
 

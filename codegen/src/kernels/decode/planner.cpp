@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 

@@ -1,6 +1,7 @@
 #include "kernels/decode/products.hpp"
 
 #include "tile/descriptor.hpp"
+#include "tile/fp8.hpp"
 
 namespace ptxgen::decode_detail {
 namespace {
@@ -70,7 +71,9 @@ class WarpProducts final : public Products {
   }
 
   void wait(int /*pending*/) const override {}
-  [[nodiscard]] float unit() const override { return is_e4m3_ ? 0x1p16F : 1; }
+  [[nodiscard]] float unit() const override {
+    return is_e4m3_ ? fp8::unit(DType::e4m3) * fp8::unit(DType::e4m3) : 1;
+  }
 
  private:
   /// The row that this lane names to ldmatrix, for the first eight tokens.
@@ -82,11 +85,8 @@ class WarpProducts final : public Products {
     return x_.buffers.at(team_.memory, stage)[panel.swizzle(offset)];
   }
 
-  /// Bytes 1 and 3 as f16, times 2⁻⁸. Only a NaN carries into the exponent's top bit.
   static Val<u32> widened(const Val<u32>& bytes, bool may_be_nan) {
-    const Val<u32> magnitudes = bytes >> 1 & 0x3f803f80;
-    const Val<u32> numbers = magnitudes | (bytes & 0x80008000U);
-    return may_be_nan ? numbers | ((magnitudes + 0x00800080) & 0x40004000) : numbers;
+    return fp8::to_halves(DType::e4m3, bytes, may_be_nan);
   }
 
   [[nodiscard]] std::vector<Fragment> as_halves(const Fragment& a) const {

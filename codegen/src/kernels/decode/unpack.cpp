@@ -151,7 +151,9 @@ Word LoadedWeights::zero_point(int part, int row) const {
 
 Word LoadedWeights::fold(int part, int row) const {
   if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
-  return prmt(k_, scales_[row], 0, 0x4440 + part);
+  if (block_.is_for_e4m3) return prmt(k_, scales_[row], 0, 0x4440 + part);
+  // A dot product picks the byte too, and leaves the logic unit to the unpacking that it limits.
+  return k_.instruction("dp4a.u32.u32", {scales_[row], 1U << 8 * part, 0}).front().as<u32>();
 }
 
 std::vector<Fragment> LoadedWeights::unpack(int part) const {

@@ -1,110 +1,121 @@
 #include <ptxgen/detail/gemm/blueprint.hpp>
 
-#include <fmt/format.h>
-
-#include "kernels/config_faults.hpp"
+#include <ptxgen/support/math.hpp>
 
 namespace ptxgen::gemm_detail {
 namespace {
 
-using namespace config_faults;
-using tile::kLargestCluster;
-using tile::kLargestTile;
 using tile::kSlabRows;
 using tile::Major;
 using tile::OperandTile;
 
-constexpr int kMostConsumers = 3;
-
-/// What a consumer needs beside its sums. With fewer, ptxas spills.
+/// What a consumer needs beside its sums and operands. With fewer, ptxas spills.
 constexpr int kWorkingRegisters = 32;
 
-OperandTile a_tile(const GemmProblem& problem, const GemmConfig& config) {
-  const Major major = kernel_view(problem).transa == Transpose::n ? Major::k : Major::mn;
-  return {problem.dtype, major, config.tile.m, config.tile.k, config.cluster.n};
+/// Only ldmatrix and wgmma can transpose, and only 16 bits. Wider elements can be read one by one,
+/// which leaves wgmma's second operand.
+Major major_in_ring(const View::Side& side, Core core, bool is_second) {
+  const int bytes = size_of(side.dtype);
+  const bool needs_k = bytes == 1 || (bytes == 4 && core == Core::warpgroup && is_second);
+  return needs_k ? Major::k : side.major;
 }
 
-OperandTile b_tile(const GemmProblem& problem, const GemmConfig& config) {
-  const Major major = kernel_view(problem).transb == Transpose::n ? Major::mn : Major::k;
-  return {problem.dtype, major, config.tile.n, config.tile.k, config.cluster.m};
+tile::TeamShape team_of(const GemmConfig& seen) {
+  return {.consumers = seen.consumers,
+          .cluster_rows = seen.cluster.m,
+          .cluster_columns = seen.cluster.n,
+          .cluster_depth = seen.reduction == GemmReduction::cluster ? seen.splits : 1};
 }
 
-std::optional<Error> range_fault(const GemmConfig& config) {
-  const auto& [m, n, k] = config.tile;
-  if (auto error = first_outside({
-          Range{"tile.m", m, kSlabRows, kLargestTile, kSlabRows},
-          Range{"tile.n", n, tile::kCoreRows, kLargestTile, tile::kCoreRows},
-          Range{"stages", config.stages, 2, kMostStages},
-          Range{"consumers", config.consumers, 1, kMostConsumers},
-          Range{"cluster.m", config.cluster.m, 1, kLargestCluster},
-          Range{"cluster.n", config.cluster.n, 1, kLargestCluster},
-      })) {
-    return error;
+/// The widest that fits among equal pieces, or else the narrowest of them. ptxas serialises, and
+/// can miscompile, wgmma of different widths on the same registers.
+int partial_columns_for(const tile::TeamShape& team, const tile::AccumulatorShape& sums) {
+  constexpr int kMostPieces = 4;
+  const int room =
+      std::min(team.consumer_registers() - sums.registers(), team.registers_at_entry()) -
+      kWorkingRegisters;
+  int columns = sums.columns;
+  for (int pieces = 2; pieces <= kMostPieces && columns / 2 > room; ++pieces) {
+    if (sums.columns % (pieces * tile::kCoreRows) == 0) columns = sums.columns / pieces;
   }
-  if (k != 16 && k != 32 && k != 64 && k != 128) {
-    return fault("tile.k is {}, but must be 16, 32, 64 or 128", k);
-  }
-  return std::nullopt;
-}
-
-std::optional<Error> combination_fault(const GemmProblem& problem, const GemmConfig& config) {
-  if (config.tile.m % (config.consumers * kSlabRows) != 0) {
-    return fault("tile.m is {}, but {} consumers need a multiple of {}", config.tile.m,
-                 config.consumers, config.consumers * kSlabRows);
-  }
-  if (config.cluster.m * config.cluster.n > kLargestCluster) {
-    return fault("cluster is {}x{}, but may have at most {} blocks", config.cluster.m,
-                 config.cluster.n, kLargestCluster);
-  }
-  for (const OperandTile& operand : {a_tile(problem, config), b_tile(problem, config)}) {
-    if (operand.can_be_sliced()) continue;
-    return fault("cluster is {}x{}, but a tile of {} lines cannot be cut into {} multiples of {}",
-                 config.cluster.m, config.cluster.n, operand.panel().rows, operand.sharers,
-                 tile::kCoreRows);
-  }
-  return std::nullopt;
+  return columns;
 }
 
 }  // namespace
 
-GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, int shared_limit)
-    : team{config.consumers, config.cluster.m, config.cluster.n},
-      sums{config.tile.m / (config.consumers * kSlabRows), config.tile.n},
-      ring{memory, config.stages},
-      a{ring.add(memory, "tiles of A", a_tile(problem, config))},
-      b{ring.add(memory, "tiles of B", b_tile(problem, config))},
-      staging{memory, shared_limit, team, sums, problem.dtype} {}
-
-std::optional<Error> schedule_fault(const GemmConfig& config) {
-  const int most = config.schedule == Schedule::split_k ? tile::kMaxSharesPerTile : 1;
-  const std::string_view schedule = to_string(config.schedule);
-  if (config.splits >= 1 && config.splits <= most) return std::nullopt;
-  return fault("splits is {}, but must be 1{} with schedule {}", config.splits,
-               most == 1 ? "" : fmt::format(" to {}", most), schedule);
+Arch target_of(GemmLoads loads, Arch arch) {
+  return loads == GemmLoads::elements && arch == Arch::sm_90a ? Arch::sm_90 : arch;
 }
 
-std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config,
-                                  int shared_limit) {
-  if (auto error = range_fault(config)) return error;
-  if (auto error = schedule_fault(config)) return error;
-  if (auto error = combination_fault(problem, config)) return error;
+Core core_of(const GemmProblem& problem, Arch target) {
+  if (problem.dtype == DType::f32) return Core::thread;
+  return target == Arch::sm_90a && problem.dtype != DType::f64 ? Core::warpgroup : Core::warp;
+}
 
-  const GemmBlueprint blueprint{problem, config, shared_limit};
-  const auto& [m, n, k] = config.tile;
-  const int room = blueprint.team.consumer_registers() - kWorkingRegisters;
-  if (blueprint.sums.registers() > room) {
-    return fault(
-        "tile is {}x{}x{}, which takes {} registers a thread with {} consumers, but the "
-        "limit is {}",
-        m, n, k, blueprint.sums.registers(), config.consumers, room);
+GemmConfig as_seen(GemmConfig config) {
+  if (!config.swapped) return config;
+  std::swap(config.tile.m, config.tile.n);
+  std::swap(config.cluster.m, config.cluster.n);
+  return config;
+}
+
+std::array<OperandTile, 2> tiles_in_ring(const View& view, const GemmConfig& seen, Core core) {
+  return {
+      {{view.a.dtype, major_in_ring(view.a, core, false), seen.tile.m, seen.tile.k, seen.cluster.n},
+       {view.b.dtype, major_in_ring(view.b, core, true), seen.tile.n, seen.tile.k,
+        seen.cluster.m}}};
+}
+
+GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch)
+    : view{problem, config.swapped},
+      target{target_of(config.loads, arch)},
+      loads{config.loads},
+      core{core_of(problem, target)},
+      sum_type{sum_dtype(problem)},
+      team{team_of(as_seen(config))},
+      sums{as_seen(config).tile.m / (config.consumers * kSlabRows), as_seen(config).tile.n},
+      ring{memory, config.stages, {!uses_tma(), core != Core::warpgroup}},
+      a{ring.add(memory, "tiles of A", tiles_in_ring(view, as_seen(config), core)[0])},
+      b{ring.add(memory, "tiles of B", tiles_in_ring(view, as_seen(config), core)[1])},
+      a_in_registers{core == Core::warpgroup && problem.dtype == DType::tf32 &&
+                     a.tile.major == Major::mn} {
+  if (core != Core::warpgroup) return;
+  if (size_of(problem.dtype) == 1 && !problem.fast_accumulation)
+    partial_columns = partial_columns_for(team, sums);
+  if (config.reduction == GemmReduction::cluster)
+    cluster_sums.emplace(memory, team, sums.registers());
+
+  const DType output = ptxgen::dtype_of(problem, GemmOperand::d);
+  if (size_of(output) == 2 && !config.swapped && config.reduction == GemmReduction::last_block)
+    staging.emplace(memory, max_shared_bytes(target), team, sums, output);
+
+  // The reduction kernel can get ready early only if there are registers left for it.
+  tile::TeamShape lean = team;
+  lean.blocks_per_sm = 2;
+  if (config.reduction == GemmReduction::kernel &&
+      registers_needed() <= lean.consumer_registers() &&
+      sums.columns / 2 + kWorkingRegisters <= lean.registers_at_entry()) {
+    team = lean;
   }
-  if (blueprint.memory.bytes() > shared_limit) {
-    return fault(
-        "stages is {}, which takes {} bytes of shared memory with tile {}x{}x{}, but the "
-        "limit is {}",
-        config.stages, blueprint.memory.bytes(), m, n, k, shared_limit);
+}
+
+bool GemmBlueprint::needs_transposing(const View::Side& side) const {
+  const OperandTile& staged = side.operand == view.a.operand ? a.tile : b.tile;
+  return loads == GemmLoads::vectors && staged.major != side.major;
+}
+
+int GemmBlueprint::registers_needed() const {
+  const int rows = sums.slabs * 2;  // A warp's fragments of A, or a quarter of a thread's rows.
+  int operands = 0;
+  switch (core) {
+    case Core::warpgroup:
+      operands = a_in_registers ? sums.slabs * a.tile.depth / 2 + 8 : partial_columns / 2;
+      if (!staging) operands = std::max(operands, 8);
+      break;
+    case Core::warp: operands = size_of(a.tile.dtype) % 8 < 2 ? 8 * rows + 16 : 4 * rows; break;
+    case Core::thread: operands = 16 * rows + 48; break;
   }
-  return std::nullopt;
+  return sum_registers() + operands + kWorkingRegisters;
 }
 
 }  // namespace ptxgen::gemm_detail

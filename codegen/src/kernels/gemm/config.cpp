@@ -9,9 +9,13 @@ namespace {
 
 using namespace config_text;
 
-enum class Key { tile, stages, consumers, cluster, schedule, splits };
-constexpr std::array<std::string_view, 6> kKeys{"tile",    "stages",   "consumers",
-                                                "cluster", "schedule", "splits"};
+enum class Key { tile, stages, consumers, cluster, schedule, splits, swapped, reduction, loads };
+constexpr std::array<std::string_view, 9> kKeys{"tile",    "stages",    "consumers",
+                                                "cluster", "schedule",  "splits",
+                                                "swapped", "reduction", "loads"};
+constexpr std::array<std::string_view, 2> kAnswers{"no", "yes"};
+constexpr std::array<std::string_view, 3> kReductions{"last_block", "cluster", "kernel"};
+constexpr std::array<std::string_view, 2> kLoads{"vectors", "elements"};
 
 void read_field(GemmChoices& choices, std::string_view key, std::string_view text) {
   const auto set = [&](auto& field, const auto& value) { set_once(key, field, value); };
@@ -29,23 +33,35 @@ void read_field(GemmChoices& choices, std::string_view key, std::string_view tex
     case Key::consumers: return set(choices.consumers, number());
     case Key::splits: return set(choices.splits, number());
     case Key::schedule: return set(choices.schedule, parse_schedule(text));
+    case Key::swapped: return set(choices.swapped, index_of_name(key, text, kAnswers) != 0);
+    case Key::reduction:
+      return set(choices.reduction,
+                 static_cast<GemmReduction>(index_of_name(key, text, kReductions)));
+    case Key::loads:
+      return set(choices.loads, static_cast<GemmLoads>(index_of_name(key, text, kLoads)));
   }
 }
 
 }  // namespace
 
 GemmChoices exactly(const GemmConfig& config) {
-  return {config.tile,    config.stages,   config.consumers,
-          config.cluster, config.schedule, config.splits};
+  return {config.tile,   config.stages,  config.consumers, config.cluster, config.schedule,
+          config.splits, config.swapped, config.reduction, config.loads};
 }
 
 std::string to_string(const GemmConfig& config) {
-  return fmt::format("tile={}x{}x{},stages={},consumers={},cluster={}x{},schedule={}{}",
-                     config.tile.m, config.tile.n, config.tile.k, config.stages, config.consumers,
-                     config.cluster.m, config.cluster.n, to_string(config.schedule),
-                     config.splits == 1 && config.schedule != Schedule::split_k
-                         ? ""
-                         : fmt::format(",splits={}", config.splits));
+  std::string text =
+      fmt::format("tile={}x{}x{},stages={},consumers={},cluster={}x{},schedule={}", config.tile.m,
+                  config.tile.n, config.tile.k, config.stages, config.consumers, config.cluster.m,
+                  config.cluster.n, to_string(config.schedule));
+  if (config.splits != 1 || config.schedule == Schedule::split_k)
+    text += fmt::format(",splits={}", config.splits);
+  if (config.swapped) text += ",swapped=yes";
+  if (config.reduction != GemmReduction::last_block)
+    text += fmt::format(",reduction={}", name_of("reduction", config.reduction, kReductions));
+  if (config.loads != GemmLoads::vectors)
+    text += fmt::format(",loads={}", name_of("loads", config.loads, kLoads));
+  return text;
 }
 
 GemmChoices parse_gemm_choices(std::string_view text) {
@@ -62,7 +78,10 @@ GemmConfig parse_gemm_config(std::string_view text) {
           .consumers = given.consumers.value_or(defaults.consumers),
           .cluster = given.cluster.value_or(defaults.cluster),
           .schedule = given.schedule.value_or(defaults.schedule),
-          .splits = given.splits.value_or(defaults.splits)};
+          .splits = given.splits.value_or(defaults.splits),
+          .swapped = given.swapped.value_or(defaults.swapped),
+          .reduction = given.reduction.value_or(defaults.reduction),
+          .loads = given.loads.value_or(defaults.loads)};
 }
 
 }  // namespace ptxgen

@@ -1,113 +1,129 @@
-// The Stream-K GEMM for sm_90a. In each block, one thread loads tiles of A and B into a ring while
-// the consumer warpgroups multiply them and write the results.
+// The Stream-K GEMM. In each block, a producer loads tiles of A and B into a ring while the
+// consumer warpgroups multiply them and write the results.
 
 #include <fmt/format.h>
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include "kernels/gemm/block.hpp"
+#include "kernels/gemm/output.hpp"
 
 namespace ptxgen {
 namespace {
 
+using namespace gemm_detail;
 using namespace ptx;
 using namespace tile;
-using gemm_detail::GemmBlueprint;
 
-struct Parameters {
-  Val<u64> a;
-  Val<u64> b;
+Val<u64> map_parameter(Kernel& k, std::string_view name) {
+  return k.struct_param(name, kTensorMapBytes, kTensorMapAlignment).address().named(name);
+}
+
+ChunkMaps chunk_maps(Kernel& k, const std::string& matrix, const StagingPlan& staging) {
+  const Val<u64> map = map_parameter(k, matrix + "_map");
+  return {map, staging.has_edge() ? map_parameter(k, matrix + "_edge_map") : map};
+}
+
+struct OutputMaps {
   ChunkMaps c;
-  OutputMatrix d;
-  StructParam work;
-  Val<f32> alpha;  ///< Zero when there is no product to compute; A and B then have no maps.
-  Val<f32> beta;   ///< Zero when C has none.
-  Global<u32> counters;
-  Global<f32> partials;
+  ChunkMaps d;
 };
 
-Parameters declare_parameters(Kernel& k) {
-  const auto map = [&](std::string_view name) {
-    using namespace gemm_detail;
-    return k.struct_param(name, kTensorMapBytes, kTensorMapAlignment).address().named(name);
-  };
-  return {.a = map("a_map"),
-          .b = map("b_map"),
-          .c = {map("c_map"), map("c_edge_map")},
-          .d = {.maps = {map("d_map"), map("d_edge_map")},
-                .start = k.param<Global<u8>>("d"),
-                .pitch = k.param<u64>("d_pitch"),
-                .rows = k.param<u32>("d_rows"),
-                .columns = k.param<u32>("d_columns")},
-          .work = k.struct_param<WorkParameter>("work"),
-          .alpha = k.param<f32>("alpha"),
-          .beta = k.param<f32>("beta"),
-          .counters = k.param<Global<u32>>("counters"),
-          .partials = k.param<Global<f32>>("partials")};
-}
-
-/// What both roles work with.
-struct Block {
-  const GemmBlueprint& plan;
-  const Parameters& in;
-  const Team& team;
-  const Ring& ring;
-  const WorkIterator& work;
-  Val<pred> has_product;
-
-  [[nodiscard]] Coordinates origin_of(const Segment& segment) const {
-    return work.origin_of(segment, plan.a.tile.extent, plan.b.tile.extent);
+/// Finishes whole tiles: through shared memory and TMA where the plan has that.
+class TileWriter {
+ public:
+  TileWriter(const Block& block, const Output::Context& context,
+             const std::optional<OutputMaps>& maps)
+      : block_{block}, context_{context} {
+    if (maps && block.plan.staging)
+      staged_.emplace(Staged{*maps, {block.team, *block.plan.staging}});
   }
+
+  void write(const Sums& sums, const TilePlace& place) const {
+    const Output output{context_, sums, place.origin, place.first.row, place.member};
+    if (!staged_ || !sums.accumulator) return output.finish();
+    Kernel& k = context_.k;
+    const Staged& staged = *staged_;
+    const Accumulator& accumulator = *sums.accumulator;
+    output.scale();
+    k.comment("Add beta times C");
+    const Val<f32> beta = context_.scalar(offsetof(Operands, beta)).as<f32>();
+    k.if_(beta != 0.0F, [&] {
+      const OutputMatrix c =
+          matrix(staged.maps.c, offsetof(Operands, c), offsetof(Operands, c_has_maps), place);
+      staged.epilogue.add_matrix(accumulator, beta, c, place.origin);
+    });
+    output.apply_epilogue();
+    k.comment("Write D");
+    const OutputMatrix d =
+        matrix(staged.maps.d, offsetof(Operands, d), offsetof(Operands, d_has_maps), place);
+    staged.epilogue.store(accumulator, d, place.origin, place.first);
+  }
+
+  void finish() const {
+    if (staged_) staged_->epilogue.finish();
+  }
+
+ private:
+  struct Staged {
+    OutputMaps maps;
+    Epilogue epilogue;
+  };
+
+  [[nodiscard]] OutputMatrix matrix(const ChunkMaps& maps, std::size_t offset, std::size_t has_maps,
+                                    const TilePlace& place) const {
+    const TensorArgument tensor{block_.operands, offset};
+    return {.maps = {maps.map, maps.edge_map, place.member},
+            .start = tensor.start(place.member),
+            .pitch = tensor.pitch(),
+            .rows = block_.word(offsetof(Operands, rows)),
+            .columns = block_.word(offsetof(Operands, columns)),
+            .has_maps = block_.word(has_maps) != 0};
+  }
+
+  const Block& block_;
+  const Output::Context& context_;
+  std::optional<Staged> staged_;
 };
 
-void load_tiles(const Block& block) {
-  const TileSource a{block.in.a, block.plan.a, block.team.same_row()};
-  const TileSource b{block.in.b, block.plan.b, block.team.same_column()};
-  block.work.for_each_segment([&](const Segment& segment) {
-    const Coordinates origin = block.origin_of(segment);
-    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
-      const Stage stage = block.ring.acquire();
-      // The shared tile goes first, since two blocks wait for it.
-      const bool b_first = block.plan.b.tile.sharers > block.plan.a.tile.sharers;
-      if (b_first) stage.load(b, origin.column, step);
-      stage.load(a, origin.row, step);
-      if (!b_first) stage.load(b, origin.column, step);
+/// Brings the parts of a split tile together, and has the tile written if that happens here.
+void combine(const Block& block, GemmReduction reduction, const Segment& segment, const Sums& sums,
+             const TileWriter& writer) {
+  const auto write = [&] { writer.write(sums, block.place_of(segment)); };
+  if (block.plan.cluster_sums && sums.accumulator)
+    return ClusterReduction{block.team, *block.plan.cluster_sums}.combine(sums.accumulator->all(),
+                                                                          write);
+  if (reduction == GemmReduction::kernel) {
+    const Val<u32> parts = block.word(offsetof(Operands, parts));
+    return block.team.k.if_else(parts == 1, write, [&] {
+      store_part(block, sums, block.place_of(segment), segment.share - segment.tile * parts);
     });
-  });
-  block.ring.drain();
+  }
+  Reduction{block.team, block.work, block.operands.field<Global<u32>>(offsetof(Operands, counters)),
+            TensorArgument{block.operands, offsetof(Operands, partials)}.start({}).as<f32>()}
+      .combine(segment, sums.values, write);
 }
 
-void write_tile(const Block& block, const Epilogue& epilogue, const Accumulator& sums,
-                const Coordinates& origin) {
-  Kernel& k = block.team.k;
-  const Parameters& in = block.in;
-  k.comment("Scale by alpha");
-  k.if_(in.alpha != 1.0F, [&] { sums.scale(in.alpha); });
-  k.comment("Add beta times C");
-  k.if_(in.beta != 0.0F, [&] { epilogue.add_scaled(sums, in.beta, in.c, origin); });
-  k.comment("Write D");
-  epilogue.store(sums, in.d, origin);
+std::unique_ptr<Products> products_for(const Block& block) {
+  if (block.plan.core == Core::warpgroup) return warpgroup_products(block);
+  return block.plan.core == Core::warp ? warp_products(block) : thread_products(block);
 }
 
-void multiply_tiles(const Block& block) {
-  Kernel& k = block.team.k;
-  const Accumulator sums{k, block.plan.sums};
-  const Multiplier multiplier{block.team, block.ring, block.plan.a, block.plan.b};
-  const Reduction reduction{block.team, block.work, block.in.counters, block.in.partials};
-  const Epilogue epilogue{block.team, block.plan.staging};
+void multiply_tiles(const Block& block, GemmReduction reduction, const Val<pred>& has_product,
+                    const TileWriter& writer) {
+  const std::unique_ptr<Products> products = products_for(block);
+  block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
-    k.if_else(
-        block.has_product, [&] { multiplier.multiply(block.work, segment, sums); },
-        [&] { sums.clear(); });
-    reduction.combine(segment, sums.all(),
-                      [&] { write_tile(block, epilogue, sums, block.origin_of(segment)); });
+    block.team.k.if_else(
+        has_product, [&] { products->multiply(segment); }, [&] { products->sums().clear(); });
+    combine(block, reduction, segment, products->sums(), writer);
   });
-  epilogue.finish();
+  writer.finish();
 }
 
 void write_header(Kernel& k, const GemmProblem& problem, const GemmConfig& config,
                   const GemmBlueprint& plan) {
-  k.add_header_line(fmt::format("{}: D = alpha * op(A) * op(B) + beta * C, summed in f32",
-                                gemm_detail::kernel_name(problem)));
-  if (problem.layout == Layout::column_major) {
+  k.add_header_line(fmt::format("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}",
+                                kernel_name(problem), to_string(plan.sum_type)));
+  if (plan.view.a.operand != GemmOperand::a) {
     k.add_header_line("It computes the transpose, so the caller's A and B change places below.");
   }
   k.add_header_line(to_string(config));
@@ -117,32 +133,54 @@ void write_header(Kernel& k, const GemmProblem& problem, const GemmConfig& confi
 
 }  // namespace
 
-KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
-  gemm_detail::check_problem(problem, arch);
-  if (const auto fault = gemm_detail::config_fault(problem, config, max_shared_bytes(arch))) {
-    throw Error{*fault};
-  }
-  const GemmBlueprint plan{problem, config, max_shared_bytes(arch)};
+KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config, Arch arch,
+                           const GemmEpilogue& epilogue) {
+  check_problem(problem, arch);
+  if (const auto fault = config_fault(problem, config, arch)) throw Error{*fault};
+  const GemmBlueprint plan{problem, config, arch};
 
-  Kernel k{gemm_detail::kernel_name(problem), arch};
+  Kernel k{kernel_name(problem), plan.target};
   write_header(k, problem, config, plan);
-  const Parameters in = declare_parameters(k);
-  const Team team{k, plan.team, plan.memory};
-  const WorkIterator work{team, in.work, config.schedule != Schedule::data_parallel};
-  const Ring ring{team, plan.ring};
-  const Block block{plan, in, team, ring, work, (in.alpha != 0.0F).named("has_product")};
+  const StructParam operands = k.struct_param<Operands>("operands");
+  const StructParam work_parameter = k.struct_param<WorkParameter>("work");
+  std::optional<OperandMaps> maps;
+  if (plan.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
+  std::optional<OutputMaps> output_maps;
+  if (plan.staging)
+    output_maps = {chunk_maps(k, "c", *plan.staging), chunk_maps(k, "d", *plan.staging)};
 
-  team.start([&] {
-    k.if_(block.has_product, [&] {
-      prefetch_tensor_map(in.a);
-      prefetch_tensor_map(in.b);
-    });
-    prefetch_tensor_map(in.d.maps.map);
+  const Team team{k, plan.team, plan.memory};
+  const WorkIterator work{team, work_parameter, config.schedule != Schedule::data_parallel};
+  const Ring ring{team, plan.ring};
+  const Block block{problem, plan, operands, team, ring, work};
+  const Output::Context context{k, problem, plan.view, epilogue, operands};
+  const Val<pred> has_product =
+      (context.scalar(offsetof(Operands, alpha)) != 0.0).named("has_product");
+
+  team.start_early([&] {
+    if (maps) {
+      k.if_(has_product, [&] {
+        prefetch_tensor_map(maps->a);
+        prefetch_tensor_map(maps->b);
+      });
+    }
     ring.initialise();
-    Epilogue::initialise(team, plan.staging);
+    if (plan.cluster_sums) ClusterReduction{team, *plan.cluster_sums}.initialise();
+    if (plan.staging && output_maps) {
+      k.if_(block.word(offsetof(Operands, d_has_maps)) != 0,
+            [&] { prefetch_tensor_map(output_maps->d.map); });
+      Epilogue::initialise(team, *plan.staging);
+    }
   });
-  team.split([&] { k.if_(block.has_product, [&] { load_tiles(block); }); },
-             [&] { multiply_tiles(block); });
+  team.let_next_kernel_start();
+  team.split_warpgroups(
+      [&] { k.if_(has_product, [&] { load_tiles(block, maps); }); },
+      [&] {
+        if (maps)
+          k.if_(has_product & (team.thread == kWarpgroupSize),
+                [&] { prefetch_first_steps(block, *maps); });
+        multiply_tiles(block, config.reduction, has_product, {block, context, output_maps});
+      });
   return k.finish();
 }
 

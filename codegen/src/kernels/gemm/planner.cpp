@@ -1,9 +1,9 @@
-// Lists the configs that the caller's choices leave open, and keeps the one that costs least.
+// Lists the configs that the caller's choices leave open, and keeps those that cost least.
 
 #include <algorithm>
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
 
 #include "kernels/gemm/cost_model.hpp"
 
@@ -12,8 +12,10 @@ namespace {
 
 using namespace gemm_detail;
 
+constexpr int kDriverWithRemoteStores = 12010;  // st.async is PTX 8.1.
 constexpr int kMostSms = 4096;
-constexpr int kDeepestRing = 8;
+constexpr int kDeepestRing = 12;
+constexpr std::size_t kMostPartialBytes = std::size_t{1} << 35;
 
 /// The caller's choice alone, or else all the `candidates`.
 template <class T>
@@ -21,11 +23,21 @@ std::vector<T> chosen_or(const std::optional<T>& choice, std::vector<T> candidat
   return choice ? std::vector<T>{*choice} : std::move(candidates);
 }
 
-std::vector<TileShape> candidate_tiles() {
+/// In a kernel's view. A width is of use only if no narrower one of its kind gives as few tiles.
+std::vector<TileShape> candidate_tiles(const View& view, Core core) {
+  const int step = core == Core::warpgroup ? tile::kCoreRows : core == Core::warp ? 32 : 64;
+  const int line = tile::kWidestSwizzle / size_of(view.a.dtype);
   std::vector<TileShape> tiles;
-  for (const int k : {64, 128}) {
-    for (const int m : {64, 128, 192, 256}) {
-      for (int n = 8; n <= 256; n += 8) tiles.push_back({m, n, k});
+  for (int n = step; n <= widest_tile(view.a.dtype);
+       n += n < tile::kLargestTile ? step : std::max(step, 16)) {
+    const int kind = std::max(n % 64 == 0 ? 64 : n % 16 == 0 ? 16 : 8, step);
+    if (n > kind && ceil_div(view.b.extent, n - kind) == ceil_div(view.b.extent, n)) continue;
+    for (int m = tile::kSlabRows; m <= tile::kLargestTile; m += tile::kSlabRows) {
+      if (m - tile::kSlabRows >= std::max<std::int64_t>(view.a.extent, 1)) break;
+      if (n > tile::kLargestTile && m != 2 * tile::kSlabRows) continue;
+      tiles.push_back({m, n, line});
+      const int other = core == Core::warpgroup ? 2 * line : std::max(line / 2, 16);
+      if (other != line) tiles.push_back({m, n, other});
     }
   }
   return tiles;
@@ -54,8 +66,9 @@ class Refusals {
 
   template <class... Args>
   bool passes(Check check, bool condition, fmt::format_string<Args...> message, Args&&... args) {
-    return condition || passes(check, Error{ErrorCode::invalid_argument,
-                                            fmt::format(message, std::forward<Args>(args)...)});
+    if (condition || (error_ && check <= furthest_)) return condition;
+    return passes(check, Error{ErrorCode::invalid_argument,
+                               fmt::format(message, std::forward<Args>(args)...)});
   }
 
   [[noreturn]] void raise() const { throw Error{error_.value()}; }
@@ -67,137 +80,245 @@ class Refusals {
 
 class Search {
  public:
-  Search(const GemmProblem& problem, const DeviceInfo& device, const GemmOptions& options)
+  Search(const GemmProblem& problem, const DeviceInfo& device, const GemmOptions& options,
+         int count)
       : problem_{problem},
-        device_{device},
         options_{options},
-        sm_count_{options.sm_count.value_or(device.sm_count)} {}
+        given_{options.config},
+        arch_{options.arch.value_or(device.arch)},
+        shared_bytes_{std::min(device.shared_bytes_per_block, max_shared_bytes(arch_))},
+        sm_count_{options.sm_count.value_or(device.sm_count)},
+        count_{static_cast<std::size_t>(count)},
+        has_remote_stores_{device.driver_version == 0 ||
+                           device.driver_version >= kDriverWithRemoteStores} {
+    if (given_.tile || given_.cluster) given_.swapped = given_.swapped.value_or(false);
+    if (given_.schedule || given_.splits)
+      given_.reduction = given_.reduction.value_or(GemmReduction::last_block);
+  }
 
-  GemmPlan run() && {
-    const GemmChoices& choices = options_.config;
-    for (const TileShape& tile : chosen_or(choices.tile, candidate_tiles())) {
-      for (const ClusterShape& cluster : chosen_or(choices.cluster, {{1, 1}, {2, 1}, {1, 2}})) {
-        try_kernel({.tile = tile,
-                    .stages = choices.stages.value_or(2),
-                    .consumers = choices.consumers.value_or(consumers_for(tile)),
-                    .cluster = cluster});
-      }
-    }
-    if (!best_) refusals_.raise();
-    return *best_;
+  std::vector<GemmPlan> run() && {
+    try_kernels(given_.loads.value_or(GemmLoads::vectors));
+    if (best_.empty() && !given_.loads && lacks_room_to_copy_) try_kernels(GemmLoads::elements);
+    if (best_.empty()) refusals_.raise();
+    return std::move(best_);
   }
 
  private:
   using Check = Refusals::Check;
 
-  [[nodiscard]] GemmBlueprint blueprint_of(const GemmConfig& config) const {
-    return {problem_, config, max_shared_bytes(device_.arch)};
+  /// For a cluster of the caller's choice, the device is asked once the kernel is loaded.
+  [[nodiscard]] int sms_for(const GemmConfig& config) const {
+    return given_.cluster ? sm_count_
+                          : sms_in_clusters(sm_count_, config.cluster.m * config.cluster.n);
   }
 
-  /// More stages gain more than the output buffers that they displace.
-  [[nodiscard]] int deepest_ring(GemmConfig config) const {
-    const int stage_bytes =
-        (config.tile.m + config.tile.n) * config.tile.k * size_of(problem_.dtype);
-    config.stages = std::clamp(device_.shared_bytes_per_block / stage_bytes, 2, kDeepestRing);
-    while (config.stages > 2 &&
-           blueprint_of(config).memory.bytes() > device_.shared_bytes_per_block) {
-      --config.stages;
+  /// Swapping pays where D has few lines, or where its stores are plain ones anyway.
+  [[nodiscard]] std::vector<GemmConfig> kernels(GemmLoads loads, Core core) const {
+    const bool has_wgmma = core == Core::warpgroup;
+    const bool may_swap = has_wgmma && (View{problem_, false}.a.extent <= tile::kLargestTile ||
+                                        problem_.dtype == DType::tf32);
+    std::vector<ClusterShape> clusters{{1, 1}};
+    if (has_wgmma && given_.reduction != GemmReduction::cluster) {
+      clusters.insert(clusters.end(), {{2, 1}, {1, 2}});
+      // These leave SMs idle, which whoever has chosen a schedule does not expect.
+      if (!given_.schedule && !given_.splits)
+        clusters.insert(clusters.end(), {{2, 2}, {3, 1}, {1, 3}, {4, 1}, {1, 4}});
     }
-    return config.stages;
+    std::vector<GemmConfig> all;
+    for (const bool swapped :
+         chosen_or(given_.swapped, may_swap ? std::vector{false, true} : std::vector{false})) {
+      for (TileShape tile : chosen_or(given_.tile, candidate_tiles({problem_, swapped}, core))) {
+        if (swapped && !given_.tile) std::swap(tile.m, tile.n);
+        for (const ClusterShape& cluster : chosen_or(given_.cluster, clusters)) {
+          GemmConfig& config = all.emplace_back(GemmConfig{.tile = tile,
+                                                           .stages = given_.stages.value_or(2),
+                                                           .cluster = cluster,
+                                                           .swapped = swapped,
+                                                           .loads = loads});
+          config.consumers = given_.consumers.value_or(consumers_for(as_seen(config).tile));
+          // The reduction decides what else shared memory must hold.
+          config.reduction = given_.reduction.value_or(GemmReduction::last_block);
+          if (config.reduction == GemmReduction::last_block) continue;
+          config.schedule = Schedule::split_k;
+          config.splits = given_.splits.value_or(2);
+        }
+      }
+    }
+    return all;
   }
 
-  void try_kernel(GemmConfig config) {
-    if (!refusals_.passes(Check::config,
-                          config_fault(problem_, config, max_shared_bytes(device_.arch))))
-      return;
-    if (!options_.config.stages) config.stages = deepest_ring(config);
-    const GemmBlueprint blueprint = blueprint_of(config);
+  /// The most promising come first, until the rest cannot win.
+  void try_kernels(GemmLoads loads) {
+    const Core core = core_of(problem_, target_of(loads, arch_));
+    std::vector<std::pair<double, GemmConfig>> ranked;
+    for (const GemmConfig& config : kernels(loads, core)) {
+      const bool is_unchecked = given_.tile || given_.cluster;
+      ranked.emplace_back(is_unchecked ? 0 : least_us(problem_, config, core, sm_count_), config);
+    }
+    std::ranges::stable_sort(ranked, {}, &std::pair<double, GemmConfig>::first);
+    for (const auto& [least, config] : ranked) {
+      if (best_.size() == count_ && least > best_.back().estimated_us) break;
+      if (refusals_.passes(Check::config, config_fault(problem_, config, arch_)))
+        try_kernel(config, core);
+    }
+  }
+
+  void try_kernel(GemmConfig config, Core core) {
     const Tiling tiling{problem_, config};
-    if (refusals_.passes(Check::device, blueprint.memory.bytes() <= device_.shared_bytes_per_block,
-                         "the config takes {} bytes of shared memory, but the device has {}",
-                         blueprint.memory.bytes(), device_.shared_bytes_per_block) &&
-        refusals_.passes(Check::device, blueprint.team.blocks() <= sm_count_,
-                         "cluster is {}x{}, but sm_count is {}", config.cluster.m, config.cluster.n,
-                         sm_count_) &&
-        refusals_.passes(
+    const int blocks = config.cluster.m * config.cluster.n;
+    if (!refusals_.passes(Check::device, blocks <= sm_count_,
+                          "cluster is {}x{}, but sm_count is {}", config.cluster.m,
+                          config.cluster.n, sm_count_) ||
+        !refusals_.passes(
             Check::device, tiling.is_within_limit(),
             "the problem is {}x{}x{}, but may have at most {} K steps in all its tiles", problem_.m,
             problem_.n, problem_.k, tile::kMaxSteps)) {
-      try_schedules(config, blueprint, tiling);
+      return;
+    }
+    // So many parts of each tile give every SM one.
+    const auto filling = static_cast<int>(std::min(
+        sms_for(config) / (std::max<std::int64_t>(tiling.tiles(), 1) * blocks), tiling.tile_steps));
+    std::vector reductions{GemmReduction::last_block};
+    if (core == Core::warpgroup && filling >= 2) {
+      reductions.push_back(GemmReduction::kernel);
+      if (blocks == 1 && has_remote_stores_) reductions.push_back(GemmReduction::cluster);
+    }
+    for (const GemmReduction reduction : chosen_or(given_.reduction, reductions)) {
+      config.reduction = reduction;
+      try_schedules(config, tiling, filling);
     }
   }
 
-  void try_schedules(GemmConfig config, const GemmBlueprint& blueprint, const Tiling& tiling) {
-    const GemmChoices& choices = options_.config;
+  void try_schedules(GemmConfig config, const Tiling& tiling, int filling) {
+    const bool must_split =
+        given_.splits.value_or(1) != 1 || config.reduction != GemmReduction::last_block;
     const std::vector<Schedule> open =
-        choices.splits.value_or(1) != 1
-            ? std::vector{Schedule::split_k}
-            : std::vector{Schedule::data_parallel, Schedule::split_k, Schedule::hybrid};
-    for (const Schedule schedule : chosen_or(choices.schedule, open)) {
+        must_split ? std::vector{Schedule::split_k}
+                   : std::vector{Schedule::data_parallel, Schedule::split_k, Schedule::hybrid};
+    std::optional<GemmBlueprint> blueprint;
+    for (const Schedule schedule : chosen_or(given_.schedule, open)) {
       config.schedule = schedule;
-      for (const int splits :
-           chosen_or(choices.splits, candidate_splits(schedule, blueprint, tiling))) {
+      for (const int splits : chosen_or(given_.splits, candidate_splits(config, filling))) {
         config.splits = splits;
-        if (refusals_.passes(Check::schedule, schedule_fault(config)))
-          try_config(config, blueprint);
+        if (!refusals_.passes(Check::schedule, schedule_fault(config))) continue;
+        // Only a cluster's memory depends on the splits.
+        if (!blueprint || config.reduction == GemmReduction::cluster)
+          blueprint.emplace(fit_ring(config));
+        if (fits_device(*blueprint, tiling)) try_config(config, *blueprint, tiling);
       }
     }
   }
 
-  /// From 2 up to as many as give every SM one part.
-  [[nodiscard]] std::vector<int> candidate_splits(Schedule schedule, const GemmBlueprint& blueprint,
-                                                  const Tiling& tiling) const {
-    if (schedule != Schedule::split_k) return {1};
-    const std::int64_t blocks = std::max<std::int64_t>(tiling.tiles(), 1) * blueprint.team.blocks();
-    const auto most = static_cast<int>(std::min(sm_count_ / blocks, tiling.tile_steps));
+  [[nodiscard]] std::vector<int> candidate_splits(const GemmConfig& config, int filling) const {
+    if (config.schedule != Schedule::split_k) return {1};
+    const bool is_cluster = config.reduction == GemmReduction::cluster;
+    const int most = is_cluster ? std::min(filling, tile::kLargestCluster) : filling;
     std::vector<int> splits;
-    for (int each = 2; each < most; each += 1 + each / 4) splits.push_back(each);
-    if (most >= 2 || options_.config.schedule) splits.push_back(std::max(most, 2));
+    for (int each = std::max(most / 2, 2); each < most; each += 1 + each / 4)
+      splits.push_back(each);
+    if (most >= 2 || given_.schedule || given_.reduction) splits.push_back(std::max(most, 2));
     return splits;
   }
 
-  void try_config(const GemmConfig& config, const GemmBlueprint& blueprint) {
-    GemmPlan plan{.problem = problem_,
-                  .config = config,
-                  .arch = device_.arch,
-                  .sm_count = sm_count_,
-                  .block_size = blueprint.team.threads(),
-                  .shared_bytes = blueprint.memory.bytes()};
-    if (problem_.m != 0 && problem_.n != 0) {
-      const tile::HostPartition partition = divide_work(problem_, config, sm_count_).partition;
-      const tile::ReductionNeeds needs =
-          tile::reduction_needs(partition, blueprint.team, blueprint.sums.registers());
-      if (!fits_workspace(config.schedule, needs)) return;
-      plan.grid_size = static_cast<int>(partition.workers) * blueprint.team.blocks();
-      plan.workspace_bytes = workspace_bytes(needs);
-      plan.estimated_us = estimate_us(problem_, config, blueprint, partition);
+  /// Gives the config the deepest ring that fits. More stages gain more than the output buffers
+  /// that they displace.
+  [[nodiscard]] GemmBlueprint fit_ring(GemmConfig& config) const {
+    const int stage_bytes =
+        (config.tile.m + config.tile.n) * config.tile.k * size_of(problem_.dtype);
+    config.stages =
+        given_.stages.value_or(std::clamp(shared_bytes_ / stage_bytes, 2, kDeepestRing));
+    for (;; --config.stages) {
+      GemmBlueprint blueprint{problem_, config, arch_};
+      if (given_.stages || config.stages == 2 || blueprint.memory.bytes() <= shared_bytes_)
+        return blueprint;
     }
-    if (!best_ || plan.estimated_us < best_->estimated_us) best_ = plan;
   }
 
-  bool fits_workspace(Schedule schedule, const tile::ReductionNeeds& needs) {
+  bool fits_device(const GemmBlueprint& blueprint, const Tiling& tiling) {
+    const int parts = blueprint.team.cluster_depth;
+    return refusals_.passes(Check::schedule, blueprint.memory.bytes() <= shared_bytes_,
+                            "the config takes {} bytes of shared memory, but the device has {}",
+                            blueprint.memory.bytes(), shared_bytes_) &&
+           refusals_.passes(Check::schedule,
+                            parts <= std::min<std::int64_t>(tiling.tile_steps, sm_count_),
+                            "splits is {}, but there are {} K steps and {} SMs for a cluster",
+                            parts, tiling.tile_steps, sm_count_);
+  }
+
+  void try_config(const GemmConfig& config, const GemmBlueprint& blueprint, const Tiling& tiling) {
+    GemmPlan plan{.problem = problem_,
+                  .config = config,
+                  .arch = arch_,
+                  .sm_count = sms_for(config),
+                  .block_size = blueprint.team.threads(),
+                  .shared_bytes = blueprint.memory.bytes()};
+    if (has_output(problem_)) {
+      const tile::HostPartition partition = partition_of(tiling, config, plan.sm_count);
+      // That would be data_parallel in more code.
+      if (partition.split_tiles == 0 && config.schedule != Schedule::data_parallel &&
+          !given_.schedule && !given_.splits && !given_.reduction) {
+        return;
+      }
+      const tile::ReductionNeeds needs = reduction_needs(problem_, config, blueprint, partition);
+      const std::size_t copies = copies_for(blueprint);
+      if (!fits_workspace(config.schedule, needs, copies)) return;
+      plan.grid_size = static_cast<int>(partition.workers) * blueprint.team.blocks();
+      plan.workspace_bytes = workspace_bytes(needs, copies);
+      plan.estimated_us = estimate_us(problem_, config, blueprint, partition, copies, sm_count_);
+    }
+    const auto place =
+        std::ranges::upper_bound(best_, plan.estimated_us, {}, &GemmPlan::estimated_us);
+    if (static_cast<std::size_t>(place - best_.begin()) >= count_) return;
+    best_.insert(place, plan);
+    if (best_.size() > count_) best_.pop_back();
+  }
+
+  /// With no room to align operands, the plan is for aligned ones. Launches with others then load
+  /// element by element.
+  [[nodiscard]] std::size_t copies_for(const GemmBlueprint& blueprint) const {
+    const std::size_t all = copy_bytes(problem_, options_, blueprint);
+    if (workspace_bytes({}, all) <= options_.max_workspace_bytes) return all;
+    return copy_bytes(problem_, {.alignment = GemmAlignment::aligned}, blueprint);
+  }
+
+  bool fits_workspace(Schedule schedule, const tile::ReductionNeeds& needs, std::size_t copies) {
+    const std::size_t limit = options_.max_workspace_bytes;
+    lacks_room_to_copy_ |= workspace_bytes({}, copies) > limit;
     return refusals_.passes(Check::workspace, needs.counter_bytes <= kWorkspaceCounterBytes,
                             "schedule {} needs {} bytes of counters, but the limit is {}",
                             to_string(schedule), needs.counter_bytes, kWorkspaceCounterBytes) &&
+           refusals_.passes(Check::workspace, needs.partial_bytes <= kMostPartialBytes,
+                            "schedule {} needs {} bytes of partial sums, but the limit is {}",
+                            to_string(schedule), needs.partial_bytes, kMostPartialBytes) &&
            refusals_.passes(
-               Check::workspace, workspace_bytes(needs) <= options_.max_workspace_bytes,
+               Check::workspace, workspace_bytes(needs, copies) <= limit,
                "schedule {} needs a workspace of {} bytes, but max_workspace_bytes is {}",
-               to_string(schedule), workspace_bytes(needs), options_.max_workspace_bytes);
+               to_string(schedule), workspace_bytes(needs, copies), limit);
   }
 
   const GemmProblem& problem_;
-  const DeviceInfo& device_;
   const GemmOptions& options_;
+  GemmChoices given_;
+  Arch arch_;
+  int shared_bytes_;
   int sm_count_;
-  std::optional<GemmPlan> best_;
+  std::size_t count_;
+  bool has_remote_stores_;
+  std::vector<GemmPlan> best_;
+  bool lacks_room_to_copy_ = false;
   Refusals refusals_;
 };
 
 }  // namespace
 
-GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
-                   const GemmOptions& options) {
-  check_problem(problem, device.arch);
+std::vector<GemmPlan> gemm_candidates(const GemmProblem& problem, const DeviceInfo& device,
+                                      const GemmOptions& options, int count) {
+  const Arch arch = options.arch.value_or(device.arch);
+  if (!can_run(device.arch, arch))
+    fail(ErrorCode::unsupported, "the target is {}, but the device is {}", to_string(arch),
+         to_string(device.arch));
+  check_problem(problem, arch);
+  require(count >= 1, "count is {}, but must be at least 1", count);
   require(device.sm_count >= 1 && device.sm_count <= kMostSms,
           "the device's sm_count is {}, but must be 1 to {}", device.sm_count, kMostSms);
   const int sm_count = options.sm_count.value_or(device.sm_count);
@@ -206,7 +327,12 @@ GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
   require(device.shared_bytes_per_block <= max_shared_bytes(device.arch),
           "the device's shared_bytes_per_block is {}, but {} has at most {}",
           device.shared_bytes_per_block, to_string(device.arch), max_shared_bytes(device.arch));
-  return Search{problem, device, options}.run();
+  return Search{problem, device, options, count}.run();
+}
+
+GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
+                   const GemmOptions& options) {
+  return gemm_candidates(problem, device, options, 1).front();
 }
 
 }  // namespace ptxgen

@@ -11,6 +11,43 @@ namespace {
 constexpr std::array<std::string_view, 3> kTransposeNames{"n", "t", "c"};
 constexpr std::array<std::string_view, 2> kLayoutNames{"row", "col"};
 
+constexpr std::array<std::string_view, 2> kScalesNames{"tensor", "row"};
+
+bool is_fp8(DType dtype) { return size_of(dtype) == 1; }
+
+DType default_output(DType dtype) {
+  return is_fp8(dtype) ? DType::bf16 : dtype == DType::tf32 ? DType::f32 : dtype;
+}
+
+/// The fields after `layout` that are not at their defaults, each after a separator.
+std::string later_fields(const GemmProblem& problem, char separator, char equals) {
+  std::string text;
+  const auto add = [&](bool is_needed, std::string_view key, std::string_view value) {
+    if (is_needed) text += fmt::format("{}{}{}{}", separator, key, equals, value);
+  };
+  const DType b = dtype_of(problem, GemmOperand::b);
+  const DType output = dtype_of(problem, GemmOperand::d);
+  add(b != problem.dtype, "b", to_string(b));
+  add(output != default_output(problem.dtype), "out", to_string(output));
+  add(problem.scales != GemmScales::tensor, "scales", to_string(problem.scales));
+  add(problem.fast_accumulation, "sums", "fast");
+  return text;
+}
+
+void check_types(const GemmProblem& problem) {
+  const std::string_view a = to_string(problem.dtype);
+  const DType b = dtype_of(problem, GemmOperand::b);
+  if (b != problem.dtype && !(is_fp8(b) && is_fp8(problem.dtype)))
+    fail(ErrorCode::unsupported, "dtype is {} and dtype_b is {}, but only FP8 types can be mixed",
+         a, to_string(b));
+  if (dtype_of(problem, GemmOperand::d) == DType::tf32)
+    fail(ErrorCode::unsupported, "the output is tf32, but must be bf16, f16, f32, f64 or FP8");
+  require(is_fp8(problem.dtype) || problem.scales == GemmScales::tensor,
+          "scales is {}, but dtype is {} and only FP8 has scales", to_string(problem.scales), a);
+  require(is_fp8(problem.dtype) || !problem.fast_accumulation,
+          "fast_accumulation is on, but dtype is {} and it is only for FP8", a);
+}
+
 Transpose real(Transpose transpose) { return transpose == Transpose::c ? Transpose::t : transpose; }
 
 }  // namespace
@@ -29,10 +66,29 @@ Layout parse_layout(std::string_view text) {
   return static_cast<Layout>(index_of_name("layout", text, kLayoutNames));
 }
 
+std::string_view to_string(GemmScales scales) { return name_of("scales", scales, kScalesNames); }
+
+GemmScales parse_gemm_scales(std::string_view text) {
+  if (lower_case(text).starts_with("block"))
+    fail(ErrorCode::unsupported, "scales is {}, but there is no block-scaled FP8", printable(text));
+  return static_cast<GemmScales>(index_of_name("scales", text, kScalesNames));
+}
+
 std::string to_string(const GemmProblem& problem) {
-  return fmt::format("{}x{}x{} {} {} {} {}", problem.m, problem.n, problem.k,
+  return fmt::format("{}x{}x{} {} {} {} {}{}{}", problem.m, problem.n, problem.k,
                      to_string(problem.dtype), to_string(problem.transa), to_string(problem.transb),
-                     to_string(problem.layout));
+                     to_string(problem.layout), later_fields(problem, ' ', '='),
+                     problem.batch == 1 ? "" : fmt::format(" batch={}", problem.batch));
+}
+
+DType dtype_of(const GemmProblem& problem, GemmOperand operand) {
+  if (operand == GemmOperand::a) return problem.dtype;
+  if (operand == GemmOperand::b) return problem.dtype_b.value_or(problem.dtype);
+  return problem.output.value_or(default_output(problem.dtype));
+}
+
+DType sum_dtype(const GemmProblem& problem) {
+  return problem.dtype == DType::f64 ? DType::f64 : DType::f32;
 }
 
 StoredShape stored_shape(const GemmProblem& problem, GemmOperand operand) {
@@ -51,38 +107,42 @@ StoredShape stored_shape(const GemmProblem& problem, GemmOperand operand) {
   return shape;
 }
 
-void gemm_detail::check_problem(const GemmProblem& problem, Arch arch) {
-  for (const auto& [name, size] : {std::pair{"m", problem.m}, {"n", problem.n}, {"k", problem.k}}) {
+namespace gemm_detail {
+
+void check_problem(const GemmProblem& problem, Arch arch) {
+  for (const auto& [name, size] :
+       {std::pair{"m", problem.m}, {"n", problem.n}, {"k", problem.k}, {"batch", problem.batch}}) {
     require(size >= 0 && size <= kMaxGemmSize, "{} is {}, but must be 0 to {}", name, size,
             kMaxGemmSize);
   }
   const std::string name = to_string(problem);
-  if (problem.dtype != DType::bf16 && problem.dtype != DType::f16) {
-    fail(ErrorCode::unsupported, "dtype is {}, but GEMM takes bf16 or f16",
-         to_string(problem.dtype));
-  }
-  if (arch != Arch::sm_90a) {
-    fail(ErrorCode::unsupported, "arch is {}, but the kernel for {} uses wgmma, which needs sm_90a",
+  check_types(problem);
+  if (!can_run(arch, Arch::sm_80))
+    fail(ErrorCode::unsupported, "arch is {}, but the kernel for {} needs sm_80 or later",
          to_string(arch), name);
-  }
 }
 
-GemmProblem gemm_detail::kernel_view(const GemmProblem& problem) {
-  GemmProblem view = problem;
-  view.transa = real(problem.transa);
-  view.transb = real(problem.transb);
-  if (problem.layout == Layout::column_major) {
-    std::swap(view.m, view.n);
-    std::swap(view.transa, view.transb);
-    view.layout = Layout::row_major;
-  }
-  return view;
+DType dtype_of(const GemmProblem& problem, const EpilogueInput& input) {
+  const DType output = ptxgen::dtype_of(problem, GemmOperand::d);
+  return input.dtype.value_or(is_fp8(output) ? DType::bf16 : output);
 }
 
-std::string gemm_detail::kernel_name(const GemmProblem& problem) {
-  return fmt::format("stream_k_gemm_{}_{}_{}{}", to_string(problem.dtype),
+View::View(const GemmProblem& problem, bool is_swapped)
+    : swapped{is_swapped},
+      a{GemmOperand::a, problem.dtype, tile::Major::mn, problem.m},
+      b{GemmOperand::b, ptxgen::dtype_of(problem, GemmOperand::b), tile::Major::mn, problem.n} {
+  const bool is_row_major = problem.layout == Layout::row_major;
+  if ((problem.transa == Transpose::n) == is_row_major) a.major = tile::Major::k;
+  if ((problem.transb != Transpose::n) == is_row_major) b.major = tile::Major::k;
+  if (is_row_major == swapped) std::swap(a, b);
+}
+
+std::string kernel_name(const GemmProblem& problem) {
+  return fmt::format("stream_k_gemm_{}_{}_{}{}{}{}", to_string(problem.dtype),
                      to_string(real(problem.transa)), to_string(real(problem.transb)),
-                     problem.layout == Layout::column_major ? "_col" : "");
+                     problem.layout == Layout::column_major ? "_col" : "",
+                     later_fields(problem, '_', '_'), problem.batch == 1 ? "" : "_batched");
 }
 
+}  // namespace gemm_detail
 }  // namespace ptxgen

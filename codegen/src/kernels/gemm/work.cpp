@@ -1,34 +1,102 @@
 // Cuts a problem into tiles and deals them out.
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/gemm/work.hpp>
+
+#include <ptxgen/detail/gemm/parameters.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen {
 namespace gemm_detail {
 
+namespace {
+
+/// Sizes are held to this, which is more than any device has and keeps sums of them from wrapping.
+constexpr double kMostBytes = 0x1p56;
+
+std::size_t product_of(double a, double b) {
+  return static_cast<std::size_t>(std::min(a * b, kMostBytes));
+}
+
+}  // namespace
+
 Tiling::Tiling(const GemmProblem& problem, const GemmConfig& config)
-    : grid{.height = config.tile.m * config.cluster.m, .width = config.tile.n * config.cluster.n},
+    : batch{problem.batch},
       tile_steps{std::max<std::int64_t>(ceil_div(problem.k, config.tile.k), 1)} {
-  const StoredShape output = stored_shape(problem, GemmOperand::d);
-  grid.rows = ceil_div(output.lines, grid.height);
-  grid.columns = ceil_div(output.length, grid.width);
+  const GemmConfig seen = as_seen(config);
+  const View view{problem, config.swapped};
+  grid.height = seen.tile.m * seen.cluster.m;
+  grid.width = seen.tile.n * seen.cluster.n;
+  grid.rows = ceil_div(view.a.extent, grid.height);
+  grid.columns = ceil_div(view.b.extent, grid.width);
+}
+
+tile::HostPartition partition_of(const Tiling& tiling, const GemmConfig& config, int sm_count) {
+  // Parts that meet in their cluster have a block each.
+  const std::int64_t workers = config.reduction == GemmReduction::cluster
+                                   ? tiling.tiles() * config.splits
+                                   : sm_count / (config.cluster.m * config.cluster.n);
+  return tile::partition_work({tiling.tiles(), tiling.tile_steps, workers}, config.schedule,
+                              config.splits);
 }
 
 tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config,
                                 int sm_count) {
   const Tiling tiling{problem, config};
-  const std::int64_t workers = sm_count / (config.cluster.m * config.cluster.n);
+  const ClusterShape cluster = as_seen(config).cluster;
   // Neighbouring workers should have in common the operand that their clusters do not share within.
   // With tiles of 128 x 128, the other order takes 10 to 15% longer.
-  const bool along_rows = config.cluster.m > config.cluster.n;
-  return {tile::partition_work({tiling.tiles(), tiling.tile_steps, workers}, config.schedule,
-                               config.splits),
-          tile::order_tiles(tiling.grid, workers, along_rows)};
+  const bool along_rows = cluster.m > cluster.n;
+  return {partition_of(tiling, config, sm_count),
+          tile::order_tiles(tiling.grid, sm_count / (cluster.m * cluster.n), along_rows)};
 }
 
-std::size_t workspace_bytes(const tile::ReductionNeeds& needs) {
-  return needs.partial_bytes == 0 ? 0 : kWorkspaceCounterBytes + needs.partial_bytes;
+tile::ReductionNeeds reduction_needs(const GemmProblem& problem, const GemmConfig& config,
+                                     const GemmBlueprint& blueprint,
+                                     const tile::HostPartition& partition) {
+  if (config.reduction == GemmReduction::last_block)
+    return tile::reduction_needs(partition, blueprint.team, blueprint.sum_registers());
+  if (config.reduction == GemmReduction::cluster || partition.split_tiles == 0) return {};
+  const View view{problem, config.swapped};
+  const std::int64_t fragments = ceil_div(view.a.extent, kFragmentRows) *
+                                 ceil_div(view.b.extent, kFragmentColumns) * problem.batch;
+  return {0, static_cast<std::size_t>(fragments) * kFragmentBytes * partition.group_shares.value};
+}
+
+CopyShape::CopyShape(const GemmProblem& problem, GemmOperand operand, bool transposes)
+    : shape{stored_shape(problem, operand)} {
+  if (transposes) std::swap(shape.lines, shape.length);
+  pitch = round_up(shape.length * size_of(problem.dtype), tile::kWidestSwizzle);
+  matrix_bytes = product_of(static_cast<double>(pitch), static_cast<double>(shape.lines));
+}
+
+bool may_be_unaligned(const GemmProblem& problem, const GemmOptions& options, GemmOperand operand) {
+  if (options.alignment != GemmAlignment::packed) return options.alignment == GemmAlignment::any;
+  GemmProblem other = problem;
+  if (options.min_m.value_or(problem.m) < problem.m) --other.m;
+  return std::ranges::any_of(std::array{problem, other}, [&](const GemmProblem& each) {
+    return stored_shape(each, operand).length * size_of(problem.dtype) % tile::kCoreRowBytes != 0;
+  });
+}
+
+std::size_t copy_bytes(const GemmProblem& problem, const GemmOptions& options,
+                       const GemmBlueprint& blueprint) {
+  std::size_t bytes = 0;
+  for (const View::Side& side : {blueprint.view.a, blueprint.view.b}) {
+    const bool transposes = blueprint.needs_transposing(side);
+    if (blueprint.loads == GemmLoads::elements ||
+        !(transposes || may_be_unaligned(problem, options, side.operand)))
+      continue;
+    bytes +=
+        product_of(static_cast<double>(CopyShape{problem, side.operand, transposes}.matrix_bytes),
+                   static_cast<double>(problem.batch));
+  }
+  return bytes;
+}
+
+std::size_t workspace_bytes(const tile::ReductionNeeds& needs, std::size_t copies) {
+  const std::size_t bytes = copies + needs.partial_bytes;
+  return bytes == 0 ? 0 : kWorkspaceCounterBytes + bytes;
 }
 
 }  // namespace gemm_detail
@@ -43,7 +111,8 @@ std::vector<BlockWork> work_by_block(const GemmPlan& plan) {
 
   const tile::WorkParameter work =
       gemm_detail::divide_work(plan.problem, plan.config, plan.sm_count);
-  const ClusterShape cluster = plan.config.cluster;
+  const ClusterShape cluster = gemm_detail::as_seen(plan.config).cluster;
+  const tile::TileGrid grid = gemm_detail::Tiling{plan.problem, plan.config}.grid;
   constexpr std::int64_t kMostListed = 1 << 20;
   if (const std::int64_t listed = std::int64_t{work.partition.shares} * cluster.m * cluster.n;
       listed > kMostListed) {
@@ -56,11 +125,16 @@ std::vector<BlockWork> work_by_block(const GemmPlan& plan) {
     BlockWork& block = blocks[index];
     tile::for_each_segment(
         work.partition, index / (cluster.m * cluster.n), [&](const auto& segment) {
-          const auto [row, column] = work.order.position_of(segment.tile);
+          const auto matrix_tiles = static_cast<std::uint32_t>(grid.rows * grid.columns);
+          const auto [row, column] = work.order.position_of(segment.tile % matrix_tiles);
           const std::int64_t k_end = plan.problem.k == 0 ? 0 : segment.k_end;
-          block.items.push_back({std::int64_t{row} * cluster.m + rank % cluster.m,
-                                 std::int64_t{column} * cluster.n + rank / cluster.m,
-                                 segment.k_begin, k_end});
+          WorkItem item{std::int64_t{row} * cluster.m + rank % cluster.m,
+                        std::int64_t{column} * cluster.n + rank / cluster.m, segment.k_begin,
+                        k_end};
+          if (plan.config.swapped) std::swap(item.tile_row, item.tile_column);
+          item.tile_row += segment.tile / matrix_tiles * plan.config.cluster.m *
+                           (plan.config.swapped ? grid.columns : grid.rows);
+          block.items.push_back(item);
           block.steps += k_end - segment.k_begin;
         });
   }

@@ -9,13 +9,15 @@
 namespace ptxgen {
 
 template <class... Args>
-[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code,
+                                                 fmt::format_string<Args...> message,
+                                                 Args&&... args) {
   throw Error{code, fmt::format(message, std::forward<Args>(args)...)};
 }
 
 /// Refuses the caller's input unless `condition` holds.
 template <class... Args>
-void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
+inline void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
   if (!condition) fail(ErrorCode::invalid_argument, message, std::forward<Args>(args)...);
 }
 

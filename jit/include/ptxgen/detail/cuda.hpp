@@ -28,6 +28,11 @@ class ContextScope {
   bool pushed_ = false;
 };
 
+/// One call of cuLaunchKernel, for one thread of a kernel with no parameters, as a yardstick. The
+/// device's context must be current.
+[[nodiscard]] std::function<void()> bare_launcher(const Device& device, const KernelSource& source,
+                                                  Stream stream);
+
 /// A CUDA graph of whatever `record` enqueues on a stream.
 class Graph {
  public:

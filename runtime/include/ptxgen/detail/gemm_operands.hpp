@@ -19,16 +19,22 @@ struct Footprint {
 /// Whether the two share a byte. Blocks of one larger matrix may interleave without doing so.
 [[nodiscard]] bool overlap(const Footprint& a, const Footprint& b);
 
-/// One matrix of a launch, checked.
+/// One matrix or vector of a launch, checked, with the rest of its batch.
 struct MatrixOperand {
   std::string_view name;
-  std::string_view ld_name;
   DeviceSpan memory;
+  DType dtype = DType::bf16;
   StoredShape shape;
   std::int64_t ld = 0;
-  int element_bytes = 0;
+  std::int64_t batch = 1;  ///< It is 1 also where the whole batch shares the matrix.
+  std::int64_t stride = 0;
 
+  /// Of a batch, it takes each member as one row.
   [[nodiscard]] Footprint footprint() const;
+  [[nodiscard]] MatrixOperand member(std::int64_t index) const;
+
+  /// Whether its address and all its strides are multiples of 16 bytes.
+  [[nodiscard]] bool is_aligned() const;
 };
 
 /// A launch's arguments with their defaults filled in. What BLAS would not touch is left out.
@@ -38,15 +44,25 @@ struct GemmOperands {
   std::optional<MatrixOperand> b{};
   std::optional<MatrixOperand> c{};
   std::optional<MatrixOperand> d{};
-  float alpha = 0;  ///< Zero if there is no product.
-  float beta = 0;
+  std::optional<MatrixOperand> a_scale{};
+  std::optional<MatrixOperand> b_scale{};
+  std::optional<MatrixOperand> d_scale{};
+  std::array<std::optional<MatrixOperand>, GemmEpilogue::kMostInputs> inputs{};
+  /// Zero if there is no product. It includes the scales of A and B that were given by value.
+  double alpha = 0;
+  double beta = 0;
+  double d_factor = 1;
 };
 
 /// Throws if `ld` is too small for the operand's lines, or absurdly large.
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld);
 
 /// Throws if a matrix is missing or too small, or if the result overlaps an input.
-[[nodiscard]] GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args);
+[[nodiscard]] GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
+                                            const GemmEpilogue& epilogue = {});
+
+/// Throws if a matrix starts in the middle of an element.
+void check_element_alignment(const GemmOperands& operands);
 
 /// Throws if `footprint`, which the launch writes, overlaps one of its matrices.
 void check_apart(std::string_view name, const Footprint& footprint, const GemmOperands& operands);

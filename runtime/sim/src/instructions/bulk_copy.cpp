@@ -2,7 +2,10 @@
 // it has been waited for, so nobody can see the difference without a finding.
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+
+#include <ptxgen/dtype.hpp>
 
 #include "instructions/mbarrier.hpp"
 #include "tensor_map.hpp"
@@ -112,6 +115,15 @@ Accessor start_load(const Step& step, int lane, const Target& to, std::uint64_t 
   return reader;
 }
 
+void round_to_tf32(std::span<std::byte> line) {
+  for (std::size_t i = 0; i < line.size(); i += sizeof(float)) {
+    float value = 0;
+    std::memcpy(&value, &line[i], sizeof value);
+    const std::uint64_t bits = encode(DType::tf32, std::isnan(value) ? std::abs(value) : value);
+    std::memcpy(&line[i], &bits, sizeof value);
+  }
+}
+
 /// Copies a box into one block's shared memory. The first to get a multicast answers for the reads.
 void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std::uint64_t barrier,
               bool reads) {
@@ -127,6 +139,7 @@ void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std:
       if (reads) record(step, lane, from, reader);
       std::memcpy(&line[row.begin], from.data, from.bytes);
     }
+    if (box.map.rounds_to_tf32) round_to_tf32(line);
     for (std::int64_t i = 0; i < box.row_bytes; i += kPiece)
       std::memcpy(piece_of(target, row.offset + i, box.map.swizzle_bytes).data, &line[i], kPiece);
   });
@@ -199,6 +212,11 @@ Bound bind_bulk_copy(const Opcode& opcode) {
     return for_each_lane(
         [](const Step& step, int lane) { static_cast<void>(read_map(step, lane, 0)); });
   if (!opcode.is({"cp"})) return std::nullopt;
+  // L2 is the same for all, so a prefetch into it cannot make a later read stale.
+  if (opcode.has("prefetch"))
+    return for_each_lane([rank = opcode.operands()[0].count](const Step& step, int lane) {
+      const Box checked{step, lane, 0, rank};
+    });
   if (opcode.has("commit_group"))
     return for_each_lane(
         [](const Step& step, int lane) { ++step.warp.bulk_groups[lane].committed; });

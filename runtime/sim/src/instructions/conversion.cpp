@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ptxgen/dtype.hpp>
+
 #include "instructions/numbers.hpp"
 #include "step.hpp"
 
@@ -67,10 +69,28 @@ Semantics float_to_float(const Opcode& opcode, Rounding rounding) {
   return pure([convert](Bits high, Bits low) { return convert(high) << 16 | convert(low); });
 }
 
+/// Ties go away from zero, and a NaN only loses its low bits.
+Bits to_tf32(Bits a) {
+  constexpr Bits kHalfStep = 0x1000;
+  const bool is_finite = std::isfinite(FloatFormat{Type::f32}.value(a));
+  return (a + (is_finite ? kHalfStep : 0)) & -(2 * kHalfStep);
+}
+
+Semantics to_fp8_pair(DType dtype) {
+  const auto convert = [dtype, largest = largest_finite(dtype)](Bits a) {
+    const double value = FloatFormat{Type::f32}.value(a);
+    return encode(dtype,
+                  std::isnan(value) ? std::abs(value) : std::clamp(value, -largest, largest));
+  };
+  return pure([convert](Bits high, Bits low) { return convert(high) << 8 | convert(low); });
+}
+
 }  // namespace
 
 Bound bind_conversion(const Opcode& opcode) {
   if (!opcode.is({"cvt"})) return std::nullopt;
+  if (opcode.has("tf32")) return pure([](Bits a) { return to_tf32(a); });
+  if (opcode.has("satfinite")) return to_fp8_pair(opcode.has("e4m3x2") ? DType::e4m3 : DType::e5m2);
   const Type to = opcode.type(0);
   const Type from = opcode.type(1);
   const Rounding rounding = rounding_named(opcode.which({"rz", "rm", "rp", "rzi", "rmi", "rpi"}));

@@ -11,13 +11,16 @@ namespace ptxgen::sim {
 
 inline constexpr int kWarpRows = 16;
 
-/// The type of a multiply's operands.
+/// The type of a multiply's first or second operand.
 class OperandFormat {
  public:
-  explicit OperandFormat(const Opcode& opcode);
+  OperandFormat(const Opcode& opcode, int operand);
 
-  /// Of the element in the low bits.
-  [[nodiscard]] float value(Bits bits) const { return values_[low_bits(bits, 8 * bytes)]; }
+  /// Of the element in the low bits. tf32 ignores its last 13.
+  [[nodiscard]] float value(Bits bits) const {
+    return bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits) >> 13 << 13)
+                      : values_[low_bits(bits, 8 * bytes)];
+  }
 
   int bytes;
   int depth;  ///< Of one instruction.

@@ -192,9 +192,21 @@ Semantics atomic(const Opcode& opcode) {
   return {.run = run, .is_straight = false};
 }
 
+/// The line may hold anything afterwards, so this counts as a write of nonsense.
+void discard_line(const Step& step, int lane) {
+  constexpr std::uint64_t kLineBytes = 128;
+  const Target line =
+      locate(step, lane, Space::global, step.address(0, lane), kLineBytes, kLineBytes);
+  Accessor writer = thread_access(step, lane);
+  writer.access.writes = true;
+  record(step, lane, line, writer);
+  std::memset(line.data, 0xff, kLineBytes);
+}
+
 }  // namespace
 
 Bound bind_load_store(const Opcode& opcode) {
+  if (opcode.is({"discard"})) return for_each_lane(discard_line);
   if (opcode.is({"ld"})) return load_values(opcode);
   if (opcode.is({"st"}) && !opcode.has("async")) return store_values(opcode);
   if (opcode.is({"atom", "red"})) return atomic(opcode);

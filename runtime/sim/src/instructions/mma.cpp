@@ -1,5 +1,8 @@
 // mma.sync, and the arithmetic that wgmma shares with it.
 
+#include <algorithm>
+#include <cmath>
+
 #include "instructions/fragments.hpp"
 
 namespace ptxgen::sim {
@@ -14,13 +17,44 @@ std::vector<float> values_of(DType dtype) {
   return values;
 }
 
+/// The accumulator's type comes first among an opcode's, and then the operands'.
+DType type_of(const Opcode& opcode, int operand) {
+  const std::vector<std::string_view>& words = opcode.words();
+  return parse_dtype(std::ranges::find(words, "f32")[1 + operand]);
+}
+
+/// Each register of A and B has 8 lines by 4 of K, and each two sums 8 rows. A sum takes its terms
+/// one by one.
+void multiply_doubles(Step& step) {
+  step.require_whole_warp();
+  const std::size_t sums = step.instruction.results.size();
+  const std::size_t halves = sums / 2;
+  const std::size_t b = halves * halves;
+  const auto number = [&](std::size_t source, int lane) {
+    return std::bit_cast<double>(step.source(source)[lane]);
+  };
+  std::vector<Lanes> results(sums);
+  for (std::size_t i = 0; i < sums; ++i) {
+    for (const int lane : Each{kAllLanes}) {
+      const int column = lane % 4 * 2 + static_cast<int>(i % 2);
+      double sum = number(b + halves + i, lane);
+      for (int k = 0; k < 4 * static_cast<int>(halves); ++k) {
+        sum = std::fma(number(k / 4 * halves + i / 2, lane / 4 * 4 + k % 4),
+                       number(b + k / 4, column * 4 + k % 4), sum);
+      }
+      results[i][lane] = std::bit_cast<Bits>(sum);
+    }
+  }
+  for (std::size_t i = 0; i < sums; ++i) step.result(i) = results[i];
+}
+
 }  // namespace
 
-OperandFormat::OperandFormat(const Opcode& opcode)
-    : bytes{opcode.has("e4m3") ? 1 : 2}, depth{32 / bytes} {
-  static const std::array tables{values_of(DType::e4m3), values_of(DType::f16),
-                                 values_of(DType::bf16)};
-  values_ = tables[bytes == 1 ? 0 : opcode.has("f16") ? 1 : 2];
+OperandFormat::OperandFormat(const Opcode& opcode, int operand)
+    : bytes{size_of(type_of(opcode, operand))}, depth{32 / bytes} {
+  static const std::array tables{values_of(DType::bf16), values_of(DType::f16),
+                                 values_of(DType::e4m3), values_of(DType::e5m2)};
+  if (bytes < 4) values_ = tables.at(static_cast<std::size_t>(type_of(opcode, operand)));
 }
 
 std::vector<float> read_fragment(const Step& step, const OperandFormat& format, std::size_t first,
@@ -61,7 +95,8 @@ void multiply_add(const Step& step, const std::vector<float>& a, const std::vect
 
 Bound bind_mma(const Opcode& opcode) {
   if (!opcode.is({"mma"})) return std::nullopt;
-  const auto run = [format = OperandFormat{opcode}](Step& step) {
+  if (opcode.has("f64")) return Semantics{.run = multiply_doubles, .gathering = Gathering::warp};
+  const auto run = [format = OperandFormat{opcode, 0}](Step& step) {
     enum { kA = 0, kB = 4, kC = 6 };
     step.require_whole_warp();
     multiply_add(step, read_fragment(step, format, kA, kWarpRows),

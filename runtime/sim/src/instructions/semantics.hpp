@@ -47,6 +47,7 @@ class Opcode {
   Opcode(std::string_view text, const ptx::isa::Signature& signature);
 
   [[nodiscard]] std::string_view mnemonic() const { return words_.front(); }
+  [[nodiscard]] const std::vector<std::string_view>& words() const { return words_; }
   [[nodiscard]] bool is(std::initializer_list<std::string_view> mnemonics) const;
   [[nodiscard]] bool has(std::string_view modifier) const;
 

@@ -57,12 +57,14 @@ class Descriptor {
 /// Where the operands that follow the sums stand among a wgmma's sources.
 struct Sources {
   explicit Sources(const Opcode& opcode)
-      : format{opcode},
+      : a_format{opcode, 0},
+        b_format{opcode, 1},
         a_is_in_registers{opcode.operands()[1].count > 1},
         a{static_cast<std::size_t>(opcode.operands()[0].count)},
         b{a + opcode.operands()[1].count} {}
 
-  OperandFormat format;
+  OperandFormat a_format;
+  OperandFormat b_format;
   bool a_is_in_registers;
   std::size_t a;
   std::size_t b;
@@ -83,7 +85,8 @@ class Multiply {
 
   void run() const {
     const std::vector<Operand>& sums = step_.instruction.results;
-    std::vector<float> b = fetch(at_.b, at_.transposes_b, 0, 2 * static_cast<int>(sums.size()));
+    std::vector<float> b =
+        fetch(at_.b_format, at_.b, at_.transposes_b, 0, 2 * static_cast<int>(sums.size()));
     if (step_.word(at_.a_sign, 0) != step_.word(at_.b_sign, 0))
       std::ranges::transform(b, b.begin(), std::negate{});
     for (Warp* warp : warps_) {
@@ -100,17 +103,17 @@ class Multiply {
       }
       const int first_row = warp->index % kWarpsPerWarpgroup * kWarpRows;
       multiply_add(own,
-                   at_.a_is_in_registers ? read_fragment(own, at_.format, at_.a, kWarpRows)
-                                         : fetch(at_.a, at_.transposes_a, first_row, kWarpRows),
+                   at_.a_is_in_registers
+                       ? read_fragment(own, at_.a_format, at_.a, kWarpRows)
+                       : fetch(at_.a_format, at_.a, at_.transposes_a, first_row, kWarpRows),
                    b, accumulates ? std::optional<std::size_t>{0} : std::nullopt);
     }
   }
 
  private:
   /// `count` lines along M or N. The result has a row of them for each k.
-  [[nodiscard]] std::vector<float> fetch(std::size_t source, std::size_t transposes, int first,
-                                         int count) const {
-    const OperandFormat& format = at_.format;
+  [[nodiscard]] std::vector<float> fetch(const OperandFormat& format, std::size_t source,
+                                         std::size_t transposes, int first, int count) const {
     const bool is_transposed = format.bytes == 2 && step_.word(transposes, 0) != 0;
     const Descriptor descriptor{step_.source(source)[0], is_transposed};
     Accessor reader = async_access(step_, 0, multiplier_of(step_.warp),
@@ -124,12 +127,12 @@ class Multiply {
             locate(step_, 0, Space::shared, descriptor.address_of(first + mn, k, format.bytes),
                    kCoreRowBytes, 1);
         record(step_, 0, row, reader);
+        std::array<std::uint32_t, kCoreRowBytes / 4> words{};
+        std::memcpy(words.data(), row.data, kCoreRowBytes);
         for (int i = 0; i < per_row; ++i) {
-          const auto byte = [&](int which) {
-            return static_cast<Bits>(row.data[i * format.bytes + which]);
-          };
+          const int byte = i * format.bytes;
           values[k * count + mn + i * (is_transposed ? 1 : count)] =
-              format.value(byte(0) | byte(format.bytes - 1) << 8);
+              format.value(words[byte / 4] >> byte % 4 * 8);
         }
       }
     }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/tile/cluster_reduction.hpp>
 #include <ptxgen/tile/epilogue.hpp>
 #include <ptxgen/tile/reduction.hpp>
 
@@ -14,50 +16,93 @@ namespace ptxgen::gemm_detail {
 /// Throws unless this release has a kernel for the problem on `arch`.
 void check_problem(const GemmProblem& problem, Arch arch);
 
-/// The row-major problem that the kernel runs: for a column-major one, Dᵀ = op(B)ᵀ · op(A)ᵀ.
-[[nodiscard]] GemmProblem kernel_view(const GemmProblem& problem);
-
 [[nodiscard]] std::string kernel_name(const GemmProblem& problem);
+
+/// Differs for any two products that need different kernels. It runs the epilogue, whose
+/// instructions are part of it.
+[[nodiscard]] std::string kernel_key(const GemmProblem& problem, const GemmEpilogue& epilogue,
+                                     Arch arch);
+
+[[nodiscard]] DType dtype_of(const GemmProblem& problem, const EpilogueInput& input);
+
+/// What multiplies.
+enum class Core {
+  warpgroup,  ///< wgmma
+  warp,       ///< mma.sync
+  thread,     ///< fma
+};
+
+/// The target for which a config's kernel is written, given the richest that may be used.
+[[nodiscard]] Arch target_of(GemmLoads loads, Arch arch);
+[[nodiscard]] Core core_of(const GemmProblem& problem, Arch target);
+
+/// The most columns that a tile can have in a kernel's view.
+[[nodiscard]] inline int widest_tile(DType dtype) {
+  return size_of(dtype) == 2 ? tile::kWidestTile : tile::kLargestTile;
+}
+
+/// The product as a kernel sees it: its rows belong to `a`, and its columns to `b`.
+struct View {
+  struct Side {
+    GemmOperand operand;
+    DType dtype;
+    tile::Major major;  ///< As the caller stores it.
+    std::int64_t extent;
+  };
+
+  View(const GemmProblem& problem, bool is_swapped);
+
+  bool swapped;  ///< Neighbours in a kernel's column, and not in its row, are neighbours in D.
+  Side a;
+  Side b;
+};
+
+/// The config with tile and cluster as the kernel's view has them.
+[[nodiscard]] GemmConfig as_seen(GemmConfig config);
+
+/// Those of A and B, for such a config.
+[[nodiscard]] std::array<tile::OperandTile, 2> tiles_in_ring(const View& view,
+                                                             const GemmConfig& seen, Core core);
 
 /// Why no kernel can have this config, if none can.
 [[nodiscard]] std::optional<Error> config_fault(const GemmProblem& problem,
-                                                const GemmConfig& config, int shared_limit);
+                                                const GemmConfig& config, Arch arch);
 
-/// The part of that check that concerns `schedule` and `splits`.
+/// The part of that check that concerns `schedule`, `splits` and `reduction`.
 [[nodiscard]] std::optional<Error> schedule_fault(const GemmConfig& config);
 
 /// A kernel's threads, registers and shared memory. A and B are those of the kernel's view.
 struct GemmBlueprint {
-  GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, int shared_limit);
+  GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch);
 
+  [[nodiscard]] bool uses_tma() const { return target == Arch::sm_90a; }
+
+  /// Whether an operand must be transposed in a copy before the kernel can load it.
+  [[nodiscard]] bool needs_transposing(const View::Side& side) const;
+
+  /// The 32-bit registers that a thread's sums take.
+  [[nodiscard]] int sum_registers() const { return sums.registers() * size_of(sum_type) / 4; }
+
+  /// The same, with those that multiplying needs.
+  [[nodiscard]] int registers_needed() const;
+
+  View view;
+  Arch target;
+  GemmLoads loads;
+  Core core;
+  DType sum_type;
   tile::TeamShape team;
   tile::AccumulatorShape sums;
+  /// Accurate FP8 multiplies this many columns at a time into registers of their own. Else it is 0.
+  int partial_columns = 0;
   tile::SharedPlan memory;
   tile::RingPlan ring;
   tile::StagedTile a;
   tile::StagedTile b;
-  tile::StagingPlan staging;
+  bool a_in_registers;  ///< wgmma cannot transpose tf32, but the loads to registers can.
+  std::optional<tile::ClusterReduction::Plan> cluster_sums{};
+  std::optional<tile::StagingPlan> staging{};  ///< Without it, threads store their own sums.
 };
-
-/// A problem cut into tiles the size of a cluster's, and those into K steps.
-struct Tiling {
-  Tiling(const GemmProblem& problem, const GemmConfig& config);
-
-  [[nodiscard]] std::int64_t tiles() const { return grid.rows * grid.columns; }
-  [[nodiscard]] bool is_within_limit() const { return tiles() <= tile::kMaxSteps / tile_steps; }
-
-  tile::TileGrid grid;
-  std::int64_t tile_steps;  ///< At least 1: with K = 0, tiles must still be visited.
-};
-
-/// Deals a problem whose output is not empty to the clusters that fit on `sm_count` SMs.
-[[nodiscard]] tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config,
-                                              int sm_count);
-
-/// Every workspace starts with this many bytes of counters, whichever plan uses it.
-inline constexpr std::size_t kWorkspaceCounterBytes = std::size_t{256} << 10;
-
-[[nodiscard]] std::size_t workspace_bytes(const tile::ReductionNeeds& needs);
 
 inline constexpr std::size_t kTensorMapBytes = 128;
 inline constexpr std::size_t kTensorMapAlignment = 64;

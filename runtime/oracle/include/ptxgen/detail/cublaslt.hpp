@@ -14,7 +14,8 @@ class CublasLt {
 
   explicit CublasLt(const Device& device);
 
-  /// D = op(A) · op(B) with f32 sums, by any of the algorithms that the heuristic suggests.
+  /// D = op(A) · op(B) with sums in f32 or f64, by any of the algorithms that the heuristic
+  /// suggests.
   class Product {
    public:
     /// 0 if cuBLASLt refuses the case.
@@ -31,9 +32,17 @@ class CublasLt {
     std::shared_ptr<const Plan> plan_;
   };
 
-  /// D is packed, and has type `output`.
+  /// The epilogues that it has too. The bias runs along D's lines.
+  struct Fusion {
+    DeviceSpan bias{};
+    bool has_relu = false;
+    bool has_gelu = false;
+  };
+
+  /// D is packed, and there are no scales.
   [[nodiscard]] Product plan(const GemmProblem& problem, const MatrixOperand& a,
-                             const MatrixOperand& b, DType output, int most_algorithms) const;
+                             const MatrixOperand& b, int most_algorithms,
+                             const std::optional<Fusion>& fusion = {}) const;
 
  private:
   struct Session;

@@ -5,14 +5,17 @@
 
 namespace ptxgen::detail {
 
-/// The smallest leading dimension that the kernels take for lines of this length.
+/// The smallest leading dimension that keeps lines of this length aligned to 16 bytes.
 [[nodiscard]] std::int64_t aligned_ld(DType dtype, std::int64_t length);
 
-/// A problem's matrices on the host, for tests and for the command.
+/// A problem's matrices on the host, for tests and for the command. A batch's members follow one
+/// another as further lines.
 struct HostGemm {
   HostMatrix a;
   HostMatrix b;
   HostMatrix c;
+  std::vector<HostMatrix> scales{};  ///< Of A and B, if those are per row.
+  std::vector<HostMatrix> inputs{};  ///< Of the epilogue.
 
   struct LeadingDimensions {
     std::optional<std::int64_t> a{};
@@ -22,13 +25,19 @@ struct HostGemm {
 
   /// Normal random values, with NaN between the lines. A leading dimension that is left out is
   /// aligned_ld().
-  HostGemm(const GemmProblem& problem, const LeadingDimensions& lds, std::uint64_t seed);
+  HostGemm(const GemmProblem& problem, const LeadingDimensions& lds, std::uint64_t seed,
+           const GemmEpilogue& epilogue = {});
 };
 
-/// The same on a device, each matrix in a buffer that ends with its last element.
+/// Throws `out_of_memory` if the matrices are larger than the device's memory.
+void check_fits(const GemmProblem& problem, const HostGemm::LeadingDimensions& lds,
+                const DeviceInfo& device);
+
+/// A HostGemm on a device, each matrix in a buffer that ends with its last element.
 class DeviceGemm {
  public:
-  DeviceGemm(const Device& device, const HostGemm& host);
+  /// A, B and C start so many elements after an aligned address.
+  DeviceGemm(const Device& device, const HostGemm& host, const std::array<int, 3>& offsets = {});
 
   /// The arguments for a launch that replaces C.
   [[nodiscard]] GemmArgs args(double alpha = 1, double beta = 0) const;
@@ -37,12 +46,8 @@ class DeviceGemm {
 
  private:
   Device device_;
-  Buffer a_;
-  Buffer b_;
-  Buffer c_;
-  std::int64_t lda_;
-  std::int64_t ldb_;
-  std::int64_t ldc_;
+  std::vector<Buffer> buffers_;
+  GemmArgs args_;
   DType c_dtype_;
   StoredShape c_shape_;
 };

@@ -26,7 +26,6 @@ class HostMatrix {
   [[nodiscard]] double get(std::int64_t line, std::int64_t index) const;
   void set(std::int64_t line, std::int64_t index, double value);
 
-  /// All of one line at once, which is much faster.
   void get_line(std::int64_t line, std::span<double> values) const;
 
   void fill(double value);
@@ -47,6 +46,7 @@ class HostMatrix {
   int element_bytes_ = 0;
   StoredShape shape_;
   std::int64_t ld_ = 0;
+  const std::vector<float>* values_ = nullptr;  ///< By their bits, for types of up to 16.
   std::vector<std::byte> bytes_;
 };
 

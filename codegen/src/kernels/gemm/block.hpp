@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+
+#include <ptxgen/detail/gemm/blueprint.hpp>
+
+#include "kernels/gemm/arguments.hpp"
+#include "kernels/gemm/sums.hpp"
+
+namespace ptxgen::gemm_detail {
+
+/// Where a block's tile lies.
+struct TilePlace {
+  ptx::Coordinates origin;
+  /// TMA is slow to fill lines outside a matrix, so a tile that overhangs may have been moved
+  /// inwards. What lies before this corner then belongs to its neighbour.
+  ptx::Coordinates first;
+  std::optional<ptx::Val<ptx::u32>> member;  ///< Of the batch.
+};
+
+/// What both roles work with.
+struct Block {
+  const GemmProblem& problem;
+  const GemmBlueprint& plan;
+  const ptx::StructParam& operands;
+  const tile::Team& team;
+  const tile::Ring& ring;
+  const tile::WorkIterator& work;
+
+  [[nodiscard]] ptx::Val<ptx::u32> word(std::size_t offset) const {
+    return operands.field<ptx::u32>(offset);
+  }
+  [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
+};
+
+struct OperandMaps {
+  ptx::Val<ptx::u64> a;
+  ptx::Val<ptx::u64> b;
+};
+
+/// The producer warpgroup's part, with TMA if there are maps.
+void load_tiles(const Block& block, const std::optional<OperandMaps>& maps);
+
+/// For one thread, while the kernel before this one is still running.
+void prefetch_first_steps(const Block& block, const OperandMaps& maps);
+
+/// A consumer's K loop.
+class Products {
+ public:
+  Products() = default;
+  Products(const Products&) = delete;
+  Products& operator=(const Products&) = delete;
+  virtual ~Products() = default;
+
+  [[nodiscard]] virtual const Sums& sums() const = 0;
+
+  /// Sets the sums to the product over the segment's K steps, and releases their stages.
+  virtual void multiply(const tile::Segment& segment) const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Products> warpgroup_products(const Block& block);
+[[nodiscard]] std::unique_ptr<Products> warp_products(const Block& block);
+[[nodiscard]] std::unique_ptr<Products> thread_products(const Block& block);
+
+/// Leaves a part of a tile for the reduction kernel.
+void store_part(const Block& block, const Sums& sums, const TilePlace& place,
+                const ptx::Val<ptx::u32>& part);
+
+}  // namespace ptxgen::gemm_detail

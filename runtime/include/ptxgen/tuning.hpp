@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ptxgen/device.hpp>
+
+namespace ptxgen {
+
+/// The configs that `ptxgen tune` found fastest on one model of GPU.
+struct Tuning {
+  /// A problem and a config, as to_string() writes them.
+  struct Entry {
+    std::string kind{};  ///< `gemm` or `decode`.
+    std::string problem{};
+    std::string config{};
+    double microseconds = 0;
+  };
+
+  std::string gpu{};
+  int sm_count = 0;
+  std::vector<Entry> entries{};
+
+  /// Throws, naming the file and the cause, unless it is a tuning file that this release can read.
+  [[nodiscard]] static Tuning read(const std::filesystem::path& path);
+
+  /// The file appears whole or not at all.
+  void write(const std::filesystem::path& path) const;
+
+  /// Replaces any entry for the same problem.
+  void add(const Entry& entry);
+
+  /// Why it does not apply to the device, if it does not.
+  [[nodiscard]] std::optional<std::string> mismatch(const DeviceInfo& device) const;
+};
+
+/// From now on, what is prepared on this device with no config of the caller's gets the tuned one,
+/// if there is one and the options allow it. A tuning for another GPU is ignored, and the result
+/// then says so.
+[[nodiscard]] std::optional<std::string> use_tuning(const Device& device, const Tuning& tuning);
+
+}  // namespace ptxgen

@@ -1,0 +1,100 @@
+#include "tuned.hpp"
+
+#include <map>
+#include <mutex>
+
+#include <ptxgen/detail/backend.hpp>
+#include <ptxgen/support/text.hpp>
+#include <ptxgen/tuning.hpp>
+
+namespace ptxgen {
+namespace {
+
+/// A device's tuned configs. A problem's text starts with M and an `x`.
+class Table {
+ public:
+  void add(const Tuning& tuning) {
+    const std::lock_guard lock{mutex_};
+    for (const Tuning::Entry& entry : tuning.entries) {
+      if (const auto m = parse_integer(entry.problem.substr(0, entry.problem.find('x'))))
+        configs_[key_of(entry.kind, entry.problem)][*m] = entry.config;
+    }
+    ++generation_;
+  }
+
+  template <class Problem>
+  std::optional<std::string> find(std::string_view kind, const Problem& problem,
+                                  std::int64_t lowest_m) {
+    if (generation_ == 0) return std::nullopt;
+    const std::lock_guard lock{mutex_};
+    const auto by_m = configs_.find(key_of(kind, to_string(problem)));
+    if (by_m == configs_.end()) return std::nullopt;
+    const auto found = by_m->second.lower_bound(problem.m);
+    return found != by_m->second.end() && found->first >= lowest_m ? std::optional{found->second}
+                                                                   : std::nullopt;
+  }
+
+  [[nodiscard]] int generation() const { return generation_; }
+
+ private:
+  static std::string key_of(std::string_view kind, std::string_view problem) {
+    return std::string{kind}.append(problem.substr(std::min(problem.find('x'), problem.size())));
+  }
+
+  std::mutex mutex_;
+  std::map<std::string, std::map<std::int64_t, std::string, std::greater<>>> configs_;
+  std::atomic<int> generation_ = 0;
+};
+
+/// A tuned config that the options rule out is no error.
+template <class Plan>
+std::optional<std::invoke_result_t<Plan>> if_allowed(const Plan& plan) {
+  try {
+    return plan();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> use_tuning(const Device& device, const Tuning& tuning) {
+  if (const auto reason = tuning.mismatch(device.info())) return *reason + ", so it is ignored";
+  device.backend().state<Table>().add(tuning);
+  return std::nullopt;
+}
+
+GemmPlan detail::tuned_or_planned(const Device& device, const GemmProblem& problem,
+                                  std::int64_t lowest_m, const GemmOptions& options) {
+  const auto config = device.backend().state<Table>().find("gemm", problem, lowest_m);
+  if (config && options.config == GemmChoices{} && !options.sm_count) {
+    GemmOptions tuned = options;
+    const auto plan = if_allowed([&] {
+      tuned.config = exactly(parse_gemm_config(*config));
+      return plan_gemm(problem, device.info(), tuned);
+    });
+    if (plan) return *plan;
+  }
+  return plan_gemm(problem, device.info(), options);
+}
+
+DecodePlan detail::tuned_or_planned(const Device& device, const DecodeProblem& problem,
+                                    const DecodeOptions& options) {
+  const auto config = device.backend().state<Table>().find("decode", problem, problem.m);
+  if (config && options.config == DecodeChoices{} && !options.sm_count &&
+      !options.batch_invariant) {
+    DecodeOptions tuned = options;
+    const auto plan = if_allowed([&] {
+      tuned.config = parse_decode_choices(*config);
+      return plan_decode(problem, device.info(), tuned);
+    });
+    if (plan) return *plan;
+  }
+  return plan_decode(problem, device.info(), options);
+}
+
+int detail::tuning_generation(const Device& device) {
+  return device.backend().state<Table>().generation();
+}
+
+}  // namespace ptxgen

@@ -1,0 +1,71 @@
+#include <ptxgen/tuning.hpp>
+
+#include <ptxgen/decode.hpp>
+#include <ptxgen/detail/files.hpp>
+#include <ptxgen/gemm.hpp>
+
+#include "support/checks.hpp"
+#include "support/process.hpp"
+#include "support/recording_backend.hpp"
+
+namespace ptxgen::test {
+namespace {
+
+constexpr const char* kReleased = "tests/data/tuning_v1.json";
+constexpr GemmProblem kProblem{200, 512, 4096};
+constexpr const char* kConfig =
+    "tile=64x24x32,stages=3,consumers=1,cluster=1x1,schedule=split_k,splits=2";
+
+TEST_CASE_FIXTURE(RecordingDevice,
+                  "a tuning file of version 1 decides the configs of its problems") {
+  CHECK_FALSE(use_tuning(device, Tuning::read(kReleased)));
+  CHECK(to_string(Gemm{device, kProblem}.plan().config) == kConfig);
+  CHECK(to_string(Gemm{device, {256, 512, 4096}, {.min_m = 1}}.plan(199).config) == kConfig);
+  CHECK(Decode{device, {16, 512, 4096}}.plan().config.stages == 5);
+
+  SUBCASE("and no others, nor any that the caller's options rule out") {
+    CHECK(to_string(Gemm{device, {201, 512, 4096}}.plan().config) != kConfig);
+    CHECK(to_string(Gemm{device, {200, 512, 4096, DType::f16}}.plan().config) != kConfig);
+    CHECK(Gemm{device, kProblem, {.max_workspace_bytes = 0}}.plan().workspace_bytes == 0);
+    CHECK(Gemm{device, kProblem, {.config = {.stages = 2}}}.plan().config.stages == 2);
+  }
+}
+
+TEST_CASE_FIXTURE(RecordingDevice, "a tuning for another GPU is ignored, with a note") {
+  Tuning tuning = Tuning::read(kReleased);
+  tuning.gpu = "NVIDIA A100";
+  CHECK_CONTAINS(use_tuning(device, tuning).value_or(""), "is for NVIDIA A100 with 132 SMs");
+  CHECK(to_string(Gemm{device, kProblem}.plan().config) != kConfig);
+}
+
+TEST_CASE("a tuning file keeps any text, and a bad one is refused by name") {
+  const ScratchFolder folder;
+  const std::string path = folder / "tuning.json";
+  Tuning tuning{"a \"GPU\"\n", 7};
+  tuning.add({"gemm", "1x1x1", "stages=2", 1});
+  tuning.add({"gemm", "1x1x1", "stages=3", 2});
+  tuning.write(path);
+  const std::string text = detail::read_file(path, 1 << 20);
+  const auto read = [&](const std::string& content) {
+    detail::write_file(path, content);
+    return Tuning::read(path);
+  };
+  const Tuning again = read("\xef\xbb\xbf" + text + "\r\n");
+  CHECK(again.gpu == tuning.gpu);
+  REQUIRE(again.entries.size() == 1);
+  CHECK(again.entries[0].config == "stages=3");
+
+  const auto changed = [&](std::string_view from, std::string_view to) {
+    return std::string{text}.replace(text.find(from), from.size(), to);
+  };
+  CHECK_REFUSED("tuning.json: its version is 2", read(changed("\"version\": 1", "\"version\": 2")));
+  CHECK_REFUSED("tuning.json: stages is 'x'", read(changed("stages=3", "stages=x")));
+  CHECK_REFUSED("'gpu' not found", read(changed("gpu", "cpu")));
+  CHECK_REFUSED("it is no tuning file", read("[]"));
+  CHECK_REFUSED("nested more than", read(std::string(100000, '[')));
+  for (std::size_t size = 0; size + 1 < text.size(); size += 7)
+    CHECK_REFUSED("tuning.json: ", read(text.substr(0, size)));
+}
+
+}  // namespace
+}  // namespace ptxgen::test

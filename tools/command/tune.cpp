@@ -1,0 +1,145 @@
+// `tune`: times the planner's best candidates, and keeps the fastest whose result is right.
+
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/tuning.hpp>
+
+#include "bench/decode_bench.hpp"
+#include "bench/gemm_bench.hpp"
+#include "command/decode_options.hpp"
+#include "command/devices.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+constexpr int kUsualCandidates = 16;
+constexpr int kMostCandidates = 1000;
+
+int candidate_count(const Options& options) {
+  const int count = options.candidates.value_or(kUsualCandidates);
+  require(count >= 1 && count <= kMostCandidates, "--candidates is {}, but must be 1 to {}", count,
+          kMostCandidates);
+  return count;
+}
+
+class Tuner {
+ public:
+  /// An existing file is added to.
+  Tuner(const Options& options, std::size_t problems)
+      : count{candidate_count(options)},
+        device{open_gpu(options, Arch::sm_80)},
+        path_{options.output.empty() ? "ptxgen-tuning.json" : options.output},
+        tuning_{std::filesystem::is_regular_file(path_)
+                    ? Tuning::read(path_)
+                    : Tuning{device.info().name, device.info().sm_count}},
+        progress_{std::in_place, problems * count} {
+    if (const auto reason = tuning_.mismatch(device.info()))
+      fail(ErrorCode::invalid_argument, "{}: {}; name another file with -o", path_, *reason);
+  }
+
+  /// `measure` gives a plan's time, or nothing if its result is wrong. The file is written after
+  /// each problem, so an interrupted run keeps what it has found.
+  template <class Plan, class Measure>
+  void tune(const std::string& kind, const std::vector<Plan>& plans, const Measure& measure) {
+    Tuning::Entry best{kind, to_string(plans.front().problem), "", HUGE_VAL};
+    Json planned_us;
+    int wrong = 0;
+    for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+      if (progress_) progress_->begin(best.problem);
+      if (i >= plans.size()) continue;
+      const std::optional<double> us = measure(plans[i]);
+      wrong += us ? 0 : 1;
+      if (us && i == 0) planned_us = rounded(*us, 2);
+      if (us && *us < best.microseconds)
+        best = {kind, best.problem, to_string(plans[i].config), rounded(*us, 2)};
+    }
+    has_wrong_result_ |= wrong != 0;
+    rows_.push_back({{"problem", best.problem},
+                     {"planned_us", planned_us},
+                     {"tuned_us", best.config.empty() ? Json{} : Json(best.microseconds)},
+                     {"wrong_results", wrong},
+                     {"config", text_or_null(best.config)}});
+    if (best.config.empty()) return;
+    tuning_.add(best);
+    tuning_.write(path_);
+  }
+
+  ExitStatus finish(bool as_json) {
+    progress_.reset();
+    print_report({{"device", device.info().name}, {"file", path_}, {"rows", rows_}}, as_json);
+    return has_wrong_result_ ? ExitStatus::wrong_result : ExitStatus::done;
+  }
+
+  const int count;
+  const Device device;
+
+ private:
+  std::string path_;
+  Tuning tuning_;
+  std::optional<Progress> progress_;
+  Json rows_ = Json::array();
+  bool has_wrong_result_ = false;
+};
+
+oracle::GemmOracle best_oracle(const Device& device) {
+  try {
+    return oracle::GemmOracle{device};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    return oracle::GemmOracle{device, oracle::Reference::cpu};
+  }
+}
+
+}  // namespace
+
+ExitStatus tune_gemm_command(const Options& options) {
+  const Suite suite = options.problems();
+  GemmOptions chosen = options.gemm_options();
+  Tuner tuner{options, suite.rows.size()};
+  const Device& device = tuner.device;
+  oracle::GemmOracle judge = best_oracle(device);
+  for (const SuiteRow& row : suite.rows) {
+    const auto plans =
+        gemm_candidates(row.problem, device.info(), options.gemm_options(), tuner.count);
+    const GemmBench bench{device, row.problem};
+    tuner.tune("gemm", plans, [&](const GemmPlan& plan) -> std::optional<double> {
+      chosen.config = exactly(plan.config);
+      const Gemm gemm{device, row.problem, chosen};
+      const Workspace workspace{device, gemm.workspace_bytes()};
+      const GemmArgs args = bench.args(0, workspace);
+      device.fill(args.d, 0xff, args.d.size().value_or(0), args.stream);
+      if (!judge.check(gemm, args).passed()) return std::nullopt;
+      return median_times(std::array{bench.replay(gemm, workspace)}).front();
+    });
+  }
+  return tuner.finish(options.json);
+}
+
+ExitStatus tune_decode_command(const Options& options) {
+  require(!options.batch_invariant,
+          "--batch-invariant fixes the order of the sums, so it takes no tuning");
+  const Suite suite = decode_suite_of(options);
+  DecodeOptions chosen = decode_options_of(options);
+  std::size_t problems = 0;
+  for (const SuiteRow& row : suite.rows) problems += token_counts(row, options).size();
+  Tuner tuner{options, problems};
+  for (const SuiteRow& row : suite.rows) {
+    Options sized = options;
+    sized.n = row.problem.n;
+    sized.k = row.problem.k;
+    const QuantizedLayer layer = layer_of(sized);
+    const DecodeBench bench{tuner.device, layer, parse_dtype(options.activations)};
+    for (const std::int64_t m : token_counts(row, options)) {
+      require(m >= 1, "m is {}, so there is nothing to time", m);
+      const DecodeProblem problem = bench.problem(m, output_type_of(options));
+      const auto plans =
+          decode_candidates(problem, tuner.device.info(), decode_options_of(options));
+      tuner.tune("decode", plans, [&](const DecodePlan& plan) {
+        chosen.config = exactly(plan.config);
+        return bench.time({tuner.device, problem, chosen}, chosen, false).us;
+      });
+    }
+  }
+  return tuner.finish(options.json);
+}
+
+}  // namespace ptxgen::tools
