@@ -56,6 +56,11 @@ ptxgen_add_layer(codegen
   src/tile/work.cpp
   src/tile/work_iterator.cpp
   src/kernels/lcg.cpp
+  src/kernels/burn/planner.cpp
+  src/kernels/burn/product.cpp
+  src/kernels/burn/profiles.cpp
+  src/kernels/burn/witness.cpp
+  src/kernels/burn/words.cpp
   src/kernels/decode/activations.cpp
   src/kernels/decode/blueprint.cpp
   src/kernels/decode/config.cpp

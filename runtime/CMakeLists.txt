@@ -14,5 +14,6 @@ ptxgen_add_layer(runtime
 target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(oracle)
+add_subdirectory(burn)
 add_subdirectory(sim)
 add_subdirectory(checkpoint)

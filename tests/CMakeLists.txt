@@ -80,11 +80,18 @@ ptxgen_add_suite(tools
   LIBRARIES ptxgen_tools)
 add_dependencies(tools_tests ptxgen)
 
+ptxgen_add_suite(burn
+  SOURCES support/main.cpp burn/command_test.cpp burn/plan_test.cpp burn/report_test.cpp burn/run_test.cpp
+  LIBRARIES ptxgen_tools)
+target_include_directories(burn_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/burn/src)
+add_dependencies(burn_tests ptxgen)
+
 ptxgen_add_suite(sim
   SOURCES
     support/main.cpp
     sim/clock_test.cpp
     sim/conformance_test.cpp
+    sim/e2m1_test.cpp
     sim/everyday_test.cpp
     sim/findings_test.cpp
     sim/mutation_test.cpp
@@ -110,6 +117,7 @@ ptxgen_add_suite(simulated SOURCES sim/main.cpp LIBRARIES ptxgen_device_tests pt
 ptxgen_add_suite(gpu
   SOURCES
     gpu/main.cpp
+    gpu/burn_test.cpp
     gpu/command_test.cpp
     gpu/conformance_test.cpp
     gpu/jit_test.cpp

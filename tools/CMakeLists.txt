@@ -8,6 +8,11 @@ add_library(ptxgen_tools STATIC
   command/bench_chart.cpp
   command/bench_decode.cpp
   command/bench_launch.cpp
+  command/burn.cpp
+  command/burn_chart.cpp
+  command/burn_metrics.cpp
+  command/burn_options.cpp
+  command/burn_report.cpp
   command/check.cpp
   command/decode.cpp
   command/decode_options.cpp
@@ -28,10 +33,14 @@ add_library(ptxgen_tools STATIC
   formats/svg.cpp
   formats/unicode.cpp)
 target_include_directories(ptxgen_tools PUBLIC .)
-target_link_libraries(ptxgen_tools PUBLIC ptxgen::checkpoint ptxgen::oracle ptxgen::sim ptxgen_support nlohmann_json::nlohmann_json)
+target_link_libraries(ptxgen_tools PUBLIC ptxgen::burn ptxgen::checkpoint ptxgen::oracle ptxgen::sim ptxgen_support nlohmann_json::nlohmann_json)
 target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
 ptxgen_configure(ptxgen_tools)
 
 add_executable(ptxgen command/main.cpp)
 target_link_libraries(ptxgen PRIVATE ptxgen_tools CLI11::CLI11)
 ptxgen_configure(ptxgen)
+
+# Under this name, the command is `ptxgen burn`.
+add_custom_command(TARGET ptxgen POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ptxgen $<TARGET_FILE_DIR:ptxgen>/ptxgen-burn)

@@ -24,7 +24,7 @@ TEST_CASE("the simulator gives the bits that an H100 gave") {
   }
 }
 
-TEST_CASE("the conformance cases leave no row of the table out") {
+TEST_CASE("the conformance cases leave out no row of the table that an H100 can run") {
   std::set<const isa::Form*> tried;
   InstructionChecker checker{Arch::sm_90a};
   for (const Case& each : all_cases()) {
@@ -35,7 +35,9 @@ TEST_CASE("the conformance cases leave no row of the table out") {
       }
     }
   }
-  for (const isa::Form& form : isa::forms()) CHECK_MESSAGE(tried.contains(&form), form.pattern);
+  for (const isa::Form& form : isa::forms()) {
+    if (can_run(Arch::sm_90a, form.needs.arch)) CHECK_MESSAGE(tried.contains(&form), form.pattern);
+  }
 }
 
 }  // namespace

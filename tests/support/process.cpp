@@ -61,10 +61,25 @@ Outcome run_program(const std::vector<std::string>& arguments) {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("out"), folder.read("err")};
 }
 
-Outcome run_built(std::string_view program, std::string_view line) {
-  std::vector<std::string> arguments{fs::read_symlink("/proc/self/exe").parent_path() / program};
+namespace {
+
+Outcome run_after(std::vector<std::string> arguments, std::string_view program,
+                  std::string_view line) {
+  arguments.push_back(fs::read_symlink("/proc/self/exe").parent_path() / program);
   for (const std::string_view word : split(line, " ")) arguments.emplace_back(word);
   return run_program(arguments);
+}
+
+}  // namespace
+
+Outcome run_built(std::string_view program, std::string_view line) {
+  return run_after({}, program, line);
+}
+
+Outcome interrupt_ptxgen(std::string_view signal, std::string_view line) {
+  return run_after(
+      {"/usr/bin/env", "timeout", "--preserve-status", "-k", "10", "-s", std::string{signal}, "1"},
+      "ptxgen", line);
 }
 
 Outcome assemble(std::string_view ptx, Arch arch) {

@@ -38,6 +38,9 @@ struct Outcome {
 [[nodiscard]] Outcome run_built(std::string_view program, std::string_view line);
 [[nodiscard]] inline Outcome run_ptxgen(std::string_view line) { return run_built("ptxgen", line); }
 
+/// Sends the command a signal such as `INT` after a second, and kills it ten seconds later.
+[[nodiscard]] Outcome interrupt_ptxgen(std::string_view signal, std::string_view line);
+
 /// Assembles PTX with ptxas, for the nearest target that ptxas still knows.
 [[nodiscard]] Outcome assemble(std::string_view ptx, Arch arch);
 

@@ -4,7 +4,13 @@
 
 namespace ptxgen::tools {
 
-enum class ExitStatus { done = 0, could_not_run = 1, bad_input = 2, wrong_result = 3 };
+enum class ExitStatus {
+  done = 0,
+  could_not_run = 1,
+  bad_input = 2,
+  wrong_result = 3,
+  degraded = 4
+};
 
 inline ExitStatus exit_status_of(const Error& error) {
   const bool is_input =
@@ -30,6 +36,8 @@ ExitStatus bench_decode_command(const Options& options);
 ExitStatus bench_launch_command(const Options& options);
 ExitStatus tune_gemm_command(const Options& options);
 ExitStatus tune_decode_command(const Options& options);
+ExitStatus emit_burn_command(const Options& options);
+ExitStatus burn_command(const Options& options);
 ExitStatus pack_command(const Options& options);
 ExitStatus check_command(const Options& options);
 ExitStatus info_command(const Options& options);

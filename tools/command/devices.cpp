@@ -10,18 +10,6 @@
 namespace ptxgen::tools {
 namespace {
 
-int ordinal_of(const std::string& device) {
-  constexpr std::string_view kPrefix = "cuda:";
-  const std::string name = lower_case(device);
-  if (name.empty() || name == "cuda") return 0;
-  require(name != "sim", "device is sim, but this command needs a GPU");
-  const std::int64_t ordinal =
-      name.starts_with(kPrefix) ? parse_integer(name.substr(kPrefix.size())).value_or(-1) : -1;
-  require(ordinal >= 0 && std::in_range<int>(ordinal), "device is '{}', but must look like cuda:0",
-          printable(device));
-  return static_cast<int>(ordinal);
-}
-
 bool has_simulator_flags(const Options& options) {
   return options.resident || options.max_instructions || !options.trace.empty();
 }
@@ -55,6 +43,18 @@ Json describe(const sim::Remark& remark) {
 }
 
 }  // namespace
+
+int ordinal_of(const std::string& device) {
+  constexpr std::string_view kPrefix = "cuda:";
+  const std::string name = lower_case(device);
+  if (name.empty() || name == "cuda") return 0;
+  require(name != "sim", "device is sim, but this command needs a GPU");
+  const std::int64_t ordinal =
+      name.starts_with(kPrefix) ? parse_integer(name.substr(kPrefix.size())).value_or(-1) : -1;
+  require(ordinal >= 0 && std::in_range<int>(ordinal), "device is '{}', but must look like cuda:0",
+          printable(device));
+  return static_cast<int>(ordinal);
+}
 
 bool chooses_simulator(const Options& options) {
   if (!options.device.empty()) return lower_case(options.device) == "sim";

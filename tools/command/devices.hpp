@@ -8,6 +8,9 @@
 /// The device that `--device` and the simulator's flags ask for.
 namespace ptxgen::tools {
 
+/// Of a GPU that is named as in `cuda:0`.
+[[nodiscard]] int ordinal_of(const std::string& device);
+
 /// Where no device is named and there is no GPU, it says so on standard error.
 [[nodiscard]] bool chooses_simulator(const Options& options);
 

@@ -2,7 +2,9 @@
 #include <functional>
 
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/kernels/lcg.hpp>
+#include <ptxgen/support/fail.hpp>
 
 #include "command/commands.hpp"
 #include "command/decode_options.hpp"
@@ -85,6 +87,17 @@ ExitStatus emit_gather_command(const Options& options) {
 
 ExitStatus emit_floor_command(const Options& options) {
   return deliver([&] { return generate_read_floor(options.target()); }, options);
+}
+
+ExitStatus emit_burn_command(const Options& options) {
+  const BurnProfile profile = parse_burn_profile(options.burn.profile);
+  const auto generate = [&] {
+    const std::vector<KernelSource> kernels = generate_burn(profile, options.described_device());
+    require(!options.burn.wants_check || kernels.size() > 1, "{} has no second kernel",
+            to_string(profile));
+    return options.burn.wants_check ? kernels.back() : kernels.front();
+  };
+  return deliver(generate, options);
 }
 
 ExitStatus emit_lcg_command(const Options& options) {

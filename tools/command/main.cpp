@@ -21,6 +21,7 @@ constexpr const char* kExamples = R"(Examples:
   ptxgen tune gemm -m 200 -n 5120 -k 8704 --dtype e4m3 -o tuning.json
   ptxgen pack my-gptq-model -o packed.safetensors
   ptxgen run decode -m 16 --checkpoint packed.safetensors --layer model.layers.0.mlp.down_proj
+  ptxgen burn -t 10m -m 90% --device all
   ptxgen check gemm.ptx
   ptxgen run add.ptx --device sim --grid 4 --block 256 --arg in:x.npy --arg out:y.npy:f32:1000 --arg 1000
 
@@ -34,6 +35,15 @@ constexpr const char* kArgumentForms = R"(An --arg is one of:
   zeros:BYTES                 memory that is not saved
   map:BOX:SWIZZLE:ARRAY       a tensor map, as in map:64x64:128:in:a.npy:bf16
   u32:7,f32:0.5,in:x.npy      the fields of a struct)";
+
+constexpr const char* kBurnFooter =
+    R"(Profiles: fp32_tf32, fp16_tensor, fp8_e4m3, fp8_e5m2, fp4_e2m1, fp64, lcg and memory.
+
+Examples:
+  ptxgen burn -t 10m -m 90% --device all --prometheus burn.prom
+  ptxgen burn --profile memory -m 4096
+
+Exit status: 0 OK or DEGRADED, 1 could not run or interrupted, 2 bad usage, 3 fault, 4 DEGRADED with --strict.)";
 
 class CommandLine {
  public:
@@ -50,6 +60,7 @@ class CommandLine {
     add_bench(group("bench", "Time ptxgen beside cuBLASLt, or beside the speed of memory"));
     add_tune(group("tune", "Time candidate configs, and write the best to a file"));
     add_pack(command(app_, "pack", "Pack a checkpoint's 4-bit layers for decode", pack_command));
+    add_burn(command(app_, "burn", "Load GPUs fully, and check every result", burn_command));
     command(app_, "check", "Check a PTX file and list its kernels", check_command)
         .add_option("file", options_.input, "The PTX file")
         ->required();
@@ -57,8 +68,11 @@ class CommandLine {
   }
 
   ExitStatus run(int argc, char** argv) {
+    std::vector<const char*> words{argv, argv + argc};
+    if (argc != 0 && std::filesystem::path{argv[0]}.filename() == "ptxgen-burn")
+      words.insert(words.begin() + 1, "burn");
     try {
-      app_.parse(argc, argv);
+      app_.parse(static_cast<int>(words.size()), words.data());
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? ExitStatus::done : ExitStatus::bad_input;
     }
@@ -186,6 +200,29 @@ class CommandLine {
     add_activations(pack);
   }
 
+  void add_burn(CLI::App& app) {
+    BurnFlags& burn = options_.burn;
+    app.footer(kBurnFooter)->set_version_flag("--version", "ptxgen " PTXGEN_VERSION);
+    app.add_option("-t,--seconds", burn.time, "How long, as in 90, 10m or 1h")
+        ->capture_default_str();
+    app.add_option("-m,--size-mb", burn.size, "Memory in MB, or a share of what is free, as in 90%")
+        ->capture_default_str();
+    app.add_option("--profile", burn.profiles, "Which profiles share the time; by default all")
+        ->delimiter(',');
+    app.add_option("--device", options_.device, "cuda:N, all or sim; cuda:0 by default");
+    app.add_option("--backend", burn.backend, "For the products: driver-ptx or cublaslt")
+        ->capture_default_str();
+    app.add_flag("--strict", burn.is_strict, "Exit with 4 if a GPU is DEGRADED");
+    app.add_option("--prometheus", burn.prometheus, "Keep metrics in this file");
+    app.add_option("--svg", options_.svg, "Draw a timeline");
+    CLI::Option* injection = app.add_flag("--inject-fault{bit}", burn.injection,
+                                          "Flip a bit in each profile, or with =nan make a NaN");
+    add_integer(app, "--inject-sm", burn.injected_sm, "On this SM")->needs(injection);
+    add_integer(app, "--gpus", burn.simulated_gpus, "Simulate this many GPUs");
+    add_integer(app, "--sms", options_.sms, "Simulate this many SMs");
+    app.add_option("--arch", options_.arch, "Simulate this target, as in sm_120a");
+  }
+
   void add_arch(CLI::App& app) {
     app.add_option("--arch", options_.arch, "The target, as in sm_90a");
   }
@@ -240,11 +277,14 @@ class CommandLine {
         command(emit, "gather", "Sorts activations for act-order", emit_gather_command);
     CLI::App& floor =
         command(emit, "floor", "Only reads, as a yardstick for decode", emit_floor_command);
+    CLI::App& burn = command(emit, "burn", "A profile of the burn test", emit_burn_command);
+    burn.add_option("--profile", options_.burn.profile, "Which one")->capture_default_str();
+    burn.add_flag("--check", options_.burn.wants_check, "Its second kernel, which checks memory");
     for (CLI::App* app : {&quantizer, &gather}) add_activations(*app);
-    for (CLI::App* app : {&copy, &lcg, &quantizer, &gather, &floor}) add_arch(*app);
+    for (CLI::App* app : {&burn, &copy, &lcg, &quantizer, &gather, &floor}) add_arch(*app);
     for (CLI::App* app :
          {&gemm, &reduction, &copy, &decode_command(emit, emit_decode_command, false), &lcg,
-          &quantizer, &gather, &floor}) {
+          &quantizer, &gather, &floor, &burn}) {
       app->add_option("-o,--output", options_.output, "Write the PTX to this file");
     }
   }

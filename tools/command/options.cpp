@@ -83,7 +83,7 @@ DeviceInfo Options::described_device() const {
 }
 
 void Options::check_output_paths() const {
-  for (const std::string& path : {output, csv, svg}) check_output_path(path);
+  for (const std::string& path : {output, csv, svg, burn.prometheus}) check_output_path(path);
 }
 
 void check_output_path(const std::filesystem::path& path) {

@@ -13,6 +13,22 @@
 
 namespace ptxgen::tools {
 
+struct BurnFlags {
+  std::string time = "5";
+  std::string size = "64";
+  std::vector<std::string> profiles{};
+  std::string backend = "driver-ptx";
+  std::string injection{};
+  std::optional<int> injected_sm{};
+  std::optional<int> simulated_gpus{};
+  std::string prometheus{};
+  bool is_strict = false;
+
+  // For `emit`
+  std::string profile = "fp16_tensor";
+  bool wants_check = false;
+};
+
 /// The command line, as typed. Each command takes some of these flags.
 struct Options {
   std::optional<std::int64_t> m;
@@ -71,6 +87,8 @@ struct Options {
   std::string block;
   std::optional<int> shared_bytes;
   std::vector<std::string> arguments;
+
+  BurnFlags burn;
 
   std::string input;
   std::string output;

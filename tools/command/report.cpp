@@ -104,18 +104,20 @@ Json describe(const oracle::Verdict& verdict, std::string_view name) {
           {"worst_error_over_bound", rounded(worst.share, 3)}};
 }
 
-Progress::Progress(std::size_t total) : shown_{isatty(STDERR_FILENO) != 0}, total_{total} {}
+LiveLine::LiveLine() : shown_{isatty(STDERR_FILENO) != 0} {}
 
-Progress::~Progress() {
-  if (shown_) std::fputs(kEraseLine, stderr);
+LiveLine::~LiveLine() { show(""); }
+
+void LiveLine::show(std::string_view text) const {
+  if (shown_)
+    std::fprintf(stderr, "%s%.*s", kEraseLine, static_cast<int>(text.size()), text.data());
 }
 
 void Progress::begin(std::string_view item) {
   constexpr std::size_t kBarWidth = 24;
   const std::string bar(kBarWidth * begun_ / total_, '#');
   ++begun_;
-  if (!shown_) return;
-  fmt::print(stderr, "{}[{:<{}}] {}/{} {}", kEraseLine, bar, kBarWidth, begun_, total_, item);
+  line_.show(fmt::format("[{:<{}}] {}/{} {}", bar, kBarWidth, begun_, total_, item));
 }
 
 }  // namespace ptxgen::tools

@@ -32,18 +32,29 @@ template <class Plan>
 /// Those that say how right the matrix called `name` is.
 [[nodiscard]] Json describe(const oracle::Verdict& verdict, std::string_view name);
 
-/// A line of progress on standard error, if that is a terminal. It is erased at the end.
+/// A line on standard error, if that is a terminal. It is erased at the end.
+class LiveLine {
+ public:
+  LiveLine();
+  LiveLine(const LiveLine&) = delete;
+  LiveLine& operator=(const LiveLine&) = delete;
+  ~LiveLine();
+
+  void show(std::string_view text) const;
+
+ private:
+  bool shown_;
+};
+
+/// Such a line with a bar.
 class Progress {
  public:
-  explicit Progress(std::size_t total);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  explicit Progress(std::size_t total) : total_{total} {}
 
   void begin(std::string_view item);
 
  private:
-  bool shown_;
+  LiveLine line_;
   std::size_t total_;
   std::size_t begun_ = 0;
 };

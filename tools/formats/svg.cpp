@@ -28,6 +28,12 @@ void Svg::rect(const Rect& area, std::string_view colour, std::string_view tip) 
   body_ += tip.empty() ? "/>\n" : fmt::format("><title>{}</title></rect>\n", escape(tip));
 }
 
+void Svg::line(std::span<const Point> points, std::string_view colour) {
+  body_ += fmt::format(R"(<polyline fill="none" stroke="{}" points=")", colour);
+  for (const Point& point : points) body_ += fmt::format("{:.1f},{:.1f} ", point.x, point.y);
+  body_ += "\"/>\n";
+}
+
 void Svg::text(double x, double y, std::string_view content, const Font& font) {
   constexpr std::string_view kAnchors[] = {"start", "middle", "end"};
   constexpr double kMiddleToBaseline = 0.35;

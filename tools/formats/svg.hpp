@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,11 @@ class Svg {
     double height;
   };
 
+  struct Point {
+    double x;
+    double y;
+  };
+
   enum class Anchor { start, middle, end };
 
   struct Font {
@@ -27,6 +33,8 @@ class Svg {
 
   /// `tip` shows when the pointer rests on it.
   void rect(const Rect& area, std::string_view colour, std::string_view tip = {});
+
+  void line(std::span<const Point> points, std::string_view colour);
 
   /// `y` is the height of the middle of the text.
   void text(double x, double y, std::string_view content, const Font& font);

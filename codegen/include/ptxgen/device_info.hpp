@@ -16,6 +16,7 @@ struct DeviceInfo {
   std::size_t l2_bytes = 0;
   std::size_t memory_bytes = 0;
   int driver_version = 0;  ///< The CUDA version that it supports, as in 13000, or 0 if it has none.
+  int compute_capability = 0;  ///< Times ten, or 0 if it is just that of `arch`.
 };
 
 /// A stand-in for planning with no GPU at hand. It has the target's shared memory, and an H100's

@@ -33,6 +33,18 @@ void setmaxnreg_dec(Kernel& k, int registers, Where where) {
   Site{k, where}.emit("setmaxnreg.dec.sync.aligned.u32", registers);
 }
 
+void sync_warpgroup(Kernel& k, In<u32> barrier) {
+  Site{k, barrier.where}.emit("bar.sync", barrier, 128);
+}
+
+Val<u32> sm_index(Kernel& k, Where where) {
+  return Val<u32>{Emitter::of(k).read_special("smid", where)};
+}
+
+Val<u64> global_timer(Kernel& k, Where where) {
+  return Site{k, where}.compute<u64>("mov.u64", ir::Special::named("globaltimer"));
+}
+
 Val<u64> pack(const Val<u32>& low, In<u32> high) {
   const Site site{low, high.where};
   return site.compute<u64>("mov.b64", ir::Vector{{site.operand(low), site.operand(high)}});

@@ -271,6 +271,8 @@ constexpr Form kForms[] = {
   {"mma .sync .aligned .m16n8k8 .row .col .f32 .tf32 .tf32 .f32",     "={4*f32}, {4*b32}, {2*b32}, {4*f32}", kSm80},
   {"mma .sync .aligned .m8n8k4 .row .col .f64 .f64 .f64 .f64",        "={2*f64}, {1*f64}, {1*f64}, {2*f64}", kSm80},
   {"mma .sync .aligned .m16n8k8 .row .col .f64 .f64 .f64 .f64",       "={4*f64}, {4*f64}, {2*f64}, {4*f64}", kSm90},
+  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4 .block_scale .scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0",
+   "={4*f32}, {4*b32}, {2*b32}, {4*f32}, b32, {2*u16}, b32, {2*u16}", {Arch::sm_120a, 87}},
   {"wgmma .fence|commit_group .sync .aligned",                        "",    kSm90a},
   {"wgmma .wait_group .sync .aligned",                                "imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .f16 .f16",

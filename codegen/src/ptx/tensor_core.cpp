@@ -128,4 +128,20 @@ void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const V
   }
 }
 
+void mma_e2m1(std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
+              std::span<const Value, 2> b, In<u32> a_scales, In<u32> b_scales) {
+  const Site site{a[0], a_scales.where};
+  const auto untyped = [&](const Value& word) {
+    return site.untyped(word.as<u32>(a_scales.where));
+  };
+  const std::array left{untyped(a[0]), untyped(a[1]), untyped(a[2]), untyped(a[3])};
+  const std::array right{untyped(b[0]), untyped(b[1])};
+  const ir::Vector first_byte_and_lane{{ir::Integer{0}, ir::Integer{0}}};
+  site.emit(
+      "mma.sync.aligned.m16n8k64.row.col.kind::mxf4.block_scale.scale_vec::2X.f32.e2m1.e2m1.f32."
+      "ue8m0",
+      site.vector(sums), site.vector(left), site.vector(right), site.vector(sums),
+      site.untyped(a_scales), first_byte_and_lane, site.untyped(b_scales), first_byte_and_lane);
+}
+
 }  // namespace ptxgen::ptx

@@ -22,15 +22,17 @@ DeviceInfo read_info(CUcontext context) {
   check(cu().DeviceGetName(name.data(), name.size() - 1, device), "read the GPU's name");
   std::size_t memory = 0;
   check(cu().DeviceTotalMem(&memory, device), "read the GPU's memory size");
+  const int capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   return {
       .name = name.data(),
-      .arch = best_arch_for(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+      .arch = best_arch_for(capability),
       .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .shared_bytes_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
       .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
       .memory_bytes = memory,
-      .driver_version = driver_version()};
+      .driver_version = driver_version(),
+      .compute_capability = capability};
 }
 
 CUtensorMapDataType element_type(const TensorMapSpec& spec) {
@@ -79,6 +81,23 @@ void CudaBackend::quietly(const std::function<void()>& call) const noexcept {
   if (cu().CtxPushCurrent(context_) != CUDA_SUCCESS) return;
   call();
   cu().CtxPopCurrent(nullptr);
+}
+
+std::string CudaBackend::bus_id() const {
+  const ContextScope scope{context_};
+  CUdevice device = 0;
+  check(cu().CtxGetDevice(&device), "find the context's GPU");
+  std::array<char, 32> id{};
+  check(cu().DeviceGetPCIBusId(id.data(), id.size() - 1, device), "read the GPU's bus address");
+  return id.data();
+}
+
+std::size_t CudaBackend::free_bytes() {
+  const ContextScope scope{context_};
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cu().MemGetInfo(&free, &total), "read how much memory is free");
+  return free;
 }
 
 void* CudaBackend::allocate(std::size_t bytes) {

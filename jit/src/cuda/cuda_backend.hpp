@@ -14,7 +14,9 @@ class CudaBackend final : public Backend {
   [[nodiscard]] CUcontext context() const { return context_; }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] std::string bus_id() const override;
 
+  std::size_t free_bytes() override;
   void* allocate(std::size_t bytes) override;
   void free(void* pointer) noexcept override;
   void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) override;

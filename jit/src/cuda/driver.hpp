@@ -16,6 +16,7 @@
   X(DeviceGetCount, 2000)                            \
   X(DeviceGetName, 2000)                             \
   X(DeviceGetAttribute, 2000)                        \
+  X(DeviceGetPCIBusId, 4010)                         \
   X(DeviceTotalMem, 3020)                            \
   X(DevicePrimaryCtxRetain, 7000)                    \
   X(CtxGetCurrent, 4000)                             \
@@ -23,6 +24,7 @@
   X(CtxGetId, 12000)                                 \
   X(CtxPushCurrent, 4000)                            \
   X(CtxPopCurrent, 4000)                             \
+  X(MemGetInfo, 3020)                                \
   X(MemAlloc, 3020)                                  \
   X(MemFree, 3020)                                   \
   X(MemcpyHtoDAsync, 3020)                           \

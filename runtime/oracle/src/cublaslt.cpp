@@ -33,6 +33,14 @@ namespace {
 
 constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
 
+/// Headers before CUDA 12.8 lack e2m1. With those, plan_e2m1() finds no algorithm.
+#if CUBLAS_VERSION >= 120800
+#define PTXGEN_HAS_E2M1
+constexpr cudaDataType kE2m1 = CUDA_R_4F_E2M1;
+#else
+constexpr cudaDataType kE2m1 = CUDA_R_4I;
+#endif
+
 struct Library {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared
 #define PTXGEN_DECLARE(name) decltype(&cublasLt##name) name = nullptr;
@@ -105,10 +113,13 @@ template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 /// cuBLASLt is column-major, so each of our lines is a column to it.
-Owned<cublasLtMatrixLayout_t> make_layout(const MatrixOperand& matrix, std::int64_t batch) {
+Owned<cublasLtMatrixLayout_t> make_layout(const MatrixOperand& matrix, std::int64_t batch,
+                                          bool is_e2m1 = false) {
+  const int packing = is_e2m1 ? 2 : 1;
   cublasLtMatrixLayout_t layout = nullptr;
-  check(lt().MatrixLayoutCreate(&layout, data_type(matrix.dtype), matrix.shape.length,
-                                matrix.shape.lines, matrix.ld),
+  check(lt().MatrixLayoutCreate(&layout, is_e2m1 ? kE2m1 : data_type(matrix.dtype),
+                                packing * matrix.shape.length, matrix.shape.lines,
+                                packing * matrix.ld),
         "describe a matrix");
   Owned<cublasLtMatrixLayout_t> owned{layout, lt().MatrixLayoutDestroy};
   const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
@@ -123,7 +134,8 @@ Owned<cublasLtMatrixLayout_t> make_layout(const MatrixOperand& matrix, std::int6
 }
 
 Owned<cublasLtMatmulDesc_t> make_operation(const GemmProblem& problem, bool swapped,
-                                           const std::optional<CublasLt::Fusion>& fusion) {
+                                           const std::optional<CublasLt::Fusion>& fusion,
+                                           [[maybe_unused]] DeviceSpan e2m1_scales) {
   cublasLtMatmulDesc_t operation = nullptr;
   check(
       lt().MatmulDescCreate(&operation, compute_type(problem.dtype), data_type(sum_dtype(problem))),
@@ -143,6 +155,15 @@ Owned<cublasLtMatmulDesc_t> make_operation(const GemmProblem& problem, bool swap
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(*fusion));
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, fusion->bias.address());
   }
+#ifdef PTXGEN_HAS_E2M1
+  if (e2m1_scales.data() != nullptr) {
+    for (const auto mode : {CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_DESC_B_SCALE_MODE})
+      set(mode, std::int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3});
+    for (const auto pointer :
+         {CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER})
+      set(pointer, e2m1_scales.address());
+  }
+#endif
   return owned;
 }
 
@@ -198,7 +219,20 @@ CublasLt::CublasLt(const Device& device) {
 CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand& a,
                                  const MatrixOperand& b, int most_algorithms,
                                  const std::optional<Fusion>& fusion) const {
+  return plan(problem, a, b, most_algorithms, fusion, {});
+}
+
+CublasLt::Product CublasLt::plan_e2m1(const GemmProblem& problem_in_bytes, const MatrixOperand& a,
+                                      const MatrixOperand& b, DeviceSpan scales) const {
+  return plan(problem_in_bytes, a, b, 1, {}, scales);
+}
+
+CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand& a,
+                                 const MatrixOperand& b, int most_algorithms,
+                                 const std::optional<Fusion>& fusion,
+                                 DeviceSpan e2m1_scales) const {
   const ContextScope scope{session_->device};
+  const bool is_e2m1 = e2m1_scales.data() != nullptr;
   const bool swapped = problem.layout == Layout::row_major;
   const MatrixOperand& first = swapped ? b : a;
   const MatrixOperand& second = swapped ? a : b;
@@ -213,9 +247,9 @@ CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand
   Product::Plan plan{session_,
                      problem.dtype == DType::f64,
                      swapped,
-                     make_operation(problem, swapped, fusion),
-                     make_layout(first, problem.batch),
-                     make_layout(second, problem.batch),
+                     make_operation(problem, swapped, fusion, e2m1_scales),
+                     make_layout(first, problem.batch, is_e2m1),
+                     make_layout(second, problem.batch, is_e2m1),
                      make_layout(result, problem.batch),
                      std::vector<cublasLtMatmulHeuristicResult_t>(most_algorithms)};
   int found = 0;

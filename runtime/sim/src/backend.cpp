@@ -66,6 +66,11 @@ class Simulator final : public detail::Backend {
 
   [[nodiscard]] const DeviceInfo& info() const override { return machine_.options.device; }
 
+  std::size_t free_bytes() override {
+    const std::lock_guard lock{mutex_};
+    return machine_.memory.free_bytes();
+  }
+
   void* allocate(std::size_t bytes) override {
     const std::lock_guard lock{mutex_};
     const std::string name = fmt::format("allocation {}", ++allocations_);

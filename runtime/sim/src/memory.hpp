@@ -63,6 +63,7 @@ class DeviceMemory {
 
   explicit DeviceMemory(std::uint64_t capacity) : free_bytes_{capacity} {}
 
+  [[nodiscard]] std::uint64_t free_bytes() const { return free_bytes_; }
   [[nodiscard]] std::uint64_t allocate(Space space, std::uint64_t bytes, const std::string& name);
   void free(std::uint64_t address);
 

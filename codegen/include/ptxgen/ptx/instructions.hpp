@@ -29,6 +29,17 @@ void set_max_registers(Kernel& k, int registers);
 void setmaxnreg_inc(Kernel& k, int registers, Where where = Where::here());
 void setmaxnreg_dec(Kernel& k, int registers, Where where = Where::here());
 
+/// Waits for the 128 threads that name this barrier, which is 1 to 15.
+void sync_warpgroup(Kernel& k, In<u32> barrier);
+
+// Where and when
+
+/// The SM that runs this thread. The numbers may have gaps.
+Val<u32> sm_index(Kernel& k, Where where = Where::here());
+
+/// In nanoseconds, though it may tick only once a microsecond.
+Val<u64> global_timer(Kernel& k, Where where = Where::here());
+
 // Packed values
 
 Val<u64> pack(const Val<u32>& low, In<u32> high);
@@ -93,7 +104,7 @@ void store_v4(const Global<f32>& address, std::span<const Var<f32>> values,
 std::vector<Val<f32>> load_v4_if(const Val<pred>& condition, const Global<f32>& address,
                                  Where where = Where::here());
 
-/// The same for 16 bytes of f32 or f64.
+/// The same for 16 bytes of any type of 32 or 64 bits.
 std::vector<Value> load_vector(const Global<Dynamic>& address, Where where = Where::here());
 void store_vector(const Global<Dynamic>& address, std::span<const Var<Dynamic>> values,
                   Where where = Where::here());
@@ -210,6 +221,12 @@ void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
 /// `sums += a · b` likewise. `a` and `b` are words of f16, bf16 or tf32, or numbers of f64.
 void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
          std::span<const Value, 2> b, Where where = Where::here());
+
+/// The same for words of eight e2m1, on sm_120a. Every 32 along K have a power of two for a scale.
+/// Those are the two low bytes of `a_scales` in the first two lanes of every four, and of
+/// `b_scales` in the first.
+void mma_e2m1(std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
+              std::span<const Value, 2> b, In<u32> a_scales, In<u32> b_scales);
 
 /// The address as a number.
 Val<u32> address_of(const Shared<u8>& address, Where where = Where::here());

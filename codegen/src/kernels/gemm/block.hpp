@@ -33,6 +33,10 @@ struct Block {
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
 };
 
+inline ptx::Val<ptx::u64> map_parameter(ptx::Kernel& k, std::string_view name) {
+  return k.struct_param(name, kTensorMapBytes, kTensorMapAlignment).address().named(name);
+}
+
 struct OperandMaps {
   ptx::Val<ptx::u64> a;
   ptx::Val<ptx::u64> b;
@@ -61,6 +65,14 @@ class Products {
 [[nodiscard]] std::unique_ptr<Products> warpgroup_products(const Block& block);
 [[nodiscard]] std::unique_ptr<Products> warp_products(const Block& block);
 [[nodiscard]] std::unique_ptr<Products> thread_products(const Block& block);
+
+inline std::unique_ptr<Products> products_for(const Block& block) {
+  if (block.plan.core == Core::warpgroup) return warpgroup_products(block);
+  return block.plan.core == Core::warp ? warp_products(block) : thread_products(block);
+}
+
+/// Takes each byte of a plan for FP8 as two e2m1, with a scale of 2 that makes them whole numbers.
+[[nodiscard]] std::unique_ptr<Products> e2m1_products(const Block& block);
 
 /// Leaves a part of a tile for the reduction kernel.
 void store_part(const Block& block, const Sums& sums, const TilePlace& place,

@@ -13,10 +13,6 @@ using namespace gemm_detail;
 using namespace ptx;
 using namespace tile;
 
-Val<u64> map_parameter(Kernel& k, std::string_view name) {
-  return k.struct_param(name, kTensorMapBytes, kTensorMapAlignment).address().named(name);
-}
-
 ChunkMaps chunk_maps(Kernel& k, const std::string& matrix, const StagingPlan& staging) {
   const Val<u64> map = map_parameter(k, matrix + "_map");
   return {map, staging.has_edge() ? map_parameter(k, matrix + "_edge_map") : map};
@@ -100,11 +96,6 @@ void combine(const Block& block, GemmReduction reduction, const Segment& segment
   Reduction{block.team, block.work, block.operands.field<Global<u32>>(offsetof(Operands, counters)),
             TensorArgument{block.operands, offsetof(Operands, partials)}.start({}).as<f32>()}
       .combine(segment, sums.values, write);
-}
-
-std::unique_ptr<Products> products_for(const Block& block) {
-  if (block.plan.core == Core::warpgroup) return warpgroup_products(block);
-  return block.plan.core == Core::warp ? warp_products(block) : thread_products(block);
 }
 
 void multiply_tiles(const Block& block, GemmReduction reduction, const Val<pred>& has_product,

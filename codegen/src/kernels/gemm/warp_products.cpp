@@ -31,12 +31,12 @@ class GroupReader {
     return {block_.team, staged_, stage, place_};
   }
 
-  /// It is one mma's worth, or for FP8, which becomes f16, two.
-  [[nodiscard]] std::vector<Quarters> read(LaneView& view, int line, int k) const {
+  /// It is one mma's worth, or two if it is FP8 that `widens` to f16.
+  [[nodiscard]] std::vector<Quarters> read(LaneView& view, int line, int k, bool widens) const {
     if (bytes() == 8) return {read_doubles(view, line, k)};
     const std::vector<Val<u32>> words = read_words(view, line, k);
     const auto each = [](const auto& make) { return Quarters{make(0), make(1), make(2), make(3)}; };
-    if (bytes() == 1) {
+    if (widens) {
       // Any order of K will do, since it is the same in both operands.
       const auto half = [&](int first) {
         return each([&](int i) {
@@ -93,8 +93,9 @@ class GroupReader {
 
 class WarpProducts final : public Products {
  public:
-  explicit WarpProducts(const Block& block)
+  WarpProducts(const Block& block, bool is_e2m1)
       : block_{block},
+        is_e2m1_{is_e2m1},
         rows_{block.plan.sums.rows()},
         columns_{block.plan.sums.columns},
         corner_{mad(block.team.consumer(), rows_, block.team.warp % 2 * kGroup),
@@ -125,24 +126,32 @@ class WarpProducts final : public Products {
       for (int k = 0; k < plan.a.tile.depth; k += a_.depth()) multiply(a, b, k);
       block_.ring.release(stage);
     });
-    if (const float unit = fp8::unit(plan.a.tile.dtype) * fp8::unit(plan.b.tile.dtype); unit != 1)
-      sums_.scale(unit);
+    const float unit = fp8::unit(plan.a.tile.dtype) * fp8::unit(plan.b.tile.dtype);
+    if (widens() && unit != 1) sums_.scale(unit);
   }
 
  private:
+  [[nodiscard]] bool widens() const { return size_of(block_.plan.a.tile.dtype) == 1 && !is_e2m1_; }
+
+  void add_product(std::span<const Var<Dynamic>, 4> sums, const Quarters& a,
+                   const std::array<Value, 2>& b) const {
+    constexpr int kScalesOfTwo = 0x8080;
+    if (is_e2m1_) return mma_e2m1(sums, a, b, kScalesOfTwo, kScalesOfTwo);
+    mma(widens() ? DType::f16 : block_.plan.a.tile.dtype, sums, a, b);
+  }
+
   void multiply(LaneView& a, LaneView& b, int k) const {
-    const DType stored = block_.plan.a.tile.dtype;
-    const DType element = size_of(stored) == 1 ? DType::f16 : stored;
     std::vector<std::vector<Quarters>> of_rows;
-    for (int row = 0; row < rows_; row += kGroupStride) of_rows.push_back(a_.read(a, row, k));
+    for (int row = 0; row < rows_; row += kGroupStride)
+      of_rows.push_back(a_.read(a, row, k, widens()));
 
     std::span<const Var<Dynamic>> rest = sums_.values;
     for (int column = 0; column < columns_; column += kGroupStride) {
-      const std::vector<Quarters> of_columns = b_.read(b, column, k);
+      const std::vector<Quarters> of_columns = b_.read(b, column, k, widens());
       for (std::size_t i = 0; i < of_columns.size(); ++i) {
         for (std::size_t fragment = 0; fragment < 2 * of_rows.size(); ++fragment) {
           const std::array right{of_columns[i][fragment % 2], of_columns[i][fragment % 2 + 2]};
-          mma(element, rest.subspan(4 * fragment).first<4>(), of_rows[fragment / 2][i], right);
+          add_product(rest.subspan(4 * fragment).first<4>(), of_rows[fragment / 2][i], right);
         }
       }
       rest = rest.subspan(8 * of_rows.size());
@@ -150,6 +159,7 @@ class WarpProducts final : public Products {
   }
 
   const Block& block_;
+  bool is_e2m1_;
   int rows_;
   int columns_;
   Coordinates corner_;
@@ -161,7 +171,11 @@ class WarpProducts final : public Products {
 }  // namespace
 
 std::unique_ptr<Products> warp_products(const Block& block) {
-  return std::make_unique<WarpProducts>(block);
+  return std::make_unique<WarpProducts>(block, /*is_e2m1=*/false);
+}
+
+std::unique_ptr<Products> e2m1_products(const Block& block) {
+  return std::make_unique<WarpProducts>(block, /*is_e2m1=*/true);
 }
 
 }  // namespace ptxgen::gemm_detail

@@ -144,6 +144,7 @@ class TransposingProducts final : public WarpgroupProducts {
         for (int slab = 0; slab < plan.sums.slabs; ++slab)
           fragments.push_back(read(a, slab * kSlabRows, k));
       }
+      fence_proxy_async(k_);
       const Val<u32> b = descriptor::in_stage(plan.b, first_b_, stage);
       wgmma_fence(k_);
       for (int i = 0; i < std::ssize(fragments); ++i) {
@@ -152,6 +153,8 @@ class TransposingProducts final : public WarpgroupProducts {
               true);
       }
       wgmma_commit_group(k_);
+      // With the fence, this puts every thread's loads before the copy that refills the stage.
+      sync_warpgroup(k_, block_.team.consumer() + 1);
       // ptxas serialises every wgmma if one with A in registers runs across the loop's end.
       wgmma_wait_group(k_, 0);
       block_.ring.release(stage);

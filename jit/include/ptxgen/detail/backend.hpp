@@ -25,7 +25,10 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+  /// As in `0000:1b:00.0`. It is empty for what is no GPU.
+  [[nodiscard]] virtual std::string bus_id() const { return {}; }
 
+  [[nodiscard]] virtual std::size_t free_bytes() { return info().memory_bytes; }
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void free(void* pointer) noexcept = 0;
   virtual void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) = 0;

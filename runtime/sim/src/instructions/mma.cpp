@@ -10,6 +10,9 @@ namespace {
 
 constexpr int kSide = 8;
 
+/// Where the operands of an mma with f32 sums start among its sources.
+enum { kA = 0, kB = 4, kC = 6, kAScales = 10, kBScales = 13 };
+
 std::vector<float> values_of(DType dtype) {
   std::vector<float> values(std::size_t{1} << 8 * size_of(dtype));
   for (std::size_t bits = 0; bits < values.size(); ++bits)
@@ -46,6 +49,37 @@ void multiply_doubles(Step& step) {
     }
   }
   for (std::size_t i = 0; i < sums; ++i) step.result(i) = results[i];
+}
+
+/// The 64 e2m1 of each line, laid out like 32 bytes and scaled. From the source `scales` on come a
+/// word, which byte of it is the first scale, and which of every four lanes hold such words.
+std::vector<float> read_scaled_e2m1(const Step& step, std::size_t first, int lines,
+                                    std::size_t scales) {
+  constexpr int kDepth = 64;
+  constexpr int kBias = 127;
+  constexpr std::array<float, 8> kMagnitudes{0, 0.5, 1, 1.5, 2, 3, 4, 6};
+  const int groups = lines / kSide;
+  const auto first_byte = static_cast<int>(step.word(scales + 1, 0) & 2);
+  const auto first_lane = static_cast<int>(step.word(scales + 2, 0) * groups % 4);
+  std::vector<float> values(kDepth * lines);
+  for (int k = 0; k < kDepth; ++k) {
+    for (int line = 0; line < lines; ++line) {
+      const int quad = line % kSide * 4;
+      const std::uint32_t code =
+          step.word(first + k / 32 * groups + line / kSide, quad + k / 8 % 4) >> k % 8 * 4;
+      const auto exponent = static_cast<std::uint8_t>(
+          step.word(scales, quad + first_lane + line / kSide) >> (first_byte + k / 32) * 8);
+      const float scale = exponent == 0xff ? NAN : std::ldexp(1.0F, exponent - kBias);
+      values[k * lines + line] = ((code & 8) != 0 ? -scale : scale) * kMagnitudes[code & 7];
+    }
+  }
+  return values;
+}
+
+void multiply_e2m1(Step& step) {
+  step.require_whole_warp();
+  multiply_add(step, read_scaled_e2m1(step, kA, kWarpRows, kAScales),
+               read_scaled_e2m1(step, kB, kSide, kBScales), kC);
 }
 
 }  // namespace
@@ -96,8 +130,8 @@ void multiply_add(const Step& step, const std::vector<float>& a, const std::vect
 Bound bind_mma(const Opcode& opcode) {
   if (!opcode.is({"mma"})) return std::nullopt;
   if (opcode.has("f64")) return Semantics{.run = multiply_doubles, .gathering = Gathering::warp};
+  if (opcode.has("e2m1")) return Semantics{.run = multiply_e2m1, .gathering = Gathering::warp};
   const auto run = [format = OperandFormat{opcode, 0}](Step& step) {
-    enum { kA = 0, kB = 4, kC = 6 };
     step.require_whole_warp();
     multiply_add(step, read_fragment(step, format, kA, kWarpRows),
                  read_fragment(step, format, kB, kSide), kC);

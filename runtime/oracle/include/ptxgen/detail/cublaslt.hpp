@@ -44,7 +44,16 @@ class CublasLt {
                              const MatrixOperand& b, int most_algorithms,
                              const std::optional<Fusion>& fusion = {}) const;
 
+  /// The same where each byte of a packed A and B holds two e2m1 along K. Every 16 of those are
+  /// scaled by an e4m3 from `scales`, which serves both. It has not run on a GPU that has e2m1.
+  [[nodiscard]] Product plan_e2m1(const GemmProblem& problem_in_bytes, const MatrixOperand& a,
+                                  const MatrixOperand& b, DeviceSpan scales) const;
+
  private:
+  [[nodiscard]] Product plan(const GemmProblem& problem, const MatrixOperand& a,
+                             const MatrixOperand& b, int most_algorithms,
+                             const std::optional<Fusion>& fusion, DeviceSpan e2m1_scales) const;
+
   struct Session;
   std::shared_ptr<const Session> session_;
 };

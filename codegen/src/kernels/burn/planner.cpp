@@ -1,0 +1,85 @@
+// Fits a product to a device and an amount of memory.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <ptxgen/detail/burn/plan.hpp>
+#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/support/fail.hpp>
+
+namespace ptxgen::burn_detail {
+namespace {
+
+constexpr int kStepBytes = tile::kWidestSwizzle;
+
+/// Copies are made once one of them would be larger or deeper than this.
+constexpr std::size_t kFullCopyBytes = std::size_t{64} << 20;
+constexpr std::size_t kFullLineBytes = std::size_t{16} << 10;
+
+/// The tile with the most stages that fit, if any do. Without clusters, no SM's results depend on
+/// another SM.
+std::optional<GemmConfig> config_for(const GemmProblem& problem, Arch arch, int rows, int columns) {
+  constexpr int kMostStages = 6;
+  GemmConfig config{.tile = {rows, columns, kStepBytes / size_of(problem.dtype)},
+                    .consumers = rows / tile::kSlabRows};
+  for (config.stages = kMostStages; config.stages >= 2; --config.stages) {
+    if (!gemm_detail::config_fault(problem, config, arch)) return config;
+  }
+  return std::nullopt;
+}
+
+/// Sets M and N to the grid of `tiles` tiles that has the fewest lines.
+void set_grid(GemmProblem& problem, const TileShape& tile, std::int64_t tiles) {
+  problem.m = tile.m;
+  problem.n = tiles * tile.n;
+  for (std::int64_t rows = 2; rows <= tiles; ++rows) {
+    if (tiles % rows != 0 || rows * tile.m + tiles / rows * tile.n >= problem.m + problem.n)
+      continue;
+    problem.m = rows * tile.m;
+    problem.n = tiles / rows * tile.n;
+  }
+}
+
+}  // namespace
+
+std::size_t ProductPlan::bytes_of(GemmOperand operand) const {
+  const auto [lines, length] = stored_shape(problem, operand);
+  return lines * length * size_of(dtype_of(problem, operand));
+}
+
+ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device, std::size_t bytes) {
+  const ProfileFacts& facts = facts_of(profile);
+  if (!facts.dtype || sm_number(device.arch) < facts.lowest_capability) {
+    fail(ErrorCode::unsupported, "{} is a product for sm_{} or later, but the target is {}",
+         facts.name, facts.lowest_capability, to_string(device.arch));
+  }
+  require(device.sm_count >= 1, "sm_count is {}, but must be at least 1", device.sm_count);
+  ProductPlan plan{.profile = profile, .problem = {.dtype = *facts.dtype}, .arch = device.arch};
+  GemmProblem& problem = plan.problem;
+  problem.output = sum_dtype(problem);
+
+  for (const auto& [rows, columns] :
+       {std::pair{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 64}, {64, 32}}) {
+    const std::optional<GemmConfig> config = config_for(problem, device.arch, rows, columns);
+    if (!config) continue;
+    plan.config = *config;
+    set_grid(problem, config->tile, device.sm_count);
+    // A smaller tile leaves more for K, over which the storing of D is spread.
+    if (plan.bytes_of(GemmOperand::d) <= std::min(bytes, kFullCopyBytes) * 9 / 16) break;
+  }
+
+  const std::size_t lines = problem.m + problem.n;
+  const std::size_t of_d = plan.bytes_of(GemmOperand::d);
+  if (bytes < of_d + lines * kStepBytes) {
+    fail(ErrorCode::out_of_memory, "{} has {} bytes, but needs {} for {} SMs", facts.name, bytes,
+         of_d + lines * kStepBytes, device.sm_count);
+  }
+  const std::size_t full = std::min(kFullCopyBytes, of_d + lines * kFullLineBytes);
+  plan.copies = std::max<std::size_t>(bytes / full, 1);
+  const std::size_t steps = (bytes / plan.copies - of_d) / (lines * kStepBytes);
+  problem.k = static_cast<std::int64_t>(steps) * plan.config.tile.k;
+  plan.copy_bytes = of_d + steps * lines * kStepBytes;
+  return plan;
+}
+
+}  // namespace ptxgen::burn_detail
