@@ -3,6 +3,7 @@ project(ptxgen VERSION 0.1.0 DESCRIPTION "GPU kernels written as PTX at run time
 
 option(PTXGEN_BUILD_TOOLS "Build the ptxgen command" ${PROJECT_IS_TOP_LEVEL})
 option(PTXGEN_BUILD_TESTS "Build the tests and examples (and the command)" ${PROJECT_IS_TOP_LEVEL})
+option(PTXGEN_LLVM "Compile LLVM IR with the NVPTX backend; needs llc" OFF)
 option(PTXGEN_FUZZ "Link the fuzz targets; needs clang" OFF)
 option(PTXGEN_WERROR "Treat compiler warnings as errors" OFF)
 

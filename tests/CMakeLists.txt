@@ -28,7 +28,8 @@ function(ptxgen_add_suite name)
   target_link_libraries(${name}_tests PRIVATE ptxgen_test_support ${suite_LIBRARIES})
   ptxgen_configure(${name}_tests)
   add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+    ENVIRONMENT PTXGEN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
 ptxgen_add_suite(codegen
@@ -69,7 +70,28 @@ ptxgen_add_suite(checkpoint
   LIBRARIES ptxgen_checkpoint_internals ptxgen_tools)
 add_dependencies(checkpoint_tests ptxgen)
 
-ptxgen_add_suite(jit SOURCES support/main.cpp jit/device_test.cpp jit/files_test.cpp)
+add_library(stand_in_driver MODULE jit/stand_in_driver.cpp)
+target_link_libraries(stand_in_driver PRIVATE ptxgen_cuda_headers)
+ptxgen_configure(stand_in_driver)
+set_target_properties(stand_in_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY stand_in)
+
+add_executable(load_kernels jit/load_kernels.cpp)
+target_link_libraries(load_kernels PRIVATE ptxgen::runtime)
+ptxgen_configure(load_kernels)
+
+ptxgen_add_suite(jit
+  SOURCES
+    support/main.cpp
+    jit/cache_test.cpp
+    jit/compile_test.cpp
+    jit/device_test.cpp
+    jit/files_test.cpp
+    jit/routes_test.cpp
+  LIBRARIES ptxgen::sim nlohmann_json::nlohmann_json)
+target_compile_definitions(jit_tests PRIVATE
+  PTXGEN_STAND_IN="$<TARGET_FILE_DIR:stand_in_driver>" $<$<BOOL:${PTXGEN_LLVM}>:PTXGEN_LLVM>)
+add_dependencies(jit_tests ptxgen load_kernels stand_in_driver)
 
 ptxgen_add_suite(runtime
   SOURCES support/main.cpp runtime/gemm_test.cpp runtime/oracle_test.cpp runtime/tuning_test.cpp
@@ -122,6 +144,7 @@ ptxgen_add_suite(gpu
     gpu/conformance_test.cpp
     gpu/jit_test.cpp
     gpu/module_test.cpp
+    gpu/routes_test.cpp
   LIBRARIES ptxgen_device_tests ptxgen_tools)
 
 # A kernel that fails takes its context with it, so those tests start a process of their own.
@@ -129,3 +152,7 @@ add_executable(failing_kernel gpu/failing_kernel.cpp)
 target_link_libraries(failing_kernel PRIVATE ptxgen_test_support)
 ptxgen_configure(failing_kernel)
 add_dependencies(gpu_tests ptxgen failing_kernel)
+
+# What the `tsan` preset runs.
+add_test(NAME simulated_threads COMMAND simulated_tests --test-case=*thread*)
+set_tests_properties(burn jit runtime simulated_threads PROPERTIES LABELS threads)

@@ -7,13 +7,17 @@ add_library(ptxgen_tools STATIC
   command/bench.cpp
   command/bench_chart.cpp
   command/bench_decode.cpp
+  command/bench_jit.cpp
   command/bench_launch.cpp
   command/burn.cpp
   command/burn_chart.cpp
   command/burn_metrics.cpp
   command/burn_options.cpp
   command/burn_report.cpp
+  command/cache.cpp
+  command/cache_warm.cpp
   command/check.cpp
+  command/compile.cpp
   command/decode.cpp
   command/decode_options.cpp
   command/devices.cpp

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for a build and its tests. --lint adds the linters, and --fuzz libFuzzer.
+# Installs what is missing for a build and its tests. --lint adds the linters, --llvm LLVM,
+# and --fuzz libFuzzer.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -23,7 +24,7 @@ apt_install() {
 have_cuda() {
   local root
   for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" .deps/nvidia/cu13 /usr/local/cuda /usr; do
-    [[ -n $root && -e $root/include/cublasLt.h && -x $root/bin/ptxas ]] && return 0
+    [[ -n $root && -e $root/include/cublasLt.h && -e $root/include/nvrtc.h && -x $root/bin/ptxas ]] && return 0
   done
   return 1
 }
@@ -39,12 +40,12 @@ install_python_linters() {
   mv .deps/partial .deps/lint
 }
 
-# NVIDIA's own wheels hold the headers, ptxas and cuBLASLt. The folder appears whole or not at all.
+# NVIDIA's own wheels hold the headers, ptxas, NVRTC and cuBLASLt. The folder appears whole or not at all.
 install_cuda_wheels() {
-  echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (450 MB to fetch)" >&2
+  echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (540 MB to fetch)" >&2
   rm -rf .deps/partial .deps/nvidia
   pip_install --no-deps --target .deps/partial nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
-    nvidia-cuda-cccl==13.0.85 nvidia-cuda-nvcc==13.0.88 nvidia-cublas==13.1.0.3
+    nvidia-cuda-cccl==13.0.85 nvidia-cuda-nvcc==13.0.88 nvidia-cublas==13.1.0.3 nvidia-cuda-nvrtc==13.0.88
   mv .deps/partial/nvidia .deps/nvidia
   rm -rf .deps/partial
 }
@@ -58,12 +59,16 @@ if have_command apt-get; then
   have_command ccache || packages+=(ccache)
   have_header fmt/format.h || packages+=(libfmt-dev)
   have_header doctest/doctest.h || packages+=(doctest-dev)
+  have_header xxhash.h || packages+=(libxxhash-dev)
   have_header CLI/CLI.hpp || packages+=(libcli11-dev)
   have_header nlohmann/json.hpp || packages+=(nlohmann-json3-dev)
 fi
 if [[ ${1:-} == --lint ]]; then
   have_command clang-format-14 || packages+=(clang-format-14)
   have_command clang-tidy-22 || packages+=(clang-tidy-22)
+fi
+if [[ ${1:-} == --llvm ]]; then
+  have_command llc-22 || packages+=(llvm-22)
 fi
 if [[ ${1:-} == --fuzz ]]; then
   have_command clang++-14 || packages+=(clang-14)

@@ -5,5 +5,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools/build.sh
-[[ -d .deps/nvidia/cu13 ]] && export CUDA_HOME=${CUDA_HOME:-$PWD/.deps/nvidia/cu13}
 ctest --preset default --parallel 2 "$@"

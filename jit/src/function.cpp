@@ -1,7 +1,5 @@
 // Loading and launching a kernel: the part that is the same on every backend.
 
-#include <chrono>
-
 #include <ptxgen/detail/backend.hpp>
 #include <ptxgen/support/fail.hpp>
 
@@ -52,11 +50,7 @@ void check_shape(const KernelSource& source, const LaunchOptions& options) {
 void* detail::Backend::module_of(const KernelSource& source) {
   return modules_.get(source.ptx, [&] {
     dump_ptx(source);
-    const auto start = std::chrono::steady_clock::now();
     void* module = compile(source);
-    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
-    log_line(fmt::format("compiled {} ({} bytes of PTX) in {:.0f} ms", source.name,
-                         source.ptx.size(), took.count()));
     ++compile_count_;
     return module;
   });
@@ -70,6 +64,21 @@ const detail::LoadedKernel& detail::Backend::load(const std::string& key,
     kernel.handle = find_kernel(module_of(kernel.source), kernel.source);
     return kernel;
   });
+}
+
+void* detail::Backend::module_of_cubin(const std::string& bytes) {
+  if (!runs_cubins())
+    fail(ErrorCode::unsupported, "the device is {}, but a cubin needs a real GPU", info().name);
+  return modules_.get(bytes, [&] { return load_cubin(bytes); });
+}
+
+Function detail::Backend::function_in(const Device& device, void* module,
+                                      const KernelSource& needs) {
+  const std::string key = fmt::format("cubin {} {} {}", module, needs.name, needs.shared_bytes);
+  return {device.backend_, kernels_.get(key, [&] {
+            check_loadable(needs, info());
+            return LoadedKernel{needs, find_kernel(module, needs)};
+          })};
 }
 
 Function::Function(std::shared_ptr<detail::Backend> backend, const detail::LoadedKernel& kernel)

@@ -1,21 +1,14 @@
 #include "trace.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 
+#include "environment.hpp"
+
 namespace ptxgen::detail {
-namespace {
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-}  // namespace
 
 void dump_ptx(const KernelSource& source) {
   const std::filesystem::path folder = environment("PTXGEN_DUMP_DIR");

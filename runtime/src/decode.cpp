@@ -3,6 +3,7 @@
 #include <ptxgen/detail/backend.hpp>
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/gemm/work.hpp>
+#include <ptxgen/detail/memo.hpp>
 #include <ptxgen/detail/upload.hpp>
 
 #include "token_rows.hpp"
@@ -27,8 +28,9 @@ bool uses_pdl(const DecodeOptions& options, Arch arch) {
 
 Function load(const Device& device, std::string_view name, DType dtype, Arch arch,
               KernelSource (*generate)(DType, Arch)) {
-  return device.load(fmt::format("{} {} {}", name, to_string(dtype), to_string(arch)),
-                     [&] { return generate(dtype, arch); });
+  return detail::load_built_in(device,
+                               fmt::format("{} {} {}", name, to_string(dtype), to_string(arch)),
+                               [&] { return generate(dtype, arch); });
 }
 
 Footprint token_scales_of(DeviceSpan scales, std::int64_t m) {
@@ -56,9 +58,11 @@ class Decode::Kernels {
       : plan{detail::tuned_or_planned(device, problem, options)},
         device_{device},
         blueprint_{problem, plan.config, plan.arch},
-        product_{device.load(fmt::format("{} {} {}", kernel_name(problem), to_string(plan.config),
-                                         to_string(plan.arch)),
-                             [&] { return generate_decode(problem, plan.config, plan.arch); })},
+        product_{detail::load_built_in(
+            device,
+            fmt::format("{} {} {}", kernel_name(problem), to_string(plan.config),
+                        to_string(plan.arch)),
+            [&] { return generate_decode(problem, plan.config, plan.arch); })},
         pdl_{uses_pdl(options, plan.arch)},
         weights_are_constant_{options.weights_are_constant} {
     if (problem.sorted_k != 0)

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <ptxgen/detail/m_ranges.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "gemm_kernel.hpp"
-#include "m_ranges.hpp"
 #include "tuned.hpp"
 
 namespace ptxgen {

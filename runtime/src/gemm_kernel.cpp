@@ -1,5 +1,6 @@
 #include "gemm_kernel.hpp"
 
+#include <ptxgen/detail/memo.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "gemm_parameters.hpp"
@@ -16,21 +17,21 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
       plan_{plan},
       blueprint_{plan.problem, plan.config, plan.arch},
       key_{kernel_key(plan.problem, epilogue, plan.arch)},
-      product_{device.load(
-          key_ + " " + to_string(plan.config),
+      product_{load_built_in(
+          device, key_ + " " + to_string(plan.config),
           [&] { return generate_gemm(plan.problem, plan.config, plan.arch, epilogue); })},
       may_be_unaligned_{may_be_unaligned(plan.problem, options, GemmOperand::a),
                         may_be_unaligned(plan.problem, options, GemmOperand::b)},
       // Only the kernels for sm_90a wait for the launch before them.
       pdl_{options.pdl && blueprint_.uses_tma()} {
   if (plan.config.reduction == GemmReduction::kernel) {
-    reduction_ = device.load(
-        key_ + (plan.config.swapped ? " swapped reduction" : " reduction"),
+    reduction_ = load_built_in(
+        device, key_ + (plan.config.swapped ? " swapped reduction" : " reduction"),
         [&] { return generate_gemm_reduction(plan.problem, plan.config, plan.arch, epilogue); });
   }
   if (copy_bytes(plan.problem, options, blueprint_) != 0) {
-    copy_ = device.load(
-        fmt::format("gemm copy {} {}", size_of(plan.problem.dtype), to_string(plan.arch)),
+    copy_ = load_built_in(
+        device, fmt::format("gemm copy {} {}", size_of(plan.problem.dtype), to_string(plan.arch)),
         [&] { return generate_gemm_copy(plan.problem.dtype, plan.arch); });
   }
   // A cluster lies within one group of SMs, so some SMs may be left over.

@@ -7,8 +7,8 @@
 #include <ptxgen/detail/backend.hpp>
 #include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/detail/gemm_operands.hpp>
+#include <ptxgen/detail/m_ranges.hpp>
 
-#include "m_ranges.hpp"
 #include "tuned.hpp"
 
 namespace ptxgen {

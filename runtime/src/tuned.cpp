@@ -4,6 +4,8 @@
 #include <mutex>
 
 #include <ptxgen/detail/backend.hpp>
+#include <ptxgen/detail/memo.hpp>
+#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 #include <ptxgen/tuning.hpp>
 
@@ -56,6 +58,29 @@ std::optional<std::invoke_result_t<Plan>> if_allowed(const Plan& plan) {
   }
 }
 
+/// The planner's search takes milliseconds, so its choice is a memo.
+GemmPlan planned_once(const Device& device, const GemmProblem& problem,
+                      const GemmOptions& options) {
+  const DeviceInfo& info = device.info();
+  const std::string key =
+      fmt::format("plan {} on {} {} {} {} with {} {} {} {} {}", to_string(problem),
+                  to_string(info.arch), info.sm_count, info.shared_bytes_per_block,
+                  info.driver_version, to_string(options.arch.value_or(info.arch)),
+                  options.sm_count.value_or(info.sm_count), options.max_workspace_bytes,
+                  options.min_m.value_or(problem.m), static_cast<int>(options.alignment));
+  std::optional<GemmPlan> searched;
+  const std::string choice = detail::memo(device, key, [&] {
+    searched = plan_gemm(problem, info, options);
+    return fmt::format("{} {}", to_string(searched->config), searched->sm_count);
+  });
+  if (searched) return *searched;
+  const std::vector<std::string_view> words = split(choice, " ");
+  GemmOptions exact = options;
+  exact.config = exactly(parse_gemm_config(words.at(0)));
+  exact.sm_count = static_cast<int>(parse_integer(words.at(1)).value());
+  return plan_gemm(problem, info, exact);
+}
+
 }  // namespace
 
 std::optional<std::string> use_tuning(const Device& device, const Tuning& tuning) {
@@ -75,7 +100,8 @@ GemmPlan detail::tuned_or_planned(const Device& device, const GemmProblem& probl
     });
     if (plan) return *plan;
   }
-  return plan_gemm(problem, device.info(), options);
+  return options.config == GemmChoices{} ? planned_once(device, problem, options)
+                                         : plan_gemm(problem, device.info(), options);
 }
 
 DecodePlan detail::tuned_or_planned(const Device& device, const DecodeProblem& problem,

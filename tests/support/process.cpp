@@ -63,9 +63,13 @@ Outcome run_program(const std::vector<std::string>& arguments) {
 
 namespace {
 
+std::string path_of(std::string_view program) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / program;
+}
+
 Outcome run_after(std::vector<std::string> arguments, std::string_view program,
                   std::string_view line) {
-  arguments.push_back(fs::read_symlink("/proc/self/exe").parent_path() / program);
+  arguments.push_back(path_of(program));
   for (const std::string_view word : split(line, " ")) arguments.emplace_back(word);
   return run_program(arguments);
 }
@@ -74,6 +78,15 @@ Outcome run_after(std::vector<std::string> arguments, std::string_view program,
 
 Outcome run_built(std::string_view program, std::string_view line) {
   return run_after({}, program, line);
+}
+
+Outcome run_built_with(std::vector<std::string> variables, std::string_view program,
+                       const std::vector<std::string>& arguments) {
+  std::vector<std::string> line = std::move(variables);
+  line.insert(line.begin(), "/usr/bin/env");
+  line.push_back(path_of(program));
+  line.insert(line.end(), arguments.begin(), arguments.end());
+  return run_program(line);
 }
 
 Outcome interrupt_ptxgen(std::string_view signal, std::string_view line) {

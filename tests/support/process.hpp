@@ -38,6 +38,10 @@ struct Outcome {
 [[nodiscard]] Outcome run_built(std::string_view program, std::string_view line);
 [[nodiscard]] inline Outcome run_ptxgen(std::string_view line) { return run_built("ptxgen", line); }
 
+/// The same with more `NAME=value` in its environment.
+[[nodiscard]] Outcome run_built_with(std::vector<std::string> variables, std::string_view program,
+                                     const std::vector<std::string>& arguments);
+
 /// Sends the command a signal such as `INT` after a second, and kills it ten seconds later.
 [[nodiscard]] Outcome interrupt_ptxgen(std::string_view signal, std::string_view line);
 

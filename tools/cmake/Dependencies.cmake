@@ -15,6 +15,18 @@ endfunction()
 find_package(Threads REQUIRED)
 ptxgen_require(fmt 9 fmtlib/fmt 9.1.0)
 ptxgen_require(nlohmann_json 3.11 nlohmann/json v3.11.3)
+
+# xxHash installs no CMake package, and is used as one header.
+find_path(PTXGEN_XXHASH_DIR xxhash.h)
+if(NOT PTXGEN_XXHASH_DIR)
+  FetchContent_Declare(xxhash
+    GIT_REPOSITORY https://github.com/Cyan4973/xxHash.git GIT_TAG v0.8.2 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(xxhash)
+  set(PTXGEN_XXHASH_DIR ${xxhash_SOURCE_DIR})
+endif()
+add_library(ptxgen_xxhash INTERFACE)
+target_include_directories(ptxgen_xxhash SYSTEM INTERFACE ${PTXGEN_XXHASH_DIR})
+
 if(PTXGEN_BUILD_TOOLS OR PTXGEN_BUILD_TESTS)
   ptxgen_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
 endif()

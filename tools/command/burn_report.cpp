@@ -81,8 +81,7 @@ bool has_opened(const BurnGpuReport& gpu) { return gpu.device.sm_count != 0; }
 /// The fields before the profiles'.
 Json heading_of(const BurnGpuReport& gpu, const BurnOptions& options) {
   const DeviceInfo& device = gpu.device;
-  const int capability =
-      device.compute_capability != 0 ? device.compute_capability : sm_number(device.arch);
+  const int capability = compute_capability_of(device);
   const auto whole_seconds = static_cast<std::int64_t>(options.seconds);
   return {
       {"device", device.name},

@@ -67,7 +67,9 @@ bool chooses_simulator(const Options& options) {
 Device open_gpu(const Options& options, Arch target) {
   require(!has_simulator_flags(options),
           "--trace, --resident and --max-instructions need --device sim");
+  const jit::Options chosen = jit_options_of(options);
   Device opened = Device::cuda(ordinal_of(options.device));
+  if (chosen.route) jit::configure(opened, chosen);
   const DeviceInfo& info = opened.info();
   if (!can_run(info.arch, target)) {
     fail(ErrorCode::unavailable, "{} is {}, which cannot run kernels for {}", info.name,
@@ -77,6 +79,7 @@ Device open_gpu(const Options& options, Arch target) {
 }
 
 Device open_simulator(const Options& options, Arch target) {
+  require(options.route.empty(), "--via needs a GPU, since the simulator runs PTX itself");
   Options described = options;
   if (options.arch.empty() && !can_run(options.target(), target))
     described.arch = to_string(target);
@@ -89,6 +92,23 @@ Device open_simulator(const Options& options, Arch target) {
   };
   if (!options.trace.empty()) chosen.trace.emplace(parse_trace(options.trace)).print = chosen.print;
   return tuned(sim::make_device(chosen), options);
+}
+
+Arch arch_or_gpus(const Options& options) {
+  if (!options.arch.empty()) return options.target();
+  require(Device::count() != 0, "--arch is missing, and there is no GPU to take it from");
+  return Device::cuda().info().arch;
+}
+
+jit::Options jit_options_of(const Options& options) {
+  return {options.route.empty() ? std::nullopt : std::optional{jit::parse_route(options.route)}};
+}
+
+jit::Cache cache_of(const Options& options) {
+  if (!options.cache_folder.empty()) return jit::Cache{options.cache_folder};
+  const std::optional<jit::Cache> cache = jit::Cache::standard();
+  require(cache.has_value(), "there is no cache: give --dir, or set PTXGEN_CACHE_DIR or HOME");
+  return *cache;
 }
 
 ExitStatus report_fault(const sim::Fault& fault, Json report, const Options& options) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ptxgen/jit.hpp>
 #include <ptxgen/sim.hpp>
 
 #include "command/commands.hpp"
@@ -17,6 +18,15 @@ namespace ptxgen::tools {
 /// Both can run kernels for `target`, or throw.
 [[nodiscard]] Device open_gpu(const Options& options, Arch target);
 [[nodiscard]] Device open_simulator(const Options& options, Arch target);
+
+/// `--arch`, or else the first GPU's.
+[[nodiscard]] Arch arch_or_gpus(const Options& options);
+
+/// With the route of `--via`.
+[[nodiscard]] jit::Options jit_options_of(const Options& options);
+
+/// The folder of `--dir`, or else the standard one.
+[[nodiscard]] jit::Cache cache_of(const Options& options);
 
 /// Ends a report with the simulator's finding, and prints it.
 ExitStatus report_fault(const sim::Fault& fault, Json report, const Options& options);

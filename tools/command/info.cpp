@@ -2,6 +2,7 @@
 
 #include <ptxgen/detail/cublaslt.hpp>
 #include <ptxgen/detail/cuda.hpp>
+#include <ptxgen/jit.hpp>
 
 #include "command/commands.hpp"
 #include "command/report.hpp"
@@ -27,6 +28,10 @@ ExitStatus info_command(const Options& options) {
     const int version = detail::driver_version();
     return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
   });
+  const auto compiler = [](jit::Route route) {
+    return or_absence([&] { return jit::compiler_of(route); });
+  };
+  const std::optional<jit::Cache> cache = jit::Cache::standard();
   const std::string cublaslt = or_absence([] {
     const int version = detail::CublasLt::version();
     return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
@@ -45,6 +50,10 @@ ExitStatus info_command(const Options& options) {
   print_report({{"version", PTXGEN_VERSION},
                 {"driver", driver},
                 {"cublaslt", cublaslt},
+                {"ptxas", compiler(jit::Route::ptxas)},
+                {"nvrtc", compiler(jit::Route::nvrtc)},
+                {"llvm", compiler(jit::Route::llvm)},
+                {"cache", cache ? cache->folder().string() : "none"},
                 {"gpus", devices.size()},
                 {"devices", devices}},
                options.json);

@@ -22,6 +22,8 @@ constexpr const char* kExamples = R"(Examples:
   ptxgen pack my-gptq-model -o packed.safetensors
   ptxgen run decode -m 16 --checkpoint packed.safetensors --layer model.layers.0.mlp.down_proj
   ptxgen burn -t 10m -m 90% --device all
+  ptxgen compile top_k.cu -D BEAM=1,2,4 -D TOPK=8,16 --arch sm_80,sm_90a -o cubins
+  ptxgen cache warm --suite tools/suites/decode.csv --arch sm_90a --sms 132 --dir bundle
   ptxgen check gemm.ptx
   ptxgen run add.ptx --device sim --grid 4 --block 256 --arg in:x.npy --arg out:y.npy:f32:1000 --arg 1000
 
@@ -61,6 +63,9 @@ class CommandLine {
     add_tune(group("tune", "Time candidate configs, and write the best to a file"));
     add_pack(command(app_, "pack", "Pack a checkpoint's 4-bit layers for decode", pack_command));
     add_burn(command(app_, "burn", "Load GPUs fully, and check every result", burn_command));
+    add_compile(
+        command(app_, "compile", "Compile PTX, CUDA C++ or LLVM IR to cubins", compile_command));
+    add_cache(group("cache", "List, fill or clear the folder of compiled kernels"));
     command(app_, "check", "Check a PTX file and list its kernels", check_command)
         .add_option("file", options_.input, "The PTX file")
         ->required();
@@ -223,6 +228,54 @@ class CommandLine {
     app.add_option("--arch", options_.arch, "Simulate this target, as in sm_120a");
   }
 
+  void add_route(CLI::App& app) {
+    app.add_option("--via", options_.route,
+                   "driver, nvrtc, ptxas or llvm; by default the first that works");
+  }
+
+  void add_compile(CLI::App& app) {
+    CompileFlags& flags = options_.compile;
+    const auto repeated = [&](const std::string& flag, std::vector<std::string>& values,
+                              const std::string& help) {
+      app.add_option(flag, values, help)->allow_extra_args(false);
+    };
+    app.add_option("file", options_.input, "A .ptx, .cu or .ll file")->required();
+    app.add_option("--arch", options_.arch,
+                   "The targets, as in sm_80,sm_90a; by default the GPU's");
+    add_route(app);
+    repeated("-D,--define", flags.defines, "NAME=A,B,C: a macro, and the values to compile with");
+    repeated("-I,--include", flags.include_folders, "A folder of headers");
+    repeated("--name", flags.name_expressions, "A template to instantiate, as in 'top_k<BEAM>'");
+    repeated("-X,--option", flags.raw_options, "For the compiler, as in --option=--use_fast_math");
+    app.add_option("-o,--output", flags.output,
+                   "A folder, or for one variant a .cubin or .ptx file");
+  }
+
+  void add_cache(CLI::App& cache) {
+    CLI::App& warm =
+        command(cache, "warm", "Compile kernels ahead of time, with no GPU", cache_warm_command);
+    warm.add_option("--suite", options_.suite, "A CSV file of problems or layers");
+    warm.add_option("--checkpoint", options_.checkpoint, "Take decode's layers from this model");
+    warm.add_option("--kernels", options_.kinds, "Any of gemm, decode and burn; by default all")
+        ->delimiter(',');
+    add_integer(warm, "-m", options_.m, "The highest M");
+    add_arch(warm);
+    add_integer(warm, "--sms", options_.sms, "The GPU's SMs");
+    add_route(warm);
+    add_epilogue(warm);
+    warm.add_option("--weights", options_.weights, "Any of int4 and mxfp4")->capture_default_str();
+    warm.add_option("--act", options_.activations, "Any of e4m3, bf16 and f16")
+        ->capture_default_str();
+    add_integer(warm, "--group", options_.group, "32, 64, 128, or -1 for a whole row");
+    warm.add_flag("--zero-points", options_.zero_points, "int4 with zero points");
+    warm.add_flag("--batch-invariant", options_.batch_invariant, "For that mode of decode");
+    for (CLI::App* app :
+         {&warm, &command(cache, "list", "Show its cubins", cache_list_command),
+          &command(cache, "clear", "Remove its files, and no others", cache_clear_command)}) {
+      app->add_option("-o,--dir", options_.cache_folder, "The folder, if not the standard one");
+    }
+  }
+
   void add_arch(CLI::App& app) {
     app.add_option("--arch", options_.arch, "The target, as in sm_90a");
   }
@@ -241,11 +294,13 @@ class CommandLine {
 
   void add_gpu(CLI::App& app) {
     app.add_option("--device", options_.device, "The GPU, cuda:0 by default");
+    add_route(app);
     add_pdl(app);
   }
 
   void add_device_or_simulator(CLI::App& app) {
     app.add_option("--device", options_.device, "cuda:N or sim; by default cuda:0 if there is one");
+    add_route(app);
     app.add_option("--seed", options_.seed, "For the simulator's order and for random data")
         ->capture_default_str();
     add_integer(app, "--resident", options_.resident,
@@ -352,9 +407,13 @@ class CommandLine {
     }
     CLI::App& launch = command(bench, "launch", "What a prepared product's launch costs the host",
                                bench_launch_command);
-    add_problem(launch);
-    add_planning(launch);
-    for (CLI::App* app : {&gemm, &decode, &launch}) add_gpu(*app);
+    CLI::App& jit =
+        command(bench, "jit", "From a new problem to its first launch", bench_jit_command);
+    for (CLI::App* app : {&launch, &jit}) {
+      add_problem(*app);
+      add_planning(*app);
+    }
+    for (CLI::App* app : {&gemm, &decode, &launch, &jit}) add_gpu(*app);
   }
 
   void add_tune(CLI::App& tune) {

@@ -29,6 +29,14 @@ struct BurnFlags {
   bool wants_check = false;
 };
 
+struct CompileFlags {
+  std::vector<std::string> defines;
+  std::vector<std::string> include_folders;
+  std::vector<std::string> raw_options;
+  std::vector<std::string> name_expressions;
+  std::string output;  ///< It may be a folder.
+};
+
 /// The command line, as typed. Each command takes some of these flags.
 struct Options {
   std::optional<std::int64_t> m;
@@ -89,6 +97,10 @@ struct Options {
   std::vector<std::string> arguments;
 
   BurnFlags burn;
+  CompileFlags compile;
+  std::string route;
+  std::string cache_folder;
+  std::vector<std::string> kinds;
 
   std::string input;
   std::string output;

@@ -19,6 +19,10 @@ struct DeviceInfo {
   int compute_capability = 0;  ///< Times ten, or 0 if it is just that of `arch`.
 };
 
+[[nodiscard]] inline int compute_capability_of(const DeviceInfo& device) {
+  return device.compute_capability != 0 ? device.compute_capability : sm_number(device.arch);
+}
+
 /// A stand-in for planning with no GPU at hand. It has the target's shared memory, and an H100's
 /// caches and SM count.
 [[nodiscard]] DeviceInfo describe_device(Arch arch);

@@ -119,6 +119,7 @@ class Function {
 
  private:
   friend class Device;
+  friend class detail::Backend;
   Function(std::shared_ptr<detail::Backend> backend, const detail::LoadedKernel& kernel);
 
   std::shared_ptr<detail::Backend> backend_;
@@ -155,7 +156,7 @@ class Device {
   [[nodiscard]] OwnedStream create_stream() const;
   void synchronize(Stream stream = nullptr) const;
 
-  /// Compiles a kernel, once per context however many threads ask.
+  /// Compiles a kernel or takes it from the cache, once per context however many threads ask.
   [[nodiscard]] Function load(const KernelSource& source) const;
 
   /// The same, but `generate` runs only on this context's first call with `key`.
@@ -165,12 +166,14 @@ class Device {
   /// Checks the spec and encodes it.
   [[nodiscard]] TensorMap tensor_map(const TensorMapSpec& spec) const;
 
-  /// How many modules have been compiled for this context.
+  /// How many modules of PTX this context has loaded, from the cache too.
   [[nodiscard]] int compile_count() const;
 
   [[nodiscard]] detail::Backend& backend() const { return *backend_; }
 
  private:
+  friend class detail::Backend;
+
   std::shared_ptr<detail::Backend> backend_;
 };
 

@@ -6,6 +6,8 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "loader.hpp"
+
 namespace ptxgen::detail {
 namespace {
 
@@ -187,16 +189,32 @@ TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
 }
 
 void* CudaBackend::compile(const KernelSource& source) {
+  return state<Loader>().load(source, info_,
+                              [this](const std::string& image) { return load_cubin(image); });
+}
+
+std::optional<DeviceSpan> CudaBackend::find_global(void* module, const std::string& name) {
+  const ContextScope scope{context_};
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  const CUresult result =
+      cu().ModuleGetGlobal(&address, &bytes, static_cast<CUmodule>(module), name.c_str());
+  if (result == CUDA_ERROR_NOT_FOUND) return std::nullopt;
+  check(result, "find a module's variable");
+  return DeviceSpan{std::bit_cast<void*>(address), bytes};
+}
+
+void* CudaBackend::load_cubin(const std::string& bytes) {
   const ContextScope scope{context_};
   std::string log(std::size_t{16} << 10, '\0');
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log.data(), std::bit_cast<void*>(log.size() - 1)};
   CUmodule module = nullptr;
   try {
-    check(cu().ModuleLoadDataEx(&module, source.ptx.c_str(), std::size(options), options, values),
-          fmt::format("compile {}", source.name));
+    check(cu().ModuleLoadDataEx(&module, bytes.c_str(), std::size(options), options, values),
+          "load the module");
   } catch (const Error& error) {
-    fail(error.code(), "{}\n{}", error.what(), trim(log.erase(log.find('\0'))));
+    fail(error.code(), "{}", trim(fmt::format("{}\n{}", error.what(), log.erase(log.find('\0')))));
   }
   return module;
 }

@@ -34,7 +34,12 @@ class CudaBackend final : public Backend {
   int resident_clusters(const LoadedKernel& kernel, int block_size) override;
   void launch(const LoadedKernel& kernel, const LaunchOptions& options, void** arguments) override;
 
+  std::optional<DeviceSpan> find_global(void* module, const std::string& name) override;
+  [[nodiscard]] bool runs_cubins() const override { return true; }
+
  private:
+  /// The driver takes PTX in the same way.
+  void* load_cubin(const std::string& bytes) override;
   void* compile(const KernelSource& source) override;
   void* find_kernel(void* module, const KernelSource& source) override;
 

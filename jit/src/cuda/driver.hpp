@@ -49,6 +49,7 @@
   X(EventElapsedTime, 2000)                          \
   X(ModuleLoadDataEx, 2010)                          \
   X(ModuleGetFunction, 2000)                         \
+  X(ModuleGetGlobal, 3020)                           \
   X(FuncGetAttribute, 2020)                          \
   X(FuncSetAttribute, 9000)                          \
   X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \

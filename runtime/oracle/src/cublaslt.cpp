@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include <cublasLt.h>
 
@@ -48,23 +47,10 @@ struct Library {
 #undef PTXGEN_DECLARE
 };
 
-/// The loader's own search path first, then a toolkit's folders.
-std::vector<std::string> candidate_files() {
-  std::vector<std::string> folders{""};
-  for (const char* root : {static_cast<const char*>(std::getenv("CUDA_HOME")), "/usr/local/cuda"}) {
-    if (root == nullptr) continue;
-    folders.insert(folders.end(), {fmt::format("{}/lib64/", root), fmt::format("{}/lib/", root)});
-  }
-  std::vector<std::string> files;
-  for (const std::string& folder : folders) {
-    files.insert(files.end(), {folder + "libcublasLt.so.13", folder + "libcublasLt.so.12"});
-  }
-  return files;
-}
-
 const Library& lt() {
   static const Library library = [] {
-    const SharedLibrary file{"cuBLASLt 13 or 12", candidate_files()};
+    const SharedLibrary file{"cuBLASLt 13 or 12",
+                             toolkit_libraries({"libcublasLt.so.13", "libcublasLt.so.12"})};
     Library functions;
 #define PTXGEN_BIND(name) file.bind(functions.name, "cublasLt" #name);
     PTXGEN_CUBLASLT_FUNCTIONS(PTXGEN_BIND)

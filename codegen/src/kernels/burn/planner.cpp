@@ -1,7 +1,6 @@
 // Fits a product to a device and an amount of memory.
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <ptxgen/detail/burn/plan.hpp>
 #include <ptxgen/detail/gemm/blueprint.hpp>
@@ -47,7 +46,7 @@ std::size_t ProductPlan::bytes_of(GemmOperand operand) const {
   return lines * length * size_of(dtype_of(problem, operand));
 }
 
-ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device, std::size_t bytes) {
+std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& device) {
   const ProfileFacts& facts = facts_of(profile);
   if (!facts.dtype || sm_number(device.arch) < facts.lowest_capability) {
     fail(ErrorCode::unsupported, "{} is a product for sm_{} or later, but the target is {}",
@@ -58,21 +57,30 @@ ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device, std::siz
   GemmProblem& problem = plan.problem;
   problem.output = sum_dtype(problem);
 
+  std::vector<ProductPlan> shapes;
   for (const auto& [rows, columns] :
        {std::pair{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 64}, {64, 32}}) {
     const std::optional<GemmConfig> config = config_for(problem, device.arch, rows, columns);
     if (!config) continue;
     plan.config = *config;
     set_grid(problem, config->tile, device.sm_count);
-    // A smaller tile leaves more for K, over which the storing of D is spread.
-    if (plan.bytes_of(GemmOperand::d) <= std::min(bytes, kFullCopyBytes) * 9 / 16) break;
+    shapes.push_back(plan);
   }
+  return shapes;
+}
 
+ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device, std::size_t bytes) {
+  const std::vector<ProductPlan> shapes = product_shapes(profile, device);
+  // A smaller tile leaves more for K, over which the storing of D is spread.
+  ProductPlan plan = *std::find_if(shapes.begin(), shapes.end() - 1, [&](const ProductPlan& shape) {
+    return shape.bytes_of(GemmOperand::d) <= std::min(bytes, kFullCopyBytes) * 9 / 16;
+  });
+  GemmProblem& problem = plan.problem;
   const std::size_t lines = problem.m + problem.n;
   const std::size_t of_d = plan.bytes_of(GemmOperand::d);
   if (bytes < of_d + lines * kStepBytes) {
-    fail(ErrorCode::out_of_memory, "{} has {} bytes, but needs {} for {} SMs", facts.name, bytes,
-         of_d + lines * kStepBytes, device.sm_count);
+    fail(ErrorCode::out_of_memory, "{} has {} bytes, but needs {} for {} SMs", to_string(profile),
+         bytes, of_d + lines * kStepBytes, device.sm_count);
   }
   const std::size_t full = std::min(kFullCopyBytes, of_d + lines * kFullLineBytes);
   plan.copies = std::max<std::size_t>(bytes / full, 1);

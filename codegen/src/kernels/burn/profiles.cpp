@@ -41,6 +41,20 @@ const ProfileFacts& burn_detail::facts_of(BurnProfile profile) {
   return kFacts[index];
 }
 
+std::vector<KernelSource> burn_detail::generate_all(const DeviceInfo& device) {
+  std::vector kernels{generate_checked_lcg(), generate_memory_write(), generate_memory_check()};
+  for (const BurnProfile profile : kProfiles) {
+    const ProfileFacts& facts = facts_of(profile);
+    if (!facts.dtype || sm_number(device.arch) < facts.lowest_capability) continue;
+    kernels.push_back(generate_product_check(facts.dtype == DType::f64 ? DType::f64 : DType::f32));
+    for (const ProductPlan& shape : product_shapes(profile, device)) {
+      if (!shape.is_e2m1() || device.arch == Arch::sm_120a)
+        kernels.push_back(generate_product(shape));
+    }
+  }
+  return kernels;
+}
+
 std::span<const BurnProfile> all_burn_profiles() { return kProfiles; }
 std::string_view to_string(BurnProfile profile) { return burn_detail::facts_of(profile).name; }
 

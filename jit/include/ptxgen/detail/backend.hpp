@@ -53,6 +53,16 @@ class Backend {
                                          const std::function<KernelSource()>& generate);
   [[nodiscard]] int compile_count() const { return compile_count_; }
 
+  [[nodiscard]] void* module_of_cubin(const std::string& bytes);
+  [[nodiscard]] Function function_in(const Device& device, void* module, const KernelSource& needs);
+  [[nodiscard]] virtual std::optional<DeviceSpan> find_global(void* /*module*/,
+                                                              const std::string& /*name*/) {
+    return {};
+  }
+
+  /// Whether it runs machine code, and so uses the disk cache.
+  [[nodiscard]] virtual bool runs_cubins() const { return false; }
+
   /// The one `State` that a higher layer keeps for this context. It must hold no Device but a
   /// borrowed one, or the backend would own itself.
   template <class State>
@@ -69,9 +79,10 @@ class Backend {
   /// A module is never unloaded: a captured graph may hold its kernel.
   [[nodiscard]] virtual void* compile(const KernelSource& source) = 0;
   [[nodiscard]] virtual void* find_kernel(void* module, const KernelSource& source) = 0;
+  [[nodiscard]] virtual void* load_cubin(const std::string& /*bytes*/) { return nullptr; }
   [[nodiscard]] void* module_of(const KernelSource& source);
 
-  OnceMap<std::string, void*> modules_;  ///< By their PTX.
+  OnceMap<std::string, void*> modules_;  ///< By their PTX or cubin.
   OnceMap<std::string, LoadedKernel> kernels_;
   OnceMap<std::type_index, std::shared_ptr<void>> states_;
   std::atomic<int> compile_count_ = 0;

@@ -33,6 +33,10 @@ struct ProductPlan {
   [[nodiscard]] std::size_t bytes_of(GemmOperand operand) const;
 };
 
+/// The configs that it chooses from, with the largest tile first.
+[[nodiscard]] std::vector<ProductPlan> product_shapes(BurnProfile profile,
+                                                      const DeviceInfo& device);
+
 /// Throws `out_of_memory` if not even one copy fits.
 [[nodiscard]] ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device,
                                        std::size_t bytes);
@@ -53,5 +57,8 @@ struct ProductPlan {
 
 /// `(ledger, words, pattern)`: reads that back.
 [[nodiscard]] KernelSource generate_memory_check();
+
+/// Every kernel that a burn of any size may load on the device.
+[[nodiscard]] std::vector<KernelSource> generate_all(const DeviceInfo& device);
 
 }  // namespace ptxgen::burn_detail

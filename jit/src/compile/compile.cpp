@@ -1,0 +1,137 @@
+// Which compilers a source goes through, and where the cache comes in.
+
+#include "compile/compile.hpp"
+
+#include <array>
+
+#include <ptxgen/detail/cuda.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+#include "cache/digest.hpp"
+#include "cache/entries.hpp"
+#include "trace.hpp"
+
+namespace ptxgen {
+namespace {
+
+using namespace detail;
+using namespace jit;
+
+constexpr std::array<std::string_view, 4> kRouteNames{"driver", "nvrtc", "ptxas", "llvm"};
+
+/// It leaves the compiler out.
+EntryName pinned_name(std::string_view ptx, Arch arch) {
+  return {Digest{}.add(ptx).add(to_string(arch)).text(), EntryKind::pinned};
+}
+
+Translation translate_to_ptx(const Source& source, Arch arch) {
+  if (source.language == Language::ptx) return {source.text};
+  return open_compiler(source.language == Language::cuda ? Route::nvrtc : Route::llvm)
+      ->translate(source, arch, Compiler::Output::ptx);
+}
+
+/// The route that makes the cubin, and why.
+std::pair<Route, std::string> choose(const Source& source, const std::optional<Route>& chosen) {
+  require(chosen != Route::driver, "the route is driver, but that returns no cubin");
+  require(chosen != Route::llvm || source.language == Language::llvm,
+          "the route is llvm, but {} is not LLVM IR", source.name);
+  if (chosen && chosen != Route::llvm) return {*chosen, "it was chosen"};
+  if (source.language == Language::cuda) return {Route::nvrtc, "only it takes CUDA C++"};
+  std::string causes;
+  for (const Route route : {Route::ptxas, Route::nvrtc}) {
+    try {
+      static_cast<void>(open_compiler(route));
+      return {route, causes.empty() ? "it is the first choice for PTX" : causes};
+    } catch (const Error& error) {
+      causes.append(causes.empty() ? "" : "; ").append(error.what());
+    }
+  }
+  fail(ErrorCode::unavailable, "nothing here makes a cubin: {}", causes);
+}
+
+}  // namespace
+
+std::string_view jit::to_string(Route route) { return name_of("route", route, kRouteNames); }
+Route jit::parse_route(std::string_view text) {
+  return static_cast<Route>(index_of_name("route", text, kRouteNames));
+}
+
+std::string jit::compiler_of(Route route) {
+  if (route != Route::driver) return open_compiler(route)->version({}).text;
+  const int version = driver_version();
+  return fmt::format("the driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::unique_ptr<Compiler> detail::open_compiler(Route route) {
+  switch (route) {
+    case Route::nvrtc: return open_nvrtc();
+    case Route::ptxas: return open_ptxas();
+    case Route::llvm: return open_llvm();
+    default:
+      fail(ErrorCode::invalid_argument, "the route is {}, but that is no compiler",
+           to_string(route));
+  }
+}
+
+Compiled detail::assemble(const Source& source, Arch arch, Route route,
+                          const std::optional<Cache>& cache, bool keeps_memos) {
+  const std::unique_ptr<Compiler> compiler = open_compiler(route);
+  const std::string version = compiler->version(keeps_memos ? cache : std::nullopt).text;
+  const auto digest = [&] { return digest_of(source, compiler->include_folders()); };
+  const std::optional<std::string> before = cache ? digest() : std::nullopt;
+  const EntryName name{Digest{}.add(before.value_or("")).add(to_string(arch)).add(version).text()};
+  if (before) {
+    if (std::optional<Compiled> found = find_cubin(*cache, name)) return *std::move(found);
+  }
+
+  auto [bytes, log, names] = compiler->translate(source, arch, Compiler::Output::cubin);
+  Compiled compiled{Cubin{std::move(bytes), std::move(log), std::move(names)}, {route, version}};
+  try {
+    // A header may have changed in the meantime.
+    if (before && before == digest()) store_cubin(*cache, name, source.name, compiled);
+  } catch (const Error& error) {
+    log_line(error.what());
+  }
+  return compiled;
+}
+
+std::optional<Compiled> detail::find_pinned(const std::optional<Cache>& cache, std::string_view ptx,
+                                            Arch arch) {
+  return cache ? find_cubin(*cache, pinned_name(ptx, arch)) : std::nullopt;
+}
+
+Compiled jit::compile(const Source& source, Arch arch, const Options& options) {
+  check_source(source);
+  const auto [route, reason] = choose(source, options.route);
+  Compiled compiled = [&, route = route] {
+    if (source.language == Language::ptx ||
+        (source.language == Language::cuda && route == Route::nvrtc))
+      return assemble(source, arch, route, options.cache);
+    auto [ptx, log, names] = translate_to_ptx(source, arch);
+    auto [cubin, provenance] =
+        assemble({Language::ptx, std::move(ptx), source.name + ".ptx"}, arch, route, options.cache);
+    return Compiled{Cubin{cubin.bytes(), log + cubin.log(), std::move(names)},
+                    std::move(provenance)};
+  }();
+  compiled.provenance.reason = reason;
+  return compiled;
+}
+
+std::string jit::compile_to_ptx(const Source& source, Arch arch) {
+  check_source(source);
+  return translate_to_ptx(source, arch).output;
+}
+
+Compiled jit::pin(const KernelSource& kernel, Arch arch, const Options& options) {
+  require(options.cache.has_value(), "there is no cache to pin {} in", printable(kernel.name));
+  const Source source = source_of(kernel);
+  const std::string compiler = compiler_of(choose(source, options.route).first);
+  std::optional<Compiled> found = find_pinned(options.cache, kernel.ptx, arch);
+  if (found && found->provenance.compiler == compiler) return *std::move(found);
+  Compiled compiled = compile(source, arch, {options.route, std::nullopt});
+  store_cubin(*options.cache, pinned_name(kernel.ptx, arch), source.name, compiled);
+  return compiled;
+}
+
+}  // namespace ptxgen

@@ -1,0 +1,30 @@
+#include <ptxgen/detail/parallel.hpp>
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+namespace ptxgen::detail {
+
+void for_each_on_all_cores(std::size_t count, const std::function<void(std::size_t)>& work) {
+  cpu_set_t allowed;
+  const std::size_t cores =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  std::atomic<std::size_t> next = 0;
+  const auto take_work = [&] {
+    try {
+      for (std::size_t i = next++; i < count; i = next++) work(i);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> threads(std::min(cores, count));
+  for (std::future<void>& thread : threads) thread = std::async(std::launch::async, take_work);
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+}  // namespace ptxgen::detail

@@ -1,0 +1,179 @@
+// `cache warm`: prepares products as a program would, and pins every kernel that they load.
+
+#include <mutex>
+#include <set>
+
+#include <ptxgen/decode.hpp>
+#include <ptxgen/detail/burn/plan.hpp>
+#include <ptxgen/detail/m_ranges.hpp>
+#include <ptxgen/detail/parallel.hpp>
+#include <ptxgen/gemm.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
+
+#include "command/decode_options.hpp"
+#include "command/devices.hpp"
+#include "command/kernel_collector.hpp"
+
+namespace ptxgen::tools {
+namespace {
+
+constexpr std::int64_t kDefaultHighestM = 4096;
+constexpr std::int64_t kMostDecodeTokens = 64;
+
+class Collection {
+ public:
+  Collection(const Options& options, const DeviceInfo& info)
+      : options_{options},
+        collector_{std::make_shared<KernelCollector>(info)},
+        device_{collector_} {}
+
+  /// For the row's own M, and for the ranges of M that the one-call form and `min_m` use.
+  void add_gemm(GemmProblem problem) {
+    const GemmEpilogue epilogue = parse_gemm_epilogue(options_.epilogue);
+    const std::int64_t highest = options_.m.value_or(problem.m != 0 ? problem.m : kDefaultHighestM);
+    for (const GemmAlignment alignment : {GemmAlignment::packed, GemmAlignment::aligned}) {
+      const auto prepare = [&](std::int64_t m, std::optional<std::int64_t> lowest) {
+        GemmProblem sized = problem;
+        sized.m = m;
+        const Gemm gemm{device_, sized, {.min_m = lowest, .alignment = alignment}, epilogue};
+      };
+      if (problem.m != 0) prepare(problem.m, {});
+      prepare(highest, 0);
+      prepare(detail::range_around(highest).highest, detail::range_around(highest).lowest);
+    }
+  }
+
+  void add_decode(const SuiteRow& row) {
+    if (row.problem.n % 8 != 0 || row.problem.k % 32 != 0 || row.problem.n == 0 ||
+        row.problem.k == 0)
+      return;
+    Options kind = options_;
+    kind.m = 1;
+    kind.n = row.problem.n;
+    kind.k = row.problem.k;
+    for (const std::string_view weights : split(options_.weights, ",")) {
+      kind.weights = weights;
+      for (const std::string_view activations : split(options_.activations, ",")) {
+        kind.activations = activations;
+        add_decode(decode_problem_of(kind));
+      }
+    }
+  }
+
+  void add_checkpoint() {
+    const Checkpoint checkpoint = open_checkpoint(options_.checkpoint);
+    Progress progress{checkpoint.layers().size()};
+    Options kind = options_;
+    kind.m = 1;
+    for (const std::string& name : checkpoint.layers()) {
+      progress.begin(printable(name));
+      const QuantizedLayer layer = checkpoint.read(name);
+      for (const std::string_view activations : split(options_.activations, ",")) {
+        kind.activations = activations;
+        add_decode(decode_problem_of(kind, pack_weights(layer, parse_dtype(activations))));
+      }
+    }
+  }
+
+  void add_burn() {
+    for (const KernelSource& kernel : burn_detail::generate_all(device_.info()))
+      static_cast<void>(device_.load(kernel));
+  }
+
+  [[nodiscard]] const std::vector<KernelSource>& kernels() const { return collector_->kernels; }
+
+ private:
+  /// For every number of tokens up to 64, and then each power of two.
+  void add_decode(DecodeProblem problem) {
+    if (!layers_.insert(to_string(problem)).second) return;
+    const std::int64_t highest = options_.m.value_or(kMostDecodeTokens);
+    for (std::int64_t m = 1; m < 2 * highest; m += m < kMostDecodeTokens ? 1 : m) {
+      problem.m = std::min(m, highest);
+      const Decode decode{device_, problem, {.batch_invariant = options_.batch_invariant}};
+    }
+    if (problem.activations != DType::e4m3) return;
+    for (const DType from : {DType::bf16, DType::f16}) const Quantizer quantizer{device_, from};
+  }
+
+  const Options& options_;
+  std::shared_ptr<KernelCollector> collector_;
+  Device device_;
+  std::set<std::string> layers_;
+};
+
+DeviceInfo device_to_warm_for(const Options& options) {
+  Options described = options;
+  // Every GPU of compute capability 9.0 is an sm_90a.
+  const Arch arch = arch_or_gpus(options);
+  described.arch = to_string(arch == Arch::sm_90 ? Arch::sm_90a : arch);
+  if (options.arch.empty() && !options.sms) described.sms = Device::cuda().info().sm_count;
+  require(described.sms.value_or(1) >= 1, "--sms is {}, but must be at least 1",
+          described.sms.value_or(1));
+  return described.described_device();
+}
+
+std::vector<KernelSource> collect(const Options& options, const DeviceInfo& device) {
+  constexpr std::array<std::string_view, 3> kKinds{"gemm", "decode", "burn"};
+  std::set<std::string_view> kinds;
+  for (const std::string& kind : options.kinds)
+    kinds.insert(kKinds.at(index_of_name("--kernels", kind, kKinds)));
+  const auto wants = [&](std::string_view kind) { return kinds.empty() || kinds.contains(kind); };
+  require(options.m.value_or(1) >= 1 && options.m.value_or(1) <= kMaxGemmSize,
+          "-m is {}, but must be 1 to {}", options.m.value_or(1), kMaxGemmSize);
+
+  Collection collection{options, device};
+  if (!options.suite.empty()) {
+    const Suite suite = read_suite(options.suite, /*needs_m=*/false);
+    Progress progress{suite.rows.size()};
+    for (const SuiteRow& row : suite.rows) {
+      progress.begin(to_string(row.problem));
+      try {
+        if (wants("gemm")) collection.add_gemm(row.problem);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::unsupported) throw;
+        fmt::print(stderr, "ptxgen: skipped {}: {}\n", to_string(row.problem), error.what());
+      }
+      if (wants("decode") && options.checkpoint.empty()) collection.add_decode(row);
+    }
+  }
+  if (wants("decode") && !options.checkpoint.empty()) collection.add_checkpoint();
+  if (wants("burn")) collection.add_burn();
+  require(!collection.kernels().empty(),
+          "there is nothing to compile: give --suite or --checkpoint");
+  return collection.kernels();
+}
+
+}  // namespace
+
+ExitStatus cache_warm_command(const Options& options) {
+  const DeviceInfo device = device_to_warm_for(options);
+  const jit::Cache cache = cache_of(options);
+  const jit::Options chosen{jit_options_of(options).route, cache};
+  const std::vector<KernelSource> kernels = collect(options, device);
+  // A folder of the user's choice is one to ship, so it is not private.
+  std::error_code shows_in_the_first_write;
+  if (!options.cache_folder.empty())
+    std::filesystem::create_directories(cache.folder(), shows_in_the_first_write);
+
+  std::size_t compiled = 0;
+  {
+    Progress progress{kernels.size()};
+    std::mutex mutex;
+    detail::for_each_on_all_cores(kernels.size(), [&](std::size_t i) {
+      const bool was_there = jit::pin(kernels[i], device.arch, chosen).provenance.was_cached;
+      const std::lock_guard lock{mutex};
+      compiled += was_there ? 0 : 1;
+      progress.begin(kernels[i].name);
+    });
+  }
+  print_report({{"folder", cache.folder()},
+                {"arch", to_string(device.arch)},
+                {"sms", device.sm_count},
+                {"kernels", kernels.size()},
+                {"compiled", compiled}},
+               options.json);
+  return ExitStatus::done;
+}
+
+}  // namespace ptxgen::tools
