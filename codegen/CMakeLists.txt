@@ -7,6 +7,7 @@ ptxgen_add_layer(codegen
   src/arch.cpp
   src/dtype.cpp
   src/error.cpp
+  src/format.cpp
   src/text.cpp
   src/ptx/any_instruction.cpp
   src/ptx/atomic.cpp

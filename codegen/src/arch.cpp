@@ -72,7 +72,7 @@ Arch best_arch_for(int compute_capability) {
 }
 
 DeviceInfo describe_device(Arch arch) {
-  return {.name = fmt::format("nominal {}", to_string(arch)),
+  return {.name = formatted("nominal {}", to_string(arch)),
           .arch = arch,
           .sm_count = 132,
           .shared_bytes_per_block = max_shared_bytes(arch),

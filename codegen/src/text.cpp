@@ -59,7 +59,7 @@ std::string printable(std::string_view text) {
     if (c >= ' ' && c <= '~') {
       result += c;
     } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+      result += formatted("\\x{:02x}", static_cast<unsigned char>(c));
     }
   }
   return result;

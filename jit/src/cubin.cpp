@@ -191,7 +191,7 @@ const KernelInfo& Cubin::kernel(std::string_view name) const {
        others.empty() ? "none" : printable(others));
 }
 
-std::string Cubin::target() const { return fmt::format("sm_{}{}", sm_, is_specific_ ? "a" : ""); }
+std::string Cubin::target() const { return formatted("sm_{}{}", sm_, is_specific_ ? "a" : ""); }
 
 bool Cubin::can_run_on(const DeviceInfo& device) const {
   const int capability = compute_capability_of(device);

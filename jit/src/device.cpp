@@ -86,7 +86,7 @@ OwnedStream Device::create_stream() const {
 void Device::synchronize(Stream stream) const { backend_->synchronize(stream); }
 
 Function Device::load(const KernelSource& source) const {
-  return load(fmt::format("{}\n{}\n{}", source.name, source.shared_bytes, source.ptx),
+  return load(formatted("{}\n{}\n{}", source.name, source.shared_bytes, source.ptx),
               [&] { return source; });
 }
 

@@ -34,7 +34,7 @@ void write_directly(const fs::path& path, const Fill& fill) {
 
 void write_and_rename(const fs::path& path, const Fill& fill) {
   static std::atomic<int> serial = 0;
-  const fs::path draft = path.parent_path() / fmt::format(".ptxgen-{}-{}.tmp", getpid(), serial++);
+  const fs::path draft = path.parent_path() / formatted(".ptxgen-{}-{}.tmp", getpid(), serial++);
   try {
     write_directly(draft, fill);
     fs::rename(draft, path);

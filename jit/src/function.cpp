@@ -74,7 +74,7 @@ void* detail::Backend::module_of_cubin(const std::string& bytes) {
 
 Function detail::Backend::function_in(const Device& device, void* module,
                                       const KernelSource& needs) {
-  const std::string key = fmt::format("cubin {} {} {}", module, needs.name, needs.shared_bytes);
+  const std::string key = formatted("cubin {} {} {}", module, needs.name, needs.shared_bytes);
   return {device.backend_, kernels_.get(key, [&] {
             check_loadable(needs, info());
             return LoadedKernel{needs, find_kernel(module, needs)};

@@ -38,8 +38,8 @@ std::string driver_needed(std::string_view ptx) {
   const std::string_view version = trim(ptx.substr(place + kDirective.size())).substr(0, 3);
   const auto* const first = std::ranges::lower_bound(kFirstDrivers, version, {},
                                                      &std::pair<std::string_view, int>::first);
-  if (first == kFirstDrivers.end()) return fmt::format("PTX {} needs a driver after 580", version);
-  return fmt::format("PTX {} needs driver {} or later", version, first->second);
+  if (first == kFirstDrivers.end()) return formatted("PTX {} needs a driver after 580", version);
+  return formatted("PTX {} needs driver {} or later", version, first->second);
 }
 
 /// One kernel's way to the driver.
@@ -78,7 +78,7 @@ class Attempts {
         compute_capability_of(device_) / 10 == sm_number(device_.arch) / 10) {
       return {};
     }
-    return fmt::format("{} does not match the driver or the GPU", version.text);
+    return formatted("{} does not match the driver or the GPU", version.text);
   } catch (const Error& error) {
     return error.what();
   }
@@ -115,13 +115,13 @@ class Attempts {
     const ErrorCode code = error.code();
     if (code != ErrorCode::compile_failed && code != ErrorCode::unavailable) throw;
     if (code == ErrorCode::compile_failed) code_ = code;
-    failures_ += fmt::format("\n{}: {}", way, error.what());
+    failures_ += formatted("\n{}: {}", way, error.what());
     if (way != to_string(Route::driver)) return false;
     const std::string_view text = error.what();
     failures_ += code == ErrorCode::compile_failed &&
                          text.find("UNSUPPORTED_PTX_VERSION") == std::string_view::npos
                      ? quoted_lines(text, source_of(kernel_))
-                     : fmt::format(
+                     : formatted(
                            "\n{} with its JIT on. Without that, use ptxas or NVRTC of CUDA {}, or "
                            "a folder from `ptxgen cache warm`",
                            driver_needed(kernel_.ptx), device_.driver_version / 1000);
@@ -146,9 +146,9 @@ void* Loader::load(const KernelSource& kernel, const DeviceInfo& device,
   const auto start = std::chrono::steady_clock::now();
   const auto [module, provenance] = Attempts{kernel, device, options(), load_image}.run();
   const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
-  log_line(fmt::format("{} {} ({} bytes of PTX) in {:.0f} ms, by {}: {}",
-                       provenance.was_cached ? "loaded" : "compiled", kernel.name,
-                       kernel.ptx.size(), took.count(), provenance.compiler, provenance.reason));
+  log_line(formatted("{} {} ({} bytes of PTX) in {:.0f} ms, by {}: {}",
+                     provenance.was_cached ? "loaded" : "compiled", kernel.name, kernel.ptx.size(),
+                     took.count(), provenance.compiler, provenance.reason));
   const std::lock_guard lock{mutex_};
   history_.push_back({kernel.name, provenance});
   return module;

@@ -35,7 +35,7 @@ Function Module::kernel(std::string_view name, int dynamic_shared_bytes) const {
 DeviceSpan Module::global(std::string_view name) const {
   const Cubin::Names& names = cubin_.names();
   auto lowered = names.find(name);
-  if (lowered == names.end()) lowered = names.find(fmt::format("&{}", name));
+  if (lowered == names.end()) lowered = names.find(formatted("&{}", name));
   const std::optional<DeviceSpan> found = device_.backend().find_global(
       handle_, lowered == names.end() ? std::string{name} : lowered->second);
   require(found.has_value(), "the cubin has no variable '{}'", printable(name));

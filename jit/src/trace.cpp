@@ -14,7 +14,7 @@ void dump_ptx(const KernelSource& source) {
   const std::filesystem::path folder = environment("PTXGEN_DUMP_DIR");
   if (folder.empty()) return;
   const std::filesystem::path name =
-      fmt::format("{}_{:016x}.ptx", source.name, std::hash<std::string>{}(source.ptx));
+      formatted("{}_{:016x}.ptx", source.name, std::hash<std::string>{}(source.ptx));
   try {
     std::filesystem::create_directories(folder);
     write_file(folder / name.filename(), source.ptx);
@@ -26,7 +26,7 @@ void dump_ptx(const KernelSource& source) {
 void log_line(std::string_view line) {
   const std::string_view setting = environment("PTXGEN_LOG");
   if (setting.empty() || setting == "0") return;
-  std::fputs(fmt::format("ptxgen: {}\n", line).c_str(), stderr);
+  std::fputs(formatted("ptxgen: {}\n", line).c_str(), stderr);
 }
 
 }  // namespace ptxgen::detail

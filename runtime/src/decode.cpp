@@ -29,7 +29,7 @@ bool uses_pdl(const DecodeOptions& options, Arch arch) {
 Function load(const Device& device, std::string_view name, DType dtype, Arch arch,
               KernelSource (*generate)(DType, Arch)) {
   return detail::load_built_in(device,
-                               fmt::format("{} {} {}", name, to_string(dtype), to_string(arch)),
+                               formatted("{} {} {}", name, to_string(dtype), to_string(arch)),
                                [&] { return generate(dtype, arch); });
 }
 
@@ -60,8 +60,8 @@ class Decode::Kernels {
         blueprint_{problem, plan.config, plan.arch},
         product_{detail::load_built_in(
             device,
-            fmt::format("{} {} {}", kernel_name(problem), to_string(plan.config),
-                        to_string(plan.arch)),
+            formatted("{} {} {}", kernel_name(problem), to_string(plan.config),
+                      to_string(plan.arch)),
             [&] { return generate_decode(problem, plan.config, plan.arch); })},
         pdl_{uses_pdl(options, plan.arch)},
         weights_are_constant_{options.weights_are_constant} {

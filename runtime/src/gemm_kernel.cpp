@@ -31,7 +31,7 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
   }
   if (copy_bytes(plan.problem, options, blueprint_) != 0) {
     copy_ = load_built_in(
-        device, fmt::format("gemm copy {} {}", size_of(plan.problem.dtype), to_string(plan.arch)),
+        device, formatted("gemm copy {} {}", size_of(plan.problem.dtype), to_string(plan.arch)),
         [&] { return generate_gemm_copy(plan.problem.dtype, plan.arch); });
   }
   // A cluster lies within one group of SMs, so some SMs may be left over.

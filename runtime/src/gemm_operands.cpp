@@ -59,7 +59,7 @@ MatrixOperand complete(const GemmProblem& problem, MatrixOperand matrix, std::st
   if (const std::size_t given = matrix.memory.size().value_or(needed); given < needed) {
     fail(ErrorCode::invalid_argument,
          "{} has {} bytes, but {}{} {}s of {} elements with {} = {} need {}", matrix.name, given,
-         matrix.batch == 1 ? "" : fmt::format("{} times ", matrix.batch), matrix.shape.lines,
+         matrix.batch == 1 ? "" : formatted("{} times ", matrix.batch), matrix.shape.lines,
          line_word(problem), matrix.shape.length, ld_name, matrix.ld, needed);
   }
   return matrix;

@@ -63,15 +63,15 @@ GemmPlan planned_once(const Device& device, const GemmProblem& problem,
                       const GemmOptions& options) {
   const DeviceInfo& info = device.info();
   const std::string key =
-      fmt::format("plan {} on {} {} {} {} with {} {} {} {} {}", to_string(problem),
-                  to_string(info.arch), info.sm_count, info.shared_bytes_per_block,
-                  info.driver_version, to_string(options.arch.value_or(info.arch)),
-                  options.sm_count.value_or(info.sm_count), options.max_workspace_bytes,
-                  options.min_m.value_or(problem.m), static_cast<int>(options.alignment));
+      formatted("plan {} on {} {} {} {} with {} {} {} {} {}", to_string(problem),
+                to_string(info.arch), info.sm_count, info.shared_bytes_per_block,
+                info.driver_version, to_string(options.arch.value_or(info.arch)),
+                options.sm_count.value_or(info.sm_count), options.max_workspace_bytes,
+                options.min_m.value_or(problem.m), static_cast<int>(options.alignment));
   std::optional<GemmPlan> searched;
   const std::string choice = detail::memo(device, key, [&] {
     searched = plan_gemm(problem, info, options);
-    return fmt::format("{} {}", to_string(searched->config), searched->sm_count);
+    return formatted("{} {}", to_string(searched->config), searched->sm_count);
   });
   if (searched) return *searched;
   const std::vector<std::string_view> words = split(choice, " ");

@@ -83,8 +83,8 @@ void Tuning::add(const Entry& entry) {
 
 std::optional<std::string> Tuning::mismatch(const DeviceInfo& device) const {
   if (gpu == device.name && sm_count == device.sm_count) return std::nullopt;
-  return fmt::format("the tuning is for {} with {} SMs, but the device is {} with {}",
-                     printable(gpu), sm_count, device.name, device.sm_count);
+  return formatted("the tuning is for {} with {} SMs, but the device is {} with {}", printable(gpu),
+                   sm_count, device.name, device.sm_count);
 }
 
 }  // namespace ptxgen

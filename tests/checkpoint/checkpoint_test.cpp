@@ -1,10 +1,9 @@
 #include <cmath>
 #include <filesystem>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/decode_data.hpp>
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "checkpoint/read_all.hpp"
 #include "formats/npy.hpp"
@@ -131,8 +130,8 @@ TEST_CASE("a damaged checkpoint is refused, with the file and the tensor") {
   CHECK_REFUSED("has no layer 'other'", open(whole).read("other"));
 
   const auto with_index = [&](std::string_view shard) {
-    const std::string index = fmt::format(
-        R"({{"weight_map": {{"layer.qweight": "a.safetensors", "norm": "{}"}}}})", shard);
+    const std::string index =
+        formatted(R"({{"weight_map": {{"layer.qweight": "a.safetensors", "norm": "{}"}}}})", shard);
     return Checkpoint{
         std::filesystem::path{folder.write("model.safetensors.index.json", index)}.parent_path()};
   };
@@ -204,7 +203,7 @@ TEST_CASE("packed files of version 1 open, and one of a later version is refused
                                     {"auto_round_v1", "layer"},
                                     {"gpt_oss", "layer[1]"}}) {
     for (const char* activations : {"e4m3", "bf16"}) {
-      const Checkpoint packed{stored / fmt::format("{}_{}.safetensors", name, activations)};
+      const Checkpoint packed{stored / formatted("{}_{}.safetensors", name, activations)};
       CHECK(have_same_weights(packed.read(layer), Checkpoint{kLayers / name}.read(layer)));
     }
   }

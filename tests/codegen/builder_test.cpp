@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include <ptxgen/ptx/instructions.hpp>
 #include <ptxgen/ptx/kernel.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -27,7 +26,7 @@ static_assert(!std::is_convertible_v<Shared<u32>, Global<u32>>);
 static_assert(!std::is_constructible_v<bool, Val<pred>>);
 static_assert(!std::is_assignable_v<Var<u32>&, Val<u32>>);
 
-std::string at_line(int line) { return fmt::format("builder_test.cpp:{}: ", line); }
+std::string at_line(int line) { return formatted("builder_test.cpp:{}: ", line); }
 
 TEST_CASE("a small kernel prints as expected") {
   Kernel k{"scale", Arch::sm_80};
@@ -180,7 +179,7 @@ TEST_CASE("ptxas accepts every operator and conversion that the builder does") {
   int slot = 0;
   const auto keep = [&](const Value& value) { store(out[8 * slot++].as(value.type()), value); };
   for (const Type type : kTypes) {
-    const Value a = k.param(fmt::format("a_{}", to_string(type)), type);
+    const Value a = k.param(formatted("a_{}", to_string(type)), type);
     const Value b = load(out.as(type));
     for (const Value& value : {a + b, 1 - a, a * 3, -a, min(a, b), max(a, 2), mad(a, b, 1),
                                select(a < b, a, 7), select(select(a == b, a >= b, a != 0), a, b)}) {

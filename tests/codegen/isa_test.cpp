@@ -2,10 +2,9 @@
 
 #include <map>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
 #include <ptxgen/ptx/parser.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -19,14 +18,14 @@ using isa::OperandKind;
 constexpr std::size_t kOpcodesPerKernel = 100;
 
 std::string register_for(Type type, int number) {
-  return type == Type::pred ? "%p" : fmt::format("%b{}_{}", bit_width(type), number);
+  return type == Type::pred ? "%p" : formatted("%b{}_{}", bit_width(type), number);
 }
 
 std::string registers_for(Type type, int count) {
   std::vector<std::string> names;
   names.reserve(count);
   for (int i = 0; i < count; ++i) names.push_back(register_for(type, i));
-  return fmt::format("{{{}}}", fmt::join(names, ", "));
+  return formatted("{{{}}}", fmt::join(names, ", "));
 }
 
 std::string operand_for(const isa::OperandRule& rule, std::string_view opcode,
@@ -46,11 +45,11 @@ std::string operand_for(const isa::OperandRule& rule, std::string_view opcode,
              : opcode.starts_with("st") ? "[slot]"
                                         : "[input]";
     case OperandKind::tensor:
-      return fmt::format("[%b64_0, {}]", registers_for(Type::s32, rule.count));
+      return formatted("[%b64_0, {}]", registers_for(Type::s32, rule.count));
     case OperandKind::label: return "$end";
     case OperandKind::function:
-      return fmt::format("callee_{:d}{:d}", form.operands.starts_with('='),
-                         form.operands.ends_with(')'));
+      return formatted("callee_{:d}{:d}", form.operands.starts_with('='),
+                       form.operands.ends_with(')'));
     case OperandKind::list: return "(%b32_0)";
     case OperandKind::sink: return "_";
   }
@@ -64,14 +63,14 @@ std::string instruction_for(const isa::Form& form, const std::string& opcode) {
     operands.reserve(signature.operands.size());
     for (const isa::OperandRule& rule : signature.operands)
       operands.push_back(operand_for(rule, opcode, form));
-    return fmt::format("{} {};", opcode, fmt::join(operands, ", "));
+    return formatted("{} {};", opcode, fmt::join(operands, ", "));
   }
   return "lookup does not find " + opcode;
 }
 
 std::string module_for(Arch arch, int version, std::span<const std::string> instructions) {
-  std::string text = fmt::format(".version {}.{}\n.target {}\n.address_size 64\n", version / 10,
-                                 version % 10, to_string(arch));
+  std::string text = formatted(".version {}.{}\n.target {}\n.address_size 64\n", version / 10,
+                               version % 10, to_string(arch));
   text +=
       ".func callee_00() { ret; }\n"
       ".func callee_01(.param .b32 x) { ret; }\n"
@@ -79,7 +78,7 @@ std::string module_for(Arch arch, int version, std::span<const std::string> inst
       ".func (.param .b32 y) callee_11(.param .b32 x) { ret; }\n"
       ".func consume(.param .align 16 .b8 x[16]) { ret; }\n";
   for (std::size_t first = 0; first < instructions.size(); first += kOpcodesPerKernel) {
-    text += fmt::format(
+    text += formatted(
         ".visible .entry kernel{}(.param .align 16 .b8 input[16]) .maxnreg 168 {{\n"
         ".reg .pred %p; .reg .b8 %b8_<4>; .reg .b16 %b16_<4>; .reg .b32 %b32_<128>; .reg .b64 "
         "%b64_<4>;\n",
@@ -88,7 +87,7 @@ std::string module_for(Arch arch, int version, std::span<const std::string> inst
          instructions.subspan(first, std::min(kOpcodesPerKernel, instructions.size() - first))) {
       text +=
           contains(line, "[slot]")
-              ? fmt::format("{{ .param .align 16 .b8 slot[16]; {} call consume, (slot); }}\n", line)
+              ? formatted("{{ .param .align 16 .b8 slot[16]; {} call consume, (slot); }}\n", line)
               : line + '\n';
     }
     text += "$end: ret;\n}\n";
@@ -107,8 +106,8 @@ TEST_CASE("ptxas accepts every form at its lowest target and version, and so doe
   }
   for (const isa::SpecialRegister& special : isa::special_registers()) {
     group_for(special.needs)
-        .push_back(fmt::format("mov.{} {}, %{};", to_string(special.type),
-                               register_for(special.type, 0), special.name));
+        .push_back(formatted("mov.{} {}, %{};", to_string(special.type),
+                             register_for(special.type, 0), special.name));
   }
   for (const auto& [needs, instructions] : groups) {
     const std::string text = module_for(needs.first, needs.second, instructions);

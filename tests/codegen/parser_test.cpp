@@ -1,8 +1,7 @@
-#include <fmt/format.h>
-
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/detail/ptx/kernel_memory.hpp>
 #include <ptxgen/kernels/lcg.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -17,12 +16,12 @@ using namespace ptx;
 constexpr std::string_view kHead = ".version 7.0\n.target sm_80\n.address_size 64\n";
 
 std::string sample(std::string_view name) {
-  return ptxgen::detail::read_file(fmt::format("tests/data/{}", name), kLargestPtx);
+  return ptxgen::detail::read_file(formatted("tests/data/{}", name), kLargestPtx);
 }
 
 /// A module whose line 6 is `line`, inside a kernel.
 std::string with_line(std::string_view line) {
-  return fmt::format(
+  return formatted(
       "{}.entry k(.param .u64 in) {{\n.reg .b32 %r<2>; .reg .f32 %f; .reg .pred %p; mov.b32 %r0, "
       "0;\n{}\n}}\n",
       kHead, line);
@@ -38,7 +37,7 @@ std::string findings(const std::string& text) {
   }
   std::string result;
   for (const auto& [code, message, where, position, assembles] : all) {
-    result += fmt::format("{} {}:{} {}", to_string(code), position.line, position.column, message);
+    result += formatted("{} {}:{} {}", to_string(code), position.line, position.column, message);
   }
   return result;
 }

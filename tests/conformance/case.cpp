@@ -1,6 +1,5 @@
-#include <fmt/format.h>
-
 #include <ptxgen/ptx/parser.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "conformance/conformance.hpp"
 
@@ -47,16 +46,15 @@ mad.wide.u32 %cell, %b32_0, 16, %cell;
 void Case::keep(std::string label, int bits, int number) {
   const std::size_t offset = labels.size() * kThreads * sizeof(std::uint64_t);
   if (bits == 1) {
-    add(fmt::format("selp.u64 %wide, 1, 0, %p{};\nst.global.u64 [%out+{}], %wide;", number,
-                    offset));
+    add(formatted("selp.u64 %wide, 1, 0, %p{};\nst.global.u64 [%out+{}], %wide;", number, offset));
   } else {
-    add(fmt::format("st.global.b{0} [%out+{1}], %b{0}_{2};", bits, offset, number));
+    add(formatted("st.global.b{0} [%out+{1}], %b{0}_{2};", bits, offset, number));
   }
   labels.push_back(std::move(label));
 }
 
 KernelSource Case::source() const {
-  return ptx::parse_kernel(fmt::format("{}{}ret;\n}}\n", kStart, body_), name, "conform");
+  return ptx::parse_kernel(formatted("{}{}ret;\n}}\n", kStart, body_), name, "conform");
 }
 
 std::vector<std::uint64_t> Case::run(const Device& device, const Buffer& inputs) const {

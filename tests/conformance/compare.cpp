@@ -2,10 +2,9 @@
 #include <cmath>
 #include <numbers>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
 #include <ptxgen/dtype.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "conformance/conformance.hpp"
 
@@ -54,7 +53,7 @@ std::string operands_of(const std::string& label, int thread) {
   int operand = 0;
   for (const ptx::isa::Signature& signature : ptx::isa::lookup(label)) {
     for (const ptx::isa::OperandRule& rule : signature.operands) {
-      if (rule.read) text += fmt::format(" {:#x}", input(rule.type, operand++, thread));
+      if (rule.read) text += formatted(" {:#x}", input(rule.type, operand++, thread));
     }
     break;
   }
@@ -79,10 +78,10 @@ std::string differences(const Case& tried, const std::vector<std::uint64_t>& gpu
         continue;
       if (wrong++ == 0) text += label + ":";
       if (wrong <= kExamples)
-        text += fmt::format(" [thread {}{}: {:#x}, not {:#x}]", thread, operands_of(label, thread),
-                            theirs, ours);
+        text += formatted(" [thread {}{}: {:#x}, not {:#x}]", thread, operands_of(label, thread),
+                          theirs, ours);
     }
-    if (wrong != 0) text += fmt::format(" {} in all\n", wrong);
+    if (wrong != 0) text += formatted(" {} in all\n", wrong);
   }
   return text;
 }
@@ -93,7 +92,7 @@ std::string digest(const Case& tried, const std::vector<std::uint64_t>& results)
     hash = (hash ^ result) * 0x9e3779b97f4a7c15;
     hash ^= hash >> 29;
   }
-  return fmt::format("{:016x} {}\n", hash, tried.name);
+  return formatted("{:016x} {}\n", hash, tried.name);
 }
 
 }  // namespace ptxgen::test::conformance

@@ -1,8 +1,7 @@
 // Instructions that mean something only together with others.
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "conformance/conformance.hpp"
 
@@ -24,7 +23,7 @@ std::vector<std::string> opcodes(std::string_view start) {
 }
 
 std::string wait_for(std::string_view barrier, int parity, std::string_view space = "shared") {
-  return fmt::format(
+  return formatted(
       "{{\nagain: mbarrier.try_wait.parity.{}.b64 %p7, [{}], {};\n@!%p7 bra again;\n}}", space,
       barrier, parity);
 }
@@ -33,13 +32,12 @@ Case special_registers() {
   Case made{"special registers"};
   for (const isa::SpecialRegister& special : isa::special_registers()) {
     const int bits = bit_width(special.type);
-    made.add(fmt::format("mov.u{0} %b{0}_0, %{1};", bits, special.name));
+    made.add(formatted("mov.u{0} %b{0}_0, %{1};", bits, special.name));
     // These differ from run to run, but not without limit.
     if (special.name == "smid" || special.name == "warpid") {
-      made.add(
-          fmt::format("mov.u32 %b32_1, %n{};\nsetp.lt.u32 %p0, %b32_0, %b32_1;", special.name));
+      made.add(formatted("mov.u32 %b32_1, %n{};\nsetp.lt.u32 %p0, %b32_0, %b32_1;", special.name));
     } else if (special.name.starts_with("clock") || special.name == "globaltimer") {
-      made.add(fmt::format(
+      made.add(formatted(
           "nanosleep.u32 100;\nmov.u{0} %b{0}_1, %{1};\nsub.s{0} %b{0}_1, %b{0}_1, %b{0}_0;\n"
           "setp.ge.s{0} %p0, %b{0}_1, 0;",
           bits, special.name));
@@ -62,11 +60,11 @@ Case addresses() {
                                       {"shared", "arena+8"},
                                       {"const", "table+8"}}) {
     made.add(
-        fmt::format("mov.u64 %b64_1, {1};\ncvta.{0}.u64 %b64_1, %b64_1;\nld.u64 %b64_0, [%b64_1];",
-                    space, source));
-    made.keep(fmt::format("cvta.{}", space), 64);
-    made.add(fmt::format("cvta.to.{0}.u64 %b64_2, %b64_1;\nld.{0}.u64 %b64_0, [%b64_2];", space));
-    made.keep(fmt::format("cvta.to.{}", space), 64);
+        formatted("mov.u64 %b64_1, {1};\ncvta.{0}.u64 %b64_1, %b64_1;\nld.u64 %b64_0, [%b64_1];",
+                  space, source));
+    made.keep(formatted("cvta.{}", space), 64);
+    made.add(formatted("cvta.to.{0}.u64 %b64_2, %b64_1;\nld.{0}.u64 %b64_0, [%b64_2];", space));
+    made.keep(formatted("cvta.to.{}", space), 64);
     for (const std::string& opcode : opcodes("isspacep")) {
       // The manual does not say whether constant memory counts as global.
       if (space == std::string_view{"const"} && opcode.ends_with("global")) continue;
@@ -103,9 +101,9 @@ Case control_flow() {
   made.keep("bra", 32);
   for (const std::string_view call : {"call", "call.uni"}) {
     made.add(
-        fmt::format("{0} nothing;\n{0} (%b32_0), seven;\nst.u64 [%cell], 0;\n{0} store_one, "
-                    "(%cell);\nld.u64 %b64_0, [%cell];",
-                    call));
+        formatted("{0} nothing;\n{0} (%b32_0), seven;\nst.u64 [%cell], 0;\n{0} store_one, "
+                  "(%cell);\nld.u64 %b64_0, [%cell];",
+                  call));
     made.keep(std::string{call}, 32);
     made.keep(std::string{call}, 64);
   }
@@ -113,16 +111,15 @@ Case control_flow() {
     if (!opcode.starts_with("st.param")) continue;
     const isa::OperandRule rule = isa::lookup(opcode).front().operands[1];
     const std::vector<std::string> items(rule.count,
-                                         fmt::format("%b{}_3", std::max(bit_width(rule.type), 16)));
-    made.add(
-        fmt::format(R"({{ .param .align 16 .b8 x[16]; .param .align 16 .b8 y[16];
+                                         formatted("%b{}_3", std::max(bit_width(rule.type), 16)));
+    made.add(formatted(R"({{ .param .align 16 .b8 x[16]; .param .align 16 .b8 y[16];
       ld.global.b64 %b64_3, [%in+{}]; cvt.u32.u64 %b32_3, %b64_3; cvt.u16.u64 %b16_3, %b64_3;
       st.param.v2.b64 [x], {{%b64_3, %b64_3}};
       {} [x], {};
       call (y), swap, (x);
       ld.param.v2.b64 {{%b64_0, %b64_1}}, [y]; }})",
-                    input_offset(Type::b64, 2), opcode,
-                    rule.count == 1 ? items[0] : fmt::format("{{{}}}", fmt::join(items, ", "))));
+                       input_offset(Type::b64, 2), opcode,
+                       rule.count == 1 ? items[0] : formatted("{{{}}}", fmt::join(items, ", "))));
     made.keep(opcode, 64, 0);
     made.keep(opcode, 64, 1);
   }
@@ -135,12 +132,12 @@ Case control_flow() {
 Case barriers() {
   Case made{"barriers and fences"};
   const auto exchange = [&](const std::string& barrier, std::string_view guard = "") {
-    made.add(fmt::format(R"(mad.lo.u32 %b32_1, %t, 4, %shared; add.u32 %b32_0, %t, {0};
+    made.add(formatted(R"(mad.lo.u32 %b32_1, %t, 4, %shared; add.u32 %b32_0, %t, {0};
       st.shared.u32 [%b32_1+{0}], %b32_0;
       {1}
       xor.b32 %b32_1, %b32_1, 512;
       {2} ld.shared.u32 %b32_0, [%b32_1+{0}];)",
-                         1024 * made.labels.size(), barrier, guard));
+                       1024 * made.labels.size(), barrier, guard));
     made.keep(barrier, 32);
   };
   made.add("griddepcontrol.launch_dependents;\ngriddepcontrol.wait;\nsetp.lt.u32 %p1, %t, 128;");
@@ -150,9 +147,9 @@ Case barriers() {
     exchange(barrier);
   exchange("@%p1 bar.arrive 1, 256;\n@!%p1 bar.sync 1, 256;", "@!%p1");
   for (const std::string& arrive : opcodes("barrier .cluster .arrive"))
-    exchange(fmt::format("fence.acq_rel.gpu;\n{};\nbarrier.cluster.wait;", arrive));
+    exchange(formatted("fence.acq_rel.gpu;\n{};\nbarrier.cluster.wait;", arrive));
   for (const std::string& wait : opcodes("barrier .cluster .wait"))
-    exchange(fmt::format("barrier.cluster.arrive;\n{};", wait));
+    exchange(formatted("barrier.cluster.arrive;\n{};", wait));
   for (const char* family : {"membar", "fence"}) {
     for (const std::string& fence : opcodes(family)) exchange(fence + ";\nbar.sync 0;");
   }
@@ -161,19 +158,19 @@ Case barriers() {
 
 Case mbarriers() {
   Case made{"mbarriers and distributed shared memory"};
-  made.add(fmt::format(R"(setp.eq.u32 %p0, %t, 0;
+  made.add(formatted(R"(setp.eq.u32 %p0, %t, 0;
     @%p0 mbarrier.init.shared.b64 [arena], 256;
     {}
     mov.u32 %b32_2, %cluster_ctarank; xor.b32 %b32_2, %b32_2, 1;
     mapa.shared::cluster.u32 %b32_2, %shared, %b32_2;)",
-                       kSyncCluster));
+                     kSyncCluster));
   int parity = 0;
   for (const char* arrive : {"mbarrier.arrive.shared.b64 _, [arena];",
                              "mbarrier.arrive.shared::cluster.b64 _, [%b32_2];",
                              "mbarrier.arrive.expect_tx.shared.b64 _, [arena], 0;",
                              "mbarrier.arrive.expect_tx.shared::cta.b64 _, [arena], 0;"}) {
-    made.add(fmt::format("mbarrier.try_wait.parity.shared.b64 %p0, [arena], {};\n{}\n{}",
-                         parity ^ 1, kSyncCluster, arrive));
+    made.add(formatted("mbarrier.try_wait.parity.shared.b64 %p0, [arena], {};\n{}\n{}", parity ^ 1,
+                       kSyncCluster, arrive));
     made.add(wait_for("arena", parity, parity == 0 ? "shared" : "shared::cta"));
     made.keep(arrive, 1);
     parity ^= 1;
@@ -184,7 +181,7 @@ Case mbarriers() {
 
 /// Boxes that hang over both ends of a tensor, one loaded for two blocks, and one stored again.
 Case tensor_copies(int rank, int swizzle_bytes) {
-  Case made{fmt::format("TMA of {} axes, swizzled by {}", rank, swizzle_bytes)};
+  Case made{formatted("TMA of {} axes, swizzled by {}", rank, swizzle_bytes)};
   const int row = swizzle_bytes == 0 ? 24 : swizzle_bytes / 2;
   TensorMapSpec spec{nullptr,
                      2,
@@ -195,11 +192,11 @@ Case tensor_copies(int rank, int swizzle_bytes) {
   if (rank < 5) spec.axes[rank] = {};
   made.tensor = spec;
   const auto at = [&](std::vector<int> coordinates) {
-    return fmt::format("{{{}}}", fmt::join(coordinates.begin(), coordinates.begin() + rank, ", "));
+    return formatted("{{{}}}", fmt::join(coordinates.begin(), coordinates.begin() + rank, ", "));
   };
-  const std::string load = fmt::format(
+  const std::string load = formatted(
       "cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes", rank);
-  made.add(fmt::format(R"(cvta.param.u64 %b64_1, load_map; cvta.param.u64 %b64_2, store_map;
+  made.add(formatted(R"(cvta.param.u64 %b64_1, load_map; cvta.param.u64 %b64_2, store_map;
     setp.eq.u32 %p0, %t, 0;
     mov.u32 %b32_1, %cluster_ctarank; setp.eq.and.u32 %p1, %b32_1, 1, %p0;
     mov.u32 %b32_1, %ctaid.x; setp.eq.and.u32 %p2, %b32_1, 0, %p0;
@@ -217,16 +214,16 @@ Case tensor_copies(int rank, int swizzle_bytes) {
     cp.async.bulk.wait_group.read 0;
     cp.async.bulk.wait_group 0;
     mad.lo.u32 %b32_1, %t, 8, %shared;)",
-                       kSyncCluster, 2 * bytes, load, at({-8, -2, 0, 0, -1}), at({64, 4, 2, 1, 0}),
-                       wait_for("arena", 0), rank, at({64, 3, 1, 0, 1})));
+                     kSyncCluster, 2 * bytes, load, at({-8, -2, 0, 0, -1}), at({64, 4, 2, 1, 0}),
+                     wait_for("arena", 0), rank, at({64, 3, 1, 0, 1})));
   for (const int start : {1152, 16384}) {
     for (int offset = 0; offset < bytes; offset += 8 * Case::kBlockSize) {
       // A swizzle can move the last bytes of a box past its end, and leave a hole.
       const int whole = swizzle_bytes == 0 ? bytes : bytes / 128 * 128;
-      made.add(fmt::format(
+      made.add(formatted(
           "mov.b64 %b64_0, 0;\nsetp.lt.s32 %p3, %t, {};\n@%p3 ld.shared.b64 %b64_0, [%b32_1+{}];",
           (whole - offset) / 8, start + offset));
-      made.keep(fmt::format("the box at {}", start), 64);
+      made.keep(formatted("the box at {}", start), 64);
     }
   }
   made.add(kSyncCluster);
@@ -235,7 +232,7 @@ Case tensor_copies(int rank, int swizzle_bytes) {
 
 Case plain_copies() {
   Case made{"cp.async, st.async and a bulk copy"};
-  made.add(fmt::format(R"(setp.eq.u32 %p0, %t, 0;
+  made.add(formatted(R"(setp.eq.u32 %p0, %t, 0;
     @%p0 mbarrier.init.shared.b64 [arena], 257;
     {0}
     and.b64 %b64_1, %in, -16; mad.lo.u32 %b32_1, %t, 16, %shared; rem.u32 %b32_2, %t, 17;
@@ -248,10 +245,10 @@ Case plain_copies() {
     st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%b32_4+16384], {{%t, %b32_2, %b32_3, %t}}, [%b32_5];
     again: mbarrier.test_wait.parity.shared.b64 %p1, [arena], 0;
     @!%p1 bra again;)",
-                       kSyncCluster, input_offset(Type::f64, 0)));
+                     kSyncCluster, input_offset(Type::f64, 0)));
   for (const int start : {1024, 8192, 16384}) {
-    made.add(fmt::format("ld.shared.v2.b64 {{%b64_0, %b64_2}}, [%b32_1+{}];", start));
-    for (const int half : {0, 2}) made.keep(fmt::format("the bytes at {}", start), 64, half);
+    made.add(formatted("ld.shared.v2.b64 {{%b64_0, %b64_2}}, [%b32_1+{}];", start));
+    for (const int half : {0, 2}) made.keep(formatted("the bytes at {}", start), 64, half);
   }
   made.add(kSyncCluster);
   return made;
@@ -261,7 +258,7 @@ Case plain_copies() {
 Case rounding_load() {
   Case made{"TMA that rounds to tf32"};
   made.tensor = TensorMapSpec{nullptr, 4, {{{64, 64}, {64, 64, 256}}}, 0, true};
-  made.add(fmt::format(R"(cvta.param.u64 %b64_1, load_map; setp.eq.u32 %p0, %t, 0;
+  made.add(formatted(R"(cvta.param.u64 %b64_1, load_map; setp.eq.u32 %p0, %t, 0;
     @%p0 mbarrier.init.shared.b64 [arena], 1;
     fence.proxy.async;
     bar.sync 0;
@@ -269,9 +266,9 @@ Case rounding_load() {
     @%p0 cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [arena+1024], [%b64_1, {{0, 0}}], [arena];
     {}
     mad.lo.u32 %b32_1, %t, 4, %shared;)",
-                       wait_for("arena", 0)));
+                     wait_for("arena", 0)));
   for (int offset = 1024; offset <= 16384; offset += 1024) {
-    made.add(fmt::format("ld.shared.b32 %b32_0, [%b32_1+{}];", offset));
+    made.add(formatted("ld.shared.b32 %b32_0, [%b32_1+{}];", offset));
     made.keep("the box", 32);
   }
   return made;

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "conformance/conformance.hpp"
 
@@ -40,9 +39,9 @@ class Trial {
                            opcode_.find(".cc") != std::string::npos;
     const std::string_view family = opcode_.starts_with("sub") ? "sub" : "add";
     if (has_carry)
-      case_.add(fmt::format("{}.cc.u32 %b32_15, {}, 0x80000000;", family, load(Type::u32, 3)));
-    case_.add(fmt::format("{} {};", opcode_, fmt::join(operands, ", ")));
-    if (has_carry) case_.add(fmt::format("{}c.u32 {}, 0, 0;", family, result(Type::u32)));
+      case_.add(formatted("{}.cc.u32 %b32_15, {}, 0x80000000;", family, load(Type::u32, 3)));
+    case_.add(formatted("{} {};", opcode_, fmt::join(operands, ", ")));
+    if (has_carry) case_.add(formatted("{}c.u32 {}, 0, 0;", family, result(Type::u32)));
     if (!read_back_.empty()) {
       case_.add(read_back_);
       results_.insert(results_.end(), {{64, 14}, {64, 15}});
@@ -57,8 +56,7 @@ class Trial {
   }
 
   std::string next_register(int bits) {
-    return bits == 1 ? fmt::format("%p{}", registers_++)
-                     : fmt::format("%b{}_{}", bits, registers_++);
+    return bits == 1 ? formatted("%p{}", registers_++) : formatted("%b{}_{}", bits, registers_++);
   }
 
   std::string result(Type type) {
@@ -67,14 +65,14 @@ class Trial {
   }
 
   std::string load(Type type, int operand) {
-    const std::string address = fmt::format("[%in+{}]", input_offset(type, operand));
+    const std::string address = formatted("[%in+{}]", input_offset(type, operand));
     std::string name = next_register(register_bits(type));
     if (type == Type::pred) {
-      case_.add(fmt::format(
-          "ld.global.b64 %wide, {};\nand.b64 %wide, %wide, 1;\nsetp.ne.b64 {}, %wide, 0;", address,
-          name));
+      case_.add(
+          formatted("ld.global.b64 %wide, {};\nand.b64 %wide, %wide, 1;\nsetp.ne.b64 {}, %wide, 0;",
+                    address, name));
     } else {
-      case_.add(fmt::format("ld.global.b{} {}, {};", register_bits(type), name, address));
+      case_.add(formatted("ld.global.b{} {}, {};", register_bits(type), name, address));
     }
     return name;
   }
@@ -94,21 +92,21 @@ class Trial {
     if (space == Space::param) return "[words]";
     if (opcode_.find(".nc") != std::string::npos) {
       case_.add("and.b64 %b64_14, %in, -16;");
-      return fmt::format("[%b64_14+{}]", input_offset(rules_[0].type, 0));
+      return formatted("[%b64_14+{}]", input_offset(rules_[0].type, 0));
     }
     const Type type = rules_[rules_.front().kind == OperandKind::address ? 1 : 0].type;
     std::string address = space == Space::shared  ? "[%b32_14]"
                           : space == Space::local ? "[own]"
                                                   : "[%cell]";
-    const std::string where = space == Space::generic ? "" : fmt::format(".{}", to_string(space));
+    const std::string where = space == Space::generic ? "" : formatted(".{}", to_string(space));
     case_.add(
-        fmt::format("ld.global.b64 %b64_14, [%in+{}];\nld.global.b64 %b64_15, [%in+{}];\n"
-                    "mad.lo.u32 %b32_14, %t, 16, %shared;\nbar.warp.sync -1;\n"
-                    "st{}.v2.b64 {}, {{%b64_14, %b64_15}};\nbar.warp.sync -1;",
-                    input_offset(type, 1), input_offset(Type::b64, 3), where, address));
+        formatted("ld.global.b64 %b64_14, [%in+{}];\nld.global.b64 %b64_15, [%in+{}];\n"
+                  "mad.lo.u32 %b32_14, %t, 16, %shared;\nbar.warp.sync -1;\n"
+                  "st{}.v2.b64 {}, {{%b64_14, %b64_15}};\nbar.warp.sync -1;",
+                  input_offset(type, 1), input_offset(Type::b64, 3), where, address));
     if (!opcode_.starts_with("ld"))
       read_back_ =
-          fmt::format("bar.warp.sync -1;\nld{}.v2.b64 {{%b64_14, %b64_15}}, {};", where, address);
+          formatted("bar.warp.sync -1;\nld{}.v2.b64 {{%b64_14, %b64_15}}, {};", where, address);
     return address;
   }
 
@@ -118,7 +116,7 @@ class Trial {
     std::vector<std::string> items(rule.count);
     for (std::string& item : items) item = scalar(rule);
     if (rule.kind == OperandKind::pair) return items[0] + "|" + result(Type::pred);
-    return rule.kind == OperandKind::vector ? fmt::format("{{{}}}", fmt::join(items, ", "))
+    return rule.kind == OperandKind::vector ? formatted("{{{}}}", fmt::join(items, ", "))
                                             : items[0];
   }
 
@@ -136,7 +134,7 @@ class Trial {
 void add_single_instructions(std::vector<Case>& cases) {
   for (const isa::Form& form : isa::forms()) {
     if (is_part_of_a_protocol(form)) continue;
-    const std::string name = fmt::format("{} ({})", form.pattern, form.operands);
+    const std::string name = formatted("{} ({})", form.pattern, form.operands);
     std::array<Case, 2> exact_and_not{Case{name}, Case{name + ", approximate"}};
     for (const std::string& opcode : isa::spellings(form)) {
       if (opcode.starts_with("st.param")) continue;

@@ -1,5 +1,6 @@
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include <ptxgen/support/format.hpp>
 
 #include "formats/csv.hpp"
 #include "formats/npy.hpp"
@@ -56,7 +57,7 @@ TEST_CASE("tune adds to its file, run follows that, and another GPU's file is le
   const std::string problem = " gemm -m 100 -n 300 -k 2000";
   for (const std::string& what : {problem, std::string{" decode -m 8 -n 512 -k 512"}}) {
     const Outcome outcome =
-        run_ptxgen(fmt::format("tune{} --config stages=3 --candidates 3 -o {}", what, file));
+        run_ptxgen(formatted("tune{} --config stages=3 --candidates 3 -o {}", what, file));
     REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
   }
   const auto entries = nlohmann::json::parse(folder.read("tuning.json"))["entries"];

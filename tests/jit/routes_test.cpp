@@ -3,10 +3,9 @@
 #include <filesystem>
 #include <future>
 
-#include <fmt/format.h>
-
 #include <ptxgen/jit.hpp>
 #include <ptxgen/kernels/lcg.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -46,9 +45,9 @@ struct Machine {
                                       std::string_view command = "exec " PTXGEN_PTXAS
                                                                  R"( "$@")") const {
     const std::string path = folder.write(
-        fmt::format("ptxas-{}", version),
-        fmt::format("#!/bin/sh\n[ \"$1\" = --version ] && echo 'release, V{}' && exit\n{}\n",
-                    version, command));
+        formatted("ptxas-{}", version),
+        formatted("#!/bin/sh\n[ \"$1\" = --version ] && echo 'release, V{}' && exit\n{}\n", version,
+                  command));
     fs::permissions(path, fs::perms::owner_all);
     return "PTXGEN_PTXAS=" + path;
   }

@@ -4,10 +4,9 @@
 #include <set>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/sim.hpp>
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 #include "support/checks.hpp"
@@ -27,7 +26,7 @@ std::optional<std::string> weakened(std::string line) {
   const auto replace = [&](std::string_view from, std::string_view to) {
     return line.replace(line.find(from), from.size(), to);
   };
-  if (contains(line, "try_wait")) return fmt::format("mov.pred {} 1;", split(line, " ")[1]);
+  if (contains(line, "try_wait")) return formatted("mov.pred {} 1;", split(line, " ")[1]);
   if (contains(line, ".acquire.gpu")) return replace(".acquire", ".relaxed");
   if (contains(line, ".release.gpu")) return replace(".release", ".relaxed");
   for (const std::string_view part :
@@ -49,11 +48,10 @@ std::vector<Mutant> mutants_of(const KernelSource& source) {
     if (!mutated || line.ends_with(':')) continue;
     const std::vector<std::string_view> words = split(line, " ;");
     const std::string_view file{where.file};
-    std::string name = fmt::format("{} {}", file.substr(file.rfind('/') + 1),
-                                   words[words[0].starts_with('@') ? 1 : 0]);
+    std::string name = formatted("{} {}", file.substr(file.rfind('/') + 1),
+                                 words[words[0].starts_with('@') ? 1 : 0]);
     const std::string original = std::exchange(line, *mutated);
-    Mutant& mutant =
-        mutants.emplace_back(Mutant{fmt::format("{} {}", name, ++counts[name]), source});
+    Mutant& mutant = mutants.emplace_back(Mutant{formatted("{} {}", name, ++counts[name]), source});
     mutant.source.ptx = fmt::to_string(fmt::join(lines, "\n"));
     line = original;
   }

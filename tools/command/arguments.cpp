@@ -65,8 +65,8 @@ KernelArguments::KernelArguments(Device device, const ptx::ir::Function& kernel,
     : device_{std::move(device)} {
   std::string listed;
   for (const ptx::ir::Variable& parameter : kernel.parameters)
-    listed += fmt::format("\n  {} (.{}, {} bytes)", parameter.name, to_string(parameter.type),
-                          parameter.bytes());
+    listed += formatted("\n  {} (.{}, {} bytes)", parameter.name, to_string(parameter.type),
+                        parameter.bytes());
   require(texts.size() == kernel.parameters.size(), "there are {} --arg flags, but {} takes {}{}",
           texts.size(), kernel.name, kernel.parameters.size(), listed);
   for (std::size_t i = 0; i < texts.size(); ++i) {

@@ -33,7 +33,7 @@ std::optional<detail::CublasLt> open_peer(const Device& device) {
     return detail::CublasLt{device};
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
-    fmt::print(stderr, "ptxgen: {}; timing ptxgen alone\n", error.what());
+    remark(formatted("{}; timing ptxgen alone", error.what()));
     return std::nullopt;
   }
 }
@@ -90,7 +90,7 @@ std::vector<Result> measure_all(Contest& contest, const Suite& suite, bool is_si
       if (is_single) throw;
       const bool skipped = error.code() == ErrorCode::unsupported;
       results.push_back({.row = &row,
-                         .note = fmt::format("{}: {}", skipped ? "skipped" : "error", error.what()),
+                         .note = formatted("{}: {}", skipped ? "skipped" : "error", error.what()),
                          .status = skipped ? ExitStatus::done : exit_status_of(error)});
     }
   }
@@ -144,7 +144,7 @@ Json class_table(const std::vector<Result>& results) {
 
 std::string to_csv(const Suite& suite, const std::vector<Result>& results) {
   const auto cell = [](std::optional<double> value, int decimals) {
-    return value ? fmt::format("{:.{}f}", *value, decimals) : "";
+    return value ? formatted("{:.{}f}", *value, decimals) : "";
   };
   std::vector<std::string> cells = suite.columns;
   cells.insert(cells.end(), {"ptxgen_us", "peer_us", "ratio", "config"});

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
+#include <ptxgen/support/format.hpp>
 
 #include "command/charts.hpp"
 #include "formats/svg.hpp"
@@ -43,7 +43,7 @@ std::string bench_chart(std::string_view title, const std::vector<RatioBar>& bar
     const double tip = x_of(bar.ratio);
     svg.rect({std::min(level, tip), middle - 6, std::abs(tip - level), 12},
              ahead ? "#2b7bba" : "#d9622b");
-    svg.text(tip + (ahead ? 5 : -5), middle, fmt::format("{:.2f}", bar.ratio),
+    svg.text(tip + (ahead ? 5 : -5), middle, formatted("{:.2f}", bar.ratio),
              {11, ahead ? Svg::Anchor::start : Svg::Anchor::end});
   }
   svg.rect({level - 0.5, kTop, 1, height}, "#222");

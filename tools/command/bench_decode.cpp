@@ -84,11 +84,11 @@ class Run {
  private:
   static std::string group_of(const Json& about) {
     const std::int64_t m = about["m"];
-    return fmt::format("{} {} at M {}", about["weights"].get<std::string>(),
-                       about["act"].get<std::string>(),
-                       m <= 16                  ? "up to 16"
-                       : m <= kMostDecodeTokens ? "17 to 64"
-                                                : "above 64");
+    return formatted("{} {} at M {}", about["weights"].get<std::string>(),
+                     about["act"].get<std::string>(),
+                     m <= 16                  ? "up to 16"
+                     : m <= kMostDecodeTokens ? "17 to 64"
+                                              : "above 64");
   }
 
   std::optional<double> time_cublaslt(const DecodeProblem& problem) try {
@@ -160,8 +160,8 @@ ExitStatus bench_decode_command(const Options& options) {
     Progress progress{kinds.size() * suite.rows.size()};
     for (Options& kind : kinds) {
       for (const SuiteRow& row : suite.rows) {
-        progress.begin(fmt::format("{} x {}, {} and {}", row.problem.n, row.problem.k, kind.weights,
-                                   kind.activations));
+        progress.begin(formatted("{} x {}, {} and {}", row.problem.n, row.problem.k, kind.weights,
+                                 kind.activations));
         kind.n = row.problem.n;
         kind.k = row.problem.k;
         run.add_layer(row, kind);

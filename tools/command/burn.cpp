@@ -108,7 +108,7 @@ bool try_to_write(const std::string& path, const std::function<std::string()>& c
     if (!path.empty()) detail::write_file(path, content());
     return true;
   } catch (const Error& error) {
-    if (complains) fmt::print(stderr, "ptxgen: {}\n", error.what());
+    if (complains) remark(error.what());
     return false;
   }
 }
@@ -138,8 +138,7 @@ ExitStatus deliver(const BurnReport& report, const BurnOptions& chosen, const Op
   const bool has_chart = try_to_write(
       options.svg, [&] { return burn_chart(report); }, true);
   for (const BurnGpuReport& gpu : report.gpus) {
-    for (const std::string& error : gpu.errors)
-      fmt::print(stderr, "ptxgen: GPU {}: {}\n", gpu.index, error);
+    for (const std::string& error : gpu.errors) remark(formatted("GPU {}: {}", gpu.index, error));
   }
   options.json ? print_report(burn_json(report, chosen), true) : print(burn_text(report, chosen));
   return exit_status_of(

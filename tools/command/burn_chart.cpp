@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <ptxgen/support/format.hpp>
 
 #include "command/burn_report.hpp"
 #include "formats/svg.hpp"
@@ -41,7 +41,7 @@ class Timeline {
   explicit Timeline(const BurnReport& report)
       : seconds_{std::max(report.seconds, 0.1)},
         svg_{kLeft + kWidth + 30, kTop + kGpuHeight * static_cast<double>(report.gpus.size())} {
-    svg_.text(20, 24, fmt::format("ptxgen burn: {}", to_string(report.status)),
+    svg_.text(20, 24, formatted("ptxgen burn: {}", to_string(report.status)),
               {.size = 16, .bold = true});
     double x = 20;
     for (const BurnProfile profile : all_burn_profiles()) {
@@ -63,7 +63,7 @@ class Timeline {
 
   void draw(const BurnGpuReport& gpu, double top) {
     svg_.text(20, top + kGap / 2,
-              fmt::format("GPU {}, {}: {}", gpu.index, gpu.device.name, to_string(gpu.status)),
+              formatted("GPU {}, {}: {}", gpu.index, gpu.device.name, to_string(gpu.status)),
               {.bold = true});
     const double band = top + 1.5 * kGap;
     for (const BurnTurn& turn : gpu.turns) {
@@ -77,7 +77,7 @@ class Timeline {
       y += kPlotHeight + kGap;
     }
     for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0})
-      svg_.text(x_of(share * seconds_), y, fmt::format("{:.1f} s", share * seconds_),
+      svg_.text(x_of(share * seconds_), y, formatted("{:.1f} s", share * seconds_),
                 {11, Svg::Anchor::middle});
     for (const BurnFault& fault : gpu.faults)
       svg_.rect({x_of(fault.seconds) - 1, band, 2, y - kGap - band}, kFaultColour, "fault");
@@ -99,7 +99,7 @@ class Timeline {
         points.push_back({x_of(sample.seconds), top + kPlotHeight * (1 - *value / highest)});
     }
     svg_.line(points, "#222");
-    svg_.text(kLeft - 5, top + 4, fmt::format("{:.0f} {}", highest, series.unit),
+    svg_.text(kLeft - 5, top + 4, formatted("{:.0f} {}", highest, series.unit),
               {11, Svg::Anchor::end});
     svg_.text(kLeft - 5, top + kPlotHeight - 4, "0", {11, Svg::Anchor::end});
   }

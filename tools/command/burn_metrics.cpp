@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <fmt/format.h>
+#include <ptxgen/support/format.hpp>
 
 #include "command/burn_report.hpp"
 #include "formats/unicode.hpp"
@@ -11,7 +11,7 @@ namespace ptxgen::tools {
 namespace {
 
 std::string label(std::string_view name, std::string_view value) {
-  std::string text = fmt::format("{}=\"", name);
+  std::string text = formatted("{}=\"", name);
   for (const char c : without_controls(std::string{value})) {
     if (c == '"' || c == '\\') text += '\\';
     text += c;
@@ -27,9 +27,9 @@ class Gauges {
            Number value) {
     std::string& lines = by_name_[name];
     if (lines.empty())
-      lines = fmt::format("# HELP ptxgen_burn_{0} {1}\n# TYPE ptxgen_burn_{0} gauge\n", name, help);
-    lines += fmt::format("ptxgen_burn_{}{} {}\n", name,
-                         labels.empty() ? "" : fmt::format("{{{}}}", labels), value);
+      lines = formatted("# HELP ptxgen_burn_{0} {1}\n# TYPE ptxgen_burn_{0} gauge\n", name, help);
+    lines += formatted("ptxgen_burn_{}{} {}\n", name,
+                       labels.empty() ? "" : formatted("{{{}}}", labels), value);
   }
 
   template <class Number>
@@ -57,7 +57,7 @@ void add_telemetry(Gauges& gauges, const std::string& gpu, const BurnTelemetry& 
     gauges.set("sm_clock_median_hertz", "The SMs' clock under load.", gpu, *mhz * 1e6);
   for (const std::string_view reason : throttle_reason_names(telemetry.throttle_reasons))
     gauges.set("throttled", "What has held the clock down.",
-               fmt::format("{},{}", gpu, label("reason", reason)), 1);
+               formatted("{},{}", gpu, label("reason", reason)), 1);
   gauges.set("ecc_corrected_errors", "Since the burn began.", gpu, telemetry.corrected_ecc_errors);
   gauges.set("ecc_uncorrected_errors", "Since the burn began.", gpu,
              telemetry.uncorrected_ecc_errors);
@@ -70,10 +70,10 @@ std::string burn_metrics(const BurnReport& report, bool is_running) {
   gauges.set("running", "1 until the burn has ended.", "", is_running ? 1 : 0);
   gauges.set("elapsed_seconds", "Since the burn began.", "", rounded(report.seconds, 1));
   for (const BurnGpuReport& each : report.gpus) {
-    const std::string gpu = fmt::format("{},{}", label("gpu", std::to_string(each.index)),
-                                        label("device", each.device.name));
+    const std::string gpu = formatted("{},{}", label("gpu", std::to_string(each.index)),
+                                      label("device", each.device.name));
     const auto with = [&](std::string_view name, std::string_view value) {
-      return fmt::format("{},{}", gpu, label(name, value));
+      return formatted("{},{}", gpu, label(name, value));
     };
     for (const BurnStatus status : {BurnStatus::ok, BurnStatus::degraded, BurnStatus::interrupted,
                                     BurnStatus::error, BurnStatus::fault})

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/burn/plan.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "formats/unicode.hpp"
 
@@ -31,7 +30,7 @@ std::string state_text(const BurnProfileReport& profile) {
   if (profile.state == State::skipped) return "SKIPPED " + profile.reason;
   const std::string_view block = burn_detail::facts_of(profile.profile).block;
   if (block.empty()) return "READY";
-  return fmt::format("READY dim={}x{}x{} block={}", profile.m, profile.n, profile.k, block);
+  return formatted("READY dim={}x{}x{} block={}", profile.m, profile.n, profile.k, block);
 }
 
 /// The name of a profile's rate, and the work in one of it.
@@ -57,8 +56,8 @@ Json describe(const BurnFault& fault) {
               {"profile", name_or_null(fault.profile)}};
   if (fault.kind == BurnFault::Kind::wrong_result) {
     fields["sm"] = value_or_null(fault.sm);
-    fields["address"] = fmt::format("{:#x}", fault.address);
-    fields["bits"] = fmt::format("{:#010x}", fault.bits);
+    fields["address"] = formatted("{:#x}", fault.address);
+    fields["bits"] = formatted("{:#010x}", fault.bits);
     fields["count"] = fault.count;
   }
   fields["at_s"] = rounded(fault.seconds, 1);
@@ -85,7 +84,7 @@ Json heading_of(const BurnGpuReport& gpu, const BurnOptions& options) {
   const auto whole_seconds = static_cast<std::int64_t>(options.seconds);
   return {
       {"device", device.name},
-      {"compute_capability", fmt::format("{}.{}", capability / 10, capability % 10)},
+      {"compute_capability", formatted("{}.{}", capability / 10, capability % 10)},
       {"backend", gpu.backend == BurnBackend::cublaslt ? "cublasLt" : "driver-ptx"},
       {"duration_s", static_cast<double>(whole_seconds) == options.seconds ? Json(whole_seconds)
                                                                            : Json(options.seconds)},
@@ -108,14 +107,14 @@ std::string value_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_array()) return value.dump();
   return value.empty() ? "none"
-                       : fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ","));
+                       : formatted("{}", fmt::join(value.get<std::vector<std::string>>(), ","));
 }
 
 class Lines {
  public:
   /// Whatever the value holds, it stays on its line.
   void add(std::string_view key, std::string_view value) {
-    text += fmt::format("{}={}\n", key, without_controls(std::string{value}));
+    text += formatted("{}={}\n", key, without_controls(std::string{value}));
   }
 
   void add_known(const Json& fields, std::string_view prefix = {}) {
@@ -130,10 +129,9 @@ class Lines {
 
 std::string fault_text(const BurnGpuReport& gpu, const BurnFault& fault) {
   const Json fields = describe(fault);
-  std::string text = fmt::format("{} gpu={}", value_text(fields["kind"]), gpu.index);
+  std::string text = formatted("{} gpu={}", value_text(fields["kind"]), gpu.index);
   for (const auto& field : fields.items()) {
-    if (field.key() != "kind")
-      text += fmt::format(" {}={}", field.key(), value_text(field.value()));
+    if (field.key() != "kind") text += formatted(" {}={}", field.key(), value_text(field.value()));
   }
   return text;
 }
@@ -146,11 +144,11 @@ void add_block(Lines& lines, const BurnGpuReport& gpu, const BurnOptions& option
     if (profile.launches != 0) ran.push_back(&profile);
   }
   for (const BurnProfileReport* profile : ran)
-    lines.add(fmt::format("{}_iterations", to_string(profile->profile)),
+    lines.add(formatted("{}_iterations", to_string(profile->profile)),
               std::to_string(profile->launches));
   lines.add_known(identity_of(gpu, options));
   for (const BurnProfileReport* profile : ran)
-    lines.add_known(figures_of(gpu, *profile), fmt::format("{}_", to_string(profile->profile)));
+    lines.add_known(figures_of(gpu, *profile), formatted("{}_", to_string(profile->profile)));
   if (gpu.telemetry) lines.add_known(describe(*gpu.telemetry));
   for (const std::string& warning : gpu.warnings) lines.add("warning", warning);
   for (const std::string& error : gpu.errors) lines.add("error", error);
@@ -222,11 +220,11 @@ std::string burn_progress(const BurnReport& report, const BurnOptions& options) 
     if (reading.watts) watts = watts.value_or(0) + *reading.watts;
     celsius = std::max(celsius, reading.celsius);
   }
-  std::string line = fmt::format("{:.0f}/{} s  {}", std::min(report.seconds, options.seconds),
-                                 options.seconds, running ? to_string(*running) : "preparing");
-  if (watts) line += fmt::format("  {:.0f} W", *watts);
-  if (celsius) line += fmt::format("  {:.0f} C", *celsius);
-  return line + fmt::format("  faults: {}", faults);
+  std::string line = formatted("{:.0f}/{} s  {}", std::min(report.seconds, options.seconds),
+                               options.seconds, running ? to_string(*running) : "preparing");
+  if (watts) line += formatted("  {:.0f} W", *watts);
+  if (celsius) line += formatted("  {:.0f} C", *celsius);
+  return line + formatted("  faults: {}", faults);
 }
 
 }  // namespace ptxgen::tools

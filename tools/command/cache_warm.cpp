@@ -132,7 +132,7 @@ std::vector<KernelSource> collect(const Options& options, const DeviceInfo& devi
         if (wants("gemm")) collection.add_gemm(row.problem);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::unsupported) throw;
-        fmt::print(stderr, "ptxgen: skipped {}: {}\n", to_string(row.problem), error.what());
+        remark(formatted("skipped {}: {}", to_string(row.problem), error.what()));
       }
       if (wants("decode") && options.checkpoint.empty()) collection.add_decode(row);
     }

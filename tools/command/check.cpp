@@ -1,11 +1,10 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/detail/ptx/kernel_memory.hpp>
 #include <ptxgen/ptx/parser.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "command/commands.hpp"
 #include "command/report.hpp"
@@ -95,7 +94,9 @@ void report_findings(std::vector<Diagnostic> findings, const Options& options, J
       report["findings"].push_back(
           {{"line", line}, {"column", column}, {"kind", kind}, {"message", finding.message}});
     } else {
-      fmt::print(stderr, "{}:{}:{}: {}: {}\n", options.input, line, column, kind, finding.message);
+      std::fputs(formatted("{}:{}:{}: {}: {}\n", options.input, line, column, kind, finding.message)
+                     .c_str(),
+                 stderr);
     }
   }
 }

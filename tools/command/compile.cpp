@@ -49,7 +49,7 @@ std::string escaped_for_file_name(std::string_view text) {
   std::string name;
   for (const unsigned char c : text)
     name += std::isalnum(c) != 0 || c == '_' || c == '-' ? std::string(1, static_cast<char>(c))
-                                                         : fmt::format("%{:02X}", c);
+                                                         : formatted("%{:02X}", c);
   return name;
 }
 
@@ -108,7 +108,7 @@ class Build {
       const std::string file = variant.result ? write(variant) : "";
       add_rows(variant, file);
       if (!variant.error) continue;
-      fmt::print(stderr, "ptxgen: {}: {}\n", label_of(variant), variant.error->what());
+      remark(formatted("{}: {}", label_of(variant), variant.error->what()));
       status = std::max(status, variant.error->code() == ErrorCode::compile_failed
                                     ? ExitStatus::bad_input
                                     : exit_status_of(*variant.error));
@@ -122,12 +122,12 @@ class Build {
     std::vector<std::string> words;
     words.reserve(axes_.size());
     for (const jit::Axis& axis : axes_)
-      words.push_back(fmt::format("{}={}", axis.name, printable(variant.defines.at(axis.name))));
-    return fmt::format("{}", fmt::join(words, " "));
+      words.push_back(formatted("{}={}", axis.name, printable(variant.defines.at(axis.name))));
+    return formatted("{}", fmt::join(words, " "));
   }
 
   [[nodiscard]] std::string label_of(const jit::Variant& variant) const {
-    return std::string{trim(fmt::format("{} {}", defines_of(variant), to_string(variant.arch)))};
+    return std::string{trim(formatted("{} {}", defines_of(variant), to_string(variant.arch)))};
   }
 
   /// Returns the file's name, if there is one. A failure becomes the variant's error.
@@ -140,8 +140,8 @@ class Build {
       file /= fs::path{source_.name}.stem();
       for (const jit::Axis& axis : axes_)
         file +=
-            fmt::format(".{}={}", axis.name, escaped_for_file_name(variant.defines.at(axis.name)));
-      file += fmt::format(".{}.cubin", to_string(variant.arch));
+            formatted(".{}={}", axis.name, escaped_for_file_name(variant.defines.at(axis.name)));
+      file += formatted(".{}.cubin", to_string(variant.arch));
     }
     try {
       variant.result->cubin.write(file);

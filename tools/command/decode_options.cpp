@@ -3,6 +3,8 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "command/report.hpp"
+
 namespace ptxgen::tools {
 namespace {
 
@@ -32,8 +34,8 @@ detail::LayerRecipe recipe_of(const Options& options) {
 }  // namespace
 
 Checkpoint open_checkpoint(const std::string& path) {
-  return Checkpoint{
-      path, [](std::string_view warning) { fmt::print(stderr, "ptxgen: warning: {}\n", warning); }};
+  return Checkpoint{path,
+                    [](std::string_view warning) { remark(formatted("warning: {}", warning)); }};
 }
 
 QuantizedLayer layer_of(const Options& options) {

@@ -17,7 +17,7 @@ bool has_simulator_flags(const Options& options) {
 Device tuned(const Device& device, const Options& options) {
   if (options.tuning.empty()) return device;
   if (const auto note = use_tuning(device, Tuning::read(options.tuning)))
-    fmt::print(stderr, "ptxgen: {}: {}\n", options.tuning, *note);
+    remark(formatted("{}: {}", options.tuning, *note));
   return device;
 }
 
@@ -60,7 +60,7 @@ bool chooses_simulator(const Options& options) {
   if (!options.device.empty()) return lower_case(options.device) == "sim";
   if (has_simulator_flags(options)) return true;
   if (Device::count() != 0) return false;
-  std::fputs("ptxgen: there is no GPU, so this runs on the simulator\n", stderr);
+  remark("there is no GPU, so this runs on the simulator");
   return true;
 }
 
@@ -119,7 +119,7 @@ ExitStatus report_fault(const sim::Fault& fault, Json report, const Options& opt
     for (const sim::Remark& remark : finding.remarks) report["finding"].push_back(describe(remark));
   }
   print_report(report, options.json);
-  if (!options.json) std::fprintf(stderr, "ptxgen: %s\n", fault.what());
+  if (!options.json) remark(fault.what());
   return ExitStatus::wrong_result;
 }
 

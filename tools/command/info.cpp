@@ -1,8 +1,7 @@
-#include <fmt/format.h>
-
 #include <ptxgen/detail/cublaslt.hpp>
 #include <ptxgen/detail/cuda.hpp>
 #include <ptxgen/jit.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "command/commands.hpp"
 #include "command/report.hpp"
@@ -17,7 +16,7 @@ std::string or_absence(const Describe& describe) {
     return describe();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
-    return fmt::format("none ({})", error.what());
+    return formatted("none ({})", error.what());
   }
 }
 
@@ -26,7 +25,7 @@ std::string or_absence(const Describe& describe) {
 ExitStatus info_command(const Options& options) {
   const std::string driver = or_absence([] {
     const int version = detail::driver_version();
-    return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+    return formatted("CUDA {}.{}", version / 1000, version % 1000 / 10);
   });
   const auto compiler = [](jit::Route route) {
     return or_absence([&] { return jit::compiler_of(route); });
@@ -34,12 +33,12 @@ ExitStatus info_command(const Options& options) {
   const std::optional<jit::Cache> cache = jit::Cache::standard();
   const std::string cublaslt = or_absence([] {
     const int version = detail::CublasLt::version();
-    return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+    return formatted("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
   });
   Json devices = Json::array();
   for (int ordinal = 0, count = Device::count(); ordinal < count; ++ordinal) {
     const DeviceInfo info = Device::cuda(ordinal).info();
-    devices.push_back({{"device", fmt::format("cuda:{}", ordinal)},
+    devices.push_back({{"device", formatted("cuda:{}", ordinal)},
                        {"name", info.name},
                        {"arch", to_string(info.arch)},
                        {"sms", info.sm_count},

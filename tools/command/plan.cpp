@@ -70,7 +70,7 @@ Json suite_row(const SuiteRow& row, const DeviceInfo& device, const GemmOptions&
     line["config"] = to_string(plan.config);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported) throw;
-    line["note"] = fmt::format("skipped: {}", error.what());
+    line["note"] = formatted("skipped: {}", error.what());
   }
   return line;
 }

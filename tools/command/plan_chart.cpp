@@ -23,8 +23,8 @@ std::string_view colour_of(std::size_t block) {
 }
 
 std::string tip_of(std::size_t block, const WorkItem& item) {
-  return fmt::format("block {}: tile ({}, {}), K steps {} to {}", block, item.tile_row,
-                     item.tile_column, item.k_begin, item.k_end - 1);
+  return formatted("block {}: tile ({}, {}), K steps {} to {}", block, item.tile_row,
+                   item.tile_column, item.k_begin, item.k_end - 1);
 }
 
 /// A segment's rectangle, less a gap around it, with its label if there is room for that.
@@ -65,7 +65,7 @@ class PlanChart {
     const double lanes_top = map_top + rows_ * cell_height_ + 1.5 * kHeading;
     Svg svg{kWidth + 2 * kMargin,
             lanes_top + lane_height_ * static_cast<double>(blocks_.size()) + kHeading};
-    svg.text(kMargin, 24, fmt::format("{} on {} SMs", to_string(plan_.problem), plan_.sm_count),
+    svg.text(kMargin, 24, formatted("{} on {} SMs", to_string(plan_.problem), plan_.sm_count),
              {.size = 16, .bold = true});
     svg.text(kMargin, 46, to_string(plan_.config), {});
     svg.text(kMargin, map_top - 14,
@@ -74,8 +74,8 @@ class PlanChart {
              {.bold = true});
     svg.text(
         kMargin, lanes_top - 14,
-        fmt::format("Each block's tiles (row, column) in order. The longest share has {} K steps.",
-                    longest_),
+        formatted("Each block's tiles (row, column) in order. The longest share has {} K steps.",
+                  longest_),
         {.bold = true});
     for (std::size_t block = 0; block < blocks_.size(); ++block) {
       draw_on_map(svg, map_top, block);
@@ -105,7 +105,7 @@ class PlanChart {
     for (const WorkItem& item : blocks_[block].items) {
       const double width = kWidth * static_cast<double>(item.k_end - item.k_begin) / longest_;
       draw_segment(svg, {left, top, width, lane_height_}, block, item,
-                   fmt::format("{}, {}", item.tile_row, item.tile_column));
+                   formatted("{}, {}", item.tile_row, item.tile_column));
       left += width;
     }
   }

@@ -46,8 +46,8 @@ std::string table_text(const Json& rows) {
   std::string text;
   const auto add_line = [&](const auto& cell_of) {
     for (const Column& column : columns) {
-      text += column.numeric ? fmt::format("{:>{}}  ", cell_of(column), column.width)
-                             : fmt::format("{:<{}}  ", cell_of(column), column.width);
+      text += column.numeric ? formatted("{:>{}}  ", cell_of(column), column.width)
+                             : formatted("{:<{}}  ", cell_of(column), column.width);
     }
     text.erase(text.find_last_not_of(' ') + 1) += '\n';
   };
@@ -64,7 +64,7 @@ std::string report_text(const Json& report) {
   std::string text;
   for (const auto& field : report.items()) {
     if (!field.value().is_array()) {
-      text += fmt::format("{:<{}}  {}\n", field.key(), width, cell_text(field.value()));
+      text += formatted("{:<{}}  {}\n", field.key(), width, cell_text(field.value()));
     } else if (!field.value().empty()) {
       text.append("\n").append(table_text(field.value()));
     }
@@ -78,6 +78,8 @@ void print_report(const Json& report, bool as_json) {
   print(as_json ? report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'
                 : report_text(report));
 }
+
+void remark(std::string_view text) { std::fputs(formatted("ptxgen: {}\n", text).c_str(), stderr); }
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
@@ -98,8 +100,8 @@ Json describe(const oracle::Verdict& verdict, std::string_view name) {
           {"checked_elements", verdict.checked},
           {"wrong_elements", verdict.wrong},
           {"padding_intact", verdict.padding_intact},
-          {"worst_element", fmt::format("{}[{}, {}] is {:.7g} for {:.7g}", name, worst.row,
-                                        worst.column, worst.value, worst.expected)},
+          {"worst_element", formatted("{}[{}, {}] is {:.7g} for {:.7g}", name, worst.row,
+                                      worst.column, worst.value, worst.expected)},
           {"worst_error", rounded(std::abs(worst.value - worst.expected), 9)},
           {"worst_error_over_bound", rounded(worst.share, 3)}};
 }
@@ -117,7 +119,7 @@ void Progress::begin(std::string_view item) {
   constexpr std::size_t kBarWidth = 24;
   const std::string bar(kBarWidth * begun_ / total_, '#');
   ++begun_;
-  line_.show(fmt::format("[{:<{}}] {}/{} {}", bar, kBarWidth, begun_, total_, item));
+  line_.show(formatted("[{:<{}}] {}/{} {}", bar, kBarWidth, begun_, total_, item));
 }
 
 }  // namespace ptxgen::tools

@@ -18,6 +18,9 @@ void print_report(const Json& report, bool as_json);
 /// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
 
+/// A line on standard error, after the command's name.
+void remark(std::string_view text);
+
 [[nodiscard]] double rounded(double value, int decimals);
 [[nodiscard]] Json text_or_null(const std::string& text);
 

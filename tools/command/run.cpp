@@ -19,7 +19,7 @@ namespace {
 struct Size {
   std::string_view name;
   std::optional<std::int64_t>& value;
-  std::string source = fmt::format("-{}", name);
+  std::string source = formatted("-{}", name);
 
   void learn(std::int64_t size, const std::string& path) {
     require(value.value_or(size) == size, "{} gives {} = {}, but {} gives {}", path, name, size,

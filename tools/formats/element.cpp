@@ -26,7 +26,7 @@ std::optional<Element> Element::named(std::string_view name) {
   }
   for (const int bytes : {1, 2, 4, 8}) {
     for (const char letter : {'u', 'b', 's', 'i'}) {
-      if (plain == fmt::format("{}{}", letter, 8 * bytes))
+      if (plain == formatted("{}{}", letter, 8 * bytes))
         return Element{letter == 'u' || letter == 'b' ? 'u' : 'i', bytes};
     }
   }

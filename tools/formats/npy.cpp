@@ -40,7 +40,7 @@ Element element_of(std::string_view descr) {
   if (code == "b1") return {'b', 1};
   const bool is_number = code.size() == 2 && code.find_first_of("fiu") == 0;
   const std::optional<Element> element =
-      is_number ? Element::named(fmt::format("{}{}", code[0], 8 * (code[1] - '0'))) : std::nullopt;
+      is_number ? Element::named(formatted("{}{}", code[0], 8 * (code[1] - '0'))) : std::nullopt;
   require(element.has_value(),
           "its type is '{}', but must be an integer, float16, float32 or float64",
           printable(descr));
@@ -149,8 +149,8 @@ std::string NpyArray::to_file() const {
     return converted(DType::f32).to_file();
   constexpr std::size_t kPrefixBytes = kMagic.size() + 4;
   std::string header =
-      fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}", element.kind,
-                  element.bytes, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+      formatted("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}", element.kind,
+                element.bytes, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   header.resize(round_up(kPrefixBytes + header.size() + 1, 64) - kPrefixBytes, ' ');
   header.back() = '\n';
 

@@ -13,7 +13,7 @@ inline constexpr int kMostStages = 32;
 
 template <class... Args>
 Error fault(fmt::format_string<Args...> message, Args&&... args) {
-  return {ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
+  return {ErrorCode::invalid_argument, formatted(message, std::forward<Args>(args)...)};
 }
 
 struct Range {
@@ -25,7 +25,7 @@ inline std::optional<Error> first_outside(std::initializer_list<Range> ranges) {
   for (const auto& [name, value, lowest, highest, step] : ranges) {
     if (value >= lowest && value <= highest && value % step == 0) continue;
     return fault("{} is {}, but must be {} to {}{}", name, value, lowest, highest,
-                 step == 1 ? "" : fmt::format(" in steps of {}", step));
+                 step == 1 ? "" : formatted(" in steps of {}", step));
   }
   return std::nullopt;
 }

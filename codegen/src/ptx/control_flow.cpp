@@ -19,7 +19,7 @@ ir::Reg unless(ir::Reg condition) { return {condition.id, true}; }
 /// Emits a loop. `body` is given the label at its top, and must end with a branch there.
 void emit_loop(Emitter& out, std::string_view name, Where where,
                const std::function<void(ir::Symbol)>& body) {
-  const ir::Symbol top = out.new_label(fmt::format("{}_loop", name), where);
+  const ir::Symbol top = out.new_label(formatted("{}_loop", name), where);
   out.place_label(top, where);
   out.loops.push_back({.name = std::string{name}});
   out.nest([&] { body(top); });
@@ -40,7 +40,7 @@ ir::Symbol loop_label(Emitter& out, std::optional<ir::Symbol> Emitter::Loop::*sl
                       std::string_view suffix, Where where) {
   if (out.loops.empty()) detail::refuse(where, "there is no loop here");
   Emitter::Loop& loop = out.loops.back();
-  if (!(loop.*slot)) loop.*slot = out.new_label(fmt::format("{}_{}", loop.name, suffix), where);
+  if (!(loop.*slot)) loop.*slot = out.new_label(formatted("{}_{}", loop.name, suffix), where);
   return *(loop.*slot);
 }
 

@@ -77,7 +77,7 @@ ir::Symbol Emitter::add_parameter(ir::Variable parameter, CallSignature::Paramet
 
 ir::Symbol Emitter::add_local(ir::Variable variable, Where where) {
   if (variable.name.empty()) {
-    variable.name = fmt::format("${}${}", to_string(variable.space), function_.variables.size());
+    variable.name = formatted("${}${}", to_string(variable.space), function_.variables.size());
   } else {
     claim_local_name("array", variable.name, where);
   }

@@ -53,14 +53,14 @@ Val<u64> pack(const Val<u32>& low, In<u32> high) {
 Val<u32> pack_rounded(Type half, const Val<f32>& low, const Val<f32>& high, Where where) {
   const Site site{low, where};
   Val<u32> word = site.untyped_word();
-  site.emit(fmt::format("cvt.rn.{}x2.f32", to_string(half)), word, high, low);
+  site.emit(formatted("cvt.rn.{}x2.f32", to_string(half)), word, high, low);
   return word;
 }
 
 Val<u16> pack_saturated(DType fp8, const Val<f32>& low, const Val<f32>& high, Where where) {
   const Site site{low, where};
   const Value pair = site.temporaries<Dynamic>(1, Type::b16).front();
-  site.emit(fmt::format("cvt.rn.satfinite.{}x2.f32", to_string(fp8)), pair, high, low);
+  site.emit(formatted("cvt.rn.satfinite.{}x2.f32", to_string(fp8)), pair, high, low);
   return reinterpret<u16>({pair, where});
 }
 
@@ -82,7 +82,7 @@ Val<u32> mad_halves(Type half, const Val<u32>& a, In<u32> b, In<u32> c) {
   const Site site{a, b.where};
   Val<u32> result = site.untyped_word();
   const std::array operands{site.untyped(a), site.untyped(b), site.untyped(c)};
-  site.emit(fmt::format("fma.rn.{}x2", to_string(half)), result, operands[0], operands[1],
+  site.emit(formatted("fma.rn.{}x2", to_string(half)), result, operands[0], operands[1],
             operands[2]);
   return result;
 }
@@ -100,7 +100,7 @@ std::vector<Val<u32>> load_words(const Shared<u8>& address, int count, Where whe
   if (count == 1) return {load(address.as<u32>(), where)};
   const Site site{address, where};
   std::vector<Val<u32>> words = site.temporaries<u32>(std::clamp(count, 0, 8));
-  site.emit(fmt::format("ld.shared.v{}.u32", count), site.vector(words), address);
+  site.emit(formatted("ld.shared.v{}.u32", count), site.vector(words), address);
   return words;
 }
 
@@ -115,7 +115,7 @@ Value load_if(const Val<pred>& condition, const Global<Dynamic>& address, Where 
   const Site site{address, where};
   const Type type = address.element_type();
   Value value = site.zeros<Dynamic>(1, bit_width(type) == 8 ? Type::u32 : type).front();
-  site.emit_if(condition, fmt::format("ld.global.{}", to_string(detail::storage_type(type))), value,
+  site.emit_if(condition, formatted("ld.global.{}", to_string(detail::storage_type(type))), value,
                address);
   return value;
 }
@@ -123,7 +123,7 @@ Value load_if(const Val<pred>& condition, const Global<Dynamic>& address, Where 
 void set_cluster_size(Kernel& k, int blocks, Where where) {
   if (!can_run(k.arch(), Arch::sm_90)) {
     raise({ErrorCode::unsupported,
-           fmt::format("clusters need sm_90, but the target is {}", to_string(k.arch())), where});
+           formatted("clusters need sm_90, but the target is {}", to_string(k.arch())), where});
   }
   Emitter::of(k).function().set_directive("reqnctapercluster", blocks);
 }
@@ -180,7 +180,7 @@ std::vector<Value> load_vector(const Global<Dynamic>& address, Where where) {
   constexpr int kVectorBits = 128;
   const Type type = address.element_type();
   std::vector<Value> values = site.temporaries<Dynamic>(kVectorBits / bit_width(type), type);
-  site.emit(fmt::format("ld.global.cg.v{}.{}", values.size(), to_string(type)), site.vector(values),
+  site.emit(formatted("ld.global.cg.v{}.{}", values.size(), to_string(type)), site.vector(values),
             address);
   return values;
 }
@@ -188,7 +188,7 @@ std::vector<Value> load_vector(const Global<Dynamic>& address, Where where) {
 void store_vector(const Global<Dynamic>& address, std::span<const Var<Dynamic>> values,
                   Where where) {
   const Site site{address, where};
-  site.emit(fmt::format("st.global.cg.v{}.{}", values.size(), to_string(address.element_type())),
+  site.emit(formatted("st.global.cg.v{}.{}", values.size(), to_string(address.element_type())),
             address, site.vector(values));
 }
 

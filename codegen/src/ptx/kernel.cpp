@@ -17,7 +17,7 @@ constexpr std::size_t kLargestStruct = 4096;
 Val<u32> read_axis(Emitter& out, std::string_view name, Axis axis, Where where) {
   constexpr std::string_view kAxes = "xyz";
   return Val<u32>{
-      out.read_special(fmt::format("{}.{}", name, kAxes.at(static_cast<int>(axis))), where)};
+      out.read_special(formatted("{}.{}", name, kAxes.at(static_cast<int>(axis))), where)};
 }
 
 void limit_threads(Emitter& out, int threads, Where where) {

@@ -20,8 +20,8 @@ void ModuleState::claim(std::string_view what, std::string_view name, Where wher
 }
 
 std::string ModuleState::claim_internal(std::string_view stem) {
-  std::string name = fmt::format("${}", stem);
-  if (is_claimed(name)) name += fmt::format("_{}", names_.size());
+  std::string name = formatted("${}", stem);
+  if (is_claimed(name)) name += formatted("_{}", names_.size());
   return *names_.insert(std::move(name)).first;
 }
 
@@ -40,7 +40,7 @@ void ModuleState::declare_external(const CallSignature& signature) {
   if (signature.result) function.results.push_back({"result", Space::param, *signature.result});
   for (const CallSignature::Parameter& parameter : signature.parameters) {
     function.parameters.push_back(
-        {fmt::format("parameter{}", function.parameters.size()), Space::param, parameter.type});
+        {formatted("parameter{}", function.parameters.size()), Space::param, parameter.type});
   }
 }
 

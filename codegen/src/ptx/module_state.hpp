@@ -5,18 +5,17 @@
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/detail/ptx/handle.hpp>
 #include <ptxgen/kernel_source.hpp>
+#include <ptxgen/support/format.hpp>
 
 namespace ptxgen::ptx::detail {
 
 /// Refuses what the line `where` asked of the builder.
 template <class... Args>
 [[noreturn]] void refuse(Where where, fmt::format_string<Args...> message, Args&&... args) {
-  raise({ErrorCode::invalid_kernel, fmt::format(message, std::forward<Args>(args)...), where});
+  raise({ErrorCode::invalid_kernel, formatted(message, std::forward<Args>(args)...), where});
 }
 
 /// What a caller must give a function and gets from it.

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/checker.hpp>
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::ptx {
@@ -46,14 +45,14 @@ void check_name(std::string_view what, std::string_view name, Where where) {
   for (const std::string_view reserved :
        {"WARP_SZ", "function_name", "inlined_at", "vprintf", "__assertfail"}) {
     if (name == reserved)
-      raise({ErrorCode::invalid_kernel, fmt::format("the {} name '{}' is reserved", what, name),
+      raise({ErrorCode::invalid_kernel, formatted("the {} name '{}' is reserved", what, name),
              where});
   }
   if (is_identifier(name)) return;
   raise({ErrorCode::invalid_kernel,
-         fmt::format("the {} name is '{}', but must be 1 to {} letters, digits or underscores, and "
-                     "not start with a digit",
-                     what, printable(name.substr(0, kLongestName)), kLongestName),
+         formatted("the {} name is '{}', but must be 1 to {} letters, digits or underscores, and "
+                   "not start with a digit",
+                   what, printable(name.substr(0, kLongestName)), kLongestName),
          where});
 }
 
@@ -65,7 +64,7 @@ bool NameTable::is_free(const std::string& name) const {
 std::string NameTable::claim(std::string_view wanted) {
   std::string name{wanted};
   int& copies = copies_.try_emplace(name, 1).first->second;
-  while (!is_free(name)) name = fmt::format("{}_{}", wanted, ++copies);
+  while (!is_free(name)) name = formatted("{}_{}", wanted, ++copies);
   taken_.insert(name);
   return name;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <ptxgen/support/format.hpp>
 
 namespace ptxgen::ptx {
 namespace {
@@ -120,12 +120,12 @@ std::string describe(const OperandRule& rule) {
   switch (rule.kind) {
     case OperandKind::value:
     case OperandKind::source:
-      return fmt::format("a {} of type {}", rule.written ? "register" : "value", type);
+      return formatted("a {} of type {}", rule.written ? "register" : "value", type);
     case OperandKind::immediate: return "an integer constant";
-    case OperandKind::vector: return fmt::format("a vector of {} {}", rule.count, type);
-    case OperandKind::pair: return fmt::format("a pair {}|pred", type);
-    case OperandKind::address: return fmt::format("a {} address", to_string(rule.space));
-    case OperandKind::tensor: return fmt::format("a tensor map with {} coordinates", rule.count);
+    case OperandKind::vector: return formatted("a vector of {} {}", rule.count, type);
+    case OperandKind::pair: return formatted("a pair {}|pred", type);
+    case OperandKind::address: return formatted("a {} address", to_string(rule.space));
+    case OperandKind::tensor: return formatted("a tensor map with {} coordinates", rule.count);
     case OperandKind::label: return "a label";
     case OperandKind::function: return "a function's name";
     case OperandKind::list: return "a list in parentheses";
@@ -148,15 +148,15 @@ std::string explain_misfit(const ir::Instruction& instruction, const isa::Signat
                            const ir::Function& function) {
   const OperandMatcher matcher{function};
   if (!matcher.has_good_guard(instruction)) {
-    return fmt::format("the guard of {} must be a predicate", instruction.opcode);
+    return formatted("the guard of {} must be a predicate", instruction.opcode);
   }
   if (instruction.operands.size() != signature.operands.size()) {
-    return fmt::format("{} takes {} operands, but has {}", instruction.opcode,
-                       signature.operands.size(), instruction.operands.size());
+    return formatted("{} takes {} operands, but has {}", instruction.opcode,
+                     signature.operands.size(), instruction.operands.size());
   }
   const std::size_t index = matcher.count_fitting(instruction, signature);
-  return fmt::format("operand {} of {} must be {}", index + 1, instruction.opcode,
-                     describe(signature.operands.at(index)));
+  return formatted("operand {} of {} must be {}", index + 1, instruction.opcode,
+                   describe(signature.operands.at(index)));
 }
 
 }  // namespace ptxgen::ptx

@@ -6,9 +6,8 @@
 #include <map>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/overloaded.hpp>
 #include <ptxgen/support/text.hpp>
 
@@ -50,7 +49,7 @@ std::map<Type, std::vector<std::string>> group_registers(const std::vector<ir::R
     if (family == nullptr || family->size == 1 || *number >= family->size) {
       groups[reg.type].push_back(reg.name);
     } else if (!std::exchange(family->declared, true)) {
-      groups[reg.type].push_back(fmt::format("{}<{}>", stem, family->size));
+      groups[reg.type].push_back(formatted("{}<{}>", stem, family->size));
     }
   }
   return groups;
@@ -241,7 +240,7 @@ class Printer {
   }
 
   void print_operand(const ir::Pointer& pointer) {
-    out_ += pointer.generic ? fmt::format("generic({})", pointer.name) : pointer.name;
+    out_ += pointer.generic ? formatted("generic({})", pointer.name) : pointer.name;
     print_offset(pointer.offset);
   }
 

@@ -11,8 +11,8 @@ constexpr int kKeepSign = 1;
 constexpr int kDepthBytes = 32;
 
 std::string wgmma_opcode(DType a, DType b, std::size_t sums) {
-  return fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.f32.{}.{}", 2 * sums,
-                     kDepthBytes / size_of(a), to_string(a), to_string(b));
+  return formatted("wgmma.mma_async.sync.aligned.m64n{}k{}.f32.{}.{}", 2 * sums,
+                   kDepthBytes / size_of(a), to_string(a), to_string(b));
 }
 
 /// Only forms for 16 bits have operands that say so.
@@ -26,7 +26,7 @@ std::vector<Val<u32>> load_matrices(const Shared<u8>& row, int matrices, std::st
                                     Where where) {
   const Site site{row, where};
   std::vector<Val<u32>> words = site.temporaries<u32>(matrices);
-  site.emit(fmt::format("ldmatrix.sync.aligned.m8n8.x{}{}.shared.b16", matrices, how),
+  site.emit(formatted("ldmatrix.sync.aligned.m8n8.x{}{}.shared.b16", matrices, how),
             site.vector(words), row);
   return words;
 }
@@ -43,7 +43,7 @@ std::vector<Val<u32>> ldmatrix_transposed(const Shared<u8>& row, int matrices, W
 
 void stmatrix(const Shared<u8>& row, std::span<const Val<u32>> matrices, Where where) {
   const Site site{row, where};
-  site.emit(fmt::format("stmatrix.sync.aligned.m8n8.x{}.shared.b16", matrices.size()), row,
+  site.emit(formatted("stmatrix.sync.aligned.m8n8.x{}.shared.b16", matrices.size()), row,
             site.vector(matrices));
 }
 
@@ -101,7 +101,7 @@ void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
   const ir::Vector zeros{std::vector<ir::Scalar>(sums.size(), ir::Float{})};
   const Fragment left = make_fragment(a, where);
   const std::array right{site.untyped(b[0]), site.untyped(b[1])};
-  site.emit(fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(element)),
+  site.emit(formatted("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", to_string(element)),
             site.vector(sums), site.vector(left), site.vector(right),
             accumulates ? site.vector(sums) : zeros);
 }
@@ -112,7 +112,7 @@ void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const V
   const auto emit = [&](std::string_view shape, std::string_view sum, const auto& to,
                         const auto& left, const auto& right) {
     site.emit(
-        fmt::format("mma.sync.aligned.{0}.row.col.{1}.{2}.{2}.{1}", shape, sum, to_string(element)),
+        formatted("mma.sync.aligned.{0}.row.col.{1}.{2}.{2}.{1}", shape, sum, to_string(element)),
         site.vector(to), site.vector(left), site.vector(right), site.vector(to));
   };
   if (element != DType::f64) {

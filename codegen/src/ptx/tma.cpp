@@ -10,8 +10,8 @@ using detail::Site;
 int axes_of(const TensorPlace& at) { return at.plane ? 3 : 2; }
 
 std::string load_opcode(const TensorPlace& from) {
-  return fmt::format("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes",
-                     axes_of(from));
+  return formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes",
+                   axes_of(from));
 }
 
 ir::Address tensor(const Site& site, const TensorPlace& at) {
@@ -36,7 +36,7 @@ void prefetch_tensor_map(const Val<u64>& map, Where where) {
 
 void tensor_prefetch(const TensorPlace& from, Where where) {
   const Site site{from.map, where};
-  site.emit(fmt::format("cp.async.bulk.prefetch.tensor.{}d.L2.global", axes_of(from)),
+  site.emit(formatted("cp.async.bulk.prefetch.tensor.{}d.L2.global", axes_of(from)),
             tensor(site, from));
 }
 
@@ -54,7 +54,7 @@ void tensor_load_multicast(const Shared<u8>& to, const TensorPlace& from,
 
 void tensor_store(const TensorPlace& to, const Shared<u8>& from, Where where) {
   const Site site{from, where};
-  site.emit(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group", axes_of(to)),
+  site.emit(formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group", axes_of(to)),
             tensor(site, to), from);
 }
 

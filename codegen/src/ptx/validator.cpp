@@ -20,8 +20,8 @@ struct Names {
 };
 
 std::string version_too_low(std::string_view what, int needed, const ir::Module& module) {
-  return fmt::format("{} needs PTX {}, but the module's version is {}", what,
-                     isa::version_text(needed), isa::version_text(module.version));
+  return formatted("{} needs PTX {}, but the module's version is {}", what,
+                   isa::version_text(needed), isa::version_text(module.version));
 }
 
 /// Checks one function's instructions, then what only the whole of it can show.
@@ -47,7 +47,7 @@ class FunctionValidator {
     for (std::size_t id = 0; id < written_.size(); ++id) {
       at_ = first_read_[id];
       if (written_[id] || at_ == nullptr) continue;
-      report(fmt::format("%{} is read but never written", function_.registers[id].name));
+      report(formatted("%{} is read but never written", function_.registers[id].name));
       faults_.back().assembles = true;
     }
   }
@@ -69,7 +69,7 @@ class FunctionValidator {
       at_ = &statement;
       const auto* label = std::get_if<ir::Label>(&statement.content);
       if (label != nullptr && !labels_.insert(name_of(label->symbol)).second) {
-        report(fmt::format("label {} is defined twice", name_of(label->symbol)));
+        report(formatted("label {} is defined twice", name_of(label->symbol)));
       }
     }
   }
@@ -119,16 +119,16 @@ class FunctionValidator {
     using isa::OperandKind;
     const bool is_function = globals_.functions.contains(name);
     if (rule.kind == OperandKind::label) {
-      if (!labels_.contains(name)) report(fmt::format("there is no label {}", name));
+      if (!labels_.contains(name)) report(formatted("there is no label {}", name));
     } else if (rule.kind == OperandKind::function) {
-      if (!is_function) report(fmt::format("there is no function {}", name));
+      if (!is_function) report(formatted("there is no function {}", name));
     } else if (const ir::Variable* variable = find_variable(name)) {
       const Space wanted = rule.space == Space::shared_cluster ? Space::shared : rule.space;
       if (wanted == Space::generic || wanted == variable->space) return;
-      report(fmt::format("{} is in .{}, but the instruction addresses .{}", name,
-                         to_string(variable->space), to_string(rule.space)));
+      report(formatted("{} is in .{}, but the instruction addresses .{}", name,
+                       to_string(variable->space), to_string(rule.space)));
     } else if (!is_function || rule.kind != OperandKind::source) {
-      report(fmt::format("there is no variable {}", name));
+      report(formatted("there is no variable {}", name));
     }
   }
 
@@ -145,9 +145,9 @@ class FunctionValidator {
     const std::size_t results = count(call.operands.front());
     const std::size_t arguments = count(call.operands.back());
     if (results == function.results.size() && arguments == function.parameters.size()) return;
-    report(fmt::format("{} has {} results and {} parameters, but the call has {} and {}",
-                       function.name, function.results.size(), function.parameters.size(), results,
-                       arguments));
+    report(formatted("{} has {} results and {} parameters, but the call has {} and {}",
+                     function.name, function.results.size(), function.parameters.size(), results,
+                     arguments));
   }
 
   const ir::Module& module_;
@@ -164,17 +164,17 @@ class FunctionValidator {
 
 Diagnostic unknown_opcode(std::string_view opcode, Where where) {
   if (isa::is_plausible_opcode(opcode)) {
-    return {ErrorCode::unsupported, fmt::format("{} is not in ptxgen's instruction table", opcode),
+    return {ErrorCode::unsupported, formatted("{} is not in ptxgen's instruction table", opcode),
             where};
   }
-  return {ErrorCode::invalid_kernel, fmt::format("there is no instruction {}", opcode), where};
+  return {ErrorCode::invalid_kernel, formatted("there is no instruction {}", opcode), where};
 }
 
 Names collect_globals(const ir::Module& module, std::vector<Diagnostic>& faults) {
   Names names;
   const auto report_twice = [&](const auto& thing) {
     faults.push_back(
-        {.message = fmt::format("{} is defined twice", thing.name), .position = thing.position});
+        {.message = formatted("{} is defined twice", thing.name), .position = thing.position});
   };
   for (const ir::Variable& variable : module.variables) {
     if (!names.variables.emplace(variable.name, &variable).second) report_twice(variable);
@@ -195,9 +195,9 @@ void check_shared_memory(const ir::Module& module, std::vector<Diagnostic>& faul
   for (const KernelMemory& memory : kernel_memory(module)) {
     if (memory.static_shared_bytes <= limit) continue;
     faults.push_back(
-        {.message = fmt::format("{} has {} bytes of static shared memory, but {} allows {}",
-                                memory.kernel->name, memory.static_shared_bytes,
-                                to_string(module.target), limit),
+        {.message = formatted("{} has {} bytes of static shared memory, but {} allows {}",
+                              memory.kernel->name, memory.static_shared_bytes,
+                              to_string(module.target), limit),
          .position = memory.kernel->position});
   }
 }
@@ -247,15 +247,15 @@ InstructionChecker::Result InstructionChecker::check(const ir::Instruction& inst
     result.needs = combine(result.needs, needs);
     if (needs.arch == Arch::sm_50 || can_run(target_, needs.arch)) return;
     result.fault = Diagnostic{ErrorCode::unsupported,
-                              fmt::format("{} needs {}, but the target is {}", what,
-                                          to_string(needs.arch), to_string(target_)),
+                              formatted("{} needs {}, but the target is {}", what,
+                                        to_string(needs.arch), to_string(target_)),
                               where};
   };
   need(instruction.opcode, fitting->form->needs);
   for (const ir::Operand& operand : instruction.operands) {
     if (const auto* special = std::get_if<ir::Special>(std::get_if<ir::Scalar>(&operand))) {
       const isa::SpecialRegister& row = isa::special_registers()[special->id];
-      need(fmt::format("%{}", row.name), row.needs);
+      need(formatted("%{}", row.name), row.needs);
     }
   }
   return result;

@@ -31,10 +31,10 @@ Region SharedPlan::reserve_barriers(std::string_view name, int count) {
 }
 
 std::vector<std::string> SharedPlan::describe() const {
-  std::vector<std::string> lines{fmt::format("Shared memory, {} bytes:", bytes_)};
+  std::vector<std::string> lines{formatted("Shared memory, {} bytes:", bytes_)};
   for (const auto& [name, region] : entries_) {
     lines.push_back(
-        fmt::format("{:8}  {:2} x {:5}  {}", region.offset, region.count, region.stride, name));
+        formatted("{:8}  {:2} x {:5}  {}", region.offset, region.count, region.stride, name));
   }
   return lines;
 }

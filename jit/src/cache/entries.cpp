@@ -39,7 +39,7 @@ std::optional<jit::Compiled> detail::find_cubin(const jit::Cache& cache,
       jit::Cubin{std::move(bytes), fields.at("log"), fields.at("names")},
       {jit::parse_route(fields.at("route").get<std::string>()), fields.at("compiler"), true}};
 } catch (const std::exception& error) {
-  log_line(fmt::format("ignored the cache's {}: {}", name.digest, error.what()));
+  log_line(formatted("ignored the cache's {}: {}", name.digest, error.what()));
   return std::nullopt;
 }
 

@@ -38,8 +38,8 @@ std::string file_of(const EntryName& name) {
 }
 
 std::string heading_of(const EntryName& name, std::string_view content) {
-  return fmt::format("ptxgen-cache {} {}\n", kFormatVersion,
-                     Digest{}.add(file_of(name)).add(content).text());
+  return formatted("ptxgen-cache {} {}\n", kFormatVersion,
+                   Digest{}.add(file_of(name)).add(content).text());
 }
 
 /// A cubin is code, so another user must not be able to plant one.
@@ -77,14 +77,14 @@ std::optional<std::string> read_entry(const jit::Cache& cache, const EntryName& 
   if (!file) return std::nullopt;
   if (!is_trusted(file)) {
     log_line(
-        fmt::format("ignored {}: it is another user's, or anyone may write to it", path.string()));
+        formatted("ignored {}: it is another user's, or anyone may write to it", path.string()));
     return std::nullopt;
   }
   std::string bytes = file.read(2 * jit::kLargestCubin).value_or("");
   const std::size_t start = bytes.find('\n') + 1;
   if (bytes.compare(0, start, heading_of(name, std::string_view{bytes}.substr(start))) == 0)
     return std::move(bytes.erase(0, start));
-  log_line(fmt::format("ignored {}: it is damaged, or of a later format", path.string()));
+  log_line(formatted("ignored {}: it is damaged, or of a later format", path.string()));
   return std::nullopt;
 }
 

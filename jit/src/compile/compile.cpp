@@ -60,7 +60,7 @@ Route jit::parse_route(std::string_view text) {
 std::string jit::compiler_of(Route route) {
   if (route != Route::driver) return open_compiler(route)->version({}).text;
   const int version = driver_version();
-  return fmt::format("the driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
+  return formatted("the driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
 }
 
 std::unique_ptr<Compiler> detail::open_compiler(Route route) {

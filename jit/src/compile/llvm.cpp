@@ -25,7 +25,7 @@ class Llvm final : public Compiler {
                                       Output /*output*/) const override {
     std::vector<std::string> arguments = source.options;
     arguments.insert(arguments.end(),
-                     {kTriple, fmt::format("-mcpu={}", to_string(known_target(arch))), "-o",
+                     {kTriple, formatted("-mcpu={}", to_string(known_target(arch))), "-o",
                       kOutputFile, kInputFile});
     ProgramRun run = run_program(program_, arguments, source.text, source.name);
     if (!run.has_succeeded || run.output.empty())
@@ -43,7 +43,7 @@ class Llvm final : public Compiler {
     Arch newest = Arch::sm_50;
     for (const Arch each : all_archs()) {
       if (can_run(arch, each) &&
-          known.find(fmt::format(" {} ", to_string(each))) != std::string::npos)
+          known.find(formatted(" {} ", to_string(each))) != std::string::npos)
         newest = each;
     }
     return newest;

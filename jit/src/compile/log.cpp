@@ -2,8 +2,7 @@
 
 #include <set>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::detail {
@@ -19,7 +18,7 @@ std::string_view line_of(std::string_view text, std::int64_t number) {
 }  // namespace
 
 std::optional<int> spill_bytes_in(std::string_view log, std::string_view kernel) {
-  const std::size_t heading = log.find(fmt::format("Function properties for {}\n", kernel));
+  const std::size_t heading = log.find(formatted("Function properties for {}\n", kernel));
   if (heading == std::string_view::npos) return std::nullopt;
   // As in `0 bytes stack frame, 8 bytes spill stores, 8 bytes spill loads`.
   const std::vector<std::string_view> words = split(line_of(log.substr(heading), 2), " ");
@@ -45,8 +44,8 @@ std::string quoted_lines(std::string_view log, const jit::Source& source,
   }
   std::string quotes;
   for (const std::int64_t number : numbers)
-    quotes += fmt::format("\n{}:{}: {}", source.name, number,
-                          printable(line_of(source.text, number).substr(0, kLongestQuote)));
+    quotes += formatted("\n{}:{}: {}", source.name, number,
+                        printable(line_of(source.text, number).substr(0, kLongestQuote)));
   return quotes;
 }
 

@@ -45,7 +45,7 @@ std::string macro_header(const jit::Source& source) {
   std::string text;
   for (const auto& [name, value] : source.defines) {
     // The blank line ends a value whose last character is a backslash.
-    if (!is_for_built_in_header(name)) text += fmt::format("#define {} {}\n\n", name, value);
+    if (!is_for_built_in_header(name)) text += formatted("#define {} {}\n\n", name, value);
   }
   return text;
 }
@@ -67,7 +67,7 @@ struct Library {
     Version(&major, &minor);
     // It does not tell its patch level, but a file of another size is another build.
     std::error_code ignored;
-    version = {fmt::format("NVRTC {}.{} ({})", major, minor, fs::file_size(file.path(), ignored)),
+    version = {formatted("NVRTC {}.{} ({})", major, minor, fs::file_size(file.path(), ignored)),
                1000 * major + 10 * minor};
 
     // Its own folder's headers go first. NVIDIA's wheels for CUDA 12 keep them in a sibling.
@@ -105,14 +105,14 @@ std::vector<std::string> options_for(const jit::Source& source, Arch arch,
   constexpr int kFirstWithCache = 12090;
   const std::string_view number = to_string(arch).substr(std::string_view{"sm_"}.size());
   std::vector<std::string> options{
-      fmt::format("--gpu-architecture={}_{}", output == Compiler::Output::ptx ? "compute" : "sm",
-                  number),
-      "--ptxas-options=--verbose", fmt::format("--pre-include={}", kMacroHeader)};
+      formatted("--gpu-architecture={}_{}", output == Compiler::Output::ptx ? "compute" : "sm",
+                number),
+      "--ptxas-options=--verbose", formatted("--pre-include={}", kMacroHeader)};
   // A hit in its own cache has no log.
   if (nvrtc().version.cuda >= kFirstWithCache) options.emplace_back("--no-cache");
   for (const auto& [name, value] : source.defines) {
     if (is_for_built_in_header(name))
-      options.push_back(fmt::format("--define-macro={}={}", name, value));
+      options.push_back(formatted("--define-macro={}={}", name, value));
   }
   for (const auto& folders : {source.include_folders, nvrtc().include_folders}) {
     for (const fs::path& folder : folders) options.push_back("--include-path=" + folder.string());
@@ -186,7 +186,7 @@ std::string string_literal(std::string_view line) {
   std::string literal = "\"";
   for (const unsigned char c : line) {
     const bool is_plain = std::isprint(c) != 0 && c < 0x80 && c != '"' && c != '\\' && c != '?';
-    literal += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
+    literal += is_plain ? std::string(1, static_cast<char>(c)) : formatted("\\{:03o}", c);
   }
   return literal + "\\n\"\n";
 }
@@ -196,8 +196,8 @@ std::string string_literal(std::string_view line) {
 /// its directives, functions and variables. NVRTC writes the three lines of the heading itself.
 jit::Source carrier_of(const jit::Source& ptx) {
   std::string text =
-      fmt::format("extern \"C\" __global__ void {}() {{ asm volatile(\n{}", kCarrierKernel,
-                  string_literal(fmt::format("ret; }} {}", kFirstCarriedLine)));
+      formatted("extern \"C\" __global__ void {}() {{ asm volatile(\n{}", kCarrierKernel,
+                string_literal(formatted("ret; }} {}", kFirstCarriedLine)));
   for (std::string_view rest = ptx.text; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
@@ -206,7 +206,7 @@ jit::Source carrier_of(const jit::Source& ptx) {
                             [&](const char* word) { return trim(line).starts_with(word); });
     text += string_literal(is_heading ? "" : line);
   }
-  text += fmt::format("\".func {}_rest() {{\"); }}\n", kCarrierKernel);
+  text += formatted("\".func {}_rest() {{\"); }}\n", kCarrierKernel);
   jit::Source carrier{.text = std::move(text), .name = "carrier.cu"};
   for (const std::string& option : ptx.options)
     carrier.options.push_back("--ptxas-options=" + option);

@@ -62,8 +62,8 @@ fs::path find_program(const char* variable, const std::vector<fs::path>& candida
 std::string stamp_of(const fs::path& file) {
   struct stat status {};
   stat(file.c_str(), &status);
-  return fmt::format("{} {} {} {}.{}", file.string(), status.st_ino, status.st_size,
-                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  return formatted("{} {} {} {}.{}", file.string(), status.st_ino, status.st_size,
+                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 ProgramRun run_program(const fs::path& program, std::vector<std::string> arguments,
@@ -99,7 +99,7 @@ ProgramRun run_program(const fs::path& program, std::vector<std::string> argumen
                  replaced(log.read(jit::kLargestCubin).value_or(""), kInputFile, input_name)};
   if (WIFSIGNALED(status))
     run.log +=
-        fmt::format("{} was ended by signal {}\n", program.filename().string(), WTERMSIG(status));
+        formatted("{} was ended by signal {}\n", program.filename().string(), WTERMSIG(status));
   return run;
 }
 

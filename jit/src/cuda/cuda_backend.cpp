@@ -105,7 +105,7 @@ std::size_t CudaBackend::free_bytes() {
 void* CudaBackend::allocate(std::size_t bytes) {
   const ContextScope scope{context_};
   CUdeviceptr address = 0;
-  check(cu().MemAlloc(&address, bytes), fmt::format("allocate {} bytes", bytes));
+  check(cu().MemAlloc(&address, bytes), formatted("allocate {} bytes", bytes));
   return std::bit_cast<void*>(address);
 }
 
@@ -214,7 +214,7 @@ void* CudaBackend::load_cubin(const std::string& bytes) {
     check(cu().ModuleLoadDataEx(&module, bytes.c_str(), std::size(options), options, values),
           "load the module");
   } catch (const Error& error) {
-    fail(error.code(), "{}", trim(fmt::format("{}\n{}", error.what(), log.erase(log.find('\0')))));
+    fail(error.code(), "{}", trim(formatted("{}\n{}", error.what(), log.erase(log.find('\0')))));
   }
   return module;
 }
@@ -223,7 +223,7 @@ void* CudaBackend::find_kernel(void* module, const KernelSource& source) {
   const ContextScope scope{context_};
   CUfunction function = nullptr;
   check(cu().ModuleGetFunction(&function, static_cast<CUmodule>(module), source.name.c_str()),
-        fmt::format("find {} in its module", source.name));
+        formatted("find {} in its module", source.name));
   // Sources that differ only in their dynamic shared memory get the same function, so allow it all.
   int static_bytes = 0;
   check(cu().FuncGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),

@@ -13,9 +13,9 @@ std::string describe(const Driver& driver, CUresult result) {
   driver.GetErrorName(result, &name);
   driver.GetErrorString(result, &text);
   if (name == nullptr || text == nullptr) {
-    return fmt::format("driver error {}", static_cast<int>(result));
+    return formatted("driver error {}", static_cast<int>(result));
   }
-  return fmt::format("{} ({})", text, name);
+  return formatted("{} ({})", text, name);
 }
 
 class EntryPoints {

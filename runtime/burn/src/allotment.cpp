@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <ptxgen/support/format.hpp>
 
 namespace ptxgen::burn_detail {
 namespace {
@@ -23,7 +23,7 @@ bool needs_cublaslt(BurnProfile profile, Arch arch) {
 /// Empty if it can run.
 std::string reason_to_skip(BurnProfile profile, Arch arch, bool has_cublaslt) {
   const int lowest = facts_of(profile).lowest_capability;
-  if (sm_number(arch) < lowest) return fmt::format("cc<{}", lowest);
+  if (sm_number(arch) < lowest) return formatted("cc<{}", lowest);
   return needs_cublaslt(profile, arch) && !has_cublaslt ? "unsupported" : "";
 }
 
@@ -77,8 +77,8 @@ Allotment::Allotment(const DeviceInfo& device, std::size_t free_bytes, const Bur
     }
     if (profile == BurnProfile::memory && whole <= device.l2_bytes) {
       warnings.push_back(
-          fmt::format("memory's {} MB fit in the {} MB of L2, so it does not test the memory chips",
-                      whole / kMegabyte, device.l2_bytes / kMegabyte));
+          formatted("memory's {} MB fit in the {} MB of L2, so it does not test the memory chips",
+                    whole / kMegabyte, device.l2_bytes / kMegabyte));
     }
     assignments.push_back(job);
   }

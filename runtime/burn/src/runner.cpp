@@ -153,7 +153,7 @@ class Runner {
         entry.state = is_refused ? State::skipped : State::failed;
         entry.reason = is_refused ? "unsupported" : error.what();
         if (!is_refused)
-          report.errors.push_back(fmt::format("{}: {}", to_string(entry.profile), error.what()));
+          report.errors.push_back(formatted("{}: {}", to_string(entry.profile), error.what()));
       });
       job.load = nullptr;
     }

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen {
@@ -23,8 +22,8 @@ void compare_sms(BurnGpuReport& gpu, const BurnProfileReport& profile) {
     return static_cast<double>(work.nanoseconds) / static_cast<double>(work.results);
   };
   if (std::ssize(profile.sms) < gpu.device.sm_count) {
-    gpu.warnings.push_back(fmt::format("{} ran on {} of {} SMs", to_string(profile.profile),
-                                       profile.sms.size(), gpu.device.sm_count));
+    gpu.warnings.push_back(formatted("{} ran on {} of {} SMs", to_string(profile.profile),
+                                     profile.sms.size(), gpu.device.sm_count));
   }
   std::vector<double> paces;
   paces.reserve(profile.sms.size());
@@ -33,8 +32,8 @@ void compare_sms(BurnGpuReport& gpu, const BurnProfileReport& profile) {
   for (const auto& [sm, work] : profile.sms) {
     if (profile.seconds < kLeastSeconds || usual == 0 || pace(work) < kSlowSm * usual) continue;
     gpu.warnings.push_back(
-        fmt::format("SM {} is slow: {} takes {:.2f} times as long there as on most", sm,
-                    to_string(profile.profile), pace(work) / usual));
+        formatted("SM {} is slow: {} takes {:.2f} times as long there as on most", sm,
+                  to_string(profile.profile), pace(work) / usual));
   }
 }
 
@@ -52,8 +51,8 @@ void compare_with_siblings(BurnGpuReport& gpu, const BurnProfileReport& profile,
   const double ratio = burn_detail::median_of(rates) / profile.rate();
   if (ratio < kSlowGpu) return;
   gpu.warnings.push_back(
-      fmt::format("this GPU is slow: {} takes {:.2f} times as long as on its siblings",
-                  to_string(profile.profile), ratio));
+      formatted("this GPU is slow: {} takes {:.2f} times as long as on its siblings",
+                to_string(profile.profile), ratio));
 }
 
 }  // namespace

@@ -110,8 +110,8 @@ class LayerReader {
   }
 
   [[nodiscard]] std::string reason() const {
-    return fmt::format("a layer of {} x {} with the config's group_size of {}", layer_.n, layer_.k,
-                       settings_.group);
+    return formatted("a layer of {} x {} with the config's group_size of {}", layer_.n, layer_.k,
+                     settings_.group);
   }
 
   void start(WeightType type, std::int64_t n, std::int64_t k, std::int64_t group) try {
@@ -140,7 +140,7 @@ class LayerReader {
       if (static_cast<std::uint32_t>(zeros.integer(i)) != mislabelled) return as_labelled;
     }
     if (warn)
-      warn(fmt::format(
+      warn(formatted(
           "layer {} is labelled GPTQ v{}, but has the zero points of v{}, and is read as that",
           printable(name_), as_labelled ? 1 : 2, as_labelled ? 2 : 1));
     return !as_labelled;
@@ -176,7 +176,7 @@ class LayerReader {
           is_packed ? nibble(zeros.integer(row / kPerWord * groups + i % groups), row)
                     : zeros.integer(i) + 8;
       if (zero < 0 || zero > 15)
-        zeros.refuse(fmt::format("it has {}, which is not in -8 to 7", zero - 8));
+        zeros.refuse(formatted("it has {}, which is not in -8 to 7", zero - 8));
       layer_.zero_points.push_back(static_cast<std::uint8_t>(zero));
     }
   }
@@ -190,7 +190,7 @@ class LayerReader {
     for (std::int64_t i = 0; i < layer_.k; ++i) {
       const std::int64_t group = groups.integer(i);
       if (group < 0 || group >= layer_.groups)
-        groups.refuse(fmt::format("it has {}, but there are {} groups", group, layer_.groups));
+        groups.refuse(formatted("it has {}, but there are {} groups", group, layer_.groups));
       layer_.group_of[i] = static_cast<std::int32_t>(group);
     }
   }
@@ -228,9 +228,9 @@ std::vector<std::string> list_layers(const Quantization& quantization, const Ten
     }
     const Tensor stack{tensors, name, {"U8"}};
     if (stack.extent(0, 4) > kMostExperts)
-      stack.refuse(fmt::format("it has more than {} experts", kMostExperts));
+      stack.refuse(formatted("it has more than {} experts", kMostExperts));
     for (std::int64_t expert = 0; expert < view.shape.front(); ++expert)
-      layers.push_back(fmt::format("{}[{}]", layer, expert));
+      layers.push_back(formatted("{}[{}]", layer, expert));
   }
   return layers;
 }

@@ -176,7 +176,7 @@ LayerSettings Quantization::settings_of(const std::string& layer) const try {
   }
   if (const std::string format = word_at(own, "format"); own.contains("weights") && !format.empty())
     settings.layout = compressed_layout(format);
-  if (bits != 4) refuse(fmt::format("of {} bits", bits));
+  if (bits != 4) refuse(formatted("of {} bits", bits));
   require(settings.group == -1 || settings.group > 0,
           "group_size is {}, but must be positive or -1", settings.group);
   return settings;

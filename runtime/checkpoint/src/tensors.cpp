@@ -14,11 +14,11 @@ Tensor::Tensor(const TensorViews& all, const std::string& name,
   const auto found = all.find(name);
   require(found != all.end(), "tensor {} is missing", printable(name));
   const TensorView& view = found->second;
-  label_ = fmt::format("{}{}tensor {}", view.file, view.file.empty() ? "" : ": ", printable(name));
+  label_ = formatted("{}{}tensor {}", view.file, view.file.empty() ? "" : ": ", printable(name));
   const auto* dtype = std::ranges::find(dtypes, view.dtype);
   if (dtype == dtypes.end())
-    refuse(fmt::format("its type is {}, but must be {}", printable(view.dtype),
-                       fmt::join(dtypes, " or ")));
+    refuse(formatted("its type is {}, but must be {}", printable(view.dtype),
+                     fmt::join(dtypes, " or ")));
   dtype_ = *dtype;
   element_bytes_ = dtype_.ends_with("64")   ? 8
                    : dtype_.ends_with("32") ? 4
@@ -30,7 +30,7 @@ Tensor::Tensor(const TensorViews& all, const std::string& name,
   double needed = element_bytes_;
   for (const std::int64_t size : shape_) needed *= size < 0 ? NAN : static_cast<double>(size);
   if (needed != static_cast<double>(bytes_.size()))
-    refuse(fmt::format("it has {} bytes, but its shape needs {:.0f}", bytes_.size(), needed));
+    refuse(formatted("it has {} bytes, but its shape needs {:.0f}", bytes_.size(), needed));
 }
 
 void Tensor::refuse(std::string_view why) const {
@@ -39,8 +39,8 @@ void Tensor::refuse(std::string_view why) const {
 
 std::int64_t Tensor::extent(std::size_t axis, std::size_t axes) const {
   if (shape_.size() != axes || bytes_.empty())
-    refuse(fmt::format("it has {} axes and {} elements, but needs {} axes and some", shape_.size(),
-                       size(), axes));
+    refuse(formatted("it has {} axes and {} elements, but needs {} axes and some", shape_.size(),
+                     size(), axes));
   return shape_[axis];
 }
 
@@ -48,12 +48,12 @@ void Tensor::expect_shape(const std::vector<std::int64_t>& wanted, std::string_v
   if (shape_ == wanted) return;
   const std::span<const std::int64_t> shown =
       std::span{shape_}.first(std::min<std::size_t>(shape_.size(), 8));
-  refuse(fmt::format("its shape is [{}], but {} needs [{}]", fmt::join(shown, ", "), because,
-                     fmt::join(wanted, ", ")));
+  refuse(formatted("its shape is [{}], but {} needs [{}]", fmt::join(shown, ", "), because,
+                   fmt::join(wanted, ", ")));
 }
 
 Tensor Tensor::at(std::int64_t index) const {
-  if (shape_.empty() || index >= shape_.front()) refuse(fmt::format("it has no entry {}", index));
+  if (shape_.empty() || index >= shape_.front()) refuse(formatted("it has no entry {}", index));
   Tensor entry = *this;
   const std::size_t each = bytes_.size() / shape_.front();
   entry.bytes_ = bytes_.subspan(index * each, each);

@@ -207,13 +207,13 @@ std::string_view to_string(Reference reference) {
 std::string to_string(const Verdict& verdict) {
   if (verdict.checked == 0) return "passed: there are no elements";
   const Element& worst = verdict.worst;
-  return fmt::format(
+  return formatted(
       "{} against {}: {} of {} elements are wrong{}; the worst, D[{}{}, {}], is {:.7g} for {:.7g}, "
       "at {:.2f} of its bound {:.3g}",
       verdict.passed() ? "passed" : "FAILED", to_string(verdict.reference), verdict.wrong,
       verdict.checked, verdict.padding_intact ? "" : ", and D's padding was overwritten",
-      worst.batch == 0 ? "" : fmt::format("{}, ", worst.batch), worst.row, worst.column,
-      worst.value, worst.expected, worst.share, worst.bound);
+      worst.batch == 0 ? "" : formatted("{}, ", worst.batch), worst.row, worst.column, worst.value,
+      worst.expected, worst.share, worst.bound);
 }
 
 GemmOracle::GemmOracle(const Device& device, Reference reference)

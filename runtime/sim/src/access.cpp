@@ -17,12 +17,12 @@ std::string describe(const Step& step, const Target& target, std::uint64_t furth
              step.program.parameters.describe(address - window_of(Space::param));
     case Space::shared: {
       const std::string whose =
-          target.owner == &step.block ? "" : fmt::format(" of block {}", target.owner->index.x);
-      return fmt::format("shared memory{} at {}", whose, step.program.shared.describe(address));
+          target.owner == &step.block ? "" : formatted(" of block {}", target.owner->index.x);
+      return formatted("shared memory{} at {}", whose, step.program.shared.describe(address));
     }
     default:
-      return fmt::format("{} memory at {}", target.space == Space::global ? "global" : "constant",
-                         step.machine.memory.describe(address));
+      return formatted("{} memory at {}", target.space == Space::global ? "global" : "constant",
+                       step.machine.memory.describe(address));
   }
 }
 

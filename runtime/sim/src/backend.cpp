@@ -38,7 +38,7 @@ Options checked(Options options) {
   };
   if (!options.print) options.print = to_output;
   if (options.trace && !options.trace->print) options.trace->print = to_output;
-  options.device.name = fmt::format("simulated {}", to_string(device.arch));
+  options.device.name = formatted("simulated {}", to_string(device.arch));
   return options;
 }
 
@@ -73,7 +73,7 @@ class Simulator final : public detail::Backend {
 
   void* allocate(std::size_t bytes) override {
     const std::lock_guard lock{mutex_};
-    const std::string name = fmt::format("allocation {}", ++allocations_);
+    const std::string name = formatted("allocation {}", ++allocations_);
     return std::bit_cast<void*>(machine_.memory.allocate(Space::global, bytes, name));
   }
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 #include "step.hpp"
@@ -16,18 +15,18 @@ constexpr std::size_t kLongestInstruction = 160;
 
 std::string to_string(const Index& index) {
   if (index.y == 0 && index.z == 0) return std::to_string(index.x);
-  return fmt::format("({}, {}, {})", index.x, index.y, index.z);
+  return formatted("({}, {}, {})", index.x, index.y, index.z);
 }
 
 std::string to_string(const Remark& remark) {
   const Site& site = remark.site;
-  if (site.kernel.empty()) return fmt::format("\n  the host {}", remark.text);
+  if (site.kernel.empty()) return formatted("\n  the host {}", remark.text);
   const std::string thread = site.thread ? ", thread " + to_string(*site.thread) : "";
   std::string text =
-      fmt::format("\n  {}, block {}{}: {}\n    PTX line {}: {}", site.kernel, to_string(site.block),
-                  thread, remark.text, site.ptx_line, site.instruction);
+      formatted("\n  {}, block {}{}: {}\n    PTX line {}: {}", site.kernel, to_string(site.block),
+                thread, remark.text, site.ptx_line, site.instruction);
   if (site.source_line == 0) return text;
-  return fmt::format("{}\n    from {}:{}", text, printable(site.source_file), site.source_line);
+  return formatted("{}\n    from {}:{}", text, printable(site.source_file), site.source_line);
 }
 
 void find_source(const Program& program, const Instruction& instruction, Site& site) {
@@ -55,8 +54,8 @@ std::string describe_wait(const Step& step, int lane) {
   if (has_lane(warp.gathering, lane)) {
     const Mask elsewhere =
         lanes_where(warp.live, [&](int other) { return place_of(warp, other) != step.position(); });
-    return fmt::format("waits for other lanes of its warp; those in {:#010x} are elsewhere",
-                       elsewhere);
+    return formatted("waits for other lanes of its warp; those in {:#010x} are elsewhere",
+                     elsewhere);
   }
   if (has_lane(warp.sleeping, lane)) {
     return has_lane(warp.yielded, lane) ? "waits for this value to change"
@@ -76,7 +75,7 @@ std::string_view to_string(FindingKind kind) {
 }
 
 std::string to_string(const Finding& finding) {
-  std::string text = fmt::format("{} (simulator seed {})", to_string(finding.kind), finding.seed);
+  std::string text = formatted("{} (simulator seed {})", to_string(finding.kind), finding.seed);
   for (const Remark& remark : finding.remarks) text += to_string(remark);
   return text;
 }
@@ -112,7 +111,7 @@ Site site_of(const LaunchShape& launch, Agent agent, std::uint32_t instruction) 
 
 std::string verb_of(const Access& access) {
   const std::string_view how = access.is_async ? "asynchronously " : "";
-  return fmt::format("{}{}", how, access.writes ? "writes" : "reads");
+  return formatted("{}{}", how, access.writes ? "writes" : "reads");
 }
 
 std::vector<Remark> describe_waits(const std::vector<Warp*>& warps) {
@@ -133,7 +132,7 @@ std::vector<Remark> describe_waits(const std::vector<Warp*>& warps) {
     }
   }
   for (std::size_t i = 0; i < remarks.size(); ++i) {
-    if (counts[i] != 0) remarks[i].text += fmt::format(" ({} more threads are here)", counts[i]);
+    if (counts[i] != 0) remarks[i].text += formatted(" ({} more threads are here)", counts[i]);
   }
   return remarks;
 }

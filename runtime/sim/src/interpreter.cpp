@@ -19,7 +19,7 @@ void check_not_owned(const Step& step, const Operand& operand) {
   const int lane = first_lane(step.lanes);
   const Step multiply{step.warp, step.program.code[state.owning_instruction], step.lanes};
   step.machine.report(FindingKind::still_owned,
-                      {step.remark(lane, fmt::format("uses %{}", operand.declared->name)),
+                      {step.remark(lane, formatted("uses %{}", operand.declared->name)),
                        multiply.remark(lane, "has it until wgmma.wait_group")});
 }
 
@@ -62,18 +62,17 @@ void trace(const Step& step, const Trace& wanted) {
     const Instruction& instruction = step.instruction.semantics->gathering == Gathering::nobody
                                          ? step.instruction
                                          : step.warp.holding(lane);
-    std::string line =
-        fmt::format("{:6}  {}", instruction.line, text_of(step.program, instruction));
+    std::string line = formatted("{:6}  {}", instruction.line, text_of(step.program, instruction));
     for (const Operand& result : instruction.results) {
       const bool is_waiting =
           has_lane(step.warp.blocked, lane) && instruction.semantics->describe_wait;
       if (result.declared == nullptr || is_waiting) continue;
       const Bits value = low_bits(step.read(result)[lane], result.bits);
-      line += fmt::format("  %{}={:#x}", result.declared->name, value);
+      line += formatted("  %{}={:#x}", result.declared->name, value);
       if (result.declared->type == ptx::Type::f32)
-        line += fmt::format(" ({})", std::bit_cast<float>(static_cast<std::uint32_t>(value)));
+        line += formatted(" ({})", std::bit_cast<float>(static_cast<std::uint32_t>(value)));
       if (result.declared->type == ptx::Type::f64)
-        line += fmt::format(" ({})", std::bit_cast<double>(value));
+        line += formatted(" ({})", std::bit_cast<double>(value));
     }
     wanted.print(line + '\n');
   }

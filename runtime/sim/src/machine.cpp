@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include <fmt/core.h>
+#include <ptxgen/support/format.hpp>
 
 #include "findings.hpp"
 #include "interpreter.hpp"
@@ -260,9 +260,9 @@ void Machine::report_waits(FindingKind kind) {
     if (waiting == 0) continue;
     remarks.push_back(
         {.text =
-             fmt::format("has {} blocks of {} waiting to start, while {} are resident",
-                         waiting * launch->shape.cluster_size, launch->shape.program->kernel->name,
-                         std::ssize(launch->clusters) * launch->shape.cluster_size)});
+             formatted("has {} blocks of {} waiting to start, while {} are resident",
+                       waiting * launch->shape.cluster_size, launch->shape.program->kernel->name,
+                       std::ssize(launch->clusters) * launch->shape.cluster_size)});
   }
   report(kind, std::move(remarks));
 }

@@ -69,9 +69,9 @@ std::string DeviceMemory::describe(std::uint64_t address) const {
     const auto& [start, segment] = *std::prev(after);
     const auto offset = static_cast<std::int64_t>(address - start);
     if (offset < static_cast<std::int64_t>(segment.bytes + kGap / 2))
-      return fmt::format("offset {} of {} ({} bytes)", offset, segment.name, segment.bytes);
+      return formatted("offset {} of {} ({} bytes)", offset, segment.name, segment.bytes);
   }
-  return fmt::format("{:#x}, which is in no allocation", address);
+  return formatted("{:#x}, which is in no allocation", address);
 }
 
 }  // namespace ptxgen::sim

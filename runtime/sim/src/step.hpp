@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include <fmt/core.h>
+#include <ptxgen/support/format.hpp>
 
 #include "machine.hpp"
 #include "state.hpp"
@@ -74,7 +74,7 @@ class Step {
   template <class... Args>
   [[noreturn]] void report(FindingKind kind, int lane, fmt::format_string<Args...> text,
                            Args&&... args) const {
-    machine.report(kind, {remark(lane, fmt::format(text, std::forward<Args>(args)...))});
+    machine.report(kind, {remark(lane, formatted(text, std::forward<Args>(args)...))});
   }
   [[nodiscard]] Remark remark(int lane, std::string text) const;
 

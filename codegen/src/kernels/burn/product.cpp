@@ -68,7 +68,7 @@ KernelSource generate_product(const ProductPlan& plan) {
          to_string(plan.arch));
   }
   const GemmBlueprint blueprint{plan.problem, plan.config, plan.arch};
-  const std::string name = fmt::format("burn_{}", to_string(plan.profile));
+  const std::string name = formatted("burn_{}", to_string(plan.profile));
   Kernel k{name, blueprint.target};
   k.add_header_line(name + ": computes D = A * B again and again, and checks every sum");
   k.add_header_line(to_string(plan.config));
@@ -98,7 +98,7 @@ KernelSource generate_product(const ProductPlan& plan) {
 
 KernelSource generate_product_check(DType sum_type) {
   constexpr int kLoadsInFlight = 4;
-  const std::string name = fmt::format("burn_check_{}", to_string(sum_type));
+  const std::string name = formatted("burn_check_{}", to_string(sum_type));
   Kernel k{name, Arch::sm_80};
   k.add_header_line(name + ": compares a row of D in memory with the host's");
   k.set_block_size(kThreads);

@@ -1,7 +1,5 @@
 // The kernels that make activations ready for decode. Each gives a block to a token.
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/ptx/math.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -47,7 +45,7 @@ KernelSource generate_quantizer(DType from, Arch arch) {
   if (size_of(from) != 2)
     fail(ErrorCode::unsupported, "the type to quantize is {}, but must be bf16 or f16",
          to_string(from));
-  Kernel k{fmt::format("quantize_{}_to_e4m3", to_string(from)), arch};
+  Kernel k{formatted("quantize_{}_to_e4m3", to_string(from)), arch};
   const Global<u8> x = own_line(k, "x");
   const Global<u8> q = own_line(k, "q");
   const auto scales = k.param<Global<f32>>("scales");
@@ -98,7 +96,7 @@ KernelSource generate_gather(DType activations, Arch arch) {
     fail(ErrorCode::unsupported, "the activations are {}, but must be e4m3, bf16 or f16",
          to_string(activations));
   const Type element = bytes == 1 ? Type::u8 : Type::u16;
-  Kernel k{fmt::format("gather_{}_bits", 8 * bytes), arch};
+  Kernel k{formatted("gather_{}_bits", 8 * bytes), arch};
   const Global<Dynamic> x = own_line(k, "x").as(element);
   const Global<Dynamic> sorted = own_line(k, "sorted").as(element);
   const auto sources = k.param<Global<s32>>("sources");

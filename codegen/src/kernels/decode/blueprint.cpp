@@ -85,10 +85,10 @@ void check_problem(const DecodeProblem& problem, Arch arch) {
 std::string kernel_name(const DecodeProblem& problem) {
   const WeightFormat& format = problem.weights;
   const std::string scales =
-      format.scale_type ? fmt::format("_g{}_{}", format.group, to_string(*format.scale_type)) : "";
-  return fmt::format("decode_{}{}{}_x_{}_y_{}", to_string(format.type), scales,
-                     format.has_zero_points ? "_zp" : "", to_string(problem.activations),
-                     to_string(problem.output));
+      format.scale_type ? formatted("_g{}_{}", format.group, to_string(*format.scale_type)) : "";
+  return formatted("decode_{}{}{}_x_{}_y_{}", to_string(format.type), scales,
+                   format.has_zero_points ? "_zp" : "", to_string(problem.activations),
+                   to_string(problem.output));
 }
 
 int shared_limit(Arch arch, int blocks_per_sm) {

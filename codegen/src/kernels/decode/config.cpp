@@ -44,12 +44,12 @@ WeightType parse_weight_type(std::string_view text) {
 
 std::string to_string(const DecodeProblem& problem) {
   const WeightFormat& format = problem.weights;
-  return fmt::format("{}x{}x{} {} in groups of {} with {} scales{}{}, {} to {}", problem.m,
-                     problem.n, problem.k, to_string(format.type), format.group,
-                     format.scale_type ? to_string(*format.scale_type) : "folded",
-                     format.has_zero_points ? " and zero points" : "",
-                     problem.sorted_k == 0 ? "" : fmt::format(", sorted into {}", problem.sorted_k),
-                     to_string(problem.activations), to_string(problem.output));
+  return formatted("{}x{}x{} {} in groups of {} with {} scales{}{}, {} to {}", problem.m, problem.n,
+                   problem.k, to_string(format.type), format.group,
+                   format.scale_type ? to_string(*format.scale_type) : "folded",
+                   format.has_zero_points ? " and zero points" : "",
+                   problem.sorted_k == 0 ? "" : formatted(", sorted into {}", problem.sorted_k),
+                   to_string(problem.activations), to_string(problem.output));
 }
 
 DecodeChoices exactly(const DecodeConfig& config) {
@@ -58,11 +58,11 @@ DecodeChoices exactly(const DecodeConfig& config) {
 }
 
 std::string to_string(const DecodeConfig& config) {
-  return fmt::format(
+  return formatted(
       "tile={}x{}x{},consumers={},stages={},x_stages={},blocks_per_sm={},cluster={},schedule={}{}",
       config.tile.rows, config.tile.tokens, config.tile.depth, config.consumers, config.stages,
       config.x_stages, config.blocks_per_sm, config.cluster, to_string(config.schedule),
-      config.schedule == Schedule::split_k ? fmt::format(",splits={}", config.splits) : "");
+      config.schedule == Schedule::split_k ? formatted(",splits={}", config.splits) : "");
 }
 
 DecodeChoices parse_decode_choices(std::string_view text) {

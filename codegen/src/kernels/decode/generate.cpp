@@ -1,9 +1,8 @@
 // The decode kernel. Weights are the tensor cores' first operand and tokens their second, so few
 // tokens waste little. A producer fills a ring for each, and the consumers unpack and multiply.
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "kernels/decode/output.hpp"
 #include "kernels/decode/products.hpp"
@@ -154,7 +153,7 @@ KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& c
   const DecodeBlueprint plan{problem, config, arch};
 
   Kernel k{kernel_name(problem), arch};
-  k.add_header_line(fmt::format("{}: Y = X * W' + bias, summed in f32", kernel_name(problem)));
+  k.add_header_line(formatted("{}: Y = X * W' + bias, summed in f32", kernel_name(problem)));
   k.add_header_line(to_string(config));
   k.add_header_line("");
   for (const std::string& line : plan.memory.describe()) k.add_header_line(line);

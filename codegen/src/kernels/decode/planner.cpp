@@ -188,8 +188,8 @@ class Planner {
         tile::reduction_needs(partition, blueprint.team, 1).counter_bytes >
             gemm_detail::kWorkspaceCounterBytes) {
       accepts(Error{ErrorCode::unsupported,
-                    fmt::format("{} tiles are split, which is more than a workspace can count",
-                                partition.split_tiles)});
+                    formatted("{} tiles are split, which is more than a workspace can count",
+                              partition.split_tiles)});
       return;
     }
     plans_.push_back(

@@ -51,16 +51,16 @@ GemmChoices exactly(const GemmConfig& config) {
 
 std::string to_string(const GemmConfig& config) {
   std::string text =
-      fmt::format("tile={}x{}x{},stages={},consumers={},cluster={}x{},schedule={}", config.tile.m,
-                  config.tile.n, config.tile.k, config.stages, config.consumers, config.cluster.m,
-                  config.cluster.n, to_string(config.schedule));
+      formatted("tile={}x{}x{},stages={},consumers={},cluster={}x{},schedule={}", config.tile.m,
+                config.tile.n, config.tile.k, config.stages, config.consumers, config.cluster.m,
+                config.cluster.n, to_string(config.schedule));
   if (config.splits != 1 || config.schedule == Schedule::split_k)
-    text += fmt::format(",splits={}", config.splits);
+    text += formatted(",splits={}", config.splits);
   if (config.swapped) text += ",swapped=yes";
   if (config.reduction != GemmReduction::last_block)
-    text += fmt::format(",reduction={}", name_of("reduction", config.reduction, kReductions));
+    text += formatted(",reduction={}", name_of("reduction", config.reduction, kReductions));
   if (config.loads != GemmLoads::vectors)
-    text += fmt::format(",loads={}", name_of("loads", config.loads, kLoads));
+    text += formatted(",loads={}", name_of("loads", config.loads, kLoads));
   return text;
 }
 

@@ -1,10 +1,9 @@
 // Copies operands that TMA and cp.async cannot take to lines that start at multiples of 128 bytes,
 // transposing them if asked. One launch serves two.
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/ptx/instructions.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "kernels/gemm/arguments.hpp"
 #include "tile/thread_loads.hpp"
@@ -75,7 +74,7 @@ class Share {
         std::vector<Argument> operands{at(to_, line, index)[half * own / 2]};
         std::copy_n(words.begin() + static_cast<int>(half * in_vector), in_vector,
                     std::back_inserter(operands));
-        k_.instruction(fmt::format("st.global.v{}.u{}", in_vector, 8 * word_bytes_), operands);
+        k_.instruction(formatted("st.global.v{}.u{}", in_vector, 8 * word_bytes_), operands);
       }
     });
   }
@@ -125,7 +124,7 @@ class Share {
 
 KernelSource generate_gemm_copy(DType dtype, Arch arch) {
   check_problem({.dtype = dtype}, arch);
-  Kernel k{fmt::format("gemm_copy_{}_bits", 8 * size_of(dtype)), arch};
+  Kernel k{formatted("gemm_copy_{}_bits", 8 * size_of(dtype)), arch};
   k.add_header_line("Aligns or transposes the operands of a product");
   k.set_block_size(CopyJob::kThreads);
   const StructParam first = k.struct_param<CopyJob>("first");

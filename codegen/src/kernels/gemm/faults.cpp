@@ -83,7 +83,7 @@ std::optional<Error> schedule_fault(const GemmConfig& config) {
   const int most = config.schedule == Schedule::split_k ? tile::kMaxSharesPerTile : 1;
   if (config.splits >= 1 && config.splits <= most) return std::nullopt;
   return fault("splits is {}, but must be 1{} with schedule {}", config.splits,
-               most == 1 ? "" : fmt::format(" to {}", most), schedule);
+               most == 1 ? "" : formatted(" to {}", most), schedule);
 }
 
 std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {

@@ -1,10 +1,10 @@
 // The Stream-K GEMM. In each block, a producer loads tiles of A and B into a ring while the
 // consumer warpgroups multiply them and write the results.
 
-#include <fmt/format.h>
-
 #include "kernels/gemm/block.hpp"
 #include "kernels/gemm/output.hpp"
+
+#include <ptxgen/support/format.hpp>
 
 namespace ptxgen {
 namespace {
@@ -112,8 +112,8 @@ void multiply_tiles(const Block& block, GemmReduction reduction, const Val<pred>
 
 void write_header(Kernel& k, const GemmProblem& problem, const GemmConfig& config,
                   const GemmBlueprint& plan) {
-  k.add_header_line(fmt::format("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}",
-                                kernel_name(problem), to_string(plan.sum_type)));
+  k.add_header_line(formatted("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}",
+                              kernel_name(problem), to_string(plan.sum_type)));
   if (plan.view.a.operand != GemmOperand::a) {
     k.add_header_line("It computes the transpose, so the caller's A and B change places below.");
   }

@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include <fmt/format.h>
+#include <ptxgen/support/format.hpp>
 
 #include "kernels/gemm/elements.hpp"
 
@@ -225,7 +225,7 @@ void Output::finish() const {
 }
 
 std::string kernel_key(const GemmProblem& problem, const GemmEpilogue& epilogue, Arch arch) {
-  std::string key = fmt::format("{} {}", kernel_name(problem), to_string(arch));
+  std::string key = formatted("{} {}", kernel_name(problem), to_string(arch));
   if (epilogue.is_empty()) return key;
   Kernel k{"probe", arch};
   const StructParam operands = k.struct_param<Operands>("operands");

@@ -67,8 +67,8 @@ class Refusals {
   template <class... Args>
   bool passes(Check check, bool condition, fmt::format_string<Args...> message, Args&&... args) {
     if (condition || (error_ && check <= furthest_)) return condition;
-    return passes(check, Error{ErrorCode::invalid_argument,
-                               fmt::format(message, std::forward<Args>(args)...)});
+    return passes(
+        check, Error{ErrorCode::invalid_argument, formatted(message, std::forward<Args>(args)...)});
   }
 
   [[noreturn]] void raise() const { throw Error{error_.value()}; }

@@ -23,7 +23,7 @@ DType default_output(DType dtype) {
 std::string later_fields(const GemmProblem& problem, char separator, char equals) {
   std::string text;
   const auto add = [&](bool is_needed, std::string_view key, std::string_view value) {
-    if (is_needed) text += fmt::format("{}{}{}{}", separator, key, equals, value);
+    if (is_needed) text += formatted("{}{}{}{}", separator, key, equals, value);
   };
   const DType b = dtype_of(problem, GemmOperand::b);
   const DType output = dtype_of(problem, GemmOperand::d);
@@ -75,10 +75,10 @@ GemmScales parse_gemm_scales(std::string_view text) {
 }
 
 std::string to_string(const GemmProblem& problem) {
-  return fmt::format("{}x{}x{} {} {} {} {}{}{}", problem.m, problem.n, problem.k,
-                     to_string(problem.dtype), to_string(problem.transa), to_string(problem.transb),
-                     to_string(problem.layout), later_fields(problem, ' ', '='),
-                     problem.batch == 1 ? "" : fmt::format(" batch={}", problem.batch));
+  return formatted("{}x{}x{} {} {} {} {}{}{}", problem.m, problem.n, problem.k,
+                   to_string(problem.dtype), to_string(problem.transa), to_string(problem.transb),
+                   to_string(problem.layout), later_fields(problem, ' ', '='),
+                   problem.batch == 1 ? "" : formatted(" batch={}", problem.batch));
 }
 
 DType dtype_of(const GemmProblem& problem, GemmOperand operand) {
@@ -138,10 +138,10 @@ View::View(const GemmProblem& problem, bool is_swapped)
 }
 
 std::string kernel_name(const GemmProblem& problem) {
-  return fmt::format("stream_k_gemm_{}_{}_{}{}{}{}", to_string(problem.dtype),
-                     to_string(real(problem.transa)), to_string(real(problem.transb)),
-                     problem.layout == Layout::column_major ? "_col" : "",
-                     later_fields(problem, '_', '_'), problem.batch == 1 ? "" : "_batched");
+  return formatted("stream_k_gemm_{}_{}_{}{}{}{}", to_string(problem.dtype),
+                   to_string(real(problem.transa)), to_string(real(problem.transb)),
+                   problem.layout == Layout::column_major ? "_col" : "",
+                   later_fields(problem, '_', '_'), problem.batch == 1 ? "" : "_batched");
 }
 
 }  // namespace gemm_detail

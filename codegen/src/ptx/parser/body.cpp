@@ -6,9 +6,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "ptx/parser/grammar.hpp"
 
@@ -24,7 +23,7 @@ class FlatNames {
 
   std::string claim_copy(const std::string& wanted) {
     while (true) {
-      std::string name = fmt::format("{}_{}_", wanted.substr(0, kLongestWord / 2), ++copies_);
+      std::string name = formatted("{}_{}_", wanted.substr(0, kLongestWord / 2), ++copies_);
       if (taken_.insert(name).second) return name;
     }
   }
@@ -70,7 +69,7 @@ class BodyParser {
 
   void open_block() {
     if (std::ssize(blocks_) == kDeepestNesting) {
-      in_.fail(in_.peek().position, fmt::format("blocks nest more than {} deep", kDeepestNesting));
+      in_.fail(in_.peek().position, formatted("blocks nest more than {} deep", kDeepestNesting));
     }
     in_.expect("{");
     blocks_.emplace_back();
@@ -94,7 +93,7 @@ class BodyParser {
     const auto [entry, is_new] = blocks_.back().symbols.try_emplace(name);
     if (!is_new || name.starts_with('%')) {
       in_.fail(position,
-               fmt::format("{} is {}", name, is_new ? "a register's name" : "defined twice"));
+               formatted("{} is {}", name, is_new ? "a register's name" : "defined twice"));
     }
     // An inner name must not capture mentions outside its block, so it never keeps its spelling.
     entry->second =
@@ -114,7 +113,7 @@ class BodyParser {
   void declare_register(const std::string& name, Type type, ir::Position position) {
     const ir::Reg reg{static_cast<std::uint32_t>(function_.registers.size())};
     if (!blocks_.back().registers.emplace(name, reg).second) {
-      in_.fail(position, fmt::format("{} is declared twice", name));
+      in_.fail(position, formatted("{} is declared twice", name));
     }
     function_.registers.push_back(
         {register_names_.claim(name.substr(name.starts_with('%') ? 1 : 0)), type});
@@ -167,7 +166,7 @@ class BodyParser {
       const std::size_t cost = count * (1 + name.text.size() / 32);
       if (cost > registers_left_) {
         in_.fail(name.position,
-                 fmt::format("the module declares more than {} registers", kMostRegisters));
+                 formatted("the module declares more than {} registers", kMostRegisters));
       }
       registers_left_ -= cost;
       for (std::size_t i = 0; i < count; ++i) {
@@ -238,7 +237,7 @@ class BodyParser {
     const std::string_view name = token.text.substr(1);
     if (const auto special = isa::find_special_register(name)) return ir::Special{*special};
     if (isa::is_plausible_special_register(name)) in_.unsupported(token.position, token.text);
-    in_.fail(token.position, fmt::format("{} is not declared", token.text));
+    in_.fail(token.position, formatted("{} is not declared", token.text));
   }
 
   ir::Scalar parse_scalar() {

@@ -1,8 +1,7 @@
 #include <bit>
 
-#include <fmt/format.h>
-
 #include <ptxgen/detail/ptx/isa.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "ptx/parser/grammar.hpp"
 
@@ -68,7 +67,7 @@ void parse_initial_value(Lexer& in, ir::Variable& variable) {
 void parse_initial_values(Lexer& in, ir::Variable& variable) {
   if (variable.space != Space::global && variable.space != Space::constant) {
     in.fail(variable.position,
-            fmt::format("a .{} variable cannot have an initial value", to_string(variable.space)));
+            formatted("a .{} variable cannot have an initial value", to_string(variable.space)));
   }
   if (!variable.length) return parse_initial_value(in, variable);
   in.expect("{");
@@ -78,9 +77,8 @@ void parse_initial_values(Lexer& in, ir::Variable& variable) {
   in.expect("}");
   if (variable.length == 0) variable.length = std::ssize(variable.initial);
   if (std::ssize(variable.initial) > variable.length) {
-    in.fail(variable.position,
-            fmt::format("{} has {} elements, but {} initial values", variable.name,
-                        variable.length.value_or(0), variable.initial.size()));
+    in.fail(variable.position, formatted("{} has {} elements, but {} initial values", variable.name,
+                                         variable.length.value_or(0), variable.initial.size()));
   }
 }
 
@@ -97,7 +95,7 @@ Type parse_type(Lexer& in) {
   for (const std::string_view other :
        {".v2", ".v4", ".b128", ".texref", ".samplerref", ".surfref"}) {
     if (token.text == other)
-      in.unsupported(token.position, fmt::format("declarations with {}", other));
+      in.unsupported(token.position, formatted("declarations with {}", other));
   }
   const auto type =
       token.kind == TokenKind::directive ? isa::find_type(token.text.substr(1)) : std::nullopt;

@@ -5,15 +5,14 @@
 #include <limits>
 #include <utility>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::ptx {
 
 ParseError::ParseError(std::string_view file, Diagnostic fault)
-    : Error{fault.code, fmt::format("{}:{}:{}: {}", file, fault.position.line,
-                                    fault.position.column, fault.message)},
+    : Error{fault.code, formatted("{}:{}:{}: {}", file, fault.position.line, fault.position.column,
+                                  fault.message)},
       diagnostic{std::move(fault)} {}
 
 namespace parser {
@@ -60,8 +59,7 @@ std::optional<std::variant<ir::Integer, ir::Float>> read_number(std::string_view
 Lexer::Lexer(std::string_view text, std::string_view file)
     : rest_{text}, file_{file}, line_start_{text.data()} {
   if (text.size() > kLargestPtx) {
-    fail({1, 1},
-         fmt::format("the text has {} bytes, but the limit is {}", text.size(), kLargestPtx));
+    fail({1, 1}, formatted("the text has {} bytes, but the limit is {}", text.size(), kLargestPtx));
   }
   if (rest_.starts_with("\xef\xbb\xbf")) line_start_ += advance(3).size();
   next_ = scan();
@@ -73,15 +71,14 @@ void Lexer::fail(ir::Position position, std::string message) const {
 
 void Lexer::unsupported(ir::Position position, std::string_view what) const {
   throw ParseError{
-      file_,
-      {ErrorCode::unsupported, fmt::format("ptxgen does not support {}", what), {}, position}};
+      file_, {ErrorCode::unsupported, formatted("ptxgen does not support {}", what), {}, position}};
 }
 
 void Lexer::unexpected(std::string_view what) const {
   fail(next_.position, next_.kind == TokenKind::end
-                           ? fmt::format("expected {}, but the text ends", what)
-                           : fmt::format("expected {}, but found '{}'", what,
-                                         printable(next_.text.substr(0, kLongestQuote))));
+                           ? formatted("expected {}, but the text ends", what)
+                           : formatted("expected {}, but found '{}'", what,
+                                       printable(next_.text.substr(0, kLongestQuote))));
 }
 
 ir::Position Lexer::here() const {
@@ -132,7 +129,7 @@ std::size_t Lexer::word_length() const {
       break;
     }
     if (length > kLongestWord)
-      fail(here(), fmt::format("a word is longer than {} bytes", kLongestWord));
+      fail(here(), formatted("a word is longer than {} bytes", kLongestWord));
   }
   return length;
 }
@@ -184,7 +181,7 @@ bool Lexer::accept(std::string_view text) {
 }
 
 void Lexer::expect(std::string_view text) {
-  if (!accept(text)) unexpected(fmt::format("'{}'", text));
+  if (!accept(text)) unexpected(formatted("'{}'", text));
 }
 
 Token Lexer::expect(TokenKind kind, std::string_view what) {
@@ -222,7 +219,7 @@ std::int64_t Lexer::integer(std::string_view what, std::int64_t lowest, std::int
   const auto value = number();
   const auto* whole = std::get_if<ir::Integer>(&value);
   if (whole == nullptr || whole->value < lowest || whole->value > highest) {
-    fail(position, fmt::format("{} must be a whole number from {} to {}", what, lowest, highest));
+    fail(position, formatted("{} must be a whole number from {} to {}", what, lowest, highest));
   }
   return whole->value;
 }

@@ -2,8 +2,7 @@
 #include <array>
 #include <limits>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
 #include "ptx/parser/grammar.hpp"
@@ -59,8 +58,7 @@ class ModuleParser {
     const auto archs = all_archs();
     const auto arch = std::find_if(archs.begin(), archs.end(),
                                    [&](Arch each) { return to_string(each) == name.text; });
-    if (arch == archs.end())
-      in_.unsupported(name.position, fmt::format("the target {}", name.text));
+    if (arch == archs.end()) in_.unsupported(name.position, formatted("the target {}", name.text));
     module_.target = *arch;
     while (in_.accept(",")) in_.name("an option such as debug");
     if (!in_.accept(".address_size") || !in_.accept("64")) {
@@ -80,7 +78,7 @@ class ModuleParser {
     if (in_.accept(".section")) return skip_section();
     const Token first = in_.peek();
     if (first.text == ".alias" || first.text == ".common" || first.text == ".pragma") {
-      in_.unsupported(first.position, fmt::format("{} outside a function", first.text));
+      in_.unsupported(first.position, formatted("{} outside a function", first.text));
     }
     const ir::Linkage linkage = parse_linkage();
     if (in_.peek().text == ".entry" || in_.peek().text == ".func") return parse_function(linkage);
@@ -121,7 +119,7 @@ class ModuleParser {
         std::find_if(kDirectives.begin(), kDirectives.end(),
                      [&](const DirectiveRule& each) { return each.name == name.text; });
     if (rule == kDirectives.end())
-      in_.unsupported(name.position, fmt::format("the directive {}", name.text));
+      in_.unsupported(name.position, formatted("the directive {}", name.text));
     ir::Directive directive{std::string{name.text.substr(1)}};
     while (directive.values.size() < rule->most_values &&
            (directive.values.empty() || in_.accept(","))) {
@@ -135,7 +133,7 @@ class ModuleParser {
     if (!function.is_kernel) function.results = parse_parameter_list();
     const Token name = in_.name("a function's name");
     if (module_.functions.size() == kMostFunctions) {
-      in_.fail(name.position, fmt::format("the module has more than {} functions", kMostFunctions));
+      in_.fail(name.position, formatted("the module has more than {} functions", kMostFunctions));
     }
     function.name = name.text;
     function.position = name.position;

@@ -2,9 +2,8 @@
 
 #include <utility>
 
-#include <fmt/format.h>
-
 #include <ptxgen/error.hpp>
+#include <ptxgen/support/format.hpp>
 
 namespace ptxgen {
 
@@ -12,7 +11,7 @@ template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code,
                                                  fmt::format_string<Args...> message,
                                                  Args&&... args) {
-  throw Error{code, fmt::format(message, std::forward<Args>(args)...)};
+  throw Error{code, formatted(message, std::forward<Args>(args)...)};
 }
 
 /// Refuses the caller's input unless `condition` holds.

@@ -89,9 +89,9 @@ Semantics named_barrier(const Opcode& opcode) {
           .describe_wait =
               [](const Step& step, int lane) {
                 const NamedBarrier& barrier = barrier_of(step, lane);
-                return fmt::format("waits at barrier {}, where {} of {} warps have arrived",
-                                   step.word(0, lane), barrier.arrived_warps,
-                                   barrier.expected_warps.value_or(step.block.live_warps));
+                return formatted("waits at barrier {}, where {} of {} warps have arrived",
+                                 step.word(0, lane), barrier.arrived_warps,
+                                 barrier.expected_warps.value_or(step.block.live_warps));
               }};
 }
 
@@ -144,8 +144,8 @@ Semantics cluster_barrier(const Opcode& opcode) {
                       .gathering = opcode.has("aligned") ? Gathering::warp : Gathering::nobody,
                       .is_straight = false,
                       .describe_wait = [](const Step& step, int /*lane*/) {
-                        return fmt::format("waits at the cluster's barrier for {} more threads",
-                                           count_missing(step.block.cluster));
+                        return formatted("waits at the cluster's barrier for {} more threads",
+                                         count_missing(step.block.cluster));
                       }};
   if (opcode.has("arrive"))
     semantics.run = [releases = !opcode.has("relaxed")](Step& step) {

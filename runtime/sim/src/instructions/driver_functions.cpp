@@ -82,7 +82,7 @@ class Formatter {
     };
     if (letter == "%") return "%";
     if (letter == "s") return print(conversion, letter, caller_.text_at(take(8)).c_str());
-    if (letter == "p") return fmt::format("{:#x}", take(8));
+    if (letter == "p") return formatted("{:#x}", take(8));
     if (letter == "c") return print(conversion, letter, static_cast<int>(take(4)));
     if (is_one_of("aAeEfFgG")) return print(conversion, letter, std::bit_cast<double>(take(8)));
     if (!is_one_of("diouxX")) return std::string{conversion};

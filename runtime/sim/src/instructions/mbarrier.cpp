@@ -120,7 +120,7 @@ void try_wait(Step& step) {
 std::string describe_wait(const Step& step, int lane) {
   const std::uint64_t offset = low_bits(step.address(0, lane), kRankShift);
   const Mbarrier& state = step.block.mbarriers.at(offset);
-  return fmt::format(
+  return formatted(
       "waits for phase {} of the mbarrier at {}, which lacks {} of {} arrivals and {} bytes",
       state.phase, step.program.shared.describe(offset), state.pending, state.expected,
       state.pending_bytes);

@@ -225,7 +225,7 @@ class FunctionDecoder {
 
 const Callee& Linker::callee(std::string_view name, int line) {
   if (const auto known = callees_.find(name); known != callees_.end()) {
-    if (known->second == nullptr) refuse(line, fmt::format("{}, which calls itself", name));
+    if (known->second == nullptr) refuse(line, formatted("{}, which calls itself", name));
     return *known->second;
   }
   callees_[name] = nullptr;
@@ -240,7 +240,7 @@ const Callee& Linker::callee(std::string_view name, int line) {
   } else {
     decoder.declare_variables();
     if (!is_driver_function(name, added.parameters.size()))
-      refuse(line, fmt::format("{}, which the module does not define", name));
+      refuse(line, formatted("{}, which the module does not define", name));
   }
   return *(callees_[name] = &added);
 }
@@ -289,7 +289,7 @@ const Semantics& Linker::semantics(const ir::Instruction& instruction,
       !instruction.operands.empty() &&
       std::get_if<ir::Reg>(std::get_if<ir::Scalar>(instruction.operands.data())) != nullptr;
   if (signature == nullptr && (own == options_.own_instructions.end() || !has_result))
-    refuse(line, fmt::format("{}, which is not in ptxgen's instruction table", opcode));
+    refuse(line, formatted("{}, which is not in ptxgen's instruction table", opcode));
   const auto [entry, is_new] =
       program.semantics.try_emplace({opcode, signature != nullptr ? signature->form : nullptr});
   if (is_new)

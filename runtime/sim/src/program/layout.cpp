@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::sim {
@@ -39,10 +38,10 @@ bool Layout::holds(std::uint64_t offset, std::uint64_t bytes) const {
 
 std::string Layout::describe(std::uint64_t offset) const {
   const auto after = std::ranges::upper_bound(extents_, offset + kGap / 2, {}, &Extent::offset);
-  if (after == extents_.begin()) return fmt::format("{:#x}, which is in no variable", offset);
+  if (after == extents_.begin()) return formatted("{:#x}, which is in no variable", offset);
   const Extent& extent = *std::prev(after);
-  return fmt::format("offset {} of {} ({} bytes)",
-                     static_cast<std::int64_t>(offset - extent.offset), extent.name, extent.bytes);
+  return formatted("offset {} of {} ({} bytes)", static_cast<std::int64_t>(offset - extent.offset),
+                   extent.name, extent.bytes);
 }
 
 }  // namespace ptxgen::sim
