@@ -60,14 +60,12 @@ TEST_CASE("built kernels lose nothing through NVRTC or ptxas") {
 
 TEST_CASE("spills and large parameters are reported") {
   const Source source{.text = R"(struct Large { float x[5000]; };
-    extern "C" __global__ void __launch_bounds__(1024, 2) many(float* out, Large in) {
+    extern "C" __global__ void __launch_bounds__(1024, 2) many(volatile float* out, Large in) {
       float x[64];
+      #pragma unroll
       for (int i = 0; i < 64; ++i) x[i] = out[i];
-      for (int round = 0; round < in.x[0]; ++round) {
-        #pragma unroll
-        for (int i = 0; i < 64; ++i) x[i] *= x[(i + 1) % 64];
-      }
-      for (int i = 0; i < 64; ++i) out[i] = x[i];
+      #pragma unroll
+      for (int i = 0; i < 64; ++i) out[i] = x[63 - i] * in.x[i];
     })"};
   const Cubin cubin = cubin_of(source, Arch::sm_80);
   CHECK(cubin.kernel("many").parameter_bytes == Sizes{8, 20000});
