@@ -36,6 +36,16 @@ TEST_CASE("a suite reads the same however it was saved") {
   CHECK(parse_suite("class,m,n,k\ncaf\xe9,1,1,1", "").rows[0].group == "caf\xc3\xa9");
 }
 
+TEST_CASE("a suite's totals are no problem, and an exponent must leave no digit out") {
+  const Suite suite =
+      parse_suite("class,m,n,k\na,4.096E+03,1.600e1,8\nb,1,2,3\nTotal,4097,18,11\n", "s");
+  REQUIRE(suite.rows.size() == 2);
+  CHECK(suite.rows[0].problem == GemmProblem{4096, 16, 8});
+  CHECK(parse_suite("class,m,n,k\na,1,2,3\ntotal,4,5,6\n", "s").rows.size() == 2);
+  CHECK_REFUSED("s:2: n is '1.74E+04'", parse_suite("m,n,k\n1,1.74E+04,1\n", "s"));
+  CHECK_REFUSED("s:2: n is '1.25E+01'", parse_suite("m,n,k\n1,1.25E+01,1\n", "s"));
+}
+
 TEST_CASE("a bad suite is refused with its file, its line and the cause") {
   const auto parse = [](std::string_view text) { return parse_suite(text, "s.csv"); };
   CHECK_REFUSED("s.csv: no line names the columns m, n and k", parse("m,n\n1,2\n"));

@@ -52,16 +52,29 @@ std::vector<CsvRow> find_table(std::string_view text, std::string_view name, boo
        needs_m ? "m, " : "");
 }
 
+/// From `4.096E+03` to `4096`, but only if every digit is there: `1.74E+04` may stand for 17408.
+std::string without_exponent(std::string_view text) {
+  const std::size_t mark = text.find_first_of("eE");
+  if (mark == std::string_view::npos || text.find_first_of(".,") != 1) return std::string{text};
+  const std::string_view fraction = text.substr(2, mark - 2);
+  const std::int64_t exponent =
+      parse_integer(text.substr(text.find_last_of("eE+") + 1)).value_or(-1);
+  const bool is_whole = exponent >= 0 && exponent <= std::ssize(fraction) &&
+                        fraction.find_first_not_of('0', exponent) == std::string_view::npos;
+  return is_whole ? text.front() + std::string{fraction.substr(0, exponent)} : std::string{text};
+}
+
 std::int64_t parse_size(std::string_view column, std::string_view text) {
   // Spreadsheets write 4096 as 4096.0. Three zeros could as well be thousands.
   std::string_view digits = text;
   for (const std::string_view zeros : {".0", ".00", ",0", ",00"}) {
     if (text.ends_with(zeros)) digits.remove_suffix(zeros.size());
   }
-  const auto size = parse_integer(digits);
+  const auto size = parse_integer(without_exponent(digits));
   require(size && *size >= 0 && *size <= kMaxGemmSize,
-          "{} is '{}', but must be a whole number from 0 to {}, without separators", column,
-          printable(text), kMaxGemmSize);
+          "{} is '{}', but must be a whole number from 0 to {}, with every digit and without "
+          "separators",
+          column, printable(text), kMaxGemmSize);
   return size.value_or(0);
 }
 
@@ -91,6 +104,13 @@ SuiteRow read_row(const CsvRow& source, const std::vector<std::string>& keys) {
   return row;
 }
 
+/// A spreadsheet's last row, with the sums of those above it.
+bool is_total(const SuiteRow& row, std::span<const SuiteRow> above) {
+  std::int64_t n = 0;
+  for (const SuiteRow& each : above) n += each.problem.n;
+  return row.problem.n == n && lower_case(row.cells.front()).find("total") != std::string::npos;
+}
+
 }  // namespace
 
 Suite parse_suite(std::string_view bytes, std::string_view name, bool needs_m) {
@@ -112,6 +132,9 @@ Suite parse_suite(std::string_view bytes, std::string_view name, bool needs_m) {
       fail(error.code(), "{}:{}: {}", name, row.line, error.what());
     }
   }
+  if (suite.rows.size() > 1 &&
+      is_total(suite.rows.back(), std::span{suite.rows}.first(suite.rows.size() - 1)))
+    suite.rows.pop_back();
   require(!suite.rows.empty(), "{}: there are no rows below the header", name);
   return suite;
 }
