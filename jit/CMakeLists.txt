@@ -32,9 +32,8 @@ ptxgen_add_layer(jit
   src/cuda/cuda_backend.cpp
   src/cuda/driver.cpp
   src/cuda/graph.cpp)
-target_link_libraries(ptxgen_jit
-  PUBLIC ptxgen::codegen
-  PRIVATE ptxgen_cuda_headers ptxgen_xxhash nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ptxgen_jit PUBLIC ptxgen::codegen PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+ptxgen_use(ptxgen_jit ptxgen_cuda_headers ptxgen_xxhash nlohmann_json::nlohmann_json)
 
 set(llc "")
 if(PTXGEN_LLVM)
@@ -43,4 +42,8 @@ if(PTXGEN_LLVM)
 endif()
 set_property(SOURCE src/compile/llvm.cpp PROPERTY COMPILE_DEFINITIONS PTXGEN_LLC="${llc}")
 cmake_path(GET PTXGEN_CUDA_INCLUDE_DIR PARENT_PATH toolkit)
+if(SKBUILD)
+  # A wheel's build has its headers in a temporary folder, which anyone could make again later.
+  set(toolkit /usr/local/cuda)
+endif()
 set_property(SOURCE src/shared_library.cpp PROPERTY COMPILE_DEFINITIONS PTXGEN_TOOLKIT="${toolkit}")

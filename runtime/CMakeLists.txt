@@ -11,9 +11,11 @@ ptxgen_add_layer(runtime
   src/tuned.cpp
   src/tuning_file.cpp
   src/workspace.cpp)
-target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
+ptxgen_use(ptxgen_runtime nlohmann_json::nlohmann_json)
 
 add_subdirectory(oracle)
 add_subdirectory(burn)
 add_subdirectory(sim)
 add_subdirectory(checkpoint)
+add_subdirectory(c)

@@ -156,3 +156,24 @@ add_dependencies(gpu_tests ptxgen failing_kernel)
 # What the `tsan` preset runs.
 add_test(NAME simulated_threads COMMAND simulated_tests --test-case=*thread*)
 set_tests_properties(burn jit runtime simulated_threads PROPERTIES LABELS threads)
+
+add_executable(c_tests c/interface_test.c)
+target_link_libraries(c_tests PRIVATE ptxgen::c m)
+ptxgen_configure(c_tests)
+set_target_properties(c_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+add_test(NAME c COMMAND c_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(c PROPERTIES ENVIRONMENT PTXGEN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+
+# Users' programs have no sanitizer, so they cannot link libraries that were built with one.
+if(PTXGEN_INSTALL AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${PROJECT_BINARY_DIR} archive)
+endif()
+
+if(PTXGEN_PYTHON)
+  foreach(name arrays torch)
+    add_test(NAME python_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      COMMAND ${PTXGEN_PYTHON_COMMAND} -m pytest -q -rs -p no:cacheprovider tests/python/test_${name}.py)
+    # That is pytest's status when a whole file is skipped.
+    set_tests_properties(python_${name} PROPERTIES SKIP_RETURN_CODE 5)
+  endforeach()
+endif()

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Installs what is missing for a build and its tests. --lint adds the linters, --llvm LLVM,
-# and --fuzz libFuzzer.
+# Installs what is missing for a build. --python adds an environment in .deps/python for the Python
+# package and its tests, --torch adds PyTorch to that, --lint the linters, --llvm LLVM, and --fuzz
+# libFuzzer.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+flags=$*
 
+wants() { [[ " $flags " == *" --$1 "* ]]; }
 have_command() { command -v "$1" >/dev/null; }
 have_header() { [[ -e /usr/include/$1 || -e /usr/local/include/$1 ]]; }
 
@@ -34,18 +37,21 @@ pip_install() {
   python3 -m pip install --quiet --only-binary=:all: --disable-pip-version-check "$@" >&2
 }
 
-install_python_linters() {
-  rm -rf .deps/partial
-  pip_install --target .deps/partial ruff==0.12.0 mypy==1.16.1
-  mv .deps/partial .deps/lint
+# A copy of the list of requirements marks them as installed.
+install_in_environment() {
+  local list=tools/requirements/$1.txt
+  cmp -s "$list" ".deps/python/$1.txt" && return
+  [[ -x .deps/python/bin/pip ]] || python3 -m venv --clear .deps/python
+  echo "setup: installing $list into .deps/python" >&2
+  .deps/python/bin/pip install --quiet --only-binary=:all: --disable-pip-version-check --no-compile -r "$list" >&2
+  cp "$list" .deps/python/
 }
 
 # NVIDIA's own wheels hold the headers, ptxas, NVRTC and cuBLASLt. The folder appears whole or not at all.
 install_cuda_wheels() {
   echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (540 MB to fetch)" >&2
   rm -rf .deps/partial .deps/nvidia
-  pip_install --no-deps --target .deps/partial nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
-    nvidia-cuda-cccl==13.0.85 nvidia-cuda-nvcc==13.0.88 nvidia-cublas==13.1.0.3 nvidia-cuda-nvrtc==13.0.88
+  pip_install --no-deps --target .deps/partial -r tools/requirements/cuda.txt nvidia-cuda-nvcc==13.0.88
   mv .deps/partial/nvidia .deps/nvidia
   rm -rf .deps/partial
 }
@@ -53,6 +59,7 @@ install_cuda_wheels() {
 packages=()
 have_command c++ || packages+=(g++)
 have_command cmake || packages+=(cmake)
+have_command pkg-config || packages+=(pkgconf)
 have_command ninja || packages+=(ninja-build)
 if have_command apt-get; then
   # Elsewhere CMake fetches the libraries, and does without ccache.
@@ -63,18 +70,26 @@ if have_command apt-get; then
   have_header CLI/CLI.hpp || packages+=(libcli11-dev)
   have_header nlohmann/json.hpp || packages+=(nlohmann-json3-dev)
 fi
-if [[ ${1:-} == --lint ]]; then
+if wants lint; then
   have_command clang-format-14 || packages+=(clang-format-14)
   have_command clang-tidy-22 || packages+=(clang-tidy-22)
+  have_command clang++-22 || packages+=(clang-22)
 fi
-if [[ ${1:-} == --llvm ]]; then
+if wants python || wants torch || wants lint; then
+  python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv ca-certificates)
+  headers=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null || true)
+  [[ -e $headers/Python.h ]] || packages+=(python3-dev)
+fi
+if wants llvm; then
   have_command llc-22 || packages+=(llvm-22)
 fi
-if [[ ${1:-} == --fuzz ]]; then
+if wants fuzz; then
   have_command clang++-14 || packages+=(clang-14)
   compgen -G '/usr/lib/llvm-14/lib/clang/*/lib/linux/libclang_rt.fuzzer*' >/dev/null ||
     packages+=(libclang-rt-14-dev)
 fi
 apt_install "${packages[@]}"
 have_cuda || install_cuda_wheels
-[[ ${1:-} != --lint || -d .deps/lint ]] || install_python_linters
+for list in python torch lint; do
+  if wants $list; then install_in_environment $list; fi
+done

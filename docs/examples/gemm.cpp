@@ -1,4 +1,5 @@
-// Prepares a matrix product, launches it, and checks it against cuBLASLt.
+// Prepares a matrix product, launches it, and checks it: on a GPU against cuBLASLt, or else on the
+// simulator against the CPU.
 
 #include <cstdint>
 #include <iostream>
@@ -7,6 +8,7 @@
 
 #include <ptxgen/gemm.hpp>
 #include <ptxgen/oracle.hpp>
+#include <ptxgen/sim.hpp>
 
 namespace {
 
@@ -25,8 +27,9 @@ ptxgen::Buffer random_bf16(const ptxgen::Device& device, std::int64_t count, uns
 }  // namespace
 
 int main() try {
-  const ptxgen::Device device = ptxgen::Device::cuda(0);
-  const ptxgen::GemmProblem problem{.m = 1000, .n = 2000, .k = 3000};  // D = A · Bᵀ in bf16
+  const bool has_gpu = ptxgen::Device::count() != 0;
+  const ptxgen::Device device = has_gpu ? ptxgen::Device::cuda(0) : ptxgen::sim::make_device();
+  const ptxgen::GemmProblem problem{.m = 100, .n = 200, .k = 304};  // D = A · Bᵀ in bf16
 
   // Once: plan and compile.
   const ptxgen::Gemm gemm{device, problem};
@@ -41,12 +44,12 @@ int main() try {
   gemm.launch(args);
 
   // In a unit test: let the oracle launch it and judge the result.
-  const ptxgen::oracle::Verdict verdict = ptxgen::oracle::GemmOracle{device}.check(gemm, args);
+  using ptxgen::oracle::Reference;
+  ptxgen::oracle::GemmOracle oracle{device, has_gpu ? Reference::cublaslt : Reference::cpu};
+  const ptxgen::oracle::Verdict verdict = oracle.check(gemm, args);
   std::cout << to_string(verdict) << '\n';
   return verdict.passed() ? 0 : 1;
 } catch (const ptxgen::Error& error) {
   std::cerr << error.what() << '\n';
-  const bool has_no_h100 = error.code() == ptxgen::ErrorCode::unavailable ||
-                           error.code() == ptxgen::ErrorCode::unsupported;
-  return has_no_h100 ? 77 : 1;
+  return 1;
 }

@@ -8,5 +8,4 @@ ptxgen_add_layer(burn
   src/telemetry.cpp
   src/verdict.cpp
   src/word_loads.cpp)
-find_package(Threads REQUIRED)
 target_link_libraries(ptxgen_burn PUBLIC ptxgen::jit PRIVATE ptxgen::oracle Threads::Threads)

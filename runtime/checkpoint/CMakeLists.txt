@@ -7,4 +7,5 @@ ptxgen_add_layer(checkpoint
   src/quantization.cpp
   src/safetensors.cpp
   src/tensors.cpp)
-target_link_libraries(ptxgen_checkpoint PUBLIC ptxgen::runtime PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ptxgen_checkpoint PUBLIC ptxgen::runtime)
+ptxgen_use(ptxgen_checkpoint nlohmann_json::nlohmann_json)

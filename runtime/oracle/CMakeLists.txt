@@ -6,4 +6,5 @@ ptxgen_add_layer(oracle
   src/host_matrix.cpp
   src/oracle.cpp
   src/reference.cpp)
-target_link_libraries(ptxgen_oracle PUBLIC ptxgen::runtime PRIVATE ptxgen_cuda_headers)
+target_link_libraries(ptxgen_oracle PUBLIC ptxgen::runtime)
+ptxgen_use(ptxgen_oracle ptxgen_cuda_headers)

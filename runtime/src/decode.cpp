@@ -5,6 +5,7 @@
 #include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/detail/memo.hpp>
 #include <ptxgen/detail/upload.hpp>
+#include <ptxgen/support/math.hpp>
 
 #include "token_rows.hpp"
 #include "tuned.hpp"
@@ -43,9 +44,28 @@ DeviceWeights::DeviceWeights(const Device& device, const PackedWeights& packed)
     : backend_{&device.backend()},
       layer_{packed.problem(0, packed.is_for_e4m3 ? DType::e4m3 : DType::bf16, DType::bf16)} {
   packed.check();
-  blocks_ = upload(device, packed.blocks);
-  row_terms_ = upload(device, packed.row_terms);
-  sources_ = upload(device, packed.sources);
+  blocks_.owned = upload(device, packed.blocks);
+  row_terms_.owned = upload(device, packed.row_terms);
+  sources_.owned = upload(device, packed.sources);
+}
+
+DeviceWeights::DeviceWeights(const Device& device, const DecodeProblem& layer, DeviceSpan memory)
+    : backend_{&device.backend()}, layer_{layer} {
+  check_problem(layer, Arch::sm_80);
+  const std::size_t blocks =
+      ceil_div(layer.n, WeightBlock::kRows) *
+      WeightBlock{layer.weights, layer.activations}.slab_bytes(layer.packed_k());
+  const std::size_t row_terms = layer.n * sizeof(RowTerms);
+  const std::size_t sources = layer.sorted_k * sizeof(std::int32_t);
+  const std::size_t bytes = blocks + row_terms + sources;
+  require(memory.size().value_or(bytes) == bytes, "the weights have {} bytes, but need {}",
+          memory.size().value_or(0), bytes);
+  require(memory.data() != nullptr && memory.address() % kRowAlignment == 0,
+          "the weights are at {:#x}, but must be aligned to {} bytes", memory.address(),
+          kRowAlignment);
+  blocks_.wrapped = memory.subspan(0, blocks);
+  row_terms_.wrapped = memory.subspan(blocks, row_terms);
+  sources_.wrapped = memory.subspan(blocks + row_terms, sources);
 }
 
 DecodeProblem DeviceWeights::problem(std::int64_t m, DType activations, DType output) const {
@@ -111,7 +131,7 @@ class Decode::Kernels {
                .n = static_cast<std::uint32_t>(problem.n),
                .k = static_cast<std::uint32_t>(problem.packed_k()),
                .weights_are_constant = weights_are_constant_ ? 1U : 0U},
-              weights.sources_, args.stream);
+              weights.sources_.span(), args.stream);
     }
   }
 
@@ -121,7 +141,7 @@ class Decode::Kernels {
   void check_weights(const DeviceWeights& weights) const {
     const DecodeProblem& wanted = plan.problem;
     const DecodeProblem& given = weights.layer_;
-    require(weights.backend_ == &device_.backend() && weights.blocks_.size() != 0,
+    require(weights.backend_ == &device_.backend() && weights.blocks().data() != nullptr,
             "the weights are not on this device");
     require(size_of(given.activations) == size_of(wanted.activations),
             "the weights are packed for {} activations, but these are {}",
@@ -150,7 +170,7 @@ class Decode::Kernels {
     return memory.address();
   }
 
-  void enqueue(Operands operands, const Buffer& sources, Stream stream) const {
+  void enqueue(Operands operands, DeviceSpan sources, Stream stream) const {
     DecodeProblem problem = plan.problem;
     problem.m = operands.m;
     const int element_bytes = size_of(problem.activations);

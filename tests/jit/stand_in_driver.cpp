@@ -79,7 +79,7 @@ void* address_of(Function* function) {
 }  // namespace
 
 // On x86-64 a function may leave out the arguments at the end that it does not read.
-extern "C" CUresult cuGetProcAddress_v2(const char* symbol, void** function, int /*version*/,
+extern "C" CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int /*version*/,
                                         cuuint64_t /*flags*/,
                                         CUdriverProcAddressQueryResult* /*status*/) {
   const std::map<std::string_view, void*> functions{
@@ -96,6 +96,6 @@ extern "C" CUresult cuGetProcAddress_v2(const char* symbol, void** function, int
       {"cuOccupancyMaxActiveClusters", address_of(give<int, 132>)},
       {"cuLaunchKernelEx", is("missing_symbol") ? nullptr : address_of(succeed)}};
   const auto found = functions.find(symbol);
-  *function = found == functions.end() ? address_of(succeed) : found->second;
+  *pfn = found == functions.end() ? address_of(succeed) : found->second;
   return CUDA_SUCCESS;
 }

@@ -12,8 +12,13 @@ function(ptxgen_require package version repository tag)
   FetchContent_MakeAvailable(${package})
 endfunction()
 
-find_package(Threads REQUIRED)
+set(FMT_INSTALL OFF)
 ptxgen_require(fmt 9 fmtlib/fmt 9.1.0)
+if(PTXGEN_CODEGEN_ONLY)
+  return()
+endif()
+
+find_package(Threads REQUIRED)
 ptxgen_require(nlohmann_json 3.11 nlohmann/json v3.11.3)
 
 # xxHash installs no CMake package, and is used as one header.
@@ -27,9 +32,10 @@ endif()
 add_library(ptxgen_xxhash INTERFACE)
 target_include_directories(ptxgen_xxhash SYSTEM INTERFACE ${PTXGEN_XXHASH_DIR})
 
-if(PTXGEN_BUILD_TOOLS OR PTXGEN_BUILD_TESTS)
+if(PTXGEN_BUILD_TOOLS OR PTXGEN_BUILD_TESTS OR PTXGEN_PYTHON)
   ptxgen_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
 endif()
 if(PTXGEN_BUILD_TESTS)
+  set(DOCTEST_NO_INSTALL ON)
   ptxgen_require(doctest 2.4 doctest/doctest v2.4.11)
 endif()

@@ -14,19 +14,30 @@ class DeviceWeights {
  public:
   DeviceWeights(const Device& device, const PackedWeights& packed);
 
+  /// Wraps the caller's memory, aligned to 16 bytes, which holds the `blocks`, `row_terms` and
+  /// `sources` of packed weights one after another. `layer` is their problem, for any M.
+  DeviceWeights(const Device& device, const DecodeProblem& layer, DeviceSpan memory);
+
   [[nodiscard]] DecodeProblem problem(std::int64_t m, DType activations, DType output) const;
 
   /// The bytes of PackedWeights::blocks: codes, scales and zero points.
-  [[nodiscard]] DeviceSpan blocks() const { return blocks_; }
+  [[nodiscard]] DeviceSpan blocks() const { return blocks_.span(); }
 
  private:
   friend class Decode;
 
+  struct Part {
+    Buffer owned{};
+    DeviceSpan wrapped{nullptr, 0};
+
+    [[nodiscard]] DeviceSpan span() const { return owned.size() != 0 ? owned.span() : wrapped; }
+  };
+
   const detail::Backend* backend_;
   DecodeProblem layer_;
-  Buffer blocks_;
-  Buffer row_terms_;
-  Buffer sources_;
+  Part blocks_;
+  Part row_terms_;
+  Part sources_;
 };
 
 /// X and Y are row-major, with a token in each row.

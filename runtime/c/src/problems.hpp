@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ptxgen.h>
+
+#include <ptxgen/kernels/decode.hpp>
+#include <ptxgen/kernels/gemm.hpp>
+
+/// From the structs of C to those of C++, with the defaults of ptxgen.h.
+namespace ptxgen::c {
+
+struct GemmRequest {
+  GemmRequest(const ptxgen_gemm_problem* given_problem, const ptxgen_options* given_options);
+
+  GemmProblem problem;
+  GemmOptions options;
+  GemmEpilogue epilogue;
+};
+
+[[nodiscard]] DecodeOptions decode_options_of(const ptxgen_options* given);
+[[nodiscard]] DeviceInfo described_device(const char* arch, std::int64_t sm_count);
+
+[[nodiscard]] WeightType weight_type_of(const char* name);
+[[nodiscard]] std::int64_t group_of(WeightType type, std::int64_t given);
+[[nodiscard]] DType dtype_or_bf16(const char* name);
+[[nodiscard]] DType decode_output_of(const char* name, DType activations);
+
+}  // namespace ptxgen::c

@@ -1,0 +1,22 @@
+"""GPU kernels written as PTX at run time: matrix products, and products with 4-bit weights.
+
+Tensors of any library with DLPack are used where they are. Those on the CPU run on the simulator.
+"""
+
+from ptxgen._core import Checkpoint, Layer
+from ptxgen._core import version as __version__
+from ptxgen._emit import emit
+from ptxgen._errors import Error, InvalidArgument
+from ptxgen._products import Weights, decode, matmul
+
+__all__ = [
+    "Checkpoint",
+    "Error",
+    "InvalidArgument",
+    "Layer",
+    "Weights",
+    "__version__",
+    "decode",
+    "emit",
+    "matmul",
+]

@@ -1,0 +1,74 @@
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy
+from numpy.typing import NDArray
+
+from ptxgen._products import Weights
+
+_Tensor = TypeVar("_Tensor")
+
+version: str
+
+class Layer:
+    """A 4-bit linear layer of `n` outputs and `k` inputs, on the host."""
+
+    def __new__(
+        cls,
+        codes: Any,
+        scales: Any,
+        *,
+        zero_points: Any = None,
+        group_of: Any = None,
+        bias: Any = None,
+        type: str = "int4",
+        group: int | None = None,
+    ) -> Layer:
+        """`codes` is n x k, from 0 to 15. `scales` and `zero_points` are n x groups.
+
+        Groups divide the inputs evenly, unless `group` gives their size or `group_of` each input's.
+        Without zero points, an int4 code q means q - 8. `type` is `int4` or `mxfp4`.
+        """
+
+    @property
+    def n(self) -> int: ...
+    @property
+    def k(self) -> int: ...
+    @property
+    def bias(self) -> NDArray[numpy.float32] | None: ...
+    def dequantize(self) -> NDArray[numpy.float32]: ...
+    def slice_outputs(self, first: int, count: int) -> Layer: ...
+    def slice_inputs(self, first: int, count: int) -> Layer:
+        """Only the slice that starts at 0 keeps the bias, so the slices' results add up."""
+
+    @staticmethod
+    def fuse(layers: Sequence[Layer]) -> Layer: ...
+    def pack(self, activations: str = "bf16") -> Weights:
+        """For `e4m3`, or for `bf16` and `f16` alike."""
+
+class Checkpoint:
+    """The 4-bit layers of a model's folder or safetensors file, or of a packed file."""
+
+    def __new__(cls, path: str | PathLike[str]) -> Checkpoint: ...
+    @property
+    def layers(self) -> list[str]: ...
+    def read(self, layer: str) -> Layer: ...
+    def pack(self, layer: str, activations: str = "bf16") -> Weights: ...
+
+def matmul(
+    a: _Tensor,
+    b: Any,
+    out: _Tensor | None,
+    output: str | None,
+    a_scale: Any,
+    b_scale: Any,
+    tf32: bool,
+) -> _Tensor: ...
+def decode(
+    x: _Tensor, layout: Sequence[int], data: Any, out: _Tensor | None, batch_invariant: bool
+) -> _Tensor: ...
+def sizes_of(layout: Sequence[int], /) -> tuple[int, int]: ...
+def emit_gemm(arch: str, **problem: Any) -> str: ...
+def emit_decode(arch: str, **problem: Any) -> str: ...
+def emit_burn(arch: str, **problem: Any) -> str: ...

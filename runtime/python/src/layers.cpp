@@ -1,0 +1,151 @@
+// Layer and Checkpoint: 4-bit weights on the host.
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <ptxgen/checkpoint.hpp>
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
+
+#include "bindings.hpp"
+#include "layout.hpp"
+
+namespace ptxgen::python {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+template <class T, int kAxes>
+using Input = nb::ndarray<const T, nb::ndim<kAxes>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+nb::object to_numpy(std::vector<T> values, std::initializer_list<std::size_t> shape) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner{owned.get(),
+                          [](void* each) noexcept { delete static_cast<std::vector<T>*>(each); }};
+  return nb::cast(nb::ndarray<nb::numpy, T>{owned.release()->data(), shape, owner});
+}
+
+/// A value of a wider type would wrap into range if nanobind converted it.
+Input<std::uint8_t, 2> nibbles_of(nb::handle array, const char* name) {
+  return nb::cast<Input<std::uint8_t, 2>>(
+      nb::module_::import_("ptxgen._arrays").attr("nibbles_of")(array, name));
+}
+
+QuantizedLayer make_layer(nb::handle given_codes, const Input<float, 2>& scales,
+                          nb::handle zero_points,
+                          const std::optional<Input<std::int32_t, 1>>& group_of,
+                          const std::optional<Input<float, 1>>& bias, std::string_view type,
+                          std::optional<std::int64_t> group) {
+  const auto codes = nibbles_of(given_codes, "codes");
+  const auto n = static_cast<std::int64_t>(codes.shape(0));
+  const auto k = static_cast<std::int64_t>(codes.shape(1));
+  const auto groups = static_cast<std::int64_t>(scales.shape(1));
+  require(scales.shape(0) == codes.shape(0) && groups != 0,
+          "scales is {} x {}, but needs a row for each of the {} outputs", scales.shape(0), groups,
+          n);
+  require(group || group_of || k % groups == 0,
+          "{} groups do not divide {} inputs, so give group or group_of", groups, k);
+  QuantizedLayer layer =
+      QuantizedLayer::make(parse_weight_type(type), n, k, group.value_or(ceil_div(k, groups)));
+  for (std::size_t i = 0; i < layer.codes.size(); ++i)
+    layer.codes[i] = static_cast<std::uint8_t>(codes.data()[2 * i] | codes.data()[2 * i + 1] << 4);
+  layer.scales.assign(scales.data(), scales.data() + scales.size());
+  if (!zero_points.is_none()) {
+    const auto zeros = nibbles_of(zero_points, "zero_points");
+    require(zeros.shape(0) == scales.shape(0), "zero_points must have the shape of scales");
+    layer.zero_points.assign(zeros.data(), zeros.data() + zeros.size());
+  }
+  if (group_of) {
+    layer.group_of.assign(group_of->data(), group_of->data() + group_of->size());
+    layer.groups = groups;
+  }
+  if (bias) layer.bias.assign(bias->data(), bias->data() + bias->size());
+  layer.check();
+  return layer;
+}
+
+nb::object dequantize(const QuantizedLayer& layer) {
+  std::vector<float> weights(layer.n * layer.k);
+  for (std::int64_t i = 0; i < std::ssize(weights); ++i)
+    weights[i] = static_cast<float>(layer.weight(i / layer.k, i % layer.k));
+  return to_numpy(std::move(weights),
+                  {static_cast<std::size_t>(layer.n), static_cast<std::size_t>(layer.k)});
+}
+
+nb::object weights_of(const PackedWeights& packed) {
+  std::vector<std::uint8_t> data;
+  for (const std::span<const std::byte> part :
+       {std::as_bytes(std::span{packed.blocks}), std::as_bytes(std::span{packed.row_terms}),
+        std::as_bytes(std::span{packed.sources})}) {
+    const auto* first = reinterpret_cast<const std::uint8_t*>(part.data());
+    data.insert(data.end(), first, first + part.size());
+  }
+  const DType activations = packed.is_for_e4m3 ? DType::e4m3 : DType::bf16;
+  const std::size_t bytes = data.size();
+  return nb::module_::import_("ptxgen._products")
+      .attr("Weights")(nb::tuple{nb::cast(layout_of(packed.problem(0, activations, DType::bf16)))},
+                       to_numpy(std::move(data), {bytes}));
+}
+
+void warn(std::string_view text) {
+  nb::module_::import_("warnings")
+      .attr("warn")(nb::bytes{text.data(), text.size()}.attr("decode")("utf-8", "replace"));
+}
+
+void bind_layer(nb::module_& module) {
+  nb::class_<QuantizedLayer>{module, "Layer", "A 4-bit linear layer of n outputs and k inputs."}
+      .def(nb::new_(&make_layer), "codes"_a, "scales"_a, nb::kw_only(),
+           "zero_points"_a = nb::none(), "group_of"_a = nb::none(), "bias"_a = nb::none(),
+           "type"_a = "int4", "group"_a = nb::none())
+      .def_ro("n", &QuantizedLayer::n)
+      .def_ro("k", &QuantizedLayer::k)
+      .def_prop_ro("bias",
+                   [](const QuantizedLayer& layer) {
+                     return layer.bias.empty() ? nb::none()
+                                               : to_numpy(layer.bias, {layer.bias.size()});
+                   })
+      .def("dequantize", dequantize, "The n x k weights, as float32.")
+      .def("slice_outputs", slice_outputs, "first"_a, "count"_a)
+      .def("slice_inputs", slice_inputs, "first"_a, "count"_a,
+           "Only the slice that starts at 0 keeps the bias, so the slices' results add up.")
+      .def_static(
+          "fuse", [](const std::vector<QuantizedLayer>& layers) { return fuse(layers); },
+          "layers"_a, "One layer with the outputs of all, in order.")
+      .def(
+          "pack",
+          [](const QuantizedLayer& layer, std::string_view activations) {
+            return weights_of(pack_weights(layer, parse_dtype(activations)));
+          },
+          "activations"_a = "bf16");
+}
+
+void bind_checkpoint(nb::module_& module) {
+  nb::class_<Checkpoint>{module, "Checkpoint", "The 4-bit layers of a model's folder or file."}
+      .def(nb::new_([](const std::filesystem::path& path) {
+             return Checkpoint{path, warn};
+           }),
+           "path"_a)
+      .def_prop_ro("layers", &Checkpoint::layers)
+      .def("read", &Checkpoint::read, "layer"_a)
+      .def(
+          "pack",
+          [](const Checkpoint& checkpoint, std::string_view layer, std::string_view activations) {
+            return weights_of(checkpoint.pack(layer, parse_dtype(activations)));
+          },
+          "layer"_a, "activations"_a = "bf16");
+}
+
+}  // namespace
+
+void bind_layers(nb::module_& module) {
+  bind_layer(module);
+  bind_checkpoint(module);
+}
+
+}  // namespace ptxgen::python

@@ -1,0 +1,151 @@
+#include "library.hpp"
+
+#include <bit>
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+
+#include <ptxgen/support/fail.hpp>
+
+namespace ptxgen::python {
+namespace {
+
+/// What is slow enough to be written in Python.
+nb::object helper(const char* name) { return nb::module_::import_("ptxgen._arrays").attr(name); }
+
+const dlpack::Exchange* exchange_of(nb::handle object) {
+  constexpr const char* kCapsule = "dlpack_exchange_api";
+  static const nb::handle kAttribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  const nb::object capsule = nb::getattr(object.type(), kAttribute, nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), kCapsule) == 0) return nullptr;
+  const auto* exchange =
+      static_cast<const dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), kCapsule));
+  while (exchange != nullptr && exchange->version.major != dlpack::kMajorVersion)
+    exchange = exchange->older;
+  return exchange != nullptr && exchange->describe != nullptr ? exchange : nullptr;
+}
+
+void raise_unless_zero(int result) {
+  if (result != 0) throw nb::python_error{};
+}
+
+dlpack::Place plain_place(dlpack::Place place, std::string_view name) {
+  switch (place.device_type) {
+    case dlpack::kCpu:
+    case dlpack::kPinnedCpu: return {dlpack::kCpu, 0};
+    case dlpack::kCuda:
+    case dlpack::kManagedCuda: return {dlpack::kCuda, place.device_id};
+    default:
+      fail(ErrorCode::unsupported,
+           "{} is on a device of DLPack's kind {}, which is not CUDA or the CPU", name,
+           place.device_type);
+  }
+}
+
+dlpack::Place place_of(nb::handle object, std::string_view name) {
+  if (!nb::hasattr(object, "__dlpack_device__")) {
+    const std::string message = formatted("{} is a {}, but must be a tensor with DLPack's methods",
+                                          name, nb::inst_name(object).c_str());
+    throw nb::type_error(message.c_str());
+  }
+  const auto [kind, ordinal] = nb::cast<std::pair<int, int>>(helper("place_of")(object));
+  return plain_place({kind, ordinal}, name);
+}
+
+std::string to_string(dlpack::Place place) {
+  return place.device_type == dlpack::kCpu ? "the CPU" : formatted("cuda:{}", place.device_id);
+}
+
+nb::list list_of(const Axes& axes) {
+  nb::list list;
+  for (const std::int64_t value : axes) list.append(value);
+  return list;
+}
+
+}  // namespace
+
+Library::Library(nb::handle first, std::string_view name)
+    : first_{first}, first_name_{name}, exchange_{exchange_of(first)} {
+  if (exchange_ == nullptr) {
+    place_ = place_of(first, name);
+    if (is_on_host()) return;
+    if (const auto address = nb::cast<std::optional<std::uintptr_t>>(
+            helper("current_stream")(first, place_.device_id)))
+      stream_ = std::bit_cast<Stream>(*address);
+    return;
+  }
+  dlpack::Description description;
+  raise_unless_zero(exchange_->describe(first.ptr(), &description));
+  place_ = plain_place(description.device, name);
+  if (is_on_host()) return;
+  void* stream = nullptr;
+  raise_unless_zero(exchange_->current_stream(place_.device_type, place_.device_id, &stream));
+  stream_ = static_cast<Stream>(stream);
+}
+
+Tensor Library::view(nb::handle object, std::string_view name, bool is_written) {
+  return {name, describe(object, name, is_written)};
+}
+
+dlpack::Description Library::describe(nb::handle object, std::string_view name, bool is_written) {
+  const auto check_place = [&](dlpack::Place place) {
+    if (place.device_type == place_.device_type && place.device_id == place_.device_id) return;
+    fail(ErrorCode::invalid_argument, "{} is on {}, but {} is on {}", name, to_string(place),
+         first_name_, to_string(place_));
+  };
+  if (exchange_ != nullptr &&
+      (object.type().is(first_.type()) || exchange_of(object) == exchange_)) {
+    dlpack::Description description;
+    raise_unless_zero(exchange_->describe(object.ptr(), &description));
+    check_place(plain_place(description.device, name));
+    return description;
+  }
+
+  // A capsule that is not consumed releases its tensor when it goes.
+  check_place(place_of(object, name));
+  const std::optional<std::uintptr_t> address =
+      is_on_host() ? std::nullopt : std::optional{std::bit_cast<std::uintptr_t>(stream())};
+  PyObject* capsule = capsules_.emplace_back(helper("capsule_of")(object, address)).ptr();
+  if (PyCapsule_IsValid(capsule, "dltensor") != 0)
+    return *static_cast<const dlpack::Description*>(PyCapsule_GetPointer(capsule, "dltensor"));
+  const auto* managed =
+      static_cast<const dlpack::Managed*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+  if (managed == nullptr) throw nb::python_error{};
+  require(managed->version.major == dlpack::kMajorVersion, "{} is of DLPack {}, but must be of {}",
+          name, managed->version.major, dlpack::kMajorVersion);
+  require(!is_written || (managed->flags & dlpack::kReadOnly) == 0, "{} is read-only", name);
+  return managed->description;
+}
+
+nb::object Library::allocate(const Axes& shape, dlpack::Type type) const {
+  if (exchange_ == nullptr)
+    return helper("empty")(first_, list_of(shape), name_of(type), is_on_host());
+  Axes sizes = shape;
+  dlpack::Description like{
+      .device = place_, .ndim = sizes.size(), .dtype = type, .shape = &sizes[0]};
+  dlpack::Managed* made = nullptr;
+  std::string complaint;
+  const auto complain = [](void* context, const char* /*kind*/, const char* message) {
+    *static_cast<std::string*>(context) = message;
+  };
+  if (exchange_->allocate(&like, &made, &complaint, complain) != 0)
+    fail(ErrorCode::out_of_memory, "cannot allocate a tensor of {}: {}", to_string(shape),
+         complaint);
+  void* object = nullptr;
+  raise_unless_zero(exchange_->to_object(made, &object));
+  return nb::steal(static_cast<PyObject*>(object));
+}
+
+nb::object Library::adopt(Buffer buffer, const Axes& shape, dlpack::Type type) const {
+  auto owned = std::make_unique<Buffer>(std::move(buffer));
+  const nb::capsule owner{owned.get(),
+                          [](void* each) noexcept { delete static_cast<Buffer*>(each); }};
+  const std::vector<std::size_t> sizes{shape.begin(), shape.end()};
+  const nb::ndarray<nb::array_api> array{
+      owned.release()->data(), sizes.size(),    sizes.data(), owner, nullptr, type,
+      place_.device_type,      place_.device_id};
+  return helper("adopted")(first_, nb::cast(array));
+}
+
+}  // namespace ptxgen::python

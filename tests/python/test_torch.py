@@ -1,0 +1,145 @@
+"""PyTorch's tensors, operators and modules, on the simulator and on a GPU."""
+
+import copy
+from typing import Any
+
+import pytest
+
+import samples
+
+torch = pytest.importorskip("torch")
+
+import ptxgen  # noqa: E402
+import ptxgen.torch  # noqa: E402
+from ptxgen.torch import QuantLinear, swap_layers  # noqa: E402
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request: Any) -> str:
+    return request.param
+
+
+def integers(
+    shape: tuple[int, ...], device: str, dtype: Any = torch.bfloat16, seed: int = 0
+) -> Any:
+    return torch.from_numpy(samples.integers(shape, seed)).to(device, dtype)
+
+
+def assert_equal(actual: Any, expected: Any) -> None:
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+def product(x: Any, layer: ptxgen.Layer) -> Any:
+    return torch.from_numpy(samples.product(x.double().cpu().numpy(), layer)).to(x)
+
+
+@pytest.mark.parametrize(("a_shape", "b_shape"), samples.SHAPES)
+def test_products_and_gradients_match(device: str, a_shape: Any, b_shape: Any) -> None:
+    a = integers(a_shape, device, seed=1).requires_grad_()
+    b = integers(b_shape, device, seed=2).requires_grad_()
+    ours, theirs = ptxgen.torch.matmul(a, b), a @ b
+    assert_equal(ours, theirs)
+    assert_equal(ptxgen.matmul(a, b), theirs)
+    assert_equal(*(torch.autograd.grad(each.sum(), (a, b)) for each in (ours, theirs)))
+
+
+def test_fp8_takes_scales(device: str) -> None:
+    a = integers((5, 32), device, torch.float8_e4m3fn)
+    b = integers((16, 32), device, torch.float8_e5m2).T
+    exact = a.float() @ b.float()
+    rows, columns = integers((5, 1), device, torch.float32), integers((16,), device, torch.float32)
+    assert_equal(ptxgen.matmul(a, b, a_scale=0.5), (exact / 2).bfloat16())
+    scaled = ptxgen.matmul(a, b, a_scale=rows, b_scale=columns, out_dtype="f32")
+    assert_equal(scaled, exact * rows * columns)
+
+
+def test_the_operators_pass_pytorchs_own_checks(device: str) -> None:
+    a = integers((2, 6, 256), device)[..., ::2]
+    weights = samples.layer().pack().to(lambda data: torch.as_tensor(data, device=device))
+    torch.library.opcheck(torch.ops.ptxgen.matmul, (a, a[0].T.clone().requires_grad_()))
+    torch.library.opcheck(torch.ops.ptxgen.decode, (a, weights.data, weights.layout, False))
+
+
+def test_a_model_compiles_whole_for_any_number_of_tokens(device: str) -> None:
+    layer = samples.layer()
+    linear, b = QuantLinear(layer, device=device), integers((16, 8), device)
+
+    def model(x: Any) -> Any:
+        return ptxgen.torch.matmul(linear(x).sign(), b)
+
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
+    for tokens in (3, 20):
+        x = integers((tokens, 128), device)
+        assert_equal(compiled(x), product(x, layer).sign() @ b)
+
+
+def test_a_module_is_copied_cast_and_stored_whole(device: str) -> None:
+    layer = samples.layer(group_of=torch.arange(128) % 4)
+    x = integers((3, 128), device, torch.float16)
+    linear = copy.deepcopy(QuantLinear(layer)).to(device, torch.float16)
+    assert_equal(linear(x), product(x, layer))
+    other = QuantLinear(samples.layer(seed=1), device=device)
+    other.load_state_dict(linear.state_dict())
+    assert_equal(other(x), product(x, layer))
+    with pytest.raises(ValueError, match="is 8 x 128 in the model, but its weights are 16 x 128"):
+        QuantLinear(samples.layer(n=8)).load_state_dict(linear.state_dict())
+    with pytest.raises(NotImplementedError, match="no gradient"):
+        linear(x.requires_grad_()).sum().backward()
+
+
+def test_a_checkpoints_layers_are_swapped_in_or_none_is(device: str) -> None:
+    folder = samples.LAYERS / "awq"
+    model = torch.nn.ModuleDict({"layer": torch.nn.Linear(64, 32, bias=False, device=device)})
+    assert swap_layers(model, folder) == ["layer"]
+    x = integers((2, 64), device)
+    assert_equal(model["layer"](x), product(x, ptxgen.Checkpoint(folder).read("layer")))
+    for words, name, module in [
+        ("no module for 1 of the layers, such as layer", "other", torch.nn.Linear(64, 32)),
+        ("layer is 8 x 64 in the model", "layer", torch.nn.Linear(64, 8)),
+        ("layer is a ReLU", "layer", torch.nn.ReLU()),
+    ]:
+        wrong = torch.nn.ModuleDict({name: module})
+        with pytest.raises(ValueError, match=words):
+            swap_layers(wrong, folder)
+        assert wrong[name] is module
+
+
+@needs_gpu
+def test_work_goes_on_the_current_stream_without_a_copy() -> None:
+    a = torch.zeros(256, 512, device="cuda", dtype=torch.bfloat16)
+    ptxgen.matmul(a, a.T)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        ptxgen.matmul(a, a.T)
+        torch.cuda._sleep(10**8)
+        a.fill_(1)
+        assert (ptxgen.matmul(a, a.T) == 512).all()
+    with pytest.raises(ptxgen.Error, match="pass a contiguous copy"):
+        ptxgen.matmul(a[::2, ::2], a[:256])
+
+
+@needs_gpu
+@pytest.mark.parametrize("activations", ["bf16", "e4m3"])
+@pytest.mark.parametrize("by_compiler", [False, True])
+def test_graphs_replay_on_new_inputs(activations: str, by_compiler: bool) -> None:
+    layer = samples.layer(512, 2048, group_of=torch.arange(2048) % 64)
+    linear, b = QuantLinear(layer.pack(activations), device="cuda"), integers((512, 9), "cuda")
+
+    def model(x: Any) -> Any:
+        return ptxgen.torch.matmul(linear(x).sign(), b)
+
+    x = integers((5, 2048), "cuda")
+    model(x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = model(x)
+    compiled = torch.compile(model, fullgraph=True, mode="reduce-overhead")
+    for seed in range(4):
+        x.copy_(integers((5, 2048), "cuda", seed=seed) * 224)
+        graph.replay()
+        assert_equal(compiled(x) if by_compiler else y, model(x))
+        if activations == "bf16":
+            assert_equal(y, product(x, layer).sign() @ b)

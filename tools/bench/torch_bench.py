@@ -1,0 +1,126 @@
+"""Times ptxgen beside PyTorch: a decode step of a Llama-8B-shaped model, and a matmul's host cost.
+
+python tools/bench/torch_bench.py
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+import ptxgen
+from ptxgen.torch import QuantLinear
+
+GROUP = 128
+BLOCKS = 32
+HIDDEN, KEYS, WIDE, WORDS = 4096, 1024, 14336, 128256
+# N, K and how many of them: q and o, k and v, gate and up, down, and the head.
+SHAPES = [
+    (HIDDEN, HIDDEN, 2 * BLOCKS),
+    (KEYS, HIDDEN, 2 * BLOCKS),
+    (WIDE, HIDDEN, 2 * BLOCKS),
+    (HIDDEN, WIDE, BLOCKS),
+    (WORDS, HIDDEN, 1),
+]
+TOKENS = (1, 16, 64)
+
+Product = Callable[[Tensor], Tensor]
+
+
+class Layers:
+    """One random layer for each library. Every call returns a copy with memory of its own."""
+
+    def __init__(self, n: int, k: int) -> None:
+        codes = torch.randint(16, (n, k), dtype=torch.uint8, device="cuda")
+        scales = (torch.rand(n, k // GROUP, device="cuda") / 256 + 1 / 256).bfloat16()
+        self.dense = (codes.bfloat16() - 8) * scales.repeat_interleave(GROUP, dim=1)
+        self.nibbles = torch._convert_weight_to_int4pack(codes[:, ::2] << 4 | codes[:, 1::2], 8)
+        self.terms = torch.stack([scales.T, torch.zeros_like(scales.T)], dim=-1).contiguous()
+        layer = ptxgen.Layer(codes.cpu(), scales.float().cpu())
+        self.weights = layer.pack().to(lambda data: torch.as_tensor(data).cuda())
+
+    def ptxgen(self) -> Product:
+        return QuantLinear(self.weights.to(Tensor.clone))
+
+    def bf16(self) -> Product:
+        return partial(torch.nn.functional.linear, weight=self.dense.clone())
+
+    def int4(self) -> Product:
+        nibbles, terms = self.nibbles.clone(), self.terms.clone()
+        return lambda x: torch._weight_int4pack_mm(x, nibbles, GROUP, terms)
+
+
+def build_models() -> dict[str, list[tuple[Product, int]]]:
+    shapes = [(Layers(n, k), k, count) for n, k, count in SHAPES]
+    for layers, k, _ in shapes:
+        x = torch.randn(16, k, device="cuda").bfloat16()
+        expected = layers.bf16()(x).float()
+        for product in (layers.ptxgen(), layers.int4()):
+            if (product(x) - expected).norm() > 0.01 * expected.norm():
+                raise SystemExit("the libraries' results differ")
+    in_order = [
+        (layers, k)
+        for block in range(1, BLOCKS + 1)
+        for layers, k, count in shapes
+        for _ in range(count * block // BLOCKS - count * (block - 1) // BLOCKS)
+    ]
+    return {
+        make.__name__: [(make(layers), k) for layers, k in in_order]
+        for make in (Layers.ptxgen, Layers.bf16, Layers.int4)
+    }
+
+
+def step_ms(model: list[tuple[Product, int]], tokens: int) -> float:
+    inputs = {k: torch.randn(tokens, k, device="cuda").bfloat16() for k in (HIDDEN, WIDE)}
+
+    def step() -> None:
+        for product, k in model:
+            product(inputs[k])
+
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    times: list[float] = []
+    for _ in range(11):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        times.append(start.elapsed_time(end))
+    return statistics.median(times)
+
+
+def host_us(matmul: Callable[[Tensor, Tensor], Tensor], size: int) -> float:
+    """The rounds are short enough for the queue of launches never to fill."""
+    calls = 200
+    a, b = torch.randn(2, size, size, device="cuda").bfloat16()
+    times = []
+    for _ in range(51):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(calls):
+            matmul(a, b)
+        times.append((time.perf_counter() - start) / calls * 1e6)
+    return statistics.median(times)
+
+
+def main() -> None:
+    if not torch.cuda.is_available():
+        raise SystemExit("this needs a GPU")
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    for size in (64, 512):
+        ours, theirs = host_us(ptxgen.matmul, size), host_us(torch.matmul, size)
+        print(f"host, {size} cubed: ptxgen.matmul {ours:.1f} us, torch.matmul {theirs:.1f} us")
+    models = build_models()
+    for tokens in TOKENS:
+        times = (f"{name} {step_ms(model, tokens):.2f} ms" for name, model in models.items())
+        print(f"step, {tokens} tokens:", ", ".join(times))
+
+
+if __name__ == "__main__":
+    main()

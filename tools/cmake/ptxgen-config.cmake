@@ -1,0 +1,12 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/ptxgen-targets.cmake)
+
+foreach(component IN LISTS ptxgen_FIND_COMPONENTS)
+  if(TARGET ptxgen::${component})
+    set(ptxgen_${component}_FOUND TRUE)
+  elseif(ptxgen_FIND_REQUIRED_${component})
+    set(ptxgen_FOUND FALSE)
+    set(ptxgen_NOT_FOUND_MESSAGE "This installation has no ptxgen::${component}")
+  endif()
+endforeach()
