@@ -41,7 +41,7 @@ target_link_libraries(ptxgen_tools PUBLIC ptxgen::burn ptxgen::checkpoint ptxgen
 target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
 ptxgen_configure(ptxgen_tools)
 
-add_executable(ptxgen command/main.cpp)
+add_executable(ptxgen command/command_line.cpp command/help.cpp command/main.cpp)
 target_link_libraries(ptxgen PRIVATE ptxgen_tools CLI11::CLI11)
 ptxgen_configure(ptxgen)
 

@@ -141,6 +141,7 @@ TEST_CASE("without a GPU, run says that it simulates, and bench exits with 1" *
 TEST_CASE("info, --help and --version work anywhere") {
   CHECK(report_of("info")["gpus"] == Device::count());
   CHECK_CONTAINS(run_ptxgen("--help").out, "Examples:");
+  CHECK_CONTAINS(run_ptxgen("cache warm --help").out, "Examples:\n  ptxgen cache warm --suite");
   CHECK(run_ptxgen("--version").out == "ptxgen " PTXGEN_VERSION "\n");
 }
 

@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(Files, "--trace follows one thread") {
 TEST_CASE_FIXTURE(Files, "bad arguments exit with 2 and name the cause") {
   const std::string good = "@axpy.ptx --block 1 --arg f32:2,in:@x.npy ";
   const std::pair<std::string, std::string_view> cases[] = {
-      {"", "run needs gemm or a PTX file"},
+      {"", "run needs gemm, decode or a PTX file"},
       {"@x.npy", "x.npy:1:1"},
       {"@axpy.ptx --kernel other", "has axpy"},
       {"@axpy.ptx", "--block is missing"},

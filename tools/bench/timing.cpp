@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <ptxgen/support/math.hpp>
+#include <ptxgen/support/statistics.hpp>
 
 namespace ptxgen::tools {
 namespace {
@@ -53,10 +54,8 @@ std::vector<double> median_times(std::span<const Replay> replays) {
     for (std::size_t i = 0; i < replays.size(); ++i) samples[i][round] = replays[i].sample();
   }
   std::vector<double> medians;
-  for (auto& times : samples) {
-    std::sort(times.begin() + 1, times.end());
-    medians.push_back(times[1 + kSamples / 2]);
-  }
+  medians.reserve(samples.size());
+  for (const auto& times : samples) medians.push_back(median_of({times.begin() + 1, times.end()}));
   return medians;
 }
 

@@ -4,6 +4,7 @@
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/oracle.hpp>
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/statistics.hpp>
 
 #include "bench/gemm_bench.hpp"
 #include "command/charts.hpp"
@@ -97,18 +98,14 @@ std::vector<Result> measure_all(Contest& contest, const Suite& suite, bool is_si
   return results;
 }
 
-Json number(std::optional<double> value, int decimals) {
-  return value ? Json(rounded(*value, decimals)) : Json{};
-}
-
 Json row_table(const std::vector<Result>& results) {
   Json table = Json::array();
   for (const Result& result : results) {
     table.push_back({{"class", text_or_null(result.row->group)},
                      {"problem", to_string(result.row->problem)},
-                     {"ptxgen_us", number(result.ours_us, 2)},
-                     {"peer_us", number(result.peer_us, 2)},
-                     {"ratio", number(result.ratio(), 3)},
+                     {"ptxgen_us", number_or_null(result.ours_us, 2)},
+                     {"peer_us", number_or_null(result.peer_us, 2)},
+                     {"ratio", number_or_null(result.ratio(), 3)},
                      {"config", text_or_null(result.config)},
                      {"note", text_or_null(result.note)}});
   }
@@ -119,8 +116,7 @@ Json class_table(const std::vector<Result>& results) {
   struct Tally {
     std::string group;
     int rows = 0;
-    int compared = 0;
-    double log_sum = 0;
+    std::vector<double> ratios{};
   };
   std::vector<Tally> tallies;
   for (const Result& result : results) {
@@ -128,16 +124,14 @@ Json class_table(const std::vector<Result>& results) {
                               [&](const Tally& each) { return each.group == result.row->group; });
     if (tally == tallies.end()) tally = tallies.insert(tally, {result.row->group});
     ++tally->rows;
-    tally->compared += result.ratio() ? 1 : 0;
-    tally->log_sum += std::log(result.ratio().value_or(1));
+    if (const std::optional<double> ratio = result.ratio()) tally->ratios.push_back(*ratio);
   }
   Json table = Json::array();
-  for (const auto& [group, rows, compared, log_sum] : tallies) {
-    const Json mean = compared == 0 ? Json{} : number(std::exp(log_sum / compared), 3);
+  for (const auto& [group, rows, ratios] : tallies) {
     table.push_back({{"class", text_or_null(group)},
                      {"rows", rows},
-                     {"compared", compared},
-                     {"geometric_mean_ratio", mean}});
+                     {"compared", ratios.size()},
+                     {"geometric_mean_ratio", number_or_null(geometric_mean_of(ratios), 3)}});
   }
   return table;
 }

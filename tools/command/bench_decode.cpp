@@ -5,6 +5,7 @@
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/statistics.hpp>
 #include <ptxgen/support/text.hpp>
 
 #include "bench/decode_bench.hpp"
@@ -67,14 +68,8 @@ class Run {
     Json means = Json::array();
     for (auto& [group, ratios] : ratios_) {
       Json& mean = means.emplace_back(Json{{"geometric_mean_of", group}});
-      for (const char* name : {"over_floor", "with_quantizer", "over_cublaslt", "over_best"}) {
-        double logarithms = 0;
-        for (const double ratio : ratios[name]) logarithms += std::log(ratio);
-        mean[name] =
-            ratios[name].empty()
-                ? Json{}
-                : Json(rounded(std::exp(logarithms / static_cast<double>(ratios[name].size())), 3));
-      }
+      for (const char* name : {"over_floor", "with_quantizer", "over_cublaslt", "over_best"})
+        mean[name] = number_or_null(geometric_mean_of(ratios[name]), 3);
     }
     print_report({{"device", device_.info().name}, {"rows", rows_}, {"means", means}},
                  options_.json);

@@ -10,6 +10,7 @@
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/gemm.hpp>
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/statistics.hpp>
 
 #include "command/devices.hpp"
 
@@ -87,18 +88,16 @@ class ScratchFolder {
   std::string path_ = fs::temp_directory_path() / "ptxgen-XXXXXX";
 };
 
-double median_ms(std::vector<Json> runs) {
-  std::ranges::sort(runs, {}, [](const Json& run) { return run["ms"].get<double>(); });
-  return rounded(runs[runs.size() / 2]["ms"], 2);
+double median_ms(const std::vector<Json>& runs) {
+  std::vector<double> times(runs.size());
+  std::ranges::transform(runs, times.begin(), [](const Json& run) { return run["ms"]; });
+  return rounded(median_of(times), 2);
 }
 
 }  // namespace
 
 ExitStatus bench_jit_command(const Options& options) {
-  constexpr std::int64_t kTypicalSize = 4096;
-  Options sized = options;
-  for (auto* size : {&sized.m, &sized.n, &sized.k}) *size = size->value_or(kTypicalSize);
-  const GemmProblem problem = sized.problem();
+  const GemmProblem problem = options.typical_problem();
   setenv("CUDA_CACHE_DISABLE", "1", 1);
 
   std::vector<Json> cold;

@@ -5,6 +5,7 @@
 
 #include <ptxgen/detail/cuda.hpp>
 #include <ptxgen/ptx/kernel.hpp>
+#include <ptxgen/support/statistics.hpp>
 
 #include "bench/gemm_bench.hpp"
 #include "command/devices.hpp"
@@ -25,18 +26,11 @@ double round_us(const Device& device, Stream stream, const std::function<void()>
          kLaunches;
 }
 
-double median(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 }  // namespace
 
 ExitStatus bench_launch_command(const Options& options) {
-  constexpr std::int64_t kTypicalSize = 512;
-  Options sized = options;
-  for (auto* size : {&sized.m, &sized.n, &sized.k}) *size = size->value_or(kTypicalSize);
-  const GemmProblem problem = sized.problem();
+  constexpr std::int64_t kSmallSize = 512;
+  const GemmProblem problem = options.typical_problem(kSmallSize);
   const Device device = open_gpu(options, options.lowest_target());
   const Gemm gemm{device, problem, options.gemm_options()};
   const GemmBench bench{device, problem};
@@ -56,9 +50,9 @@ ExitStatus bench_launch_command(const Options& options) {
   print_report({{"device", device.info().name},
                 {"problem", to_string(problem)},
                 {"config", to_string(gemm.plan().config)},
-                {"prepared_launch_us", rounded(median(ours), 2)},
-                {"cuLaunchKernel_us", rounded(median(theirs), 2)},
-                {"difference_us", rounded(median(ours) - median(theirs), 2)}},
+                {"prepared_launch_us", rounded(median_of(ours), 2)},
+                {"cuLaunchKernel_us", rounded(median_of(theirs), 2)},
+                {"difference_us", rounded(median_of(ours) - median_of(theirs), 2)}},
                options.json);
   return ExitStatus::done;
 }

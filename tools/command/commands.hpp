@@ -47,4 +47,7 @@ ExitStatus pack_command(const Options& options);
 ExitStatus check_command(const Options& options);
 ExitStatus info_command(const Options& options);
 
+/// Reads the arguments, and runs the command that they name.
+ExitStatus run_command_line(int argc, char** argv);
+
 }  // namespace ptxgen::tools

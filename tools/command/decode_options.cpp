@@ -1,5 +1,6 @@
 #include "command/decode_options.hpp"
 
+#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
@@ -16,7 +17,7 @@ std::int64_t given(std::string_view flag, const std::optional<std::int64_t>& siz
 detail::LayerRecipe recipe_of(const Options& options) {
   const WeightType type = parse_weight_type(options.weights);
   const std::int64_t k = given("k", options.k);
-  const std::int64_t group = options.group.value_or(type == WeightType::int4 ? 128 : 32);
+  const std::int64_t group = options.group.value_or(decode_detail::default_format(type).group);
   require(group == 32 || (type == WeightType::int4 &&
                           (group == 64 || group == 128 || group == -1 || group == k)),
           "--group is {}, but must be 32, or for int4 64, 128, or -1 for a whole row", group);
@@ -81,7 +82,7 @@ DecodeOptions decode_options_of(const Options& options) {
 
 DType output_type_of(const Options& options) {
   if (!options.output_dtype.empty()) return parse_dtype(options.output_dtype);
-  return parse_dtype(options.activations) == DType::f16 ? DType::f16 : DType::bf16;
+  return decode_detail::default_output(parse_dtype(options.activations));
 }
 
 Suite decode_suite_of(const Options& options) {

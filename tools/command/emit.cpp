@@ -12,9 +12,6 @@
 namespace ptxgen::tools {
 namespace {
 
-/// Sizes only guide the choice of config, so they may be left out.
-constexpr std::int64_t kTypicalSize = 4096;
-
 ExitStatus deliver(const std::function<KernelSource()>& generate, const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   const KernelSource kernel = generate();
@@ -36,9 +33,8 @@ ExitStatus deliver(const std::function<KernelSource()>& generate, const Options&
   return ExitStatus::done;
 }
 
-GemmPlan typical_plan(Options options, const GemmOptions& chosen) {
-  for (auto* size : {&options.m, &options.n, &options.k}) *size = size->value_or(kTypicalSize);
-  return plan_gemm(options.problem(), options.described_device(), chosen);
+GemmPlan typical_plan(const Options& options, const GemmOptions& chosen) {
+  return plan_gemm(options.typical_problem(), options.described_device(), chosen);
 }
 
 }  // namespace

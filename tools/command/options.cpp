@@ -76,6 +76,12 @@ Arch Options::target() const { return arch.empty() ? Arch::sm_90a : parse_arch(a
 
 Arch Options::lowest_target() const { return arch.empty() ? Arch::sm_80 : target(); }
 
+GemmProblem Options::typical_problem(std::int64_t size) const {
+  Options sized = *this;
+  for (auto* each : {&sized.m, &sized.n, &sized.k}) *each = each->value_or(size);
+  return sized.problem();
+}
+
 DeviceInfo Options::described_device() const {
   DeviceInfo info = describe_device(target());
   info.sm_count = sms.value_or(info.sm_count);

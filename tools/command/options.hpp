@@ -13,6 +13,8 @@
 
 namespace ptxgen::tools {
 
+inline constexpr std::int64_t kTypicalSize = 4096;
+
 struct BurnFlags {
   std::string time = "5";
   std::string size = "64";
@@ -113,6 +115,8 @@ struct Options {
 
   /// Throws if a size is missing, or a leading dimension is too small.
   [[nodiscard]] GemmProblem problem() const;
+  /// For a command that needs no sizes: those that are missing are `size`.
+  [[nodiscard]] GemmProblem typical_problem(std::int64_t size = kTypicalSize) const;
 
   /// The rows of `--suite` in the chosen classes, or else the one problem.
   [[nodiscard]] Suite problems() const;

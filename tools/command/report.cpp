@@ -92,6 +92,10 @@ double rounded(double value, int decimals) {
   return std::round(value * scale) / scale;
 }
 
+Json number_or_null(std::optional<double> value, int decimals) {
+  return value ? Json(rounded(*value, decimals)) : Json{};
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json(text); }
 
 Json describe(const oracle::Verdict& verdict, std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,7 @@ void print(std::string_view text);
 void remark(std::string_view text);
 
 [[nodiscard]] double rounded(double value, int decimals);
+[[nodiscard]] Json number_or_null(std::optional<double> value, int decimals);
 [[nodiscard]] Json text_or_null(const std::string& text);
 
 /// The fields that say how a plan launches.

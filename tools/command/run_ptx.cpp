@@ -66,7 +66,7 @@ LaunchOptions launch_options(const ir::Function& kernel, const Options& options)
 }  // namespace
 
 ExitStatus run_ptx_command(const Options& options) {
-  require(!options.input.empty(), "run needs gemm or a PTX file");
+  require(!options.input.empty(), "run needs gemm, decode or a PTX file");
   const std::string text = to_utf8(ptxgen::detail::read_file(options.input, kLargestPtx));
   const ir::Module module = read_module(text, options.input);
   const KernelMemory chosen = choose_kernel(module, options);

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include <ptxgen/detail/backend.hpp>
+#include <ptxgen/support/statistics.hpp>
 
 #include "nvml.hpp"
 #include "station.hpp"
-#include "verdict.hpp"
 
 namespace ptxgen {
 namespace {

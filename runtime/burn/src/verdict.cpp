@@ -4,6 +4,7 @@
 #include <array>
 
 #include <ptxgen/support/format.hpp>
+#include <ptxgen/support/statistics.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen {
@@ -28,7 +29,7 @@ void compare_sms(BurnGpuReport& gpu, const BurnProfileReport& profile) {
   std::vector<double> paces;
   paces.reserve(profile.sms.size());
   for (const auto& [sm, work] : profile.sms) paces.push_back(pace(work));
-  const double usual = burn_detail::median_of(paces);
+  const double usual = median_of(paces);
   for (const auto& [sm, work] : profile.sms) {
     if (profile.seconds < kLeastSeconds || usual == 0 || pace(work) < kSlowSm * usual) continue;
     gpu.warnings.push_back(
@@ -48,7 +49,7 @@ void compare_with_siblings(BurnGpuReport& gpu, const BurnProfileReport& profile,
         rates.push_back(same.rate());
     }
   }
-  const double ratio = burn_detail::median_of(rates) / profile.rate();
+  const double ratio = median_of(rates) / profile.rate();
   if (ratio < kSlowGpu) return;
   gpu.warnings.push_back(
       formatted("this GPU is slow: {} takes {:.2f} times as long as on its siblings",
@@ -56,12 +57,6 @@ void compare_with_siblings(BurnGpuReport& gpu, const BurnProfileReport& profile,
 }
 
 }  // namespace
-
-double burn_detail::median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 void burn_detail::point_out_stragglers(BurnReport& report) {
   for (BurnGpuReport& gpu : report.gpus) {

@@ -4,9 +4,6 @@
 
 namespace ptxgen::burn_detail {
 
-/// Of an even number of values it is the upper middle one.
-[[nodiscard]] double median_of(std::vector<double> values);
-
 /// Warns of SMs that did no work, and of SMs and GPUs that are much slower than their siblings.
 void point_out_stragglers(BurnReport& report);
 

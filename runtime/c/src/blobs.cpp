@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/jit.hpp>
 #include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/support/text.hpp>
@@ -28,7 +29,7 @@ DecodeProblem problem_of(const ptxgen_decode_problem& given) {
   const WeightType type = weight_type_of(given.type);
   const std::int64_t group = group_of(type, given.group);
   require(std::in_range<int>(group), "group is {}, but must be 32, 64 or 128", group);
-  WeightFormat format = type == WeightType::mxfp4 ? kMxfp4Format : WeightFormat{};
+  WeightFormat format = decode_detail::default_format(type);
   format.group = static_cast<int>(group);
   format.has_zero_points = given.has_zero_points != 0;
   const DType activations = dtype_or_bf16(given.activations);

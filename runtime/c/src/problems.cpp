@@ -1,5 +1,7 @@
 #include "problems.hpp"
 
+#include <ptxgen/detail/decode/defaults.hpp>
+
 #include "boundary.hpp"
 
 namespace ptxgen::c {
@@ -58,14 +60,13 @@ DeviceInfo described_device(const char* arch, std::int64_t sm_count) {
 WeightType weight_type_of(const char* name) { return parse_weight_type(text_or(name, "int4")); }
 
 std::int64_t group_of(WeightType type, std::int64_t given) {
-  return unless_zero(given).value_or(
-      (type == WeightType::mxfp4 ? kMxfp4Format : WeightFormat{}).group);
+  return unless_zero(given).value_or(decode_detail::default_format(type).group);
 }
 
 DType dtype_or_bf16(const char* name) { return parse_dtype(text_or(name, "bf16")); }
 
 DType decode_output_of(const char* name, DType activations) {
-  return parse_dtype(text_or(name, activations == DType::f16 ? "f16" : "bf16"));
+  return parse_if_given(name, parse_dtype).value_or(decode_detail::default_output(activations));
 }
 
 }  // namespace ptxgen::c

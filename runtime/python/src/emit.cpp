@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
@@ -36,15 +37,14 @@ std::string emit_gemm(Name arch, std::int64_t m, std::int64_t n, std::int64_t k,
 std::string emit_decode(Name arch, std::int64_t m, std::int64_t n, std::int64_t k, Name weights,
                         std::optional<int> group, bool has_zero_points, Name act,
                         std::optional<Name> output, Name config) {
-  WeightFormat format =
-      parse_weight_type(weights) == WeightType::mxfp4 ? kMxfp4Format : WeightFormat{};
+  WeightFormat format = decode_detail::default_format(parse_weight_type(weights));
   format.group = group.value_or(format.group);
   format.has_zero_points = has_zero_points;
   const DType activations = parse_dtype(act);
-  const DecodePlan plan = plan_decode(
-      {m, n, k, format, activations,
-       dtype_if_given(output).value_or(activations == DType::f16 ? DType::f16 : DType::bf16)},
-      describe_device(parse_arch(arch)), {parse_decode_choices(config)});
+  const DecodePlan plan =
+      plan_decode({m, n, k, format, activations,
+                   dtype_if_given(output).value_or(decode_detail::default_output(activations))},
+                  describe_device(parse_arch(arch)), {parse_decode_choices(config)});
   return generate_decode(plan.problem, plan.config, plan.arch).ptx;
 }
 
