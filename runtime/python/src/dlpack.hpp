@@ -36,13 +36,9 @@ struct Managed {
 /// A library's own functions, in the `__dlpack_c_exchange_api__` of its tensors' type. They cost a
 /// small part of what `__dlpack__` does. Each returns 0 if it succeeds.
 struct Exchange {
-  using Complain = void (*)(void* context, const char* kind, const char* message);
-
   Version version;
   const Exchange* older;
-  int (*allocate)(Description* like, Managed** made, void* context, Complain complain);
-  int (*share)(void* object, Managed** shared);
-  int (*to_object)(Managed* given, void** object);
+  void (*unused[3])();
   int (*describe)(void* object, Description* description);  ///< It may be missing.
   int (*current_stream)(std::int32_t kind, std::int32_t ordinal, void** stream);
 };

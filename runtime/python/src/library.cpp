@@ -14,7 +14,14 @@ namespace {
 /// What is slow enough to be written in Python.
 nb::object helper(const char* name) { return nb::module_::import_("ptxgen._arrays").attr(name); }
 
+/// Null unless the program has imported it.
+nb::handle torch() { return PyDict_GetItemString(PyImport_GetModuleDict(), "torch"); }
+
+/// Only PyTorch's are used, since a call that does not wait also needs the library's allocator.
 const dlpack::Exchange* exchange_of(nb::handle object) {
+  const nb::handle module = torch();
+  if (!module.is_valid() || module.is_none() || !nb::isinstance(object, module.attr("Tensor")))
+    return nullptr;
   constexpr const char* kCapsule = "dlpack_exchange_api";
   static const nb::handle kAttribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
   const nb::object capsule = nb::getattr(object.type(), kAttribute, nb::none());
@@ -121,20 +128,9 @@ dlpack::Description Library::describe(nb::handle object, std::string_view name, 
 nb::object Library::allocate(const Axes& shape, dlpack::Type type) const {
   if (exchange_ == nullptr)
     return helper("empty")(first_, list_of(shape), name_of(type), is_on_host());
-  Axes sizes = shape;
-  dlpack::Description like{
-      .device = place_, .ndim = sizes.size(), .dtype = type, .shape = &sizes[0]};
-  dlpack::Managed* made = nullptr;
-  std::string complaint;
-  const auto complain = [](void* context, const char* /*kind*/, const char* message) {
-    *static_cast<std::string*>(context) = message;
-  };
-  if (exchange_->allocate(&like, &made, &complaint, complain) != 0)
-    fail(ErrorCode::out_of_memory, "cannot allocate a tensor of {}: {}", to_string(shape),
-         complaint);
-  void* object = nullptr;
-  raise_unless_zero(exchange_->to_object(made, &object));
-  return nb::steal(static_cast<PyObject*>(object));
+  // A tensor from DLPack would not count as the allocator's own, which streams and graphs rely on.
+  return first_.attr("new_empty")(list_of(shape),
+                                  nb::arg("dtype") = torch().attr(name_of(type).c_str()));
 }
 
 nb::object Library::adopt(Buffer buffer, const Axes& shape, dlpack::Type type) const {

@@ -1,0 +1,110 @@
+"""Quantizes SmolLM2-135M with llm-compressor, runs it through ptxgen, and checks its logits.
+
+    pip install . llmcompressor==0.15.0
+    python tools/check_model.py FOLDER
+
+A checkpoint that is already in FOLDER is used as it is. Without a GPU it runs on the simulator.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, logging
+
+import ptxgen
+from ptxgen.torch import swap_layers
+
+PROMPT = "The capital of France is Paris, and the capital of Italy is"
+
+
+def quantize(name: str, folder: Path) -> None:
+    from llmcompressor import oneshot
+    from llmcompressor.modifiers.quantization import QuantizationModifier
+
+    # Its rows of 576 weights do not divide into groups of 128.
+    weights = {"num_bits": 4, "type": "int", "strategy": "group", "group_size": 64}
+    recipe = QuantizationModifier(
+        config_groups={"all": {"targets": ["Linear"], "weights": weights}}, ignore=["lm_head"]
+    )
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+    oneshot(model=model, recipe=recipe)
+    model.save_pretrained(folder, save_compressed=True)
+    AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+
+
+def load_without_layers(folder: Path, dtype: torch.dtype) -> Any:
+    """It has the checkpoint's other tensors, and random linear layers."""
+    config = AutoConfig.from_pretrained(folder)
+    del config.quantization_config
+    return AutoModelForCausalLM.from_pretrained(folder, config=config, dtype=dtype)
+
+
+def load_dequantized(folder: Path, dtype: torch.dtype) -> Any:
+    model, checkpoint = load_without_layers(folder, dtype), ptxgen.Checkpoint(folder)
+    for name in checkpoint.layers:
+        model.get_submodule(name).weight.copy_(torch.from_numpy(checkpoint.read(name).dequantize()))
+    return model
+
+
+def watch_layers(model: Any, exact: Any, names: list[str]) -> list[float]:
+    """Each layer's error on the input that it really gets, in roundings of its output's type."""
+    errors: list[float] = []
+
+    def compare(name: str, module: Any, inputs: tuple[torch.Tensor], output: torch.Tensor) -> None:
+        expected = inputs[0].double() @ exact.get_submodule(name).weight.double().T
+        rounding = torch.finfo(output.dtype).eps / 2
+        errors.append(float((output - expected).norm() / expected.norm()) / rounding)
+
+    for name in names:
+        model.get_submodule(name).register_forward_hook(partial(compare, name))
+    return errors
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    arguments = parser.parse_args()
+    folder = arguments.folder
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    if not (folder / "config.json").exists():
+        quantize(arguments.model, folder)
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokens = tokenizer(PROMPT, return_tensors="pt").input_ids.to(device)
+
+    def logits_of(model: Any) -> torch.Tensor:
+        logits: torch.Tensor = model.to(device)(tokens).logits[0].float()
+        return logits
+
+    reference = load_dequantized(folder, torch.float32)
+    exact = logits_of(reference)
+    for dtype in (torch.bfloat16, torch.float16):
+        model = load_without_layers(folder, dtype)
+        layer_errors = watch_layers(model, reference, swap_layers(model, folder))
+        logits = logits_of(model)
+        ours, theirs = (
+            float((each - exact).norm() / exact.norm())
+            for each in (logits, logits_of(load_dequantized(folder, dtype)))
+        )
+        print(
+            f"{dtype} on {device}: the worst of {len(layer_errors)} layers is off by"
+            f" {max(layer_errors):.2f} roundings, and the logits by {ours:.4f} (PyTorch's by"
+            f" {theirs:.4f}). Next comes {tokenizer.decode(logits[-1].argmax())!r}"
+        )
+        if not all(error <= 1 for error in layer_errors):
+            raise SystemExit("a layer does not match")
+        # In bfloat16, the last bits of the activations move this model's logits by 3 to 4%, even
+        # with layers that round exactly. So only float16 can tell.
+        if dtype == torch.float16 and not ours <= 1.5 * theirs:
+            raise SystemExit("the logits do not match")
+
+
+if __name__ == "__main__":
+    main()
