@@ -117,13 +117,13 @@ class Search {
     const bool has_wgmma = core == Core::warpgroup;
     const bool may_swap = has_wgmma && (View{problem_, false}.a.extent <= tile::kLargestTile ||
                                         problem_.dtype == DType::tf32);
-    std::vector<ClusterShape> clusters{{1, 1}};
-    if (has_wgmma && given_.reduction != GemmReduction::cluster) {
-      clusters.insert(clusters.end(), {{2, 1}, {1, 2}});
-      // These leave SMs idle, which whoever has chosen a schedule does not expect.
-      if (!given_.schedule && !given_.splits)
-        clusters.insert(clusters.end(), {{2, 2}, {3, 1}, {1, 3}, {4, 1}, {1, 4}});
-    }
+    std::vector<ClusterShape> clusters{{1, 1}, {2, 1}, {1, 2}, {2, 2},
+                                       {3, 1}, {1, 3}, {4, 1}, {1, 4}};
+    // More than two blocks leave SMs idle, which whoever has chosen a schedule does not expect.
+    const int most_blocks = !has_wgmma || given_.reduction == GemmReduction::cluster ? 1
+                            : given_.schedule || given_.splits                       ? 2
+                                                                                     : 4;
+    std::erase_if(clusters, [&](ClusterShape each) { return each.m * each.n > most_blocks; });
     std::vector<GemmConfig> all;
     for (const bool swapped :
          chosen_or(given_.swapped, may_swap ? std::vector{false, true} : std::vector{false})) {
