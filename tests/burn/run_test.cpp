@@ -151,9 +151,9 @@ TEST_CASE("a bit that flips in memory is found, with its address") {
 
 TEST_CASE("a kernel that does nothing, or steps wrongly, does not pass") {
   const BrokenGpu broken;
-  broken.backend->on_launch = [](const std::string& kernel, void** arguments, Stream,
-                                 const auto& launch) {
-    std::array<std::uint32_t, 2> step{kLcgMultiplier, kLcgIncrement + 1};
+  std::array<std::uint32_t, 2> step{kLcgMultiplier, kLcgIncrement + 1};
+  broken.backend->on_launch = [&](const std::string& kernel, void** arguments, Stream,
+                                  const auto& launch) {
     if (kernel == "burn_lcg") arguments[4] = step.data();
     if (kernel != "burn_fp16_tensor") launch();
   };
