@@ -48,6 +48,10 @@ std::filesystem::path SharedLibrary::path() const {
   return entry == nullptr ? "" : std::filesystem::canonical(entry->l_name, ignored);
 }
 
+void SharedLibrary::open_neighbour(const std::string& name) const {
+  dlopen((path().parent_path() / name).c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
 void* SharedLibrary::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr) fail(ErrorCode::unavailable, "{} is too old: it lacks {}", title_, name);

@@ -65,6 +65,8 @@ struct Library {
     int major = 0;
     int minor = 0;
     Version(&major, &minor);
+    // It opens this by name alone, which finds nothing in a folder that the loader does not search.
+    file.open_neighbour(formatted("libnvrtc-builtins.so.{}.{}", major, minor));
     // It does not tell its patch level, but a file of another size is another build.
     std::error_code ignored;
     version = {formatted("NVRTC {}.{} ({})", major, minor, fs::file_size(file.path(), ignored)),

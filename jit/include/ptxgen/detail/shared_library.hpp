@@ -22,6 +22,9 @@ class SharedLibrary {
 
   [[nodiscard]] std::filesystem::path path() const;
 
+  /// Opens that library of the same folder too, if there is one.
+  void open_neighbour(const std::string& name) const;
+
   template <class FunctionPointer>
   void bind(FunctionPointer& function, const char* name) const {
     function = reinterpret_cast<FunctionPointer>(symbol(name));
