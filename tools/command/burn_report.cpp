@@ -51,9 +51,7 @@ Json figures_of(const BurnGpuReport& gpu, const BurnProfileReport& profile) {
 }
 
 Json describe(const BurnFault& fault) {
-  constexpr std::array kKinds{"wrong_result", "no_progress", "uncorrected_ecc"};
-  Json fields{{"kind", kKinds.at(static_cast<std::size_t>(fault.kind))},
-              {"profile", name_or_null(fault.profile)}};
+  Json fields{{"kind", to_string(fault.kind)}, {"profile", name_or_null(fault.profile)}};
   if (fault.kind == BurnFault::Kind::wrong_result) {
     fields["sm"] = value_or_null(fault.sm);
     fields["address"] = formatted("{:#x}", fault.address);

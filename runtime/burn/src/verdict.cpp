@@ -82,6 +82,12 @@ std::string_view to_string(BurnStatus status) {
   return name_of("status", status, kNames);
 }
 
+std::string_view to_string(BurnFault::Kind kind) {
+  constexpr std::array<std::string_view, 3> kNames{"wrong_result", "no_progress",
+                                                   "uncorrected_ecc"};
+  return name_of("kind", kind, kNames);
+}
+
 std::int64_t BurnGpuReport::launches() const {
   std::int64_t all = 0;
   for (const BurnProfileReport& profile : profiles) all += profile.launches;

@@ -1,4 +1,3 @@
-#include <array>
 #include <limits>
 
 #include <ptxgen/burn.hpp>
@@ -73,8 +72,6 @@ ptxgen_status ptxgen_burn_report_gpu(const ptxgen_burn_report* report, size_t in
 
 ptxgen_status ptxgen_burn_report_fault(const ptxgen_burn_report* report, size_t gpu, size_t index,
                                        ptxgen_burn_fault* fault) {
-  // In the order of BurnFault::Kind.
-  constexpr std::array kKinds{"wrong_result", "no_progress", "uncorrected_ecc"};
   return guarded([&] {
     const std::vector<BurnFault>& faults = gpu_of(report, gpu).faults;
     require(index < faults.size(), "the fault's index is {}, but the GPU has {}", index,
@@ -82,7 +79,7 @@ ptxgen_status ptxgen_burn_report_fault(const ptxgen_burn_report* report, size_t 
     const BurnFault& found = faults[index];
     write_struct("fault", fault,
                  {.size = sizeof *fault,
-                  .kind = kKinds.at(static_cast<std::size_t>(found.kind)),
+                  .kind = to_string(found.kind).data(),
                   .profile = found.profile ? to_string(*found.profile).data() : nullptr,
                   .sm = found.sm.value_or(-1),
                   .address = found.address,

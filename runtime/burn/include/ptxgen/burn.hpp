@@ -88,6 +88,8 @@ struct BurnFault {
   std::int64_t count = 1;  ///< At least so many results were wrong.
 };
 
+[[nodiscard]] std::string_view to_string(BurnFault::Kind kind);
+
 struct BurnSmWork {
   std::uint64_t results = 0;  ///< That it computed, and that were checked.
   std::uint64_t nanoseconds = 0;
