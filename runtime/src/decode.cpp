@@ -53,8 +53,7 @@ DeviceWeights::DeviceWeights(const Device& device, const DecodeProblem& layer, D
     : backend_{&device.backend()}, layer_{layer} {
   check_problem(layer, Arch::sm_80);
   const std::size_t blocks =
-      ceil_div(layer.n, WeightBlock::kRows) *
-      WeightBlock{layer.weights, layer.activations}.slab_bytes(layer.packed_k());
+      WeightBlock{layer.weights, layer.activations}.layer_bytes(layer.n, layer.packed_k());
   const std::size_t row_terms = layer.n * sizeof(RowTerms);
   const std::size_t sources = layer.sorted_k * sizeof(std::int32_t);
   const std::size_t bytes = blocks + row_terms + sources;

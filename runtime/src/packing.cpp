@@ -183,7 +183,7 @@ void pack_scales(const QuantizedLayer& layer, std::int64_t row, const Order& ord
 }
 
 std::int64_t block_bytes(const PackedWeights& packed) {
-  return ceil_div(packed.n, WeightBlock::kRows) * block_of(packed).slab_bytes(packed_k(packed));
+  return block_of(packed).layer_bytes(packed.n, packed_k(packed));
 }
 
 }  // namespace

@@ -8,8 +8,7 @@ endif()
 set(cuda_roots
   $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu13 /usr/local/cuda)
 
-find_path(PTXGEN_CUDA_INCLUDE_DIR cublasLt.h
-  HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_path(PTXGEN_CUDA_INCLUDE_DIR cublasLt.h HINTS ${cuda_roots} PATH_SUFFIXES include)
 if(NOT PTXGEN_CUDA_INCLUDE_DIR)
   set(advice "set CUDA_HOME, or run ${PROJECT_SOURCE_DIR}/tools/setup.sh")
   if(PROJECT_IS_TOP_LEVEL)

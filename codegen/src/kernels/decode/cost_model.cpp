@@ -105,8 +105,7 @@ double estimate_us(const DecodeProblem& problem, const DecodeConfig& config,
   const double work =
       (load.steps * step_us(config, plan) + load.segments * (kSegment + kSegmentPerSum * sums)) *
       crowding(config, plan, static_cast<double>(partition.workers) * plan.team.blocks(), sm_count);
-  const auto bytes = static_cast<double>(ceil_div(problem.n, WeightBlock::kRows) *
-                                         plan.block.slab_bytes(problem.packed_k()));
+  const auto bytes = static_cast<double>(plan.block.layer_bytes(problem.n, problem.packed_k()));
   const double meeting = plan.cluster_sums ? kMeetInCluster + kMeetInClusterPerSum * sums
                          : load.parts > 1  ? kMeetInMemory + load.parts * kMeetPerPartAndSum * sums
                                            : 0;

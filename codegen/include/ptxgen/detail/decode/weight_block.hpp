@@ -45,6 +45,9 @@ class WeightBlock {
   [[nodiscard]] std::int64_t slab_bytes(std::int64_t k) const {
     return (k + kDepth - 1) / kDepth * bytes();
   }
+  [[nodiscard]] std::int64_t layer_bytes(std::int64_t n, std::int64_t k) const {
+    return (n + kRows - 1) / kRows * slab_bytes(k);
+  }
 
   /// Of the word for the 32 weights from 32·`part` on, in thread's row 0 or 1.
   [[nodiscard]] static int word_offset(int thread, int part, int row) {
