@@ -85,7 +85,9 @@ ptxgen_add_layer(codegen
   src/kernels/gemm/loads.cpp
   src/kernels/gemm/output.cpp
   src/kernels/gemm/planner.cpp
+  src/kernels/gemm/prefetch.cpp
   src/kernels/gemm/problem.cpp
+  src/kernels/gemm/reading.cpp
   src/kernels/gemm/reduction_kernel.cpp
   src/kernels/gemm/thread_products.cpp
   src/kernels/gemm/warp_products.cpp

@@ -3,7 +3,6 @@
 #include <ptxgen/detail/memo.hpp>
 #include <ptxgen/support/fail.hpp>
 
-#include "gemm_parameters.hpp"
 #include "workspace_memory.hpp"
 
 namespace ptxgen::detail {
@@ -111,11 +110,10 @@ GemmKernel::Division GemmKernel::divide(const GemmOperands& operands, const Work
   return {divide_work(operands.problem, config, plan_.sm_count), {}};
 }
 
-void GemmKernel::enqueue_product(const GemmOperands& operands, const OperandCopies& copies,
+void GemmKernel::enqueue_product(const GemmMaps& maps, const OperandCopies& copies,
                                  const Operands& parameter, const tile::WorkParameter& work,
                                  Stream stream) const {
-  const GemmMaps maps{device_, operands, copies, blueprint_};
-  std::array<Function::Argument, 2 + maps.maps.size()> arguments{
+  std::array<Function::Argument, 2 + GemmMaps::kMost> arguments{
       std::as_bytes(std::span{&parameter, 1}), std::as_bytes(std::span{&work, 1})};
   for (std::size_t i = 0; i < maps.count; ++i) arguments[2 + i] = maps.maps[i].bytes;
   if (copy_ && copies.bytes() != 0) copies.enqueue(*copy_, stream, pdl_);
@@ -142,14 +140,16 @@ bool GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& worksp
   if (workspace.kind() == WorkspaceRef::Kind::bare && needs.counter_bytes != 0)
     device_.fill(workspace.memory(), 0, needs.counter_bytes, stream);
 
-  Operands parameter = parameter_of(operands, copies, plan_.config, blueprint_);
+  const Reading reading{{operands.problem, plan_.config}, plan_.config, blueprint_, work.partition};
+  Operands parameter = parameter_of(operands, copies, plan_.config, blueprint_, reading);
   parameter.counters = counters;
   parameter.partials.address = counters + kWorkspaceCounterBytes + copies.bytes();
   const std::int64_t reducing_blocks =
       reduction_ && needs.partial_bytes != 0
           ? plan_reduction(parameter, work.partition, needs, plan_.sm_count)
           : 0;
-  enqueue_product(operands, copies, parameter, work, stream);
+  enqueue_product({device_, operands, copies, blueprint_, reading}, copies, parameter, work,
+                  stream);
   if (reduction_ && reducing_blocks != 0)
     (*reduction_)({reducing_blocks, kReductionThreads, stream, pdl_}, parameter);
   return true;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gemm_copies.hpp"
+#include "gemm_parameters.hpp"
 
 namespace ptxgen::detail {
 
@@ -35,7 +35,7 @@ class GemmKernel {
                                 std::size_t copy_bytes) const;
   void check_may_fall_back(const WorkspaceRef& workspace, std::size_t needed) const;
   void check_prepared_for(const GemmOperands& operands) const;
-  void enqueue_product(const GemmOperands& operands, const OperandCopies& copies,
+  void enqueue_product(const GemmMaps& maps, const OperandCopies& copies,
                        const gemm_detail::Operands& parameter, const tile::WorkParameter& work,
                        Stream stream) const;
 

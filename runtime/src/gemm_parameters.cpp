@@ -18,19 +18,13 @@ std::uint32_t word(std::int64_t value) { return static_cast<std::uint32_t>(value
 
 bool has_maps(const std::optional<MatrixOperand>& matrix) { return matrix && matrix->is_aligned(); }
 
-/// TMA takes as long to prefetch as to load, so more than this delays a block that starts late.
-std::uint32_t prefetch_steps(const GemmBlueprint& blueprint) {
-  constexpr int kSmallStageBytes = 20 << 10;
-  return blueprint.a.tile.bytes() + blueprint.b.tile.bytes() <= kSmallStageBytes ? 2 : 1;
-}
-
 /// A moved tile would read C where its neighbour may be writing D.
-bool may_shift(const GemmOperands& operands, const GemmConfig& config) {
-  return !operands.c && gains_by_shifting(config.tile);
+bool may_shift(const GemmOperands& operands, const GemmBlueprint& blueprint) {
+  return !operands.c && blueprint.waits_for_tma();
 }
 
 TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matrix,
-                 const tile::Box& box, bool is_batch) {
+                 const tile::Box& box, bool is_batch, bool fetches_line_pairs = false) {
   if (!matrix || !matrix->is_aligned()) return {};
   const Tensor tensor = tensor_of(matrix);
   require(tensor.pitch < kTmaStrideLimit && tensor.batch_bytes < kTmaStrideLimit,
@@ -44,7 +38,8 @@ TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matri
                                       {matrix->shape.lines, box.rows, pitch},
                                       {is_batch ? matrix->batch : 0, 1, stride}}},
                             .swizzle_bytes = box.swizzle_bytes(),
-                            .rounds_to_tf32 = matrix->dtype == DType::tf32});
+                            .rounds_to_tf32 = matrix->dtype == DType::tf32,
+                            .fetches_line_pairs = fetches_line_pairs});
 }
 
 /// D less the ragged end of its lines, which TMA must not store. If that leaves nothing, the kernel
@@ -58,7 +53,8 @@ MatrixOperand mapped_part(MatrixOperand d) {
 }  // namespace
 
 Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
-                      const GemmConfig& config, const GemmBlueprint& blueprint) {
+                      const GemmConfig& config, const GemmBlueprint& blueprint,
+                      const Reading& reading) {
   const GemmProblem& problem = operands.problem;
   const View view{problem, config.swapped};
   const bool a_is_first = view.a.operand == GemmOperand::a;
@@ -83,8 +79,10 @@ Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
                      .matrix_tiles = tile::make_divisor(grid.rows * grid.columns),
                      .c_has_maps = has_maps(operands.c) ? 1U : 0U,
                      .d_has_maps = has_maps(operands.d) ? 1U : 0U,
-                     .prefetch_steps = prefetch_steps(blueprint),
-                     .may_shift = may_shift(operands, config) ? 1U : 0U};
+                     .early_steps = reading.early_steps,
+                     .may_shift = may_shift(operands, blueprint) ? 1U : 0U,
+                     .a_reads = reading.operands[0],
+                     .b_reads = reading.operands[1]};
   std::ranges::transform(operands.inputs, parameter.inputs.begin(), tensor_of);
   return parameter;
 }
@@ -113,11 +111,13 @@ std::int64_t plan_reduction(Operands& parameter, const tile::HostPartition& part
 }
 
 GemmMaps::GemmMaps(const Device& device, const GemmOperands& operands, const OperandCopies& copies,
-                   const GemmBlueprint& blueprint) {
+                   const GemmBlueprint& blueprint, const Reading& reading) {
   const bool is_batch = operands.problem.batch != 1;
   if (!blueprint.uses_tma()) return;
-  maps[count++] = map_of(device, copies.loaded[0], blueprint.a.tile.slice(), is_batch);
-  maps[count++] = map_of(device, copies.loaded[1], blueprint.b.tile.slice(), is_batch);
+  for (const std::size_t i : {0, 1}) {
+    const tile::Box box = (i == 0 ? blueprint.a : blueprint.b).tile.slice();
+    maps[count++] = map_of(device, copies.loaded[i], box, is_batch, reading.fetches_line_pairs[i]);
+  }
   if (!blueprint.staging || !operands.d) return;
   const tile::StagingPlan& staging = *blueprint.staging;
   for (const auto& matrix : {operands.c, std::optional{mapped_part(*operands.d)}}) {

@@ -77,12 +77,13 @@ Case addresses() {
   return made;
 }
 
-/// What a discarded line holds is open, but it can be written again.
+/// What a discarded line holds is open, but it can be written again, even after a prefetch.
 Case discards() {
   Case made{"discard"};
   made.add(R"(and.b32 %b32_1, %t, 7; setp.eq.u32 %p0, %b32_1, 0;
     @%p0 discard.global.L2 [%cell], 128;
     bar.sync 0;
+    prefetch.global.L2 [%cell];
     st.global.u32 [%cell], %t; ld.global.u32 %b32_0, [%cell];)");
   made.keep("discard", 32);
   return made;

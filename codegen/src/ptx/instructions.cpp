@@ -192,6 +192,10 @@ void store_vector(const Global<Dynamic>& address, std::span<const Var<Dynamic>> 
             address, site.vector(values));
 }
 
+void prefetch_line(const Global<u8>& address, Where where) {
+  Site{address, where}.emit("prefetch.global.L2", address);
+}
+
 Val<u32> atomic_add_relaxed(const Global<u32>& address, In<u32> value) {
   return Site{address, value.where}.compute<u32>("atom.relaxed.gpu.global.add.u32", address, value);
 }

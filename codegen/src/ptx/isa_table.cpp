@@ -189,6 +189,7 @@ constexpr Form kForms[] = {
   {"st .volatile .global|shared? .DATA",                              "[], ~T"},
   {"ld .relaxed|acquire .SCOPE .global|shared? .DATA",                "=~T, []",   kSm70},
   {"st .relaxed|release .SCOPE .global|shared? .DATA",                "[], ~T",    kSm70},
+  {"prefetch .global .L2",                                            "[]"},
   {"discard .global .L2",                                             "[], imm",   {Arch::sm_80, 74}},
   {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 .trans? .shared .b16",    "={x*b32}, []", {Arch::sm_75, 65}},
   {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 .trans? .shared .b16",    "[], {x*b32}",  kSm90},

@@ -24,6 +24,12 @@ int multiply_width(const TeamShape& team, const OperandTile& b) {
   return registers + kOtherRegisters <= team.registers_at_entry() ? b.extent : kHalfOfWidest;
 }
 
+/// Issuing a step before the last has finished holds that one's stage until the next is full. A
+/// short ring misses it more than several warpgroups miss the overlap.
+bool releases_at_once(const TeamShape& team, const Ring& ring) {
+  return team.consumers > 1 && ring.stages() <= 2 * team.consumers + 1;
+}
+
 }  // namespace
 
 void AccumulatorShape::check() const {
@@ -96,6 +102,16 @@ void Multiplier::multiply(const WorkIterator& work, const Segment& segment,
           a.extent, a.depth, to_string(a.dtype), b.extent, b.depth, to_string(b.dtype), rows,
           sums.shape().columns);
   Kernel& k = team_.k;
+  if (releases_at_once(team_.shape, ring_)) {
+    k.comment("Multiply. While this warpgroup waits for a step to finish, another's runs");
+    return work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Val<pred> follows = (step != segment.k_begin).named("follows");
+      const Val<u32> stage = ring_.wait();
+      issue(stage, sums, follows);
+      wgmma_wait_group(k, 0);
+      ring_.release(stage);
+    });
+  }
   k.comment("Multiply. Each step is issued before the one before it has finished");
   const Var<u32> previous = k.var<u32>("previous_stage", 0);
   work.for_each_k_step(segment, [&](const Val<u32>& step) {

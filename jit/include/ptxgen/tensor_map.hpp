@@ -18,8 +18,9 @@ struct TensorMapSpec {
   int element_bytes = 0;
   /// The contiguous axis comes first. The first with a size of 0 ends the list.
   std::array<TensorAxis, 5> axes{};
-  int swizzle_bytes = 0;        ///< 32, 64 or 128, or 0 for none.
-  bool rounds_to_tf32 = false;  ///< The elements are f32, and a load rounds them to nearest.
+  int swizzle_bytes = 0;            ///< 32, 64 or 128, or 0 for none.
+  bool rounds_to_tf32 = false;      ///< The elements are f32, and a load rounds them to nearest.
+  bool fetches_line_pairs = false;  ///< L2 then fetches 256 bytes on a miss, and not 128.
 
   [[nodiscard]] int rank() const;
 };

@@ -179,11 +179,13 @@ TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
     steps[i] = 1;
   }
   CUtensorMap map;
-  check(cu().TensorMapEncodeTiled(
-            &map, element_type(spec), spec.rank(), const_cast<void*>(spec.start), sizes.data(),
-            &strides[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-            swizzle_mode(spec.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+  check(cu().TensorMapEncodeTiled(&map, element_type(spec), spec.rank(),
+                                  const_cast<void*>(spec.start), sizes.data(), &strides[1],
+                                  box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                  swizzle_mode(spec.swizzle_bytes),
+                                  spec.fetches_line_pairs ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+                                                          : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
   return std::bit_cast<TensorMap>(map);
 }

@@ -109,6 +109,9 @@ std::vector<Value> load_vector(const Global<Dynamic>& address, Where where = Whe
 void store_vector(const Global<Dynamic>& address, std::span<const Var<Dynamic>> values,
                   Where where = Where::here());
 
+/// Asks L2 for the line that holds this address. No later read can be stale for it.
+void prefetch_line(const Global<u8>& address, Where where = Where::here());
+
 Val<u32> atomic_add_relaxed(const Global<u32>& address, In<u32> value);
 void atomic_add_release(const Global<u32>& address, In<u32> value);
 Val<u32> load_acquire(const Global<u32>& address, Where where = Where::here());

@@ -94,6 +94,8 @@ class Ring {
  public:
   Ring(const Team& team, const RingPlan& plan);
 
+  [[nodiscard]] int stages() const { return plan_.stages(); }
+
   /// For one thread, before any other use.
   void initialise() const;
 

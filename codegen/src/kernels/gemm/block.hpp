@@ -45,9 +45,6 @@ struct OperandMaps {
 /// The producer warpgroup's part, with TMA if there are maps.
 void load_tiles(const Block& block, const std::optional<OperandMaps>& maps);
 
-/// For one thread, while the kernel before this one is still running.
-void prefetch_first_steps(const Block& block, const OperandMaps& maps);
-
 /// A consumer's K loop.
 class Products {
  public:

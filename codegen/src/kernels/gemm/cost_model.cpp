@@ -223,7 +223,7 @@ class Model {
   [[nodiscard]] double outside_lines() const {
     const auto outside = [&](std::int64_t covered, std::int64_t size, const tile::OperandTile& tile,
                              std::int64_t chunk) {
-      const std::int64_t left = size < tile.extent || !gains_by_shifting(config_.tile)
+      const std::int64_t left = size < tile.extent || !blueprint_.waits_for_tma()
                                     ? covered - size
                                     : (covered - size) % chunk;
       return std::min(static_cast<double>(left), 1.0 * tile.extent / tile.sharers);

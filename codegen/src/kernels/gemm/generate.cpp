@@ -3,6 +3,7 @@
 
 #include "kernels/gemm/block.hpp"
 #include "kernels/gemm/output.hpp"
+#include "kernels/gemm/prefetch.hpp"
 
 #include <ptxgen/support/format.hpp>
 
@@ -165,11 +166,16 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
   });
   team.let_next_kernel_start();
   team.split_warpgroups(
-      [&] { k.if_(has_product, [&] { load_tiles(block, maps); }); },
       [&] {
-        if (maps)
-          k.if_(has_product & (team.thread == kWarpgroupSize),
-                [&] { prefetch_first_steps(block, *maps); });
+        k.if_(has_product, [&] {
+          if (!plan.waits_for_tma()) return load_tiles(block, maps);
+          // As two ifs, this costs the loads their uniform registers, and deep products 3%.
+          k.if_else(
+              team.warp == 0, [&] { load_tiles(block, maps); },
+              [&] { prefetch_first_steps(block); });
+        });
+      },
+      [&] {
         multiply_tiles(block, config.reduction, has_product, {block, context, output_maps});
       });
   return k.finish();

@@ -1,6 +1,7 @@
 // The producer: with TMA on Hopper, and with all its threads elsewhere.
 
 #include "kernels/gemm/block.hpp"
+#include "kernels/gemm/prefetch.hpp"
 #include "tile/thread_loads.hpp"
 
 namespace ptxgen::gemm_detail {
@@ -9,42 +10,43 @@ namespace {
 using namespace ptx;
 using namespace tile;
 
-/// A tile's two sources, for TMA.
-class Sources {
- public:
-  Sources(const Block& block, const OperandMaps& maps, const Segment& segment)
-      : place_{block.place_of(segment)},
-        a_{maps.a, block.plan.a, block.team.same_row(), plane(block, offsetof(Operands, a))},
-        b_{maps.b, block.plan.b, block.team.same_column(), plane(block, offsetof(Operands, b))} {}
-
-  template <class Visit>
-  void for_both(const Visit& visit) const {
-    // The shared tile goes first, since two blocks wait for it.
-    const bool b_first = b_.staged.tile.sharers > a_.staged.tile.sharers;
-    if (b_first) visit(b_, place_.origin.column);
-    visit(a_, place_.origin.row);
-    if (!b_first) visit(b_, place_.origin.column);
-  }
-
- private:
-  /// A matrix that the whole batch shares has a map of one plane.
-  [[nodiscard]] std::optional<Val<u32>> plane(const Block& block, std::size_t tensor) const {
-    if (!place_.member) return std::nullopt;
-    return select(TensorArgument{block.operands, tensor}.batch_bytes() != 0, *place_.member, 0);
-  }
-
-  TilePlace place_;
-  TileSource a_;
-  TileSource b_;
+/// One operand of one segment, for TMA.
+struct Feed {
+  TileSource source;
+  Val<u32> origin;
+  std::optional<Lookahead> lookahead{};
 };
+
+std::array<Feed, 2> feeds_of(const Block& block, const OperandMaps& maps, const Segment& segment) {
+  const TilePlace place = block.place_of(segment);
+  // A matrix that the whole batch shares has a map of one plane.
+  const auto plane = [&](std::size_t tensor) -> std::optional<Val<u32>> {
+    if (!place.member) return std::nullopt;
+    return select(TensorArgument{block.operands, tensor}.batch_bytes() != 0, *place.member, 0);
+  };
+  Feed a{{maps.a, block.plan.a, block.team.same_row(), plane(offsetof(Operands, a))},
+         place.origin.row};
+  Feed b{{maps.b, block.plan.b, block.team.same_column(), plane(offsetof(Operands, b))},
+         place.origin.column};
+  if (block.plan.waits_for_tma()) {
+    a.lookahead.emplace(block, readers_of_a(block, place), segment);
+    b.lookahead.emplace(block, readers_of_b(block, place), segment);
+  }
+  // The shared tile goes first, since other blocks wait for it too.
+  return block.plan.b.tile.sharers > block.plan.a.tile.sharers ? std::array{b, a}
+                                                               : std::array{a, b};
+}
 
 void load_with_tma(const Block& block, const OperandMaps& maps) {
   block.work.for_each_segment([&](const Segment& segment) {
-    const Sources sources{block, maps, segment};
+    const std::array feeds = feeds_of(block, maps, segment);
     block.team.wait_for_earlier_kernels();
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.ring.acquire();
-      sources.for_both([&](auto& source, auto& origin) { stage.load(source, origin, step); });
+      for (const Feed& feed : feeds) stage.load(feed.source, feed.origin, step);
+      for (const Feed& feed : feeds) {
+        if (feed.lookahead) feed.lookahead->at(step, feed.source, feed.origin);
+      }
     });
   });
   block.ring.drain();
@@ -85,7 +87,7 @@ TilePlace Block::place_of(Segment segment) const {
   }
   const Coordinates first = work.origin_of(segment, plan.a.tile.extent, plan.b.tile.extent);
   TilePlace place{first, first, member};
-  if (plan.core != Core::warpgroup) return place;
+  if (!plan.waits_for_tma()) return place;
 
   // A tile moves by whole chunks of the output, so that those can be left out.
   const auto moved = [&](const Val<u32>& origin, int extent, std::size_t size, int chunk) {
@@ -98,17 +100,6 @@ TilePlace Block::place_of(Segment segment) const {
                                 plan.staging->box().columns);
   }
   return place;
-}
-
-void prefetch_first_steps(const Block& block, const OperandMaps& maps) {
-  block.team.k.comment("Keep memory busy while the kernel before this one ends");
-  const Segment segment = block.work.first_segment();
-  const Sources sources{block, maps, segment};
-  const Val<u32> end =
-      min(segment.k_begin + block.word(offsetof(Operands, prefetch_steps)), segment.k_end);
-  block.team.k.for_("early", segment.k_begin, end, 1, [&](const Val<u32>& step) {
-    sources.for_both([&](auto& source, auto& origin) { prefetch(source, origin, step); });
-  });
 }
 
 void load_tiles(const Block& block, const std::optional<OperandMaps>& maps) {

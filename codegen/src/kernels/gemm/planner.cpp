@@ -117,12 +117,12 @@ class Search {
     const bool has_wgmma = core == Core::warpgroup;
     const bool may_swap = has_wgmma && (View{problem_, false}.a.extent <= tile::kLargestTile ||
                                         problem_.dtype == DType::tf32);
-    std::vector<ClusterShape> clusters{{1, 1}, {2, 1}, {1, 2}, {2, 2},
-                                       {3, 1}, {1, 3}, {4, 1}, {1, 4}};
+    std::vector<ClusterShape> clusters{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {1, 3},
+                                       {4, 1}, {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
     // More than two blocks leave SMs idle, which whoever has chosen a schedule does not expect.
     const int most_blocks = !has_wgmma || given_.reduction == GemmReduction::cluster ? 1
                             : given_.schedule || given_.splits                       ? 2
-                                                                                     : 4;
+                                                               : tile::kLargestCluster;
     std::erase_if(clusters, [&](ClusterShape each) { return each.m * each.n > most_blocks; });
     std::vector<GemmConfig> all;
     for (const bool swapped :

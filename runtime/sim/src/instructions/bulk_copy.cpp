@@ -208,7 +208,7 @@ void wait_for_groups(const Step& step, int lane, bool only_for_reads) {
 }  // namespace
 
 Bound bind_bulk_copy(const Opcode& opcode) {
-  if (opcode.is({"prefetch"}))
+  if (opcode.has("tensormap"))
     return for_each_lane(
         [](const Step& step, int lane) { static_cast<void>(read_map(step, lane, 0)); });
   if (!opcode.is({"cp"})) return std::nullopt;

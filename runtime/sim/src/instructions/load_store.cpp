@@ -207,6 +207,10 @@ void discard_line(const Step& step, int lane) {
 
 Bound bind_load_store(const Opcode& opcode) {
   if (opcode.is({"discard"})) return for_each_lane(discard_line);
+  // It touches no data, and may name any address.
+  if (opcode.is({"prefetch"}) && opcode.has("L2"))
+    return for_each_lane(
+        [](const Step& step, int lane) { static_cast<void>(step.address(0, lane)); });
   if (opcode.is({"ld"})) return load_values(opcode);
   if (opcode.is({"st"}) && !opcode.has("async")) return store_values(opcode);
   if (opcode.is({"atom", "red"})) return atomic(opcode);

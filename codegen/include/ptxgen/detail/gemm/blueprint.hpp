@@ -77,6 +77,12 @@ struct GemmBlueprint {
 
   [[nodiscard]] bool uses_tma() const { return target == Arch::sm_90a; }
 
+  /// Whether it gains by prefetching, and by moving tiles that overhang inwards. Large tiles wait
+  /// for power and not for TMA, and multiplying zeros takes less of that.
+  [[nodiscard]] bool waits_for_tma() const {
+    return core == Core::warpgroup && a.tile.extent * b.tile.extent < 128 * 256;
+  }
+
   /// Whether an operand must be transposed in a copy before the kernel can load it.
   [[nodiscard]] bool needs_transposing(const View::Side& side) const;
 

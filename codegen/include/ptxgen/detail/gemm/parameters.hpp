@@ -16,6 +16,12 @@ struct Tensor {
   std::uint64_t batch_bytes = 0;
 };
 
+/// For asking L2 for A or B ahead of time.
+struct OperandReads {
+  std::uint32_t readers = 1;    ///< The blocks that read the same rows of it.
+  std::uint32_t lookahead = 0;  ///< In K steps beyond the one being loaded, or 0 for none.
+};
+
 /// For the product, and for its reduction kernel.
 struct Operands {
   Tensor a{};
@@ -38,8 +44,10 @@ struct Operands {
   tile::Divisor<std::uint32_t> matrix_tiles{};
   std::uint32_t c_has_maps = 0;
   std::uint32_t d_has_maps = 0;
-  std::uint32_t prefetch_steps = 0;
-  std::uint32_t may_shift = 0;  ///< Whether tiles that overhang the matrix may be moved inwards.
+  std::uint32_t early_steps = 0;  ///< Those to prefetch before the earlier kernels have ended.
+  std::uint32_t may_shift = 0;    ///< Whether tiles that overhang the matrix may be moved inwards.
+  OperandReads a_reads{};
+  OperandReads b_reads{};
 
   // For a reduction kernel
   std::uint32_t parts = 1;

@@ -24,12 +24,6 @@ struct Tiling {
   return problem.m != 0 && problem.n != 0 && problem.batch != 0;
 }
 
-/// Whether a tile that overhangs is better moved inwards. Large ones wait for power and not for
-/// TMA, and multiplying zeros takes less of that.
-[[nodiscard]] inline bool gains_by_shifting(const TileShape& tile) {
-  return tile.m * tile.n < 128 * 256;
-}
-
 /// Deals a problem that has output to the clusters that fit on `sm_count` SMs.
 [[nodiscard]] tile::HostPartition partition_of(const Tiling& tiling, const GemmConfig& config,
                                                int sm_count);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <ptxgen/detail/gemm/parameters.hpp>
+#include <ptxgen/detail/gemm/work.hpp>
+
+namespace ptxgen::gemm_detail {
+
+/// How far ahead of its multiplies a launch asks for its operands. None of this changes a result.
+struct Reading {
+  Reading(const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
+          const tile::HostPartition& partition);
+
+  std::uint32_t early_steps = 0;
+  /// These two have the kernel's A first, and then its B.
+  std::array<OperandReads, 2> operands{};
+  std::array<bool, 2> fetches_line_pairs{};
+};
+
+}  // namespace ptxgen::gemm_detail

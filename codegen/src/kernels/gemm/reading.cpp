@@ -1,0 +1,51 @@
+#include <ptxgen/detail/gemm/reading.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ptxgen::gemm_detail {
+namespace {
+
+// These are the best on an H100. A prefetch that runs twice as far ahead is slower than none.
+constexpr double kEarlyBytes = 6e6;
+constexpr double kMostEarlySteps = 16;
+constexpr double kEnoughInFlight = 9e6;  // Bytes, to keep DRAM busy.
+constexpr std::uint32_t kStreamedLookahead = 2;
+constexpr std::uint32_t kSharedLookahead = 4;
+
+constexpr std::int64_t kFewestLaps = 4;      // Of the ring, for an operand to count as streamed.
+constexpr std::int64_t kMostReaders = 1024;  // No step has as many lines to deal out.
+
+}  // namespace
+
+Reading::Reading(const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
+                 const tile::HostPartition& partition) {
+  const double blocks = 1.0 * partition.workers * blueprint.team.blocks();
+  const bool is_long =
+      config.schedule != Schedule::split_k && tiling.tile_steps >= kFewestLaps * config.stages;
+  std::array<bool, 2> is_streamed{};  // One cluster alone reads each row, from end to end.
+  double step_bytes = 0;
+  for (const std::size_t i : {0, 1}) {
+    const tile::OperandTile& tile = (i == 0 ? blueprint.a : blueprint.b).tile;
+    const std::int64_t clusters = i == 0 ? tiling.grid.columns : tiling.grid.rows;
+    is_streamed[i] = is_long && clusters == 1;
+    operands[i].readers =
+        static_cast<std::uint32_t>(std::min(clusters * tile.sharers, kMostReaders));
+    step_bytes += blocks * tile.bytes() / operands[i].readers;
+  }
+  early_steps = static_cast<std::uint32_t>(
+      std::clamp(std::round(kEarlyBytes / step_bytes), 1.0, kMostEarlySteps));
+
+  // The other operand, which comes from L2, can take up so much of the ring that DRAM has too
+  // little to do. A lookahead and pairs of lines each help, but together they are slower than
+  // neither.
+  const bool is_short = step_bytes * (config.stages - 1) < kEnoughInFlight;
+  if (is_short && (is_streamed[0] || is_streamed[1]) && blueprint.waits_for_tma()) {
+    for (const std::size_t i : {0, 1})
+      operands[i].lookahead = is_streamed[i] ? kStreamedLookahead : kSharedLookahead;
+  } else {
+    fetches_line_pairs = is_streamed;
+  }
+}
+
+}  // namespace ptxgen::gemm_detail
