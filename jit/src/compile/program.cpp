@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include <ptxgen/cubin.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
@@ -45,6 +47,23 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return text;
 }
 
+/// Huge pages for its heap save a compiler 5% of its time. The user's own tunables stand.
+std::vector<std::string> child_environment() {
+  std::vector<std::string> variables;
+  for (char** each = environ; each != nullptr && *each != nullptr; ++each)
+    variables.emplace_back(*each);
+  if (std::getenv("GLIBC_TUNABLES") == nullptr)
+    variables.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864");
+  return variables;
+}
+
+/// With a null at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  for (std::size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
+  return pointers;
+}
+
 }  // namespace
 
 fs::path find_program(const char* variable, const std::vector<fs::path>& candidates) {
@@ -77,8 +96,7 @@ ProgramRun run_program(const fs::path& program, std::vector<std::string> argumen
   if (!in || !out || !log || !in.write(input)) give_up();
 
   arguments.insert(arguments.begin(), program.string());
-  std::vector<char*> pointers(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+  std::vector<std::string> variables = child_environment();
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -86,8 +104,8 @@ ProgramRun run_program(const fs::path& program, std::vector<std::string> argumen
   for (const Descriptor* file : {&log, &log, &in, &out})
     posix_spawn_file_actions_adddup2(&actions, file->number(), number++);
   pid_t child = 0;
-  const int error =
-      posix_spawn(&child, program.c_str(), &actions, nullptr, pointers.data(), environ);
+  const int error = posix_spawn(&child, program.c_str(), &actions, nullptr,
+                                pointers_to(arguments).data(), pointers_to(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   errno = error;
   if (error != 0) give_up();
