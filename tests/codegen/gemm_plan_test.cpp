@@ -145,6 +145,14 @@ TEST_CASE("the planner fills the GPU, and splits only where that pays") {
   CHECK(work_by_block(plan({8, 8, 0}, "")).front().steps == 0);
 }
 
+TEST_CASE("every candidate has a kernel") {
+  // Its tile of 192 x 256 has the registers to stage its output, but not to store its parts.
+  const GemmProblem problem{576, 768, 61440};
+  const DeviceInfo device = describe_device(Arch::sm_90a);
+  for (const GemmPlan& each : gemm_candidates(problem, device, {}, 2000))
+    CHECK_NOTHROW(static_cast<void>(plan_gemm(problem, device, {.config = exactly(each.config)})));
+}
+
 TEST_CASE("every type has a plan on every target, within that one's shared memory") {
   Random random{3};
   for (const Arch arch :

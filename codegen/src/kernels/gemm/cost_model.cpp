@@ -1,6 +1,6 @@
-// The main loop has four limits: the busiest SM's arithmetic, DRAM, L2, and how fast one SM can be
-// fed. It takes a little longer than the largest of them. The costs of starting, of epilogues and
-// of the reduction come on top.
+// The main loop has four limits: the busiest SM's arithmetic, the board's power, DRAM, and how fast
+// one SM can be fed. It takes a little longer than the largest of them. The costs of starting, of
+// epilogues and of the reduction come on top.
 //
 // The constants are a least-squares fit to timings on an H100 (docs/performance.md). They belong
 // together, and are not the hardware's own rates.
@@ -10,60 +10,76 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ptxgen/detail/gemm/reading.hpp>
+
 namespace ptxgen::gemm_detail {
 namespace {
 
-constexpr double kSoftness = 3.68;  // The limits combine as a norm of this order.
-constexpr double kCyclesPerUs = 1.75e3;
-constexpr double kDramBytesPerUs = 3.74e6;
-constexpr double kColdLineUs = 0.00187;  // For an SM to fetch a line that nobody else reads.
-constexpr double kWarming = 0.577;       // That falls with this power of its readers.
-constexpr double kSecondReader =
-    0.44;  // What it adds to DRAM's time, by crossing to L2's other half.
-constexpr double kRowClusterFactor = 1.04;  // Sharing A measures a little worse than sharing B.
-constexpr double kShortRunFactor = 1.06;    // Where a step reads one line of each row.
-constexpr double kL2BytesPerUs = 1.46e7;
-constexpr double kSplitL2BytesPerUs = 9.62e6;  // Neighbouring workers then share no operand.
+constexpr double kSoftness = 6.68;          // The limits combine as a norm of this order.
+constexpr double kRowClusterFactor = 1.02;  // Sharing A measures a little worse than sharing B.
 
-constexpr double kThreadStepCycles = 132;  // On top, where threads read the stages.
-constexpr double kLonePieceCycles =
-    178;  // For each piece of accurate FP8, if no other warpgroup hides it.
-constexpr double kWarpMultiplyCycles = 2.13;  // As a multiple of wgmma's.
+// Arithmetic
+constexpr double kCyclesPerUs = 1.74e3;
+constexpr double kWarpgroupStepCycles = 42.6;  // On top, shared among the consumers.
+constexpr double kThreadStepCycles = 132;      // On top, where threads read the stages.
+constexpr double kLonePieceCycles = 101;       // For each piece of accurate FP8 that nothing hides.
+constexpr double kWarpMultiplyCycles = 2.13;   // As a multiple of wgmma's.
 constexpr double kF64Cycles = 0.879;
 constexpr double kF32Cycles = 0.879;
 constexpr double kF32ReadCycles = 1.27;
 constexpr double kLongLoop = 1.09;      // Where the fma of one step overflow the instruction cache.
 constexpr double kLoneConsumer = 1.22;  // How much slower mma.sync and fma are with one.
 
-constexpr double kLoadLatencyUs = 1.02;
-constexpr double kLineUs = 0.000152;            // For TMA to fetch 128 bytes.
-constexpr double kOutsideLineUs = 0.000572;     // On top, for a line that lies outside the matrix.
-constexpr double kStraddleFactor = 1.17;        // For lines that straddle two of L2's.
-constexpr double kElementUs = 0.000301;         // For threads to fetch one.
-constexpr double kOutOfStepMissRate = 0.00367;  // Of a worker whose K no other worker is at.
+// Power, as the time in which the board may use the energy
+constexpr double kMultiplyPower = 0.689;  // A share of the multiplies' own time.
+constexpr double kL2BytesPerUs = 3.82e7;
 
-constexpr double kStartUs = 1.55;
-constexpr double kClusterStartUs = 0.25;
-constexpr double kChunkWaitUs = 0.393;
-constexpr double kLastTileWaits = 0.887;  // How much they count where no next tile is held up.
-constexpr double kMeetingUs = 0.23;
-constexpr double kUnevenMeetingUs = 2.2;
-constexpr double kPartUs = 0.323;
-constexpr double kClusterMeetingUs = 0.339;
-constexpr double kSecondKernelUs = 1.19;
-constexpr double kLateSecondKernelUs = 1.82;  // On top, where no registers are left for it.
-constexpr double kPartialBytesPerUs = 3.66e6;
+// DRAM
+constexpr double kDramBytesPerUs = 3.22e6;
+constexpr double kSecondReader = 0.284;   // What it adds, by crossing to L2's other half.
+constexpr double kShortRunFactor = 1.05;  // Where a step reads one line of each row.
+constexpr double kCoarseRing = 0.144;    // Few stages ask in bursts. It is divided by their number.
+constexpr double kClusterGain = 0.0299;  // The rate grows with this power of a cluster's size,
+constexpr double kBusyGain = 0.144;      // and with this power of the SMs that read.
+
+// Feeding an SM
+constexpr double kLoadLatencyUs = 1.06;  // With all SMs loading.
+constexpr double kLookaheadFactor = 0.836;
+constexpr double kLineUs = 0.0001;           // For TMA to fetch 128 bytes.
+constexpr double kColdLineUs = 0.00308;      // On top, for a line that nobody else reads.
+constexpr double kWarming = 0.577;           // That falls with this power of its readers.
+constexpr double kOutsideLineUs = 0.000153;  // On top, for a line that lies outside the matrix.
+constexpr double kOutsideHiding = 0.736;     // That falls with this power of the tile's area.
+constexpr double kStraddleFactor = 1.08;     // For lines that straddle two of L2's.
+constexpr double kSplitSectorLoads = 1.46;   // On top, if they start inside a sector too.
+constexpr double kElementUs = 0.000301;      // For threads to fetch one.
+
+// What comes on top
+constexpr double kStartUs = 0.855;
+constexpr double kBusyStartUs = 0.832;  // With no idle SM for the next launch to start on.
+constexpr double kClusterStartUs = 0.202;
+constexpr double kClusterBlockUs = 0.0367;
+constexpr double kChunkWaitUs = 0.214;
+constexpr double kSplitSectorStores = 1.51;
+constexpr double kMeetingUs = 1.82;
+constexpr double kPartUs = 0.135;
+constexpr double kSecondKernelUs = 2.26;      // With no idle SM for it.
+constexpr double kLateSecondKernelUs = 1.22;  // On top, where no registers are left for it.
+constexpr double kPartialBytes = 4.46e6;      // So many take a microsecond,
+constexpr double kPartialGrowth = 1.62;       // and more by this power, as they leave L2.
 constexpr double kCopyUs = 3.18;
 constexpr double kCopyBytesPerUs = 1.6e6;
 
 // These are for a tile of 128 x 256, and scale with its area.
-constexpr double kStagedStoreUs = 1.02;
-constexpr double kDirectStoreUs = 4.23;
+constexpr double kStagedStoreUs = 1.79;
+constexpr double kDirectStoreUs = 3.12;
 constexpr double kSwappedStoreUs = 2.34;
-constexpr double kPartReadUs = 4.14;
-constexpr double kUnevenShareUs = 7.73;
-constexpr double kClusterPartUs = 2.98;
+constexpr double kNarrowSwappedStoreUs = 6.13;  // A warp's elements then fill no sector.
+constexpr double kPartReadUs = 3.11;
+constexpr double kUnevenShareUs = 11.3;
+constexpr double kClusterPartUs = 1.71;
 
+constexpr int kSectorBytes = 32;
 constexpr int kReferenceArea = 128 * 256;
 constexpr int kLongestLoop = 2048;
 constexpr int kLineBytes = tile::kWidestSwizzle;
@@ -81,6 +97,8 @@ double multiply_cycles(const GemmProblem& problem, const TileShape& tile, Core c
                                           : std::max(n / 2.0, (tile::kSlabRows + n) / 4.0));
 }
 
+bool splits_sectors(int width, DType dtype) { return width * size_of(dtype) % kSectorBytes != 0; }
+
 double overlapped(std::initializer_list<double> times) {
   double sum = 0;
   for (const double time : times) sum += std::pow(time, kSoftness);
@@ -90,17 +108,19 @@ double overlapped(std::initializer_list<double> times) {
 class Model {
  public:
   Model(const GemmProblem& problem, const GemmConfig& config, const GemmBlueprint& blueprint,
-        const tile::HostPartition& partition)
+        const tile::HostPartition& partition, int sm_count)
       : problem_{problem},
         config_{as_seen(config)},
         blueprint_{blueprint},
         partition_{partition},
         tiling_{problem, config},
-        element_bytes_{static_cast<double>(size_of(problem.dtype))} {}
+        reading_{tiling_, config, blueprint, partition},
+        element_bytes_{static_cast<double>(size_of(problem.dtype))},
+        sm_count_{sm_count} {}
 
   [[nodiscard]] double total_us() const {
-    return kStartUs + (blueprint_.team.blocks() > 1 ? kClusterStartUs : 0) +
-           overlapped({arithmetic_us(), dram_us(), l2_us(), feed_us()}) *
+    return start_us() +
+           overlapped({arithmetic_us(), power_us(), dram_us(), feed_us()}) *
                (config_.cluster.n == 2 ? kRowClusterFactor : 1) +
            epilogue_us() + reduction_us();
   }
@@ -132,6 +152,9 @@ class Model {
 
   // Sizes
 
+  [[nodiscard]] double busy_share() const {
+    return std::min(1.0 * partition_.workers * blueprint_.team.blocks() / sm_count_, 1.0);
+  }
   [[nodiscard]] double rows() const { return static_cast<double>(blueprint_.view.a.extent); }
   [[nodiscard]] double columns() const { return static_cast<double>(blueprint_.view.b.extent); }
   [[nodiscard]] double outputs() const {
@@ -144,7 +167,9 @@ class Model {
   /// What one block fetches of an operand in one step.
   [[nodiscard]] static double step_bytes(const tile::OperandTile& tile) {
     const bool straddles = tile.major == tile::Major::mn && tile.extent % tile.panel().columns != 0;
-    return (straddles ? kStraddleFactor : 1) * tile.bytes() / tile.sharers;
+    const double factor =
+        kStraddleFactor * (splits_sectors(tile.extent, tile.dtype) ? kSplitSectorLoads : 1);
+    return (straddles ? factor : 1) * tile.bytes() / tile.sharers;
   }
   [[nodiscard]] double step_bytes() const {
     return step_bytes(blueprint_.a.tile) + step_bytes(blueprint_.b.tile);
@@ -169,7 +194,6 @@ class Model {
     return static_cast<double>(tiling_.tiles()) * partition_.tile_steps.value *
            blueprint_.team.blocks();
   }
-  [[nodiscard]] double fetched_bytes() const { return step_bytes() * all_steps(); }
 
   // The limits
 
@@ -190,8 +214,15 @@ class Model {
     // These two read a stage and then multiply, so a consumer needs another to fill its gaps.
     if (blueprint_.core != Core::warpgroup || blueprint_.a_in_registers)
       cycles *= is_alone ? kLoneConsumer : 1;
-    return steps() * (cycles + (blueprint_.core == Core::warpgroup ? 0 : kThreadStepCycles)) /
-           kCyclesPerUs;
+    cycles += blueprint_.core == Core::warpgroup ? kWarpgroupStepCycles / config_.consumers
+                                                 : kThreadStepCycles;
+    return steps() * cycles / kCyclesPerUs;
+  }
+
+  [[nodiscard]] double power_us() const {
+    const double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core);
+    return all_steps() *
+           (cycles * kMultiplyPower / kCyclesPerUs / sm_count_ + step_bytes() / kL2BytesPerUs);
   }
 
   [[nodiscard]] double dram_us() const {
@@ -203,20 +234,16 @@ class Model {
     const double wave_bytes =
         read(rows() * down / static_cast<double>(tiling_.grid.rows), across) +
         read(columns() * across / static_cast<double>(tiling_.grid.columns), down);
-    double bytes = wave_bytes * static_cast<double>(tiling_.tiles()) / (down * across) +
-                   outputs() * size_of(dtype_of(problem_, GemmOperand::d));
+    const double bytes = wave_bytes * static_cast<double>(tiling_.tiles()) / (down * across) +
+                         outputs() * size_of(dtype_of(problem_, GemmOperand::d));
 
-    // A share that lies wholly inside a tile is out of step with the others.
-    if (shares_are_uneven() && tiles_per_share() < 1) {
-      bytes += kOutOfStepMissRate * (1 - tiles_per_share()) * fetched_bytes();
-    }
-    const bool has_short_runs = config_.tile.k * element_bytes_ <= kLineBytes;
-    return bytes * (has_short_runs ? kShortRunFactor : 1) / kDramBytesPerUs;
-  }
-
-  [[nodiscard]] double l2_us() const {
-    return fetched_bytes() /
-           (partition_.split_shares == partition_.shares ? kSplitL2BytesPerUs : kL2BytesPerUs);
+    const auto [a_in_pairs, b_in_pairs] = reading_.fetches_line_pairs;
+    const bool has_short_runs =
+        config_.tile.k * element_bytes_ <= kLineBytes && !a_in_pairs && !b_in_pairs;
+    const double rate = kDramBytesPerUs * std::pow(blueprint_.team.blocks(), kClusterGain) *
+                        std::pow(busy_share(), kBusyGain);
+    return bytes / rate * (has_short_runs ? kShortRunFactor : 1) *
+           (1 + kCoarseRing / config_.stages);
   }
 
   /// What the block at the grid's far corner must fill with zeros, once it has moved inwards.
@@ -242,39 +269,53 @@ class Model {
     const auto [down, across] = patch();
     const double cold = step_bytes(blueprint_.a.tile) / std::pow(across, kWarming) +
                         step_bytes(blueprint_.b.tile) / std::pow(down, kWarming);
-    const double lines_us = (step_bytes() * kLineUs + cold * kColdLineUs) / kLineBytes +
-                            (blueprint_.uses_tma() ? outside_lines() * kOutsideLineUs : 0);
-    return steps() * std::hypot(lines_us, kLoadLatencyUs / (config_.stages - 1));
+    const double outside =
+        blueprint_.uses_tma() ? outside_lines() / std::pow(area(), kOutsideHiding) : 0;
+    const double lines_us =
+        (step_bytes() * kLineUs + cold * kColdLineUs) / kLineBytes + outside * kOutsideLineUs;
+    const double latency_us = kLoadLatencyUs * busy_share() *
+                              (reading_.operands[0].lookahead != 0 ? kLookaheadFactor : 1);
+    return steps() * std::hypot(lines_us, latency_us / (config_.stages - 1));
   }
 
   // What comes on top
+
+  [[nodiscard]] double start_us() const {
+    const int blocks = blueprint_.team.blocks();
+    return kStartUs + kBusyStartUs * busy_share() + (blocks > 1 ? kClusterStartUs : 0) +
+           blocks * kClusterBlockUs;
+  }
 
   [[nodiscard]] double epilogue_us() const {
     const double tiles = whole_rounds() + split_rounds() * std::max(tiles_per_share(), 1.0);
     if (const auto& staging = blueprint_.staging) {
       const int waits = staging->chunks() - staging->buffers_per_warp();
-      return tiles * kStagedStoreUs * area() + (tiles - 1 + kLastTileWaits) * kChunkWaitUs * waits;
+      const double factor =
+          splits_sectors(config_.tile.n, staging->box().dtype) ? kSplitSectorStores : 1;
+      return tiles * (kStagedStoreUs * area() * factor + kChunkWaitUs * waits);
     }
-    const bool leaves_parts = config_.reduction == GemmReduction::kernel;
-    return tiles * area() * (config_.swapped && !leaves_parts ? kSwappedStoreUs : kDirectStoreUs);
+    if (!config_.swapped || config_.reduction == GemmReduction::kernel)
+      return tiles * area() * kDirectStoreUs;
+    const bool is_narrow = size_of(dtype_of(problem_, GemmOperand::d)) < 4;
+    return tiles * area() * (is_narrow ? kNarrowSwappedStoreUs : kSwappedStoreUs);
   }
 
   [[nodiscard]] double reduction_us() const {
     if (partition_.split_tiles == 0) return 0;
-    if (config_.reduction == GemmReduction::cluster)
-      return kClusterMeetingUs + kClusterPartUs * area();
+    if (config_.reduction == GemmReduction::cluster) return kClusterPartUs * area();
     if (config_.reduction == GemmReduction::kernel) {
-      return kSecondKernelUs + (blueprint_.team.blocks_per_sm == 1 ? kLateSecondKernelUs : 0) +
-             outputs() * sizeof(float) * partition_.group_shares.value / kPartialBytesPerUs;
+      const double bytes = outputs() * sizeof(float) * partition_.group_shares.value;
+      return kSecondKernelUs * busy_share() * busy_share() +
+             (blueprint_.team.blocks_per_sm == 1 ? kLateSecondKernelUs : 0) +
+             std::pow(bytes / kPartialBytes, kPartialGrowth);
     }
     const double others =
         shares_are_uneven()
             ? std::max(1 / tiles_per_share(), 1.0)
             : std::ceil(1.0 * partition_.tile_steps.value / partition_.short_length.value) - 1;
     const double size = area() * size_of(blueprint_.sum_type) / sizeof(float);
-    return split_rounds() *
-           (kMeetingUs + (shares_are_uneven() ? kUnevenMeetingUs + kUnevenShareUs * size : 0) +
-            others * (kPartUs + kPartReadUs * size));
+    return split_rounds() * (kMeetingUs + (shares_are_uneven() ? kUnevenShareUs * size : 0) +
+                             others * (kPartUs + kPartReadUs * size));
   }
 
   const GemmProblem& problem_;
@@ -282,7 +323,9 @@ class Model {
   const GemmBlueprint& blueprint_;
   const tile::HostPartition& partition_;
   Tiling tiling_;
+  Reading reading_;
   double element_bytes_;
+  int sm_count_;
 };
 
 }  // namespace
@@ -302,7 +345,7 @@ double estimate_us(const GemmProblem& problem, const GemmConfig& config,
       blueprint.cluster_sums
           ? std::ceil(1.0 * partition.workers / sms_in_clusters(sm_count, cluster_size))
           : 1;
-  return waves * Model{problem, config, blueprint, partition}.total_us() +
+  return waves * Model{problem, config, blueprint, partition, sm_count}.total_us() +
          (copy_bytes == 0 ? 0 : kCopyUs + static_cast<double>(copy_bytes) / kCopyBytesPerUs);
 }
 
@@ -317,12 +360,13 @@ double least_us(const GemmProblem& problem, const GemmConfig& config, Core core,
   const auto readers = static_cast<double>(
       std::clamp<std::int64_t>(std::max(tiling.grid.rows, tiling.grid.columns), 1, sm_count));
   const double line_us = kLineUs + kColdLineUs / std::pow(readers, kWarming);
-  return kStartUs +
-         overlapped(
-             {steps * multiply_cycles(problem, as_seen(config).tile, core) / kCyclesPerUs,
-
-              steps * sm_count * step_bytes / std::max(kL2BytesPerUs, kSplitL2BytesPerUs),
-              config.loads == GemmLoads::elements ? 0 : steps * step_bytes / kLineBytes * line_us});
+  const double arithmetic_us =
+      steps * multiply_cycles(problem, as_seen(config).tile, core) / kCyclesPerUs;
+  const double power_us =
+      arithmetic_us * kMultiplyPower + steps * sm_count * step_bytes / kL2BytesPerUs;
+  const double feed_us =
+      config.loads == GemmLoads::elements ? 0 : steps * step_bytes / kLineBytes * line_us;
+  return kStartUs + overlapped({arithmetic_us, power_us, feed_us});
 }
 
 }  // namespace ptxgen::gemm_detail

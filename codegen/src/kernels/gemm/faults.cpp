@@ -86,14 +86,7 @@ std::optional<Error> schedule_fault(const GemmConfig& config) {
                most == 1 ? "" : formatted(" to {}", most), schedule);
 }
 
-std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
-  if (auto error = core_fault(problem, config, arch)) return error;
-  if (auto error = range_fault(problem, config, core_of(problem, target_of(config.loads, arch))))
-    return error;
-  if (auto error = schedule_fault(config)) return error;
-  if (auto error = division_fault(problem, config)) return error;
-
-  const GemmBlueprint blueprint{problem, config, arch};
+std::optional<Error> register_fault(const GemmConfig& config, const GemmBlueprint& blueprint) {
   const auto& [m, n, k] = config.tile;
   const tile::TeamShape& team = blueprint.team;
   int spare = (blueprint.uses_tma() ? team.consumer_registers() : team.registers_at_entry()) -
@@ -108,6 +101,19 @@ std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& 
         "limit is {}",
         m, n, k, blueprint.sum_registers(), config.consumers, blueprint.sum_registers() + spare);
   }
+  return std::nullopt;
+}
+
+std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
+  if (auto error = core_fault(problem, config, arch)) return error;
+  if (auto error = range_fault(problem, config, core_of(problem, target_of(config.loads, arch))))
+    return error;
+  if (auto error = schedule_fault(config)) return error;
+  if (auto error = division_fault(problem, config)) return error;
+
+  const GemmBlueprint blueprint{problem, config, arch};
+  if (auto error = register_fault(config, blueprint)) return error;
+  const auto& [m, n, k] = config.tile;
   if (blueprint.memory.bytes() > max_shared_bytes(arch)) {
     return fault(
         "stages is {}, which takes {} bytes of shared memory with tile {}x{}x{}, but the "

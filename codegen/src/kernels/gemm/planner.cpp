@@ -204,7 +204,9 @@ class Search {
         // Only a cluster's memory depends on the splits.
         if (!blueprint || config.reduction == GemmReduction::cluster)
           blueprint.emplace(fit_ring(config));
-        if (fits_device(*blueprint, tiling)) try_config(config, *blueprint, tiling);
+        if (refusals_.passes(Check::config, register_fault(config, *blueprint)) &&
+            fits_device(*blueprint, tiling))
+          try_config(config, *blueprint, tiling);
       }
     }
   }

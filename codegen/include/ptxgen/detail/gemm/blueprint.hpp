@@ -110,6 +110,10 @@ struct GemmBlueprint {
   std::optional<tile::StagingPlan> staging{};  ///< Without it, threads store their own sums.
 };
 
+/// The part of config_fault() that concerns registers, which depend on the reduction too.
+[[nodiscard]] std::optional<Error> register_fault(const GemmConfig& config,
+                                                  const GemmBlueprint& blueprint);
+
 inline constexpr std::size_t kTensorMapBytes = 128;
 inline constexpr std::size_t kTensorMapAlignment = 64;
 
