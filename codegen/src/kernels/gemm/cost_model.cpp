@@ -1,6 +1,6 @@
-// The main loop has four limits: the busiest SM's arithmetic, the board's power, DRAM, and how fast
-// one SM can be fed. It takes a little longer than the largest of them. The costs of starting, of
-// epilogues and of the reduction come on top.
+// The main loop has five limits: the busiest SM's arithmetic, the board's power, DRAM, L2, and how
+// fast one SM can be fed. It takes a little longer than the largest of them. The costs of starting,
+// of epilogues and of the reduction come on top.
 //
 // The constants are a least-squares fit to timings on an H100 (docs/performance.md). They belong
 // together, and are not the hardware's own rates.
@@ -15,14 +15,14 @@
 namespace ptxgen::gemm_detail {
 namespace {
 
-constexpr double kSoftness = 6.68;          // The limits combine as a norm of this order.
-constexpr double kRowClusterFactor = 1.02;  // Sharing A measures a little worse than sharing B.
+constexpr double kSoftness = 6.56;          // The limits combine as a norm of this order.
+constexpr double kRowClusterFactor = 1.03;  // Sharing A measures a little worse than sharing B.
 
 // Arithmetic
-constexpr double kCyclesPerUs = 1.74e3;
-constexpr double kWarpgroupStepCycles = 42.6;  // On top, shared among the consumers.
+constexpr double kCyclesPerUs = 1.76e3;
+constexpr double kWarpgroupStepCycles = 54.9;  // On top, shared among the consumers.
 constexpr double kThreadStepCycles = 132;      // On top, where threads read the stages.
-constexpr double kLonePieceCycles = 101;       // For each piece of accurate FP8 that nothing hides.
+constexpr double kLonePieceCycles = 104;       // For each piece of accurate FP8 that nothing hides.
 constexpr double kWarpMultiplyCycles = 2.13;   // As a multiple of wgmma's.
 constexpr double kF64Cycles = 0.879;
 constexpr double kF32Cycles = 0.879;
@@ -31,53 +31,57 @@ constexpr double kLongLoop = 1.09;      // Where the fma of one step overflow th
 constexpr double kLoneConsumer = 1.22;  // How much slower mma.sync and fma are with one.
 
 // Power, as the time in which the board may use the energy
-constexpr double kMultiplyPower = 0.689;  // A share of the multiplies' own time.
-constexpr double kL2BytesPerUs = 3.82e7;
+constexpr double kMultiplyPower = 0.624;  // A share of the multiplies' own time.
+constexpr double kFetchPowerBytesPerUs = 3.38e7;
 
 // DRAM
-constexpr double kDramBytesPerUs = 3.22e6;
-constexpr double kSecondReader = 0.284;   // What it adds, by crossing to L2's other half.
-constexpr double kShortRunFactor = 1.05;  // Where a step reads one line of each row.
-constexpr double kCoarseRing = 0.144;    // Few stages ask in bursts. It is divided by their number.
-constexpr double kClusterGain = 0.0299;  // The rate grows with this power of a cluster's size,
-constexpr double kBusyGain = 0.144;      // and with this power of the SMs that read.
+constexpr double kDramBytesPerUs = 3.27e6;
+constexpr double kSecondReader = 0.346;   // What it adds, by crossing to L2's other half.
+constexpr double kShortRunFactor = 1.04;  // Where a step reads one line of each row.
+constexpr double kCoarseRing = 0.126;    // Few stages ask in bursts. It is divided by their number.
+constexpr double kClusterGain = 0.0316;  // The rate grows with this power of a cluster's size,
+constexpr double kBusyGain = 0.136;      // and with this power of the SMs that read.
+
+// L2
+constexpr double kL2BytesPerUs = 1.61e7;
+constexpr double kSplitL2BytesPerUs = 1.09e7;  // Neighbouring workers then share no operand.
 
 // Feeding an SM
-constexpr double kLoadLatencyUs = 1.06;  // With all SMs loading.
-constexpr double kLookaheadFactor = 0.836;
+constexpr double kLoadLatencyUs = 1.08;  // With all SMs loading.
+constexpr double kLookaheadFactor = 0.818;
 constexpr double kLineUs = 0.0001;           // For TMA to fetch 128 bytes.
-constexpr double kColdLineUs = 0.00308;      // On top, for a line that nobody else reads.
-constexpr double kWarming = 0.577;           // That falls with this power of its readers.
-constexpr double kOutsideLineUs = 0.000153;  // On top, for a line that lies outside the matrix.
-constexpr double kOutsideHiding = 0.736;     // That falls with this power of the tile's area.
-constexpr double kStraddleFactor = 1.08;     // For lines that straddle two of L2's.
-constexpr double kSplitSectorLoads = 1.46;   // On top, if they start inside a sector too.
+constexpr double kColdLineUs = 0.00313;      // On top, for a line that nobody else reads.
+constexpr double kWarming = 0.622;           // That falls with this power of its readers.
+constexpr double kOutsideLineUs = 0.000195;  // On top, for a line that lies outside the matrix.
+constexpr double kOutsideHiding = 0.66;      // That falls with this power of the tile's area.
+constexpr double kStraddleFactor = 1.03;     // For lines that straddle two of L2's.
+constexpr double kSplitSectorLoads = 1.5;    // On top, if they start inside a sector too.
 constexpr double kElementUs = 0.000301;      // For threads to fetch one.
 
 // What comes on top
-constexpr double kStartUs = 0.855;
-constexpr double kBusyStartUs = 0.832;  // With no idle SM for the next launch to start on.
-constexpr double kClusterStartUs = 0.202;
-constexpr double kClusterBlockUs = 0.0367;
-constexpr double kChunkWaitUs = 0.214;
-constexpr double kSplitSectorStores = 1.51;
-constexpr double kMeetingUs = 1.82;
-constexpr double kPartUs = 0.135;
-constexpr double kSecondKernelUs = 2.26;      // With no idle SM for it.
-constexpr double kLateSecondKernelUs = 1.22;  // On top, where no registers are left for it.
-constexpr double kPartialBytes = 4.46e6;      // So many take a microsecond,
-constexpr double kPartialGrowth = 1.62;       // and more by this power, as they leave L2.
+constexpr double kStartUs = 0.963;
+constexpr double kBusyStartUs = 0.679;  // With no idle SM for the next launch to start on.
+constexpr double kClusterStartUs = 0.275;
+constexpr double kClusterBlockUs = 0.0303;
+constexpr double kChunkWaitUs = 0.23;
+constexpr double kSplitSectorStores = 1.55;
+constexpr double kMeetingUs = 2.29;
+constexpr double kPartUs = 0.209;
+constexpr double kSecondKernelUs = 2.3;       // With no idle SM for it.
+constexpr double kLateSecondKernelUs = 1.16;  // On top, where no registers are left for it.
+constexpr double kPartialBytes = 4.38e6;      // So many take a microsecond,
+constexpr double kPartialGrowth = 1.71;       // and more by this power, as they leave L2.
 constexpr double kCopyUs = 3.18;
 constexpr double kCopyBytesPerUs = 1.6e6;
 
 // These are for a tile of 128 x 256, and scale with its area.
-constexpr double kStagedStoreUs = 1.79;
-constexpr double kDirectStoreUs = 3.12;
+constexpr double kStagedStoreUs = 1.6;
+constexpr double kDirectStoreUs = 3;
 constexpr double kSwappedStoreUs = 2.34;
-constexpr double kNarrowSwappedStoreUs = 6.13;  // A warp's elements then fill no sector.
-constexpr double kPartReadUs = 3.11;
-constexpr double kUnevenShareUs = 11.3;
-constexpr double kClusterPartUs = 1.71;
+constexpr double kNarrowSwappedStoreUs = 6.33;  // A warp's elements then fill no sector.
+constexpr double kPartReadUs = 2.51;
+constexpr double kUnevenShareUs = 11.4;
+constexpr double kClusterPartUs = 3.09;
 
 constexpr int kSectorBytes = 32;
 constexpr int kReferenceArea = 128 * 256;
@@ -120,7 +124,7 @@ class Model {
 
   [[nodiscard]] double total_us() const {
     return start_us() +
-           overlapped({arithmetic_us(), power_us(), dram_us(), feed_us()}) *
+           overlapped({arithmetic_us(), power_us(), dram_us(), l2_us(), feed_us()}) *
                (config_.cluster.n == 2 ? kRowClusterFactor : 1) +
            epilogue_us() + reduction_us();
   }
@@ -221,8 +225,8 @@ class Model {
 
   [[nodiscard]] double power_us() const {
     const double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core);
-    return all_steps() *
-           (cycles * kMultiplyPower / kCyclesPerUs / sm_count_ + step_bytes() / kL2BytesPerUs);
+    return all_steps() * (cycles * kMultiplyPower / kCyclesPerUs / sm_count_ +
+                          step_bytes() / kFetchPowerBytesPerUs);
   }
 
   [[nodiscard]] double dram_us() const {
@@ -244,6 +248,11 @@ class Model {
                         std::pow(busy_share(), kBusyGain);
     return bytes / rate * (has_short_runs ? kShortRunFactor : 1) *
            (1 + kCoarseRing / config_.stages);
+  }
+
+  [[nodiscard]] double l2_us() const {
+    return all_steps() * step_bytes() /
+           (partition_.split_shares == partition_.shares ? kSplitL2BytesPerUs : kL2BytesPerUs);
   }
 
   /// What the block at the grid's far corner must fill with zeros, once it has moved inwards.
@@ -363,7 +372,7 @@ double least_us(const GemmProblem& problem, const GemmConfig& config, Core core,
   const double arithmetic_us =
       steps * multiply_cycles(problem, as_seen(config).tile, core) / kCyclesPerUs;
   const double power_us =
-      arithmetic_us * kMultiplyPower + steps * sm_count * step_bytes / kL2BytesPerUs;
+      arithmetic_us * kMultiplyPower + steps * sm_count * step_bytes / kFetchPowerBytesPerUs;
   const double feed_us =
       config.loads == GemmLoads::elements ? 0 : steps * step_bytes / kLineBytes * line_us;
   return kStartUs + overlapped({arithmetic_us, power_us, feed_us});
