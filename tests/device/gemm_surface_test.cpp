@@ -130,6 +130,16 @@ TEST_CASE_FIXTURE(Rig, "tiles that overhang D move inwards, and write nothing tw
   }
 }
 
+TEST_CASE_FIXTURE(Rig, "skinny products that look ahead match, in clusters of up to eight") {
+  for (const char* config : {"tile=64x16x64,stages=2,cluster=1x8,schedule=data_parallel",
+                             "tile=32x64x32,stages=3,cluster=2x2,schedule=stream_k,swapped=yes"}) {
+    expect_match(Product{Gemm{device, {40, 300, 700}, with_config(config)}});
+  }
+  const GemmProblem batch{
+      .m = 200, .n = 40, .k = 600, .transa = Transpose::t, .transb = Transpose::n, .batch = 2};
+  expect_match(Product{Gemm{device, batch, with_config("tile=64x64x64,stages=2,cluster=2x1")}});
+}
+
 TEST_CASE_FIXTURE(Rig, "parts that are discarded from L2 have been read") {
   const Product product{
       Gemm{device, {512, 400, 128}, with_config("tile=128x200x32,splits=4,reduction=kernel")}};

@@ -62,6 +62,33 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK_FALSE(last().options.pdl);
 }
 
+TEST_CASE_FIXTURE(Fixture,
+                  "a streamed operand gets a lookahead or pairs of lines, but never both") {
+  const auto launch = [&](const GemmProblem& problem, std::string_view config) {
+    Gemm{device, problem, {.config = parse_gemm_choices(config), .max_workspace_bytes = 0}}.launch(
+        args);
+    return last_operands();
+  };
+  const auto has_pairs = [&](std::string_view map) {
+    return last().argument<RecordingBackend::Map>(map).fetches_line_pairs;
+  };
+
+  const auto mostly_a_in_ring = launch({192, 9216, 8192}, "tile=192x80x64,cluster=1x4");
+  CHECK(mostly_a_in_ring.b_reads.readers == 1);
+  CHECK(mostly_a_in_ring.a_reads.readers == 116);
+  CHECK(mostly_a_in_ring.b_reads.lookahead > 0);
+  CHECK_FALSE(has_pairs("b_map"));
+
+  CHECK(launch({16, 16384, 8192}, "tile=64x128x64,cluster=1x1").b_reads.lookahead == 0);
+  CHECK(has_pairs("b_map"));
+  CHECK_FALSE(has_pairs("a_map"));
+
+  const auto square = launch({1024, 1024, 8192}, "tile=128x64x64");
+  CHECK(square.early_steps > 1);
+  CHECK(square.b_reads.lookahead == 0);
+  CHECK_FALSE(has_pairs("b_map"));
+}
+
 TEST_CASE_FIXTURE(Fixture, "what BLAS would not touch gets no tensor map") {
   const Gemm gemm{device, kPlain};
   args.c = args.a;

@@ -36,17 +36,18 @@ GemmConfig Random::config_for(const GemmProblem& problem, Arch arch) {
                         GemmReduction::last_block, GemmReduction::cluster, GemmReduction::kernel})
                 : GemmReduction::last_block;
   while (true) {
-    GemmConfig config{.tile = {64 * between(1, 4), 8 * between(1, 48),
-                               pick({32, 64, 128, 128, 256}) / size_of(problem.dtype)},
-                      .stages = between(2, 6),
-                      .consumers = between(1, 3),
-                      .cluster = pick<ClusterShape>(
-                          {{1, 1}, {2, 1}, {1, 2}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {1, 4}, {4, 2}}),
-                      .schedule = pick({Schedule::data_parallel, Schedule::split_k,
-                                        Schedule::stream_k, Schedule::hybrid}),
-                      .swapped = between(0, 3) == 0,
-                      .reduction = reduction,
-                      .loads = loads};
+    GemmConfig config{
+        .tile = {64 * between(1, 4), 8 * between(1, 48),
+                 pick({32, 64, 128, 128, 256}) / size_of(problem.dtype)},
+        .stages = between(2, 6),
+        .consumers = between(1, 3),
+        .cluster = pick<ClusterShape>(
+            {{1, 1}, {2, 1}, {1, 2}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {1, 4}, {4, 2}, {1, 8}}),
+        .schedule = pick(
+            {Schedule::data_parallel, Schedule::split_k, Schedule::stream_k, Schedule::hybrid}),
+        .swapped = between(0, 3) == 0,
+        .reduction = reduction,
+        .loads = loads};
     if (config.swapped) std::swap(config.tile.m, config.tile.n);
     if (config.schedule == Schedule::split_k) config.splits = between(2, 7);
     if (!gemm_detail::config_fault(problem, config, arch)) return config;

@@ -60,7 +60,7 @@ std::uint64_t RecordingBackend::stream_id(Stream stream) {
 }
 
 TensorMap RecordingBackend::encode_tensor_map(const TensorMapSpec& spec) {
-  const Map content{DeviceSpan{spec.start}.address(), spec.axes[0].size};
+  const Map content{DeviceSpan{spec.start}.address(), spec.axes[0].size, spec.fetches_line_pairs};
   TensorMap map;
   std::memcpy(map.bytes.data(), &content, sizeof content);
   return map;

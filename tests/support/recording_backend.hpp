@@ -32,6 +32,7 @@ class RecordingBackend final : public detail::Backend {
   struct Map {
     std::uint64_t address = 0;
     std::int64_t columns = 0;
+    bool fetches_line_pairs = false;
   };
 
   ~RecordingBackend() override { drop_states(); }
