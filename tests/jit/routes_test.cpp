@@ -96,6 +96,16 @@ TEST_CASE("each compiler version has its own entries, and an older one yields to
   CHECK_CONTAINS(machine.load({kNoPtxas}), "compiled driver: PTXGEN_PTXAS is '/nowhere'");
 }
 
+TEST_CASE("ptxas gets huge pages, unless the user has tunables of their own") {
+  const Machine machine;
+  const std::string ptxas = machine.own_ptxas(
+      "13.0.1", formatted("echo \"$GLIBC_TUNABLES\" > {}; exit 1", machine.folder / "tunables"));
+  CHECK_CONTAINS(machine.load({ptxas, "GLIBC_TUNABLES="}), "ptxas failed");
+  CHECK_CONTAINS(machine.folder.read("tunables"), "hugetlb=1");
+  CHECK_CONTAINS(machine.load({ptxas, "GLIBC_TUNABLES=glibc.malloc.hugetlb=0"}), "ptxas failed");
+  CHECK(machine.folder.read("tunables") == "glibc.malloc.hugetlb=0\n");
+}
+
 TEST_CASE("it works with no home, and with a cache that cannot be written") {
   const Machine machine;
   for (const std::string& cache : {std::string{}, std::string{"off"}, machine.lcg + "/cache"}) {

@@ -7,8 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include <ptxgen/cubin.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
@@ -50,10 +48,11 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 /// Huge pages for its heap save a compiler 5% of its time. The user's own tunables stand.
 std::vector<std::string> child_environment() {
   std::vector<std::string> variables;
-  for (char** each = environ; each != nullptr && *each != nullptr; ++each)
-    variables.emplace_back(*each);
-  if (std::getenv("GLIBC_TUNABLES") == nullptr)
+  if (environment("GLIBC_TUNABLES").empty())
     variables.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864");
+  for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
+    if (std::string_view{*each} != "GLIBC_TUNABLES=") variables.emplace_back(*each);
+  }
   return variables;
 }
 
