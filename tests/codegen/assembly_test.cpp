@@ -55,6 +55,12 @@ TEST_CASE("GEMM assembles with the most sums that each number of consumers may h
   }
 }
 
+TEST_CASE("GEMM of f64 assembles where its producer has the most copies to make") {
+  const GemmProblem problem{1280, 1408, 2048, DType::f64, Transpose::t, Transpose::n};
+  for (const char* choices : {"tile=128x128x16,schedule=hybrid", "tile=128x160x16,splits=5"})
+    check_assembles(problem, complete(problem, choices));
+}
+
 TEST_CASE("GEMM assembles under random configs") {
   Random random{1};
   for (int i = 0; i < 40; ++i) {

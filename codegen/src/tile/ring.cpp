@@ -9,21 +9,29 @@ using namespace ptx;
 
 namespace {
 
+/// With more, ptxas keeps so many addresses at hand that the producer's registers spill.
+constexpr int kMostUnrolledPanels = 6;
+
 struct Slice {
   int offset;  ///< In the stage, from this block's first.
   TensorPlace place;
 };
 
-/// What this block loads of a tile.
-std::vector<Slice> slices_of(const TileSource& source, const Val<u32>& origin,
-                             const Val<u32>& step) {
+/// Where this block's first slice of a tile lies in the matrix.
+Coordinates corner_of(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) {
   const OperandTile& tile = source.staged.tile;
-  const Box slice = tile.slice();
   Coordinates from{origin, step * tile.depth};
   if (tile.major == Major::mn) std::swap(from.row, from.column);
-  if (tile.sharers > 1) from.row = mad(source.sharers.position, slice.rows, from.row);
+  if (tile.sharers > 1) from.row = mad(source.sharers.position, tile.slice().rows, from.row);
+  return from;
+}
+
+/// What this block loads of so many panels.
+std::vector<Slice> slices_of(const TileSource& source, const Coordinates& from, int panels) {
+  const OperandTile& tile = source.staged.tile;
+  const Box slice = tile.slice();
   std::vector<Slice> slices;
-  for (int panel = 0; panel < tile.panels(); ++panel) {
+  for (int panel = 0; panel < panels; ++panel) {
     for (int i = 0; i < tile.slices(); i += tile.sharers) {
       slices.push_back({panel * tile.panel().bytes() + i * slice.bytes(),
                         {source.map,
@@ -37,7 +45,9 @@ std::vector<Slice> slices_of(const TileSource& source, const Val<u32>& origin,
 }  // namespace
 
 void prefetch(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) {
-  for (const Slice& slice : slices_of(source, origin, step)) tensor_prefetch(slice.place);
+  const Coordinates corner = corner_of(source, origin, step);
+  for (const Slice& slice : slices_of(source, corner, source.staged.tile.panels()))
+    tensor_prefetch(slice.place);
 }
 
 void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier, In<u32> parity) {
@@ -77,13 +87,23 @@ void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32
   const OperandTile& tile = source.staged.tile;
   Shared<u8> to = buffer(source.staged.buffers);
   if (tile.sharers > 1) to = to[source.sharers.position * tile.slice().bytes()];
-  for (const auto& [offset, place] : slices_of(source, origin, step)) {
-    if (tile.sharers > 1) {
-      tensor_load_multicast(to[offset], place, full_, source.sharers.ranks);
-    } else {
-      tensor_load(to[offset], place, full_);
+  const auto load_panels = [&](const Shared<u8>& first, const Coordinates& from, int panels) {
+    for (const auto& [offset, place] : slices_of(source, from, panels)) {
+      if (tile.sharers > 1) {
+        tensor_load_multicast(first[offset], place, full_, source.sharers.ranks);
+      } else {
+        tensor_load(first[offset], place, full_);
+      }
     }
-  }
+  };
+  const Coordinates corner = corner_of(source, origin, step);
+  if (tile.panels() <= kMostUnrolledPanels) return load_panels(to, corner, tile.panels());
+  const Box panel = tile.panel();
+  const Val<u32> end = corner.column + tile.panels() * panel.columns;
+  team_.k.for_("panel_column", corner.column, end, panel.columns, [&](const Val<u32>& column) {
+    load_panels(to[(column - corner.column) * (panel.bytes() / panel.columns)],
+                {corner.row, column}, 1);
+  });
 }
 
 Ring::Ring(const Team& team, const RingPlan& plan)
