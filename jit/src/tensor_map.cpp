@@ -47,7 +47,8 @@ TensorMap Device::tensor_map(const TensorMapSpec& spec) const {
           "swizzle_bytes is {}, but must be 0, 32, 64 or 128", spec.swizzle_bytes);
   require(!spec.rounds_to_tf32 || spec.element_bytes == 4,
           "element_bytes is {}, but rounds_to_tf32 needs 4", spec.element_bytes);
-  for (int i = 0; i < std::max(spec.rank(), 1); ++i) check_axis(i, spec.axes[i]);
+  const int rank = std::max(spec.rank(), 1);
+  for (int i = 0; i < rank; ++i) check_axis(i, spec.axes[i]);
   const int row_bytes = spec.axes[0].box * spec.element_bytes;
   require(row_bytes % kAlignment == 0,
           "a row of the box has {} bytes, but must have a multiple of {}", row_bytes, kAlignment);

@@ -43,6 +43,8 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
     plan_.sm_count = resident;
     plan_ = plan_for(plan.problem.m);
   }
+  if (has_output(plan_.problem))
+    planned_.emplace(plan_.problem, plan_.config, blueprint_, plan_.sm_count);
 }
 
 GemmPlan GemmKernel::plan_for(std::int64_t m) const {
@@ -95,19 +97,20 @@ void GemmKernel::check_prepared_for(const GemmOperands& operands) const {
   }
 }
 
-GemmKernel::Division GemmKernel::divide(const GemmOperands& operands, const WorkspaceRef& workspace,
-                                        std::size_t copy_bytes) const {
+GemmDivision GemmKernel::divide(const GemmOperands& operands, const WorkspaceRef& workspace,
+                                std::size_t copy_bytes) const {
+  const GemmProblem& problem = operands.problem;
   GemmConfig config = plan_.config;
   if (operands.alpha != 0 || blueprint_.cluster_sums) {
-    const tile::WorkParameter work = divide_work(operands.problem, config, plan_.sm_count);
-    const tile::ReductionNeeds needs =
-        reduction_needs(operands.problem, config, blueprint_, work.partition);
-    const std::size_t needed = workspace_bytes(needs, copy_bytes);
-    if (needed <= checked_workspace_size(workspace.memory())) return {work, needs};
+    const GemmDivision division = planned_ && problem.m == plan_.problem.m
+                                      ? *planned_
+                                      : GemmDivision{problem, config, blueprint_, plan_.sm_count};
+    const std::size_t needed = workspace_bytes(division.needs, copy_bytes);
+    if (needed <= checked_workspace_size(workspace.memory())) return division;
     check_may_fall_back(workspace, needed);
   }
   config.schedule = Schedule::data_parallel;
-  return {divide_work(operands.problem, config, plan_.sm_count), {}};
+  return {problem, config, blueprint_, plan_.sm_count};
 }
 
 void GemmKernel::enqueue_product(const GemmMaps& maps, const OperandCopies& copies,
@@ -134,22 +137,22 @@ bool GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& worksp
       return false;
     }
   }
-  const auto [work, needs] = divide(operands, workspace, copies.bytes());
+  const GemmDivision division = divide(operands, workspace, copies.bytes());
+  const tile::ReductionNeeds& needs = division.needs;
   if (const std::size_t used = workspace_bytes(needs, copies.bytes()); used != 0)
     check_apart("workspace", {counters, 1, used, used}, operands);
   if (workspace.kind() == WorkspaceRef::Kind::bare && needs.counter_bytes != 0)
     device_.fill(workspace.memory(), 0, needs.counter_bytes, stream);
 
-  const Reading reading{{operands.problem, plan_.config}, plan_.config, blueprint_, work.partition};
-  Operands parameter = parameter_of(operands, copies, plan_.config, blueprint_, reading);
+  Operands parameter = parameter_of(operands, copies, blueprint_, division);
   parameter.counters = counters;
   parameter.partials.address = counters + kWorkspaceCounterBytes + copies.bytes();
   const std::int64_t reducing_blocks =
       reduction_ && needs.partial_bytes != 0
-          ? plan_reduction(parameter, work.partition, needs, plan_.sm_count)
+          ? plan_reduction(parameter, division.work.partition, needs, plan_.sm_count)
           : 0;
-  enqueue_product({device_, operands, copies, blueprint_, reading}, copies, parameter, work,
-                  stream);
+  enqueue_product({device_, operands, copies, blueprint_, division}, copies, parameter,
+                  division.work, stream);
   if (reduction_ && reducing_blocks != 0)
     (*reduction_)({reducing_blocks, kReductionThreads, stream, pdl_}, parameter);
   return true;

@@ -26,13 +26,8 @@ class GemmKernel {
                             Stream stream) const;
 
  private:
-  struct Division {
-    tile::WorkParameter work;
-    tile::ReductionNeeds needs;
-  };
-
-  [[nodiscard]] Division divide(const GemmOperands& operands, const WorkspaceRef& workspace,
-                                std::size_t copy_bytes) const;
+  [[nodiscard]] GemmDivision divide(const GemmOperands& operands, const WorkspaceRef& workspace,
+                                    std::size_t copy_bytes) const;
   void check_may_fall_back(const WorkspaceRef& workspace, std::size_t needed) const;
   void check_prepared_for(const GemmOperands& operands) const;
   void enqueue_product(const GemmMaps& maps, const OperandCopies& copies,
@@ -49,6 +44,7 @@ class GemmKernel {
   std::optional<Function> copy_;
   std::array<bool, 2> may_be_unaligned_;  ///< A and B.
   bool pdl_;
+  std::optional<GemmDivision> planned_;  ///< For the plan's own M, if that has output.
 };
 
 }  // namespace ptxgen::detail

@@ -52,13 +52,20 @@ MatrixOperand mapped_part(MatrixOperand d) {
 
 }  // namespace
 
+GemmDivision::GemmDivision(const GemmProblem& problem, const GemmConfig& config,
+                           const GemmBlueprint& blueprint, int sm_count)
+    : tiling{problem, config},
+      work{divide_work(problem, config, sm_count)},
+      needs{reduction_needs(problem, config, blueprint, work.partition)},
+      reading{tiling, config, blueprint, work.partition},
+      matrix_tiles{tile::make_divisor(tiling.grid.rows * tiling.grid.columns)},
+      boxes{blueprint.a.tile.slice(), blueprint.b.tile.slice()} {}
+
 Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
-                      const GemmConfig& config, const GemmBlueprint& blueprint,
-                      const Reading& reading) {
+                      const GemmBlueprint& blueprint, const GemmDivision& division) {
   const GemmProblem& problem = operands.problem;
-  const View view{problem, config.swapped};
-  const bool a_is_first = view.a.operand == GemmOperand::a;
-  const tile::TileGrid grid = Tiling{problem, config}.grid;
+  const bool a_is_first = blueprint.view.a.operand == GemmOperand::a;
+  const Reading& reading = division.reading;
   const auto bits = [&](double number) -> std::uint64_t {
     if (blueprint.sum_type == DType::f64) return std::bit_cast<std::uint64_t>(number);
     return std::bit_cast<std::uint32_t>(static_cast<float>(number));
@@ -73,10 +80,10 @@ Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
                      .alpha = bits(operands.alpha),
                      .beta = bits(operands.beta),
                      .d_factor = static_cast<float>(operands.d_factor),
-                     .rows = word(view.a.extent),
-                     .columns = word(view.b.extent),
+                     .rows = word(a_is_first ? problem.m : problem.n),
+                     .columns = word(a_is_first ? problem.n : problem.m),
                      .k = word(problem.k),
-                     .matrix_tiles = tile::make_divisor(grid.rows * grid.columns),
+                     .matrix_tiles = division.matrix_tiles,
                      .c_has_maps = has_maps(operands.c) ? 1U : 0U,
                      .d_has_maps = has_maps(operands.d) ? 1U : 0U,
                      .early_steps = reading.early_steps,
@@ -111,18 +118,19 @@ std::int64_t plan_reduction(Operands& parameter, const tile::HostPartition& part
 }
 
 GemmMaps::GemmMaps(const Device& device, const GemmOperands& operands, const OperandCopies& copies,
-                   const GemmBlueprint& blueprint, const Reading& reading) {
+                   const GemmBlueprint& blueprint, const GemmDivision& division) {
   const bool is_batch = operands.problem.batch != 1;
   if (!blueprint.uses_tma()) return;
   for (const std::size_t i : {0, 1}) {
-    const tile::Box box = (i == 0 ? blueprint.a : blueprint.b).tile.slice();
-    maps[count++] = map_of(device, copies.loaded[i], box, is_batch, reading.fetches_line_pairs[i]);
+    maps[count++] = map_of(device, copies.loaded[i], division.boxes[i], is_batch,
+                           division.reading.fetches_line_pairs[i]);
   }
   if (!blueprint.staging || !operands.d) return;
   const tile::StagingPlan& staging = *blueprint.staging;
-  for (const auto& matrix : {operands.c, std::optional{mapped_part(*operands.d)}}) {
-    maps[count++] = map_of(device, matrix, staging.box(), is_batch);
-    if (staging.has_edge()) maps[count++] = map_of(device, matrix, staging.edge_box(), is_batch);
+  const std::optional d{mapped_part(*operands.d)};
+  for (const auto* matrix : {&operands.c, &d}) {
+    maps[count++] = map_of(device, *matrix, staging.box(), is_batch);
+    if (staging.has_edge()) maps[count++] = map_of(device, *matrix, staging.edge_box(), is_batch);
   }
 }
 

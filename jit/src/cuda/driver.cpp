@@ -37,7 +37,8 @@ class EntryPoints {
   PFN_cuGetProcAddress_v12000 find_ = nullptr;
 };
 
-Driver open_driver() {
+/// Inlined, its frame would cost every call of the driver.
+[[gnu::noinline]] Driver open_driver() {
   const EntryPoints entry_points;
   Driver driver;
 #define PTXGEN_BIND(name, version) entry_points.bind(driver.name, "cu" #name, version);
