@@ -6,6 +6,7 @@
 
 #include "kernels/gemm/arguments.hpp"
 #include "kernels/gemm/sums.hpp"
+#include "tile/thread_loads.hpp"
 
 namespace ptxgen::gemm_detail {
 
@@ -31,6 +32,8 @@ struct Block {
     return operands.field<ptx::u32>(offset);
   }
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
+  /// A and B, of the tile's member of the batch.
+  [[nodiscard]] std::array<tile::GlobalMatrix, 2> matrices_at(const TilePlace& place) const;
 };
 
 inline ptx::Val<ptx::u64> map_parameter(ptx::Kernel& k, std::string_view name) {

@@ -2,7 +2,6 @@
 
 #include "kernels/gemm/block.hpp"
 #include "kernels/gemm/prefetch.hpp"
-#include "tile/thread_loads.hpp"
 
 namespace ptxgen::gemm_detail {
 namespace {
@@ -58,19 +57,11 @@ void load_with_threads(const Block& block) {
   const auto copy = has_vectors ? copy_vectors : copy_elements;
   block.work.for_each_segment([&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
-    const auto matrix = [&](std::size_t offset, std::size_t extent, Major major) {
-      const TensorArgument tensor{block.operands, offset};
-      return GlobalMatrix{tensor.start(place.member), tensor.pitch(), block.word(extent),
-                          block.word(offsetof(Operands, k)), major};
-    };
-    const GlobalMatrix a =
-        matrix(offsetof(Operands, a), offsetof(Operands, rows), plan.view.a.major);
-    const GlobalMatrix b =
-        matrix(offsetof(Operands, b), offsetof(Operands, columns), plan.view.b.major);
+    const std::array matrices = block.matrices_at(place);
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.ring.acquire();
-      copy(block.team, stage, plan.a, a, place.origin.row, step);
-      copy(block.team, stage, plan.b, b, place.origin.column, step);
+      copy(block.team, stage, plan.a, matrices[0], place.origin.row, step);
+      copy(block.team, stage, plan.b, matrices[1], place.origin.column, step);
       has_vectors ? stage.commit() : stage.commit_stores();
     });
   });
@@ -100,6 +91,16 @@ TilePlace Block::place_of(Segment segment) const {
                                 plan.staging->box().columns);
   }
   return place;
+}
+
+std::array<GlobalMatrix, 2> Block::matrices_at(const TilePlace& place) const {
+  const auto matrix = [&](std::size_t offset, std::size_t extent, Major major) {
+    const TensorArgument tensor{operands, offset};
+    return GlobalMatrix{tensor.start(place.member), tensor.pitch(), word(extent),
+                        word(offsetof(Operands, k)), major};
+  };
+  return {matrix(offsetof(Operands, a), offsetof(Operands, rows), plan.view.a.major),
+          matrix(offsetof(Operands, b), offsetof(Operands, columns), plan.view.b.major)};
 }
 
 void load_tiles(const Block& block, const std::optional<OperandMaps>& maps) {

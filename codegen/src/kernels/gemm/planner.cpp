@@ -202,11 +202,11 @@ class Search {
         config.splits = splits;
         if (!refusals_.passes(Check::schedule, schedule_fault(config))) continue;
         // Only a cluster's memory depends on the splits.
-        if (!blueprint || config.reduction == GemmReduction::cluster)
+        if (!blueprint || config.reduction == GemmReduction::cluster) {
           blueprint.emplace(fit_ring(config));
-        if (refusals_.passes(Check::config, register_fault(config, *blueprint)) &&
-            fits_device(*blueprint, tiling))
-          try_config(config, *blueprint, tiling);
+          if (!refusals_.passes(Check::config, register_fault(config, *blueprint))) return;
+        }
+        if (fits_device(*blueprint, tiling)) try_config(config, *blueprint, tiling);
       }
     }
   }

@@ -13,10 +13,8 @@ constexpr int kIdleThreads = kWarpgroupSize - kWarpSize;
 /// The part of A or B that a block reads first.
 struct Strip {
   OperandTile tile;
-  Global<u8> start;
-  Val<u64> pitch;
-  Val<u32> origin;  ///< Along M or N, as is `extent`.
-  Val<u32> extent;
+  GlobalMatrix matrix;
+  Val<u32> origin;  ///< Along M or N.
   Readers readers;
 };
 
@@ -29,19 +27,19 @@ void prefetch_strip(const Team& team, const Strip& strip, const Val<u32>& k_begi
   const int rows = is_along_k ? tile.extent : tile.depth;
   const int row_lines = ceil_div((is_along_k ? tile.depth : tile.extent) * bytes, kL2LineBytes);
   const Val<u32> first = mad(team.thread - kWarpSize, strip.readers.count, strip.readers.own);
-  team.k.for_("line", first, rows * row_lines, strip.readers.count * kIdleThreads,
-              [&](const auto& line) {
-                const Val<u32> row = line / row_lines;
-                const Val<u32> column = line % row_lines * (kL2LineBytes / bytes);
-                const Val<u32> across = strip.origin + (is_along_k ? row : column);
-                const Val<u32> begin = k_begin + (is_along_k ? column : row);
-                const Val<u32> end = select(across < strip.extent, k_end, 0);
-                team.k.for_("early", begin, end, tile.depth, [&](const Val<u32>& along) {
-                  const Global<u8> stored =
-                      strip.start[convert<u64>(is_along_k ? across : along) * strip.pitch];
-                  prefetch_line(stored[convert<u64>(is_along_k ? along : across) * bytes]);
-                });
-              });
+  team.k.for_(
+      "line", first, rows * row_lines, strip.readers.count * kIdleThreads, [&](const auto& line) {
+        const Val<u32> row = line / row_lines;
+        const Val<u32> column = line % row_lines * (kL2LineBytes / bytes);
+        const Val<u32> across = strip.origin + (is_along_k ? row : column);
+        const Val<u32> begin = k_begin + (is_along_k ? column : row);
+        const Val<u32> end = select(across < strip.matrix.extent, k_end, 0);
+        team.k.for_("early", begin, end, tile.depth, [&](const Val<u32>& along) {
+          const Global<u8> stored =
+              strip.matrix.start[convert<u64>(is_along_k ? across : along) * strip.matrix.pitch];
+          prefetch_line(stored[convert<u64>(is_along_k ? along : across) * bytes]);
+        });
+      });
 }
 
 }  // namespace
@@ -62,23 +60,17 @@ void prefetch_first_steps(const Block& block) {
   block.team.k.comment("Keep memory busy while the kernel before this one ends");
   const Segment segment = block.work.first_segment();
   const TilePlace place = block.place_of(segment);
-  const OperandTile& a = block.plan.a.tile;
-  const OperandTile& b = block.plan.b.tile;
+  const auto [a, b] = block.matrices_at(place);
+  const int depth = block.plan.a.tile.depth;
   const Val<u32> last_step =
       min(segment.k_begin + block.word(offsetof(Operands, early_steps)), segment.k_end);
-  const Val<u32> k_begin = segment.k_begin * a.depth;
-  const Val<u32> k_end = min(last_step * a.depth, block.word(offsetof(Operands, k)));
-
-  const TensorArgument of_a{block.operands, offsetof(Operands, a)};
-  prefetch_strip(block.team,
-                 {a, of_a.start(place.member), of_a.pitch(), place.origin.row,
-                  block.word(offsetof(Operands, rows)), readers_of_a(block, place)},
+  const Val<u32> k_begin = segment.k_begin * depth;
+  const Val<u32> k_end = min(last_step * depth, a.depth);
+  prefetch_strip(block.team, {block.plan.a.tile, a, place.origin.row, readers_of_a(block, place)},
                  k_begin, k_end);
-  const TensorArgument of_b{block.operands, offsetof(Operands, b)};
   prefetch_strip(block.team,
-                 {b, of_b.start(place.member), of_b.pitch(), place.origin.column,
-                  block.word(offsetof(Operands, columns)), readers_of_b(block, place)},
-                 k_begin, k_end);
+                 {block.plan.b.tile, b, place.origin.column, readers_of_b(block, place)}, k_begin,
+                 k_end);
 }
 
 Lookahead::Lookahead(const Block& block, const Readers& readers, const Segment& segment)

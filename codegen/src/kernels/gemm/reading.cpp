@@ -6,7 +6,7 @@
 namespace ptxgen::gemm_detail {
 namespace {
 
-// These are the best on an H100. A prefetch that runs twice as far ahead is slower than none.
+// Chosen by timings on an H100. A prefetch that runs much further ahead can be slower than none.
 constexpr double kEarlyBytes = 6e6;
 constexpr double kMostEarlySteps = 16;
 constexpr double kEnoughInFlight = 9e6;  // Bytes, to keep DRAM busy.
