@@ -171,6 +171,44 @@ void Epilogue::add_scaled(const Accumulator& sums, const Val<f32>& factor, const
   add_in_rounds(sums, factor, [&](int first, int last) { fetch(first, last, matrix, own); });
 }
 
+/// One element of a chunk, as a plain access moves it.
+struct Epilogue::Element {
+  Shared<Dynamic> staged;
+  Global<Dynamic> in_matrix;
+  Val<u32> column;
+  Val<pred> is_inside;
+};
+
+/// Visits this lane's elements of the chunks from `first` up to `last`. They share one loop, since
+/// each loop costs ptxas time.
+void Epilogue::for_each_element(int first, int last, const OutputMatrix& matrix,
+                                const Coordinates& origin,
+                                const std::function<void(const Element&)>& visit) const {
+  Kernel& k = team_.k;
+  const Type type = register_type(plan_.box().dtype);
+  const Val<u32> own_column = origin.column + team_.lane;
+  k.for_("line", 0, kRowsPerWarp, 1, [&](const Val<u32>& line) {
+    for (int i = first; i < last; ++i) {
+      const Chunk& chunk = plan_.chunks_[i];
+      const Box& box = chunk.box;
+      const Val<u32> row = origin.row + line + chunk.slab * kSlabRows;
+      const Global<Dynamic> own =
+          matrix.start[convert<u64>(row) * matrix.pitch].as(type)[own_column];
+      const Val<u32> offset = mad(line, box.columns, team_.lane) * size_of(box.dtype);
+      for (int step = 0; step < box.columns; step += kWarpSize) {
+        const auto visit_one = [&] {
+          const Val<u32> column = own_column + (chunk.column + step);
+          visit({buffer(i)[box.swizzle(offset + step * size_of(box.dtype))].as(type),
+                 own[chunk.column + step], column,
+                 (row < matrix.rows) & (column < matrix.columns)});
+        };
+        const int lanes = box.columns - step;
+        lanes >= kWarpSize ? visit_one() : k.if_(team_.lane < lanes, visit_one);
+      }
+    }
+  });
+}
+
 void Epilogue::add_matrix(const Accumulator& sums, const Val<f32>& factor,
                           const OutputMatrix& matrix, const Coordinates& origin) const {
   if (!matrix.has_maps) return add_scaled(sums, factor, matrix.maps, origin);
@@ -180,8 +218,9 @@ void Epilogue::add_matrix(const Accumulator& sums, const Val<f32>& factor,
         has_maps, [&] { fetch(first, last, matrix.maps, own); },
         [&] {
           wait_for_buffers(0);
-          for (int i = first; i < last; ++i)
-            copy_plainly(i, matrix, chunk_origin(own, plan_.chunks_[i]), std::nullopt);
+          for_each_element(first, last, matrix, own, [](const Element& element) {
+            ptx::store(element.staged, load_if(element.is_inside, element.in_matrix));
+          });
           sync_warp(team_.k);
         });
   });
@@ -199,33 +238,6 @@ void Epilogue::stage_chunk(int index, const LaneRows& rows, const Accumulator& s
   }
 }
 
-/// Fills a chunk's buffer from the matrix, or stores its columns from the given one on.
-void Epilogue::copy_plainly(int index, const OutputMatrix& matrix, const Coordinates& origin,
-                            const std::optional<Val<u32>>& first_stored_column) const {
-  Kernel& k = team_.k;
-  const Box& box = plan_.chunks_[index].box;
-  const Type element = register_type(box.dtype);
-  const Val<u32> own_column = origin.column + team_.lane;
-  k.for_("line", 0, box.rows, 1, [&](const Val<u32>& line) {
-    const Val<u32> row = origin.row + line;
-    const Global<Dynamic> own =
-        matrix.start[convert<u64>(row) * matrix.pitch].as(element)[own_column];
-    const Val<u32> offset = mad(line, box.columns, team_.lane) * size_of(box.dtype);
-    for (int column = 0; column < box.columns; column += kWarpSize) {
-      const auto copy = [&] {
-        const Shared<Dynamic> staged =
-            buffer(index)[box.swizzle(offset + column * size_of(box.dtype))].as(element);
-        const Val<pred> is_inside = (row < matrix.rows) & (own_column + column < matrix.columns);
-        if (!first_stored_column) return ptx::store(staged, load_if(is_inside, own[column]));
-        const Value value = load(staged);
-        k.if_(is_inside & (own_column + column >= *first_stored_column),
-              [&] { ptx::store(own[column], value); });
-      };
-      column + kWarpSize <= box.columns ? copy() : k.if_(team_.lane < box.columns - column, copy);
-    }
-  });
-}
-
 void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix, const Coordinates& origin,
                      const std::optional<Coordinates>& first) const {
   Kernel& k = team_.k;
@@ -235,6 +247,11 @@ void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix, const 
   const Val<u32> mapped =
       (matrix.has_maps ? select(*matrix.has_maps, whole, 0) : whole).named("mapped_columns");
   const Val<pred> is_ragged = (mapped != matrix.columns).named("is_ragged");
+  const auto store_if_unmapped = [&](const Element& element) {
+    const Value value = load(element.staged);
+    k.if_(element.is_inside & (element.column >= mapped),
+          [&] { ptx::store(element.in_matrix, value); });
+  };
   wait_for_buffers(0);
   for (int i = 0; i < plan_.chunks(); ++i) {
     const Chunk& chunk = plan_.chunks_[i];
@@ -253,7 +270,7 @@ void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix, const 
       bulk_commit_group(k);
     });
     if_wanted(is_ragged & (mapped < at.column + chunk.box.columns),
-              [&] { copy_plainly(i, matrix, at, mapped); });
+              [&] { for_each_element(i, i + 1, matrix, own, store_if_unmapped); });
   }
 }
 

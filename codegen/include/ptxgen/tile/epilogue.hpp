@@ -90,6 +90,7 @@ class Epilogue {
  private:
   using Chunk = StagingPlan::Chunk;
   class LaneRows;
+  struct Element;
 
   [[nodiscard]] ptx::Shared<ptx::u8> buffer(int chunk) const;
   [[nodiscard]] ptx::TensorPlace place_of(const Chunk& chunk, const ChunkMaps& maps,
@@ -103,8 +104,9 @@ class Epilogue {
   void stage_chunk(int index, const LaneRows& rows, const Accumulator& sums) const;
   void add_in_rounds(const Accumulator& sums, const ptx::Val<ptx::f32>& factor,
                      const std::function<void(int, int)>& fetch_chunks) const;
-  void copy_plainly(int index, const OutputMatrix& matrix, const ptx::Coordinates& origin,
-                    const std::optional<ptx::Val<ptx::u32>>& first_stored_column) const;
+  void for_each_element(int first, int last, const OutputMatrix& matrix,
+                        const ptx::Coordinates& origin,
+                        const std::function<void(const Element&)>& visit) const;
 
   const Team& team_;
   const StagingPlan& plan_;

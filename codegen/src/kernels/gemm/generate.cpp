@@ -52,7 +52,9 @@ class TileWriter {
     k.comment("Write D");
     const OutputMatrix d =
         matrix(staged.maps.d, offsetof(Operands, d), offsetof(Operands, d_has_maps), place);
-    staged.epilogue.store(accumulator, d, place.origin, place.first);
+    const bool may_have_moved = block_.plan.waits_for_tma();
+    staged.epilogue.store(accumulator, d, place.origin,
+                          may_have_moved ? std::optional{place.first} : std::nullopt);
   }
 
   void finish() const {
