@@ -52,30 +52,55 @@ Words int4_to_halves(DType dtype, const Word& codes, const Word& zero) {
   return pairs;
 }
 
-/// A code's three bits, put at the edge of exponent and fraction, are its value times a tiny power
-/// of two, subnormal 0.5 included. One multiplication undoes that and applies the fold. The code's
-/// fourth bit gets to the sign as the carry of an addition.
-Words mxfp4_to_halves(DType dtype, const Word& codes, const Word& fold) {
-  const int fraction_bits = dtype == DType::f16 ? 10 : 7;
-  const int bias = dtype == DType::f16 ? 15 : 127;
-  const int edge = fraction_bits - 1;
-  const Word factor =
-      mad(fold, -(kEachHalf << fraction_bits), (2 * bias - 1) * (kEachHalf << fraction_bits));
-  const std::uint32_t carrier = (0x8000 - (8 << edge)) * kEachHalf;
-  const std::uint32_t kept = (0x8000 | 7 << edge) * kEachHalf;
-  const auto place = [&](int i) {
-    const int at = 4 * (i % 2);
-    if (dtype == DType::bf16)
-      return mad(codes >> 8 * (i / 2) & (0xf << at) * kEachHalf, 1 << (edge - at), carrier);
-    // In f16 all this happens within a byte, so one mask serves two pairs.
-    const Word alternate = codes & (0xfU << at) * kEachByte;
-    const int shift = edge - 4 * i;
-    return shift >= 0 ? mad(alternate, 1 << shift, carrier) : (alternate >> -shift) + carrier;
-  };
-  Words pairs;
+/// Where a code's three bits lie at the edge of a half's exponent and fraction, and its fourth bit
+/// at the sign, they are its value times a tiny power of two, subnormal 0.5 included.
+constexpr int kBf16Edge = 6;
+constexpr int kF16Edge = 9;
+
+Word shifted(const Word& word, int left) { return left >= 0 ? word << left : word >> -left; }
+
+/// The four pairs of codes at the edge of bf16, among bits to be masked off. A sign moves six bits
+/// further than its magnitude, which leaves room between them for a second code.
+Words at_bf16_edge(Kernel& k, const Word& codes) {
+  constexpr std::uint32_t kSigns = 0x8800 * kEachHalf;
+  constexpr int kFirstWhereSet = (0xf0 & 0xaa) | (0xcc & 0x55);
+  Words placed;
+  for (const int at : {4, 12}) {
+    const Word signs = shifted(codes, 12 - at);
+    const Word magnitudes = shifted(codes, kBf16Edge - at);
+    const Word both =
+        k.instruction("lop3.b32", {signs, magnitudes, kSigns, kFirstWhereSet}).front().as<u32>();
+    placed.insert(placed.end(), {both << 4, both});
+  }
+  return placed;
+}
+
+/// The same for f16, where a code gets its fourth bit to the sign as the carry of an addition. That
+/// happens within a byte, so one mask serves two pairs.
+Words at_f16_edge(const Word& codes) {
+  constexpr std::uint32_t kCarrier = (0x8000 - (8 << kF16Edge)) * kEachHalf;
+  Words placed;
   for (int i = 0; i < 4; ++i) {
-    pairs.push_back(mad_halves(tile::register_type(dtype), place(i) & kept, factor,
-                               in_both_halves(dtype, -0.0)));
+    const Word alternate = codes & (0xfU << 4 * (i % 2)) * kEachByte;
+    const int shift = kF16Edge - 4 * i;
+    placed.push_back(shift >= 0 ? mad(alternate, 1 << shift, kCarrier)
+                                : (alternate >> -shift) + kCarrier);
+  }
+  return placed;
+}
+
+/// One multiplication undoes the tiny power of two and applies the fold.
+Words mxfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& fold) {
+  const bool is_f16 = dtype == DType::f16;
+  const int edge = is_f16 ? kF16Edge : kBf16Edge;
+  const int bias = is_f16 ? 15 : 127;
+  const std::uint32_t exponents = kEachHalf << (edge + 1);
+  const Word factor = mad(fold, -exponents, (2 * bias - 1) * exponents);
+  const std::uint32_t kept = (0x8000 | 7 << edge) * kEachHalf;
+  Words pairs;
+  for (const Word& placed : is_f16 ? at_f16_edge(codes) : at_bf16_edge(k, codes)) {
+    pairs.push_back(
+        mad_halves(tile::register_type(dtype), placed & kept, factor, in_both_halves(dtype, -0.0)));
   }
   return pairs;
 }
@@ -161,7 +186,7 @@ std::vector<Fragment> LoadedWeights::unpack(int part) const {
     const Word& codes = codes_[2 * part + row];
     if (block_.format.type == WeightType::mxfp4) {
       return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold(part, row))
-                                : mxfp4_to_halves(activations_, codes, fold(part, row));
+                                : mxfp4_to_halves(k_, activations_, codes, fold(part, row));
     }
     if (!block_.is_for_e4m3) return int4_to_halves(activations_, codes, zero_point(part, row));
     return block_.format.has_zero_points ? asymmetric_to_e4m3(k_, codes, zero_point(part, row))
