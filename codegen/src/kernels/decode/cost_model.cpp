@@ -14,8 +14,7 @@ namespace {
 // For one block of weights.
 constexpr double kInt4ToHalves = 0.0907;
 constexpr double kInt4ToE4m3 = 0.0812;
-constexpr double kMxfp4ToBf16 = 0.17;
-constexpr double kMxfp4ToF16 = 0.0937;
+constexpr double kMxfp4ToHalves = 0.17;  // Above its own time, which gives better picks.
 constexpr double kMxfp4ToE4m3 = 0.0747;
 constexpr double kScalePerToken = 0.000707;
 constexpr double kMultiplyPerToken = 0.00205;
@@ -48,17 +47,16 @@ double overlapped(std::initializer_list<double> times) {
   return std::pow(sum, 0.25);
 }
 
-double unpack_us(const WeightBlock& block, DType activations) {
+double unpack_us(const WeightBlock& block) {
   if (block.format.type == WeightType::int4) return block.is_for_e4m3 ? kInt4ToE4m3 : kInt4ToHalves;
-  return block.is_for_e4m3 ? kMxfp4ToE4m3 : activations == DType::f16 ? kMxfp4ToF16 : kMxfp4ToBf16;
+  return block.is_for_e4m3 ? kMxfp4ToE4m3 : kMxfp4ToHalves;
 }
 
 double step_us(const DecodeConfig& config, const DecodeBlueprint& plan) {
   const WeightBlock& block = plan.block;
   const double depth = static_cast<double>(config.tile.depth) / WeightBlock::kDepth;
   const int additions = !plan.has_partial_sums ? 0 : block.is_folded() ? 1 : block.groups();
-  const double unpack =
-      unpack_us(block, plan.x.tile.dtype) + kScalePerToken * config.tile.tokens * additions;
+  const double unpack = unpack_us(block) + kScalePerToken * config.tile.tokens * additions;
   const double multiply = kMultiplyPerToken * config.tile.tokens * (block.is_for_e4m3 ? 0.5 : 1);
   return overlapped(
       {plan.slabs * depth * unpack + kStepPerConsumer * config.consumers,
