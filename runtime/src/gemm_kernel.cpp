@@ -99,7 +99,7 @@ void GemmKernel::check_prepared_for(const GemmOperands& operands) const {
 
 GemmDivision GemmKernel::divide(const GemmOperands& operands, const WorkspaceRef& workspace,
                                 std::size_t copy_bytes) const {
-  const GemmProblem& problem = operands.problem;
+  GemmProblem problem = operands.problem;
   GemmConfig config = plan_.config;
   if (operands.alpha != 0 || blueprint_.cluster_sums) {
     const GemmDivision division = planned_ && problem.m == plan_.problem.m
@@ -110,6 +110,7 @@ GemmDivision GemmKernel::divide(const GemmOperands& operands, const WorkspaceRef
     check_may_fall_back(workspace, needed);
   }
   config.schedule = Schedule::data_parallel;
+  if (operands.alpha == 0) problem.k = 0;
   return {problem, config, blueprint_, plan_.sm_count};
 }
 

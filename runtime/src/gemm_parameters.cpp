@@ -50,6 +50,12 @@ MatrixOperand mapped_part(MatrixOperand d) {
   return d;
 }
 
+/// Takes the place of an A or B that must not be read. A map needs some address, so it has D's.
+MatrixOperand stand_in(const MatrixOperand& d, DType dtype) {
+  const std::uint64_t address = d.memory.address() / tile::kCoreRowBytes * tile::kCoreRowBytes;
+  return {d.name, DeviceSpan{std::bit_cast<void*>(address)}, dtype, {1, 1}, 1};
+}
+
 }  // namespace
 
 GemmDivision::GemmDivision(const GemmProblem& problem, const GemmConfig& config,
@@ -82,7 +88,7 @@ Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
                      .d_factor = static_cast<float>(operands.d_factor),
                      .rows = word(a_is_first ? problem.m : problem.n),
                      .columns = word(a_is_first ? problem.n : problem.m),
-                     .k = word(problem.k),
+                     .k = operands.alpha == 0 ? 0 : word(problem.k),
                      .matrix_tiles = division.matrix_tiles,
                      .c_has_maps = has_maps(operands.c) ? 1U : 0U,
                      .d_has_maps = has_maps(operands.d) ? 1U : 0U,
@@ -120,12 +126,14 @@ std::int64_t plan_reduction(Operands& parameter, const tile::HostPartition& part
 GemmMaps::GemmMaps(const Device& device, const GemmOperands& operands, const OperandCopies& copies,
                    const GemmBlueprint& blueprint, const GemmDivision& division) {
   const bool is_batch = operands.problem.batch != 1;
-  if (!blueprint.uses_tma()) return;
+  if (!blueprint.uses_tma() || !operands.d) return;
   for (const std::size_t i : {0, 1}) {
-    maps[count++] = map_of(device, copies.loaded[i], division.boxes[i], is_batch,
-                           division.reading.fetches_line_pairs[i]);
+    const tile::Box& box = division.boxes[i];
+    maps[count++] =
+        map_of(device, copies.loaded[i] ? copies.loaded[i] : stand_in(*operands.d, box.dtype), box,
+               is_batch, division.reading.fetches_line_pairs[i]);
   }
-  if (!blueprint.staging || !operands.d) return;
+  if (!blueprint.staging) return;
   const tile::StagingPlan& staging = *blueprint.staging;
   const std::optional d{mapped_part(*operands.d)};
   for (const auto* matrix : {&operands.c, &d}) {

@@ -84,7 +84,11 @@ TEST_CASE_FIXTURE(Rig, "with K = 0 or alpha = 0, D is beta times C") {
     host.a.fill(kNan);
     host.c.fill(3);
     HostMatrix expected = host.c;
-    for (const std::string_view config : {std::string_view{"cluster=2x1"}, kStreamK}) {
+    std::vector<std::string_view> configs{"cluster=2x1", kStreamK, "loads=elements", "swapped=yes",
+                                          "splits=2,reduction=kernel"};
+    if (k != 0) configs.emplace_back("splits=2,reduction=cluster");
+    for (const std::string_view config : configs) {
+      CAPTURE(config);
       const Product product{Gemm{device, problem, with_config(config)}, host};
       const double alpha = k == 0 ? 1 : 0;
       expected.fill(6);

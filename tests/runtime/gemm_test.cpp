@@ -95,8 +95,12 @@ TEST_CASE_FIXTURE(Fixture, "what BLAS would not touch gets no tensor map") {
   gemm.launch(args);
   CHECK(last().argument<RecordingBackend::Map>("c_map").address == 0);
 
-  gemm.launch({.c = args.d, .alpha = 0, .beta = 2});
-  CHECK(last().argument<RecordingBackend::Map>("a_map").address == 0);
+  gemm.launch({.a = args.a, .b = args.b, .c = args.d, .alpha = 0, .beta = 2});
+  for (const char* name : {"a_map", "b_map"}) {
+    CHECK(last().argument<RecordingBackend::Map>(name).address == args.d.address());
+    CHECK(last().argument<RecordingBackend::Map>(name).columns == 1);
+  }
+  CHECK(last_operands().k == 0);
   CHECK(last().argument<RecordingBackend::Map>("d_map").address == args.d.address());
 
   Gemm{device, {96, 64, 0}}.launch({.d = args.d, .alpha = 5});

@@ -105,12 +105,17 @@ void check_mutants(const GemmProblem& problem, GemmOptions options,
 // see mbarrier.init. The fence stays because NVIDIA's programming guide has it.
 constexpr const char* kFenceAfterInit = "team.cpp fence.proxy.async.shared::cta 1";
 
+// Each tile starts with a wait for a stage. That follows the producer's wait for earlier kernels,
+// and ends the warp's loads from the last tile's buffers. The tile layer counts on neither.
+constexpr const char* kConsumersWait = "team.cpp griddepcontrol.wait 2";
+constexpr const char* kFenceBeforeC = "epilogue.cpp fence.proxy.async.shared::cta 1";
+
 TEST_CASE("the simulator reports each mutant of a split GEMM") {
   // Each chunk has a buffer of its own, so the first is waited for only together with the second.
   constexpr const char* kFirstCommit = "epilogue.cpp cp.async.bulk.commit_group 1";
   check_mutants({330, 141, 40},
                 with_config("tile=64x72x16,stages=2,cluster=1x1,schedule=stream_k", 5),
-                {kFenceAfterInit, kFirstCommit});
+                {kFenceAfterInit, kConsumersWait, kFenceBeforeC, kFirstCommit});
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buffer per warp") {
@@ -119,7 +124,7 @@ TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buf
   const std::string wait = "epilogue.cpp cp.async.bulk.wait_group.read ";
   check_mutants({760, 61, 384},
                 with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=stream_k", 4),
-                {kFenceAfterInit, wait + "3", wait + "4"});
+                {kFenceAfterInit, kConsumersWait, kFenceBeforeC, wait + "3", wait + "4"});
 }
 
 }  // namespace

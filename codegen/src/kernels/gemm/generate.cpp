@@ -101,13 +101,11 @@ void combine(const Block& block, GemmReduction reduction, const Segment& segment
       .combine(segment, sums.values, write);
 }
 
-void multiply_tiles(const Block& block, GemmReduction reduction, const Val<pred>& has_product,
-                    const TileWriter& writer) {
+void multiply_tiles(const Block& block, GemmReduction reduction, const TileWriter& writer) {
   const std::unique_ptr<Products> products = products_for(block);
   block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
-    block.team.k.if_else(
-        has_product, [&] { products->multiply(segment); }, [&] { products->sums().clear(); });
+    products->multiply(segment);
     combine(block, reduction, segment, products->sums(), writer);
   });
   writer.finish();
@@ -148,15 +146,11 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
   const Ring ring{team, plan.ring};
   const Block block{problem, plan, operands, team, ring, work};
   const Output::Context context{k, problem, plan.view, epilogue, operands};
-  const Val<pred> has_product =
-      (context.scalar(offsetof(Operands, alpha)) != 0.0).named("has_product");
 
   team.start_early([&] {
     if (maps) {
-      k.if_(has_product, [&] {
-        prefetch_tensor_map(maps->a);
-        prefetch_tensor_map(maps->b);
-      });
+      prefetch_tensor_map(maps->a);
+      prefetch_tensor_map(maps->b);
     }
     ring.initialise();
     if (plan.cluster_sums) ClusterReduction{team, *plan.cluster_sums}.initialise();
@@ -169,16 +163,13 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
   team.let_next_kernel_start();
   team.split_warpgroups(
       [&] {
-        k.if_(has_product, [&] {
-          if (!plan.waits_for_tma()) return load_tiles(block, maps);
-          // As two ifs, this costs the loads their uniform registers, and deep products 3%.
-          k.if_else(
-              team.warp == 0, [&] { load_tiles(block, maps); },
-              [&] { prefetch_first_steps(block); });
-        });
+        if (!plan.waits_for_tma()) return load_tiles(block, maps);
+        // As two ifs, this costs the loads their uniform registers, and deep products 3%.
+        k.if_else(
+            team.warp == 0, [&] { load_tiles(block, maps); }, [&] { prefetch_first_steps(block); });
       },
       [&] {
-        multiply_tiles(block, config.reduction, has_product, {block, context, output_maps});
+        multiply_tiles(block, config.reduction, {block, context, output_maps});
       });
   return k.finish();
 }

@@ -23,10 +23,14 @@ std::array<Feed, 2> feeds_of(const Block& block, const OperandMaps& maps, const 
     if (!place.member) return std::nullopt;
     return select(TensorArgument{block.operands, tensor}.batch_bytes() != 0, *place.member, 0);
   };
+  // With K = 0 the maps have one element. Loading beside it gives zeros, and spares ptxas a branch
+  // that clears every sum.
+  const Val<pred> has_product = (block.word(offsetof(Operands, k)) != 0).named("has_product");
+  const auto origin = [&](const Val<u32>& own) { return select(has_product, own, kLargestTile); };
   Feed a{{maps.a, block.plan.a, block.team.same_row(), plane(offsetof(Operands, a))},
-         place.origin.row};
+         origin(place.origin.row)};
   Feed b{{maps.b, block.plan.b, block.team.same_column(), plane(offsetof(Operands, b))},
-         place.origin.column};
+         origin(place.origin.column)};
   if (block.plan.waits_for_tma()) {
     a.lookahead.emplace(block, readers_of_a(block, place), segment);
     b.lookahead.emplace(block, readers_of_b(block, place), segment);

@@ -40,7 +40,7 @@ struct Operands {
   float d_factor = 1;
   std::uint32_t rows = 0;
   std::uint32_t columns = 0;
-  std::uint32_t k = 0;
+  std::uint32_t k = 0;  ///< 0 if A and B must not be read. The kernel then multiplies zeros.
   tile::Divisor<std::uint32_t> matrix_tiles{};
   std::uint32_t c_has_maps = 0;
   std::uint32_t d_has_maps = 0;
