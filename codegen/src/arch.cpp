@@ -18,18 +18,30 @@ struct Target {
   int shared_kib;
 
   [[nodiscard]] bool is_specific() const { return name.back() == 'a'; }
+  [[nodiscard]] bool is_family() const { return name.back() == 'f'; }
+
+  [[nodiscard]] bool runs_on(int capability) const {
+    if (is_specific()) return capability == sm;
+    return capability >= sm && (!is_family() || capability / 10 == sm / 10);
+  }
 };
 
-// In the order of Arch, which is oldest first.
+// In the order of Arch.
 constexpr std::array kTargets{
-    Target{Arch::sm_50, "sm_50", 50, 40, 48},     Target{Arch::sm_52, "sm_52", 52, 41, 48},
-    Target{Arch::sm_60, "sm_60", 60, 50, 48},     Target{Arch::sm_61, "sm_61", 61, 50, 48},
-    Target{Arch::sm_70, "sm_70", 70, 60, 96},     Target{Arch::sm_75, "sm_75", 75, 63, 64},
-    Target{Arch::sm_80, "sm_80", 80, 70, 163},    Target{Arch::sm_86, "sm_86", 86, 71, 99},
-    Target{Arch::sm_87, "sm_87", 87, 74, 163},    Target{Arch::sm_89, "sm_89", 89, 78, 99},
-    Target{Arch::sm_90, "sm_90", 90, 78, 227},    Target{Arch::sm_90a, "sm_90a", 90, 80, 227},
-    Target{Arch::sm_100, "sm_100", 100, 86, 227}, Target{Arch::sm_100a, "sm_100a", 100, 86, 227},
-    Target{Arch::sm_120, "sm_120", 120, 87, 99},  Target{Arch::sm_120a, "sm_120a", 120, 87, 99},
+    Target{Arch::sm_50, "sm_50", 50, 40, 48},       Target{Arch::sm_52, "sm_52", 52, 41, 48},
+    Target{Arch::sm_60, "sm_60", 60, 50, 48},       Target{Arch::sm_61, "sm_61", 61, 50, 48},
+    Target{Arch::sm_70, "sm_70", 70, 60, 96},       Target{Arch::sm_75, "sm_75", 75, 63, 64},
+    Target{Arch::sm_80, "sm_80", 80, 70, 163},      Target{Arch::sm_86, "sm_86", 86, 71, 99},
+    Target{Arch::sm_87, "sm_87", 87, 74, 163},      Target{Arch::sm_89, "sm_89", 89, 78, 99},
+    Target{Arch::sm_90, "sm_90", 90, 78, 227},      Target{Arch::sm_90a, "sm_90a", 90, 80, 227},
+    Target{Arch::sm_100, "sm_100", 100, 86, 227},   Target{Arch::sm_100a, "sm_100a", 100, 86, 227},
+    Target{Arch::sm_120, "sm_120", 120, 87, 99},    Target{Arch::sm_120a, "sm_120a", 120, 87, 99},
+    Target{Arch::sm_88, "sm_88", 88, 90, 99},       Target{Arch::sm_100f, "sm_100f", 100, 88, 227},
+    Target{Arch::sm_103, "sm_103", 103, 88, 227},   Target{Arch::sm_103a, "sm_103a", 103, 88, 227},
+    Target{Arch::sm_103f, "sm_103f", 103, 88, 227}, Target{Arch::sm_110, "sm_110", 110, 90, 227},
+    Target{Arch::sm_110a, "sm_110a", 110, 90, 227}, Target{Arch::sm_110f, "sm_110f", 110, 90, 227},
+    Target{Arch::sm_120f, "sm_120f", 120, 88, 99},  Target{Arch::sm_121, "sm_121", 121, 88, 99},
+    Target{Arch::sm_121a, "sm_121a", 121, 88, 99},  Target{Arch::sm_121f, "sm_121f", 121, 88, 99},
 };
 
 template <class Field>
@@ -57,16 +69,23 @@ int sm_number(Arch arch) { return target_of(arch).sm; }
 int lowest_ptx_version(Arch arch) { return target_of(arch).ptx_version; }
 int max_shared_bytes(Arch arch) { return target_of(arch).shared_kib * 1024; }
 
+bool has_wgmma(Arch arch) { return arch == Arch::sm_90a; }
+bool has_fp8_conversions(Arch arch) { return sm_number(arch) >= 89; }
+
 bool can_run(Arch arch, Arch target) {
-  return target_of(target).is_specific() ? arch == target : sm_number(arch) >= sm_number(target);
+  const Target& own = target_of(arch);
+  const Target& wanted = target_of(target);
+  if (wanted.is_specific()) return arch == target;
+  return wanted.runs_on(own.sm) && (!wanted.is_family() || own.is_specific() || own.is_family());
 }
 
 Arch best_arch_for(int compute_capability) {
-  const auto runs = [&](const Target& target) {
-    return target.is_specific() ? target.sm == compute_capability : target.sm <= compute_capability;
-  };
-  const auto newest = std::find_if(kTargets.rbegin(), kTargets.rend(), runs);
-  if (newest != kTargets.rend()) return newest->arch;
+  const Target* best = nullptr;
+  for (const Target& target : kTargets) {
+    if (target.runs_on(compute_capability) && (best == nullptr || can_run(target.arch, best->arch)))
+      best = &target;
+  }
+  if (best != nullptr) return best->arch;
   fail(ErrorCode::unsupported, "the compute capability is {}.{}, but the lowest known is 5.0",
        compute_capability / 10, compute_capability % 10);
 }

@@ -87,7 +87,7 @@ std::optional<MatrixOperand> resolve(const GemmProblem& problem, std::string_vie
                                      const GemmScale& scale, GemmOperand of, std::int64_t length) {
   const DType dtype = dtype_of(problem, of);
   const bool has_memory = scale.memory.data() != nullptr;
-  require(size_of(dtype) == 1 || (scale.value == 1 && !has_memory),
+  require(is_fp8(dtype) || (scale.value == 1 && !has_memory),
           "{} is given, but the type is {} and only FP8 has scales", name, to_string(dtype));
   if (!has_memory) return std::nullopt;
   const std::int64_t count = std::max<std::int64_t>(length, 1);

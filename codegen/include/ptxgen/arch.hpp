@@ -5,7 +5,8 @@
 
 namespace ptxgen {
 
-/// A PTX target. Code for a target that ends in `a` runs on that compute capability alone.
+/// A PTX target. Code for a target that ends in `a` runs on that compute capability alone, and code
+/// for one that ends in `f` also on the later ones of its family, which share the major number.
 /// Later releases add targets at the end, so compare them with can_run() or sm_number().
 enum class Arch {
   sm_50,
@@ -24,6 +25,18 @@ enum class Arch {
   sm_100a,
   sm_120,
   sm_120a,
+  sm_88,
+  sm_100f,
+  sm_103,
+  sm_103a,
+  sm_103f,
+  sm_110,
+  sm_110a,
+  sm_110f,
+  sm_120f,
+  sm_121,
+  sm_121a,
+  sm_121f,
 };
 
 [[nodiscard]] std::span<const Arch> all_archs();
@@ -44,5 +57,12 @@ enum class Arch {
 
 /// The most shared memory that one block can have.
 [[nodiscard]] int max_shared_bytes(Arch arch);
+
+/// Whether it has wgmma. The library's kernels use TMA, clusters and dependent launch only together
+/// with wgmma, so on every other target they take their portable path.
+[[nodiscard]] bool has_wgmma(Arch arch);
+
+/// Whether it converts between FP8 and wider numbers in one instruction.
+[[nodiscard]] bool has_fp8_conversions(Arch arch);
 
 }  // namespace ptxgen

@@ -16,7 +16,8 @@ struct DeviceInfo {
   std::size_t l2_bytes = 0;
   std::size_t memory_bytes = 0;
   int driver_version = 0;  ///< The CUDA version that it supports, as in 13000, or 0 if it has none.
-  int compute_capability = 0;  ///< Times ten, or 0 if it is just that of `arch`.
+  int compute_capability = 0;   ///< Times ten, or 0 if it is just that of `arch`.
+  double memory_bandwidth = 0;  ///< The peak, in bytes a second, or 0 if it is not known.
 };
 
 [[nodiscard]] inline int compute_capability_of(const DeviceInfo& device) {

@@ -14,6 +14,15 @@ enum class DType { bf16, f16, e4m3, e5m2, tf32, f32, f64 };
 /// Bytes that one element takes in memory.
 [[nodiscard]] int size_of(DType dtype);
 
+[[nodiscard]] constexpr bool is_fp8(DType dtype) {
+  return dtype == DType::e4m3 || dtype == DType::e5m2;
+}
+
+/// Whether it is one of the two 16-bit floats.
+[[nodiscard]] constexpr bool is_half(DType dtype) {
+  return dtype == DType::bf16 || dtype == DType::f16;
+}
+
 /// The bits of the element nearest to `value`, with ties to even. What is too large becomes
 /// infinity, or NaN in e4m3, which has no infinity.
 [[nodiscard]] std::uint64_t encode(DType dtype, double value);

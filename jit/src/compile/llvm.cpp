@@ -42,7 +42,7 @@ class Llvm final : public Compiler {
     const std::string known = run_program(program_, {kTriple, "-mcpu=help"}).log;
     Arch newest = Arch::sm_50;
     for (const Arch each : all_archs()) {
-      if (can_run(arch, each) &&
+      if (can_run(arch, each) && can_run(each, newest) &&
           known.find(formatted(" {} ", to_string(each))) != std::string::npos)
         newest = each;
     }

@@ -77,7 +77,6 @@ class Expectation {
     const GemmProblem& problem = operands_.problem;
     const Bound bound{d.dtype(), sum_dtype(problem), problem.k, product_.more_drift};
     const bool row_major = problem.layout == Layout::row_major;
-    const bool is_fp8 = size_of(d.dtype()) == 1;
     const double largest = largest_finite(d.dtype());
     std::vector<double> values(d.shape().length);
     std::vector<double> inputs(inputs_.size());
@@ -92,7 +91,7 @@ class Expectation {
                                       operands_.beta * term(c_));
         std::ranges::transform(inputs_, inputs.begin(), term);
         if (epilogue) estimate = epilogue({estimate, place.row, place.column, member_, inputs});
-        if (is_fp8) {
+        if (is_fp8(d.dtype())) {
           const double factor = operands_.d_factor * term(d_scale_);
           estimate = {std::clamp(estimate.value * factor, -largest, largest),
                       (estimate.error + bound.ulp() * std::abs(estimate.value)) * std::abs(factor)};
@@ -139,7 +138,7 @@ std::vector<std::byte> padding_of(const Device& device, const MatrixOperand& d, 
 double more_drift(const GemmProblem& problem, const Factor& a, const Factor& b) {
   if (problem.dtype == DType::tf32)
     return (a.is_all_tf32() ? 0 : 0x1p-11) + (b.is_all_tf32() ? 0 : 0x1p-11);
-  if (size_of(problem.dtype) != 1) return 0;
+  if (!is_fp8(problem.dtype)) return 0;
   return kFp8Drift *
          (problem.fast_accumulation ? std::max(static_cast<double>(problem.k) / 128, 1.0) : 1);
 }

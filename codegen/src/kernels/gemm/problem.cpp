@@ -13,8 +13,6 @@ constexpr std::array<std::string_view, 2> kLayoutNames{"row", "col"};
 
 constexpr std::array<std::string_view, 2> kScalesNames{"tensor", "row"};
 
-bool is_fp8(DType dtype) { return size_of(dtype) == 1; }
-
 DType default_output(DType dtype) {
   return is_fp8(dtype) ? DType::bf16 : dtype == DType::tf32 ? DType::f32 : dtype;
 }
