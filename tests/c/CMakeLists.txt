@@ -1,0 +1,6 @@
+add_executable(c_tests interface_test.c)
+target_link_libraries(c_tests PRIVATE ptxgen::c m)
+ptxgen_configure(c_tests)
+set_target_properties(c_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+add_test(NAME c COMMAND c_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(c PROPERTIES ENVIRONMENT PTXGEN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

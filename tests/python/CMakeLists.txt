@@ -1,0 +1,8 @@
+if(PTXGEN_PYTHON)
+  foreach(name arrays torch)
+    add_test(NAME python_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      COMMAND ${PTXGEN_PYTHON_COMMAND} -m pytest -q -rs -p no:cacheprovider tests/python/test_${name}.py)
+    # That is pytest's status when a whole file is skipped.
+    set_tests_properties(python_${name} PROPERTIES SKIP_RETURN_CODE 5)
+  endforeach()
+endif()

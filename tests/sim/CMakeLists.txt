@@ -1,0 +1,15 @@
+ptxgen_add_suite(sim
+  SOURCES
+    clock_test.cpp
+    conformance_test.cpp
+    e2m1_test.cpp
+    everyday_test.cpp
+    findings_test.cpp
+    mutation_test.cpp
+    ordering_test.cpp
+  LIBRARIES ptxgen::sim ptxgen::oracle)
+target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/sim/src)
+
+ptxgen_add_suite(simulated SOURCES main.cpp LIBRARIES ptxgen_device_tests ptxgen::sim)
+add_test(NAME simulated_threads COMMAND simulated_tests --test-case=*thread*)
+set_tests_properties(simulated_threads PROPERTIES LABELS threads)
