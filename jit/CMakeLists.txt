@@ -47,3 +47,5 @@ if(SKBUILD)
   set(toolkit /usr/local/cuda)
 endif()
 set_property(SOURCE src/shared_library.cpp PROPERTY COMPILE_DEFINITIONS PTXGEN_TOOLKIT="${toolkit}")
+
+add_subdirectory(sim)

@@ -16,6 +16,5 @@ ptxgen_use(ptxgen_runtime nlohmann_json::nlohmann_json)
 
 add_subdirectory(oracle)
 add_subdirectory(burn)
-add_subdirectory(sim)
 add_subdirectory(checkpoint)
 add_subdirectory(c)

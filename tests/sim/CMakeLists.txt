@@ -8,7 +8,7 @@ ptxgen_add_suite(sim
     mutation_test.cpp
     ordering_test.cpp
   LIBRARIES ptxgen::sim ptxgen::oracle)
-target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/sim/src)
+target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/jit/sim/src)
 
 ptxgen_add_suite(simulated SOURCES main.cpp LIBRARIES ptxgen_device_tests ptxgen::sim)
 add_test(NAME simulated_threads COMMAND simulated_tests --test-case=*thread*)
