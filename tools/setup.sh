@@ -24,10 +24,20 @@ apt_install() {
     apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
+toolkits=("${CUDA_HOME:-}" "${CUDA_PATH:-}" .deps/nvidia/cu13 /usr/local/cuda /usr)
+
 have_cuda() {
   local root
-  for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" .deps/nvidia/cu13 /usr/local/cuda /usr; do
+  for root in "${toolkits[@]}"; do
     [[ -n $root && -e $root/include/cublasLt.h && -e $root/include/nvrtc.h && -x $root/bin/ptxas ]] && return 0
+  done
+  return 1
+}
+
+have_nvml() {
+  local root
+  for root in "${toolkits[@]}" .deps/nvml/cu13; do
+    [[ -n $root && -e $root/include/nvml.h ]] && return 0
   done
   return 1
 }
@@ -47,12 +57,13 @@ install_in_environment() {
   cp "$list" .deps/python/
 }
 
-# NVIDIA's own wheels hold the headers, ptxas, NVRTC and cuBLASLt. The folder appears whole or not at all.
-install_cuda_wheels() {
-  echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (540 MB to fetch)" >&2
-  rm -rf .deps/partial .deps/nvidia
-  pip_install --no-deps --target .deps/partial -r tools/requirements/cuda.txt nvidia-cuda-nvcc==13.0.88
-  mv .deps/partial/nvidia .deps/nvidia
+# Unpacks NVIDIA's wheels into a folder, which appears whole or not at all.
+unpack_wheels() {
+  local folder=$1
+  shift
+  rm -rf .deps/partial "$folder"
+  pip_install --no-deps --target .deps/partial "$@"
+  mv .deps/partial/nvidia "$folder"
   rm -rf .deps/partial
 }
 
@@ -89,7 +100,12 @@ if wants fuzz; then
     packages+=(libclang-rt-14-dev)
 fi
 apt_install "${packages[@]}"
-have_cuda || install_cuda_wheels
+if ! have_cuda; then
+  echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (540 MB to fetch)" >&2
+  unpack_wheels .deps/nvidia -r tools/requirements/cuda.txt nvidia-cuda-nvcc==13.0.88
+fi
+# NVML's header is a package of its own, which a partial toolkit lacks.
+have_nvml || unpack_wheels .deps/nvml -r tools/requirements/nvml.txt
 for list in python torch lint; do
   if wants $list; then install_in_environment $list; fi
 done

@@ -22,3 +22,16 @@ find_program(PTXGEN_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
 
 add_library(ptxgen_cuda_headers INTERFACE)
 target_include_directories(ptxgen_cuda_headers SYSTEM INTERFACE ${PTXGEN_CUDA_INCLUDE_DIR})
+
+# NVML's header is a package of its own, which a partial toolkit lacks.
+find_path(PTXGEN_NVML_INCLUDE_DIR nvml.h PATH_SUFFIXES include
+  HINTS $ENV{NVML_HOME} ${PTXGEN_CUDA_INCLUDE_DIR} ${cuda_roots} ${PROJECT_SOURCE_DIR}/.deps/nvml/cu13)
+set(advice "set NVML_HOME to a folder with include/nvml.h, or run ${PROJECT_SOURCE_DIR}/tools/setup.sh")
+if(PTXGEN_NVML_INCLUDE_DIR)
+  add_library(ptxgen_nvml_header INTERFACE)
+  target_include_directories(ptxgen_nvml_header SYSTEM INTERFACE ${PTXGEN_NVML_INCLUDE_DIR})
+elseif(PROJECT_IS_TOP_LEVEL)
+  message(FATAL_ERROR "NVML's header is missing: ${advice}")
+else()
+  message(STATUS "ptxgen: without NVML's header, ptxgen::burn reads no sensors. To have them, ${advice}")
+endif()

@@ -32,6 +32,25 @@ endif()
 add_library(ptxgen_xxhash INTERFACE)
 target_include_directories(ptxgen_xxhash SYSTEM INTERFACE ${PTXGEN_XXHASH_DIR})
 
+# Distributions' copies of dlpack.h lack the C exchange functions. Its makers publish a current one in
+# the Python package apache-tvm-ffi.
+if(PTXGEN_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(*u.find_spec('tvm_ffi').submodule_search_locations)"
+    OUTPUT_VARIABLE tvm_ffi OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_path(PTXGEN_DLPACK_DIR dlpack/dlpack.h PATHS ${tvm_ffi} PATH_SUFFIXES include NO_DEFAULT_PATH)
+  if(NOT PTXGEN_DLPACK_DIR)
+    # SOURCE_SUBDIR names a folder with no list file, so that DLPack's own targets stay out.
+    FetchContent_Declare(dlpack
+      GIT_REPOSITORY https://github.com/dmlc/dlpack.git GIT_TAG v1.2 GIT_SHALLOW ON SOURCE_SUBDIR include)
+    FetchContent_MakeAvailable(dlpack)
+    set(PTXGEN_DLPACK_DIR ${dlpack_SOURCE_DIR}/include)
+  endif()
+  add_library(ptxgen_dlpack INTERFACE)
+  target_include_directories(ptxgen_dlpack SYSTEM INTERFACE ${PTXGEN_DLPACK_DIR})
+endif()
+
 if(PTXGEN_BUILD_TOOLS OR PTXGEN_BUILD_TESTS OR PTXGEN_PYTHON)
   ptxgen_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
 endif()
