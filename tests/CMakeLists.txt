@@ -53,11 +53,34 @@ function(ptxgen_add_fuzzer name source)
   endif()
 endfunction()
 
+# A program that is a test too, `<prefix>_<name>`. It exits with 77 if it lacks a GPU that it needs.
+function(ptxgen_add_example prefix file)
+  cmake_path(GET file STEM name)
+  add_executable(${prefix}_${name} ${file})
+  target_link_libraries(${prefix}_${name} PRIVATE ${ARGN})
+  ptxgen_configure(${prefix}_${name})
+  add_test(NAME ${prefix}_${name} COMMAND ${prefix}_${name})
+  set_tests_properties(${prefix}_${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT PTXGEN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endfunction()
+
+# The same for a script that two processes of torch.distributed run.
+function(ptxgen_add_torch_example prefix file)
+  if(NOT PTXGEN_PYTHON)
+    return()
+  endif()
+  cmake_path(GET file STEM name)
+  add_test(NAME ${prefix}_${name} COMMAND ${PTXGEN_PYTHON_COMMAND} -m torch.distributed.run
+    --nproc-per-node 2 --standalone --local-addr 127.0.0.1 ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${prefix}_${name} PROPERTIES
+    SKIP_REGULAR_EXPRESSION "No module named 'torch'" TIMEOUT 300)
+endfunction()
+
 # Users' programs have no sanitizer, so they cannot link libraries that were built with one.
 if(PTXGEN_INSTALL AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${PROJECT_BINARY_DIR} archive)
 endif()
 
-foreach(folder codegen checkpoint jit runtime tools burn device sim gpu c python)
+foreach(folder codegen checkpoint jit runtime tools burn device sim gpu c python released)
   add_subdirectory(${folder})
 endforeach()
