@@ -3,10 +3,12 @@
 #include <ptxgen/tuning.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/detail/json_depth.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -15,7 +17,7 @@
 namespace ptxgen {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 constexpr std::string_view kFormat = "ptxgen tuning";
 constexpr int kVersion = 1;
@@ -23,10 +25,8 @@ constexpr std::size_t kLargestFile = std::size_t{16} << 20;
 constexpr int kDeepest = 16;
 
 Json parse(const std::string& text) {
-  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    require(depth <= kDeepest, "it is nested more than {} deep", kDeepest);
-    return true;
-  });
+  require(!detail::nests_deeper_than(text, kDeepest), "it is nested more than {} deep", kDeepest);
+  return Json::parse(text);
 }
 
 Tuning::Entry entry_from(const Json& json) {
@@ -63,15 +63,36 @@ Tuning Tuning::read(const std::filesystem::path& path) {
 }
 
 void Tuning::write(const std::filesystem::path& path) const {
-  Json json{{"format", kFormat},
-            {"version", kVersion},
-            {"gpu", gpu},
-            {"sm_count", sm_count},
-            {"entries", Json::array()}};
+  // Keeping the order of keys costs a search for each, so only writing does.
+  nlohmann::ordered_json json{{"format", kFormat},
+                              {"version", kVersion},
+                              {"gpu", gpu},
+                              {"sm_count", sm_count},
+                              {"entries", nlohmann::ordered_json::array()}};
   for (const auto& [kind, problem, config, microseconds] : entries)
     json["entries"].push_back(
         {{"kind", kind}, {"problem", problem}, {"config", config}, {"microseconds", microseconds}});
-  detail::write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  const std::string text = json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  require(text.size() <= kLargestFile, "{} would have {} bytes, but the limit is {}", path.string(),
+          text.size(), kLargestFile);
+  detail::write_file(path, text);
+}
+
+void Tuning::add_to(const std::filesystem::path& path) const {
+  if (detail::is_stream(path)) return write(path);
+  std::set<std::pair<std::string_view, std::string_view>> own;
+  for (const Entry& entry : entries) own.emplace(entry.kind, entry.problem);
+  detail::with_file_locked(path, [&] {
+    Tuning all = std::filesystem::exists(path) ? read(path) : Tuning{gpu, sm_count};
+    require(all.gpu == gpu && all.sm_count == sm_count,
+            "{} is for {} with {} SMs, but the entries to add are for {} with {}", path.string(),
+            printable(all.gpu), all.sm_count, printable(gpu), sm_count);
+    std::erase_if(all.entries, [&](const Entry& old) {
+      return own.contains({old.kind, old.problem});
+    });
+    all.entries.insert(all.entries.end(), entries.begin(), entries.end());
+    all.write(path);
+  });
 }
 
 void Tuning::add(const Entry& entry) {

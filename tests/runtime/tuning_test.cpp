@@ -1,5 +1,7 @@
 #include <ptxgen/tuning.hpp>
 
+#include <thread>
+
 #include <ptxgen/decode.hpp>
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/gemm.hpp>
@@ -65,6 +67,42 @@ TEST_CASE("a tuning file keeps any text, and a bad one is refused by name") {
   CHECK_REFUSED("nested more than", read(std::string(100000, '[')));
   for (std::size_t size = 0; size + 1 < text.size(); size += 7)
     CHECK_REFUSED("tuning.json: ", read(text.substr(0, size)));
+}
+
+TEST_CASE("four tunings that are added to one file at once are all kept") {
+  const ScratchFolder folder;
+  const std::string path = folder / "tuning.json";
+  {
+    std::vector<std::jthread> threads(4);
+    for (int i = 0; i < 4; ++i) {
+      threads[i] = std::jthread{[&, i] {
+        for (int m = 10 * i; m < 10 * i + 10; ++m)
+          Tuning{"GPU", 7, {{"gemm", std::to_string(m) + "x1x1", "stages=2"}}}.add_to(path);
+      }};
+    }
+  }
+  Tuning{"GPU", 7, {{"gemm", "5x1x1", "stages=3"}}}.add_to(path);
+  CHECK_REFUSED("is for GPU with 7 SMs, but",
+                Tuning{"GPU", 8, {{"gemm", "5x1x1", "stages=4"}}}.add_to(path));
+  const Tuning all = Tuning::read(path);
+  CHECK(all.entries.size() == 40);
+  CHECK(all.entries.back().config == "stages=3");
+  CHECK(folder.count_files() == 1);
+}
+
+TEST_CASE("the longest tuning file is read, and one that would be too long is not written") {
+  const ScratchFolder folder;
+  constexpr std::size_t kCount = 400'000;
+  std::string text =
+      R"({"format":"ptxgen tuning","version":1,"gpu":"GPU","sm_count":7,"entries":[)";
+  for (std::size_t i = 0; i < kCount; ++i) text += R"({"kind":"","problem":"1","config":""},)";
+  text.back() = ']';
+  const std::string path = folder.write("tuning.json", text + '}');
+  const Tuning tuning = Tuning::read(path);
+  CHECK(tuning.entries.size() == kCount);
+  const Tuning long_one{std::string(std::size_t{16} << 20, 'G'), 7};
+  CHECK_REFUSED("but the limit is 16777216", long_one.write(path));
+  CHECK(std::filesystem::file_size(path) == text.size() + 1);
 }
 
 }  // namespace

@@ -29,6 +29,10 @@ struct Tuning {
   /// The file appears whole or not at all.
   void write(const std::filesystem::path& path) const;
 
+  /// Adds the entries to the file, which is made if it is missing, in place of any for the same
+  /// problems. Several processes may do so at once. Throws if the file is for another GPU.
+  void add_to(const std::filesystem::path& path) const;
+
   /// Replaces any entry for the same problem.
   void add(const Entry& entry);
 
