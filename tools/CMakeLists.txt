@@ -29,6 +29,7 @@ add_library(ptxgen_tools STATIC
   command/report.cpp
   command/run.cpp
   command/run_ptx.cpp
+  command/signals.cpp
   command/tune.cpp
   formats/csv.cpp
   formats/element.cpp

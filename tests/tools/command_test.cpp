@@ -59,6 +59,38 @@ TEST_CASE("plan takes a suite") {
   CHECK(rows.back()["problem"] == "64x5120x8704 e4m3 n t row");
 }
 
+TEST_CASE("the columns and rows of a suite that are passed over are named") {
+  const ScratchFolder folder;
+  const std::string suite =
+      folder.write("s.csv", "m,n,k,batch_size,data_type,dtype\n8,8,32,4,f32\nTotal,8,32\n");
+  const Outcome gemm = run_ptxgen("plan gemm --arch sm_90a --suite " + suite);
+  CHECK(gemm.status == 0);
+  CHECK_CONTAINS(gemm.err, "s.csv: these columns are not used: batch_size, data_type\n");
+  CHECK_CONTAINS(gemm.err, "s.csv:3: the row labelled Total is left out");
+  CHECK_CONTAINS(run_ptxgen("plan decode --suite " + suite).err, "batch_size, data_type, dtype\n");
+  CHECK(run_ptxgen("plan decode -m 1 --suite tools/suites/decode.csv").err == "");
+}
+
+TEST_CASE("one long cell does not pad every row of a table") {
+  const ScratchFolder folder;
+  const std::string text =
+      "class,m,n,k\n" + std::string(10'000, 'x') + ",8,8,8\na,8,8,8\nb,8,8,8\n";
+  const Outcome outcome =
+      run_ptxgen("plan gemm --arch sm_90a --suite " + folder.write("s.csv", text));
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out.size() < 2 * text.size());
+}
+
+TEST_CASE("-o /dev/stdout adds to a log") {
+  const ScratchFolder folder;
+  const std::string command =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("ptxgen");
+  const std::string log = folder.write("log", "earlier\n");
+  CHECK(run_program({"/bin/sh", "-c", R"("$0" emit lcg -o /dev/stdout >> "$1")", command, log})
+            .status == 0);
+  CHECK(folder.read("log") == "earlier\n" + run_ptxgen("emit lcg").out);
+}
+
 TEST_CASE(
     "emit prints the GEMM's helpers and epilogues, and what has no kernel is refused by name") {
   CHECK_CONTAINS(run_ptxgen("emit copy --dtype e5m2 --arch sm_86").out, ".entry gemm_copy_8_bits(");

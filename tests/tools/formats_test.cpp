@@ -41,9 +41,37 @@ TEST_CASE("a suite's totals are no problem, and an exponent must leave no digit 
       parse_suite("class,m,n,k\na,4.096E+03,1.600e1,8\nb,1,2,3\nTotal,4097,18,11\n", "s");
   REQUIRE(suite.rows.size() == 2);
   CHECK(suite.rows[0].problem == GemmProblem{4096, 16, 8});
-  CHECK(parse_suite("class,m,n,k\na,1,2,3\ntotal,4,5,6\n", "s").rows.size() == 2);
   CHECK_REFUSED("s:2: n is '1.74E+04'", parse_suite("m,n,k\n1,1.74E+04,1\n", "s"));
   CHECK_REFUSED("s:2: n is '1.25E+01'", parse_suite("m,n,k\n1,1.25E+01,1\n", "s"));
+}
+
+TEST_CASE("a row with sizes is a problem, unless its label is the bare word Total") {
+  const auto count = [](std::string_view text) { return parse_suite(text, "s").rows.size(); };
+  CHECK(count("name,m,n,k,note\n#1,8,8,16,\n#2,8,8,32,hi\n") == 2);
+  CHECK(count("name,m,n,k\nqkv,8,4096,16\ntotal_proj,8,4096,32\nSubtotal,8,8192,48\n") == 3);
+  CHECK(count("m,n,k,note\n8,8,16,total\n") == 1);
+  for (const char* text :
+       {"name,m,n,k\na,1,2,3\ntotal,4,5,6\n", "name,m,n,k\nTOTAL,,,\na,1,2,3\n",
+        "m,n,k,name\n1,2,3,a\n1,2,3,Total\n", "m,n,k\n1,2,3\nTotal,2,3\n",
+        "name,m,n,k\n# one, two, three, four, five\na,1,2,3\n", "m,n,k,note\n#4,5,6\n1,2,3\n"})
+    CHECK_MESSAGE(count(text) == 1, text);
+  CHECK_REFUSED("s:3: n is '8x'", count("name,m,n,k,note\na,1,2,3\n#1,8,8x,16\n"));
+}
+
+TEST_CASE("a suite knows which of its columns are not used") {
+  const Suite suite = parse_suite("name,m,n,k,batch_size,,Trans A,data_type\na,8,8,16,4\n", "s");
+  using Titles = std::vector<std::string>;
+  CHECK(suite.unused_columns(false) == Titles{"batch_size", "column 6", "data_type"});
+  CHECK(suite.unused_columns(true) == Titles{"batch_size", "column 6", "Trans A", "data_type"});
+  CHECK(suite.line_with(suite.rows[0], {"time"}) == "a,8,8,16,4,,,,time\n");
+}
+
+TEST_CASE("a suite's cost is not its columns times its rows") {
+  constexpr std::size_t kCount = 100'000;
+  std::string text = "m,n,k";
+  for (std::size_t i = 0; i < kCount; ++i) text += ",x";
+  for (std::size_t i = 0; i < kCount; ++i) text += "\n1,2,3";
+  CHECK(parse_suite(text, "s").rows.size() == kCount);
 }
 
 TEST_CASE("a bad suite is refused with its file, its line and the cause") {

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <mutex>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/oracle.hpp>
@@ -11,6 +13,7 @@
 #include "command/commands.hpp"
 #include "command/devices.hpp"
 #include "command/report.hpp"
+#include "command/signals.hpp"
 #include "formats/csv.hpp"
 
 namespace ptxgen::tools {
@@ -33,7 +36,6 @@ std::optional<detail::CublasLt> open_peer(const Device& device) {
   try {
     return detail::CublasLt{device};
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::unavailable) throw;
     remark(formatted("{}; timing ptxgen alone", error.what()));
     return std::nullopt;
   }
@@ -80,22 +82,13 @@ class Contest {
 };
 
 /// In a suite, a row that cannot run does not cost the others their results.
-std::vector<Result> measure_all(Contest& contest, const Suite& suite, bool is_single) {
-  std::vector<Result> results;
-  Progress progress{suite.rows.size()};
-  for (const SuiteRow& row : suite.rows) {
-    progress.begin(to_string(row.problem));
-    try {
-      results.push_back(contest.measure(row));
-    } catch (const Error& error) {
-      if (is_single) throw;
-      const bool skipped = error.code() == ErrorCode::unsupported;
-      results.push_back({.row = &row,
-                         .note = formatted("{}: {}", skipped ? "skipped" : "error", error.what()),
-                         .status = skipped ? ExitStatus::done : exit_status_of(error)});
-    }
-  }
-  return results;
+Result measure_or_note(Contest& contest, const SuiteRow& row) try {
+  return contest.measure(row);
+} catch (const Error& error) {
+  const bool skipped = error.code() == ErrorCode::unsupported;
+  return {.row = &row,
+          .note = formatted("{}: {}", skipped ? "skipped" : "error", error.what()),
+          .status = skipped ? ExitStatus::done : exit_status_of(error)};
 }
 
 Json row_table(const std::vector<Result>& results) {
@@ -119,12 +112,12 @@ Json class_table(const std::vector<Result>& results) {
     std::vector<double> ratios{};
   };
   std::vector<Tally> tallies;
+  std::map<std::string_view, std::size_t> places;
   for (const Result& result : results) {
-    auto tally = std::find_if(tallies.begin(), tallies.end(),
-                              [&](const Tally& each) { return each.group == result.row->group; });
-    if (tally == tallies.end()) tally = tallies.insert(tally, {result.row->group});
-    ++tally->rows;
-    if (const std::optional<double> ratio = result.ratio()) tally->ratios.push_back(*ratio);
+    const auto [place, is_new] = places.emplace(result.row->group, tallies.size());
+    Tally& tally = is_new ? tallies.emplace_back(Tally{result.row->group}) : tallies[place->second];
+    ++tally.rows;
+    if (const std::optional<double> ratio = result.ratio()) tally.ratios.push_back(*ratio);
   }
   Json table = Json::array();
   for (const auto& [group, rows, ratios] : tallies) {
@@ -144,10 +137,8 @@ std::string to_csv(const Suite& suite, const std::vector<Result>& results) {
   cells.insert(cells.end(), {"ptxgen_us", "peer_us", "ratio", "config"});
   std::string text = csv_line(cells);
   for (const Result& result : results) {
-    cells = result.row->cells;
-    cells.insert(cells.end(), {cell(result.ours_us, 2), cell(result.peer_us, 2),
-                               cell(result.ratio(), 3), result.config});
-    text += csv_line(cells);
+    text += suite.line_with(*result.row, {cell(result.ours_us, 2), cell(result.peer_us, 2),
+                                          cell(result.ratio(), 3), result.config});
   }
   return text;
 }
@@ -162,22 +153,40 @@ std::vector<RatioBar> to_bars(const std::vector<Result>& results) {
   return bars;
 }
 
+void deliver(const std::vector<Result>& results, const Suite& suite, const std::string& device,
+             const Options& options) {
+  const auto write_files = [&] {
+    if (!options.csv.empty()) detail::write_file(options.csv, to_csv(suite, results));
+    if (!options.svg.empty())
+      detail::write_file(options.svg, bench_chart("GEMM on " + device, to_bars(results)));
+  };
+  write_and_print(write_files,
+                  {{"device", device},
+                   {"rows", row_table(results)},
+                   {"classes", options.suite.empty() ? Json::array() : class_table(results)}},
+                  options.json);
+}
+
 }  // namespace
 
 ExitStatus bench_gemm_command(const Options& options) {
   const Suite suite = options.problems();
   Contest contest{options};
-  const std::vector<Result> results = measure_all(contest, suite, options.suite.empty());
-
-  print_report({{"device", contest.device_name()},
-                {"rows", row_table(results)},
-                {"classes", options.suite.empty() ? Json::array() : class_table(results)}},
-               options.json);
-  if (!options.csv.empty()) detail::write_file(options.csv, to_csv(suite, results));
-  if (!options.svg.empty()) {
-    detail::write_file(options.svg,
-                       bench_chart("GEMM on " + contest.device_name(), to_bars(results)));
-  }
+  std::mutex mutex;
+  std::vector<Result> results;
+  const auto measure_all = [&] {
+    Progress progress{suite.rows.size()};
+    for (const SuiteRow& row : suite.rows) {
+      progress.begin(to_string(row.problem));
+      Result result = options.suite.empty() ? contest.measure(row) : measure_or_note(contest, row);
+      const std::lock_guard lock{mutex};
+      results.push_back(std::move(result));
+    }
+  };
+  deliver_even_if_interrupted(measure_all, [&] {
+    const std::lock_guard lock{mutex};
+    if (!results.empty()) deliver(results, suite, contest.device_name(), options);
+  });
   ExitStatus worst = ExitStatus::done;
   for (const Result& result : results) worst = std::max(worst, result.status);
   return worst;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <mutex>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -12,6 +13,7 @@
 #include "bench/gemm_bench.hpp"
 #include "command/decode_options.hpp"
 #include "command/devices.hpp"
+#include "command/signals.hpp"
 #include "formats/csv.hpp"
 
 namespace ptxgen::tools {
@@ -24,8 +26,9 @@ Json time_or_null(const std::optional<double>& us) { return us ? Json(rounded(*u
 
 class Run {
  public:
-  explicit Run(const Options& options)
+  Run(const Options& options, const Suite& suite)
       : options_{options},
+        suite_{suite},
         chosen_{decode_options_of(options)},
         device_{open_gpu(options, Arch::sm_90a)} {}
 
@@ -51,28 +54,38 @@ class Run {
         exact.config = exactly(plan.config);
         const DecodeBench::Timing timing =
             bench.time({device_, problem, exact}, exact, !options_.sweep);
+        const std::lock_guard lock{mutex_};
         add_row(row, about, timing, floors, peer, to_string(plan.config));
         if (timing.us && &plan == &plans.front()) note_choice(about, timing, floors.front(), peer);
         times.push_back(timing.us.value_or(HUGE_VAL));
       }
+      const std::lock_guard lock{mutex_};
       if (options_.sweep)
         ratios_[group_of(about)]["over_best"].push_back(times.front() / std::ranges::min(times));
     }
   }
 
-  ExitStatus finish(const Suite& suite) {
-    std::vector<std::string> columns = suite.columns;
+  /// The rows so far. Another thread may be adding to them.
+  void deliver() {
+    const std::lock_guard lock{mutex_};
+    if (rows_.empty()) return;
+    std::vector<std::string> columns = suite_.columns;
     columns.insert(columns.end(), {"m", "weights", "act", "ptxgen_us", "floor_us",
                                    "overlapped_floor_us", "config"});
-    if (!options_.csv.empty()) detail::write_file(options_.csv, csv_line(columns) + csv_);
+    const auto write_csv = [&] {
+      if (!options_.csv.empty()) detail::write_file(options_.csv, csv_line(columns) + csv_);
+    };
     Json means = Json::array();
     for (auto& [group, ratios] : ratios_) {
       Json& mean = means.emplace_back(Json{{"geometric_mean_of", group}});
       for (const char* name : {"over_floor", "with_quantizer", "over_cublaslt", "over_best"})
         mean[name] = number_or_null(geometric_mean_of(ratios[name]), 3);
     }
-    print_report({{"device", device_.info().name}, {"rows", rows_}, {"means", means}},
-                 options_.json);
+    write_and_print(write_csv, {{"device", device_.info().name}, {"rows", rows_}, {"means", means}},
+                    options_.json);
+  }
+
+  [[nodiscard]] ExitStatus status() const {
     return has_wrong_result_ ? ExitStatus::wrong_result : ExitStatus::done;
   }
 
@@ -107,13 +120,13 @@ class Run {
                 {"cublaslt_bf16_us", time_or_null(peer)},
                 {"config", config},
                 {"note", text_or_null(timing.us ? "" : to_string(timing.verdict))}});
-    std::vector<std::string> cells = source.cells;
+    std::vector<std::string> cells;
     for (const char* key :
          {"m", "weights", "act", "ptxgen_us", "floor_us", "overlapped_floor_us", "config"})
       cells.push_back(row[key].is_string() ? row[key].get<std::string>()
                       : row[key].is_null() ? ""
                                            : row[key].dump());
-    csv_ += csv_line(cells);
+    csv_ += suite_.line_with(source, cells);
     rows_.push_back(std::move(row));
   }
 
@@ -128,9 +141,11 @@ class Run {
   }
 
   const Options& options_;
+  const Suite& suite_;
   DecodeOptions chosen_;
   Device device_;
   std::optional<detail::CublasLt> library_;
+  std::mutex mutex_;  ///< For the results below.
   Json rows_ = Json::array();
   std::string csv_;
   std::map<std::string, std::map<std::string, std::vector<double>>> ratios_;
@@ -150,8 +165,8 @@ ExitStatus bench_decode_command(const Options& options) {
   }
   require(!kinds.empty(), "--weights or --act is empty");
   const Suite suite = decode_suite_of(kinds.front());
-  Run run{options};
-  {
+  Run run{options, suite};
+  const auto measure_all = [&] {
     Progress progress{kinds.size() * suite.rows.size()};
     for (Options& kind : kinds) {
       for (const SuiteRow& row : suite.rows) {
@@ -162,8 +177,9 @@ ExitStatus bench_decode_command(const Options& options) {
         run.add_layer(row, kind);
       }
     }
-  }
-  return run.finish(suite);
+  };
+  deliver_even_if_interrupted(measure_all, [&] { run.deliver(); });
+  return run.status();
 }
 
 }  // namespace ptxgen::tools

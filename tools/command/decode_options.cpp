@@ -34,10 +34,7 @@ detail::LayerRecipe recipe_of(const Options& options) {
 
 }  // namespace
 
-Checkpoint open_checkpoint(const std::string& path) {
-  return Checkpoint{path,
-                    [](std::string_view warning) { remark(formatted("warning: {}", warning)); }};
-}
+Checkpoint open_checkpoint(const std::string& path) { return Checkpoint{path, warn}; }
 
 QuantizedLayer layer_of(const Options& options) {
   if (options.checkpoint.empty()) return detail::random_layer(recipe_of(options), options.seed);
@@ -86,7 +83,7 @@ DType output_type_of(const Options& options) {
 }
 
 Suite decode_suite_of(const Options& options) {
-  if (!options.suite.empty()) return read_suite(options.suite, /*needs_m=*/false);
+  if (!options.suite.empty()) return open_suite(options.suite, SuiteOf::layers);
   Options sized = options;
   sized.m = 0;
   const DecodeProblem problem = decode_problem_of(sized);

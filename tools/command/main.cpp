@@ -1,9 +1,10 @@
-// What becomes of an error.
+// What becomes of an error or a signal.
 
 #include <new>
 
 #include "command/commands.hpp"
 #include "command/report.hpp"
+#include "command/signals.hpp"
 
 int main(int argc, char** argv) {
   using namespace ptxgen::tools;
@@ -11,6 +12,7 @@ int main(int argc, char** argv) {
     remark(message);
     return static_cast<int>(status);
   };
+  clean_up_on_signals();
   try {
     return static_cast<int>(run_command_line(argc, argv));
   } catch (const ptxgen::Error& error) {

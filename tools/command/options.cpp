@@ -1,11 +1,14 @@
 #include "command/options.hpp"
 
-#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include <ptxgen/detail/gemm_operands.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
+
+#include "command/report.hpp"
+#include "formats/unicode.hpp"
 
 namespace ptxgen::tools {
 namespace {
@@ -48,18 +51,17 @@ GemmProblem Options::problem() const {
 
 Suite Options::problems() const {
   if (suite.empty()) return suite_of(problem());
-  Suite all = read_suite(suite);
-  const auto is_in = [](const SuiteRow& row, const std::string& name) {
-    return lower_case(row.group) == lower_case(name);
-  };
+  Suite all = open_suite(suite, SuiteOf::products);
+  std::set<std::string> present;
+  for (const SuiteRow& row : all.rows) present.insert(lower_case(row.group));
+  std::set<std::string> chosen;
   for (const std::string& name : classes) {
-    require(
-        std::any_of(all.rows.begin(), all.rows.end(), [&](auto& row) { return is_in(row, name); }),
-        "{} has no row of class '{}'", suite, printable(name));
+    require(present.contains(lower_case(name)), "{} has no row of class '{}'", suite,
+            printable(name));
+    chosen.insert(lower_case(name));
   }
   std::erase_if(all.rows, [&](const SuiteRow& row) {
-    return !classes.empty() && std::none_of(classes.begin(), classes.end(),
-                                            [&](auto& name) { return is_in(row, name); });
+    return !chosen.empty() && !chosen.contains(lower_case(row.group));
   });
   return all;
 }
@@ -90,6 +92,22 @@ DeviceInfo Options::described_device() const {
 
 void Options::check_output_paths() const {
   for (const std::string& path : {output, csv, svg, burn.prometheus}) check_output_path(path);
+}
+
+Suite open_suite(const std::string& path, SuiteOf what) {
+  constexpr std::size_t kMostNamed = 50;
+  Suite suite = read_suite(path, /*needs_m=*/what == SuiteOf::products);
+  std::vector<std::string> unused = suite.unused_columns(what == SuiteOf::layers);
+  if (const std::size_t count = unused.size(); count > kMostNamed) {
+    unused.resize(kMostNamed);
+    unused.push_back(formatted("and {} more", count - kMostNamed));
+  }
+  if (!unused.empty())
+    warn(without_controls(
+        formatted("{}: these columns are not used: {}", path, fmt::join(unused, ", "))));
+  for (const int line : suite.lines_of_totals)
+    warn(formatted("{}:{}: the row labelled Total is left out", path, line));
+  return suite;
 }
 
 void check_output_path(const std::filesystem::path& path) {

@@ -135,6 +135,11 @@ struct Options {
   void check_output_paths() const;
 };
 
+enum class SuiteOf { products, layers, either };
+
+/// Reads it, and warns of the columns and rows that are passed over.
+[[nodiscard]] Suite open_suite(const std::string& path, SuiteOf what);
+
 /// Throws if the file's folder is missing, so that no work is lost to a typing error.
 void check_output_path(const std::filesystem::path& path);
 

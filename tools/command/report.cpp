@@ -13,6 +13,9 @@ namespace {
 
 constexpr const char* kEraseLine = "\r\x1b[K";
 
+/// A longer cell sticks out, or else one of them would pad every row of the table.
+constexpr std::size_t kWidestColumn = 200;
+
 std::string cell_text(const Json& value) {
   if (value.is_null()) return "-";
   return value.is_string() ? value.get<std::string>() : value.dump();
@@ -34,7 +37,8 @@ std::vector<Column> columns_of(const Json& rows) {
       const Json& value = row.at(column.key);
       used = used || !value.is_null();
       column.numeric = column.numeric || value.is_number();
-      column.width = std::max(column.width, cell_text(value).size());
+      if (const std::size_t width = cell_text(value).size(); width <= kWidestColumn)
+        column.width = std::max(column.width, width);
     }
     if (used) columns.push_back(column);
   }
@@ -79,7 +83,19 @@ void print_report(const Json& report, bool as_json) {
                 : report_text(report));
 }
 
+void write_and_print(const std::function<void()>& write_files, const Json& report, bool as_json) {
+  try {
+    write_files();
+  } catch (const Error&) {
+    print_report(report, as_json);
+    throw;
+  }
+  print_report(report, as_json);
+}
+
 void remark(std::string_view text) { std::fputs(formatted("ptxgen: {}\n", text).c_str(), stderr); }
+
+void warn(std::string_view text) { remark(formatted("warning: {}", text)); }
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,11 +17,16 @@ using Json = nlohmann::ordered_json;
 /// As text, each field is a line, and each list of objects is a table.
 void print_report(const Json& report, bool as_json);
 
+/// Writes files and then prints a report. Neither is lost if the other fails: the disk may be full,
+/// and Ctrl-C also ends a program that reads standard output.
+void write_and_print(const std::function<void()>& write_files, const Json& report, bool as_json);
+
 /// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
 
 /// A line on standard error, after the command's name.
 void remark(std::string_view text);
+void warn(std::string_view text);
 
 [[nodiscard]] double rounded(double value, int decimals);
 [[nodiscard]] Json number_or_null(std::optional<double> value, int decimals);

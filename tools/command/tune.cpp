@@ -1,5 +1,6 @@
 // `tune`: times the planner's best candidates, and keeps the fastest whose result is right.
 
+#include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/tuning.hpp>
 
@@ -28,11 +29,11 @@ class Tuner {
       : count{candidate_count(options)},
         device{open_gpu(options, Arch::sm_80)},
         path_{options.output.empty() ? "ptxgen-tuning.json" : options.output},
-        tuning_{std::filesystem::is_regular_file(path_)
-                    ? Tuning::read(path_)
-                    : Tuning{device.info().name, device.info().sm_count}},
+        is_stream_{detail::is_stream(path_)},
+        found_{device.info().name, device.info().sm_count},
         progress_{std::in_place, problems * count} {
-    if (const auto reason = tuning_.mismatch(device.info()))
+    if (is_stream_ || !std::filesystem::exists(path_)) return;
+    if (const auto reason = Tuning::read(path_).mismatch(device.info()))
       fail(ErrorCode::invalid_argument, "{}: {}; name another file with -o", path_, *reason);
   }
 
@@ -59,12 +60,13 @@ class Tuner {
                      {"wrong_results", wrong},
                      {"config", text_or_null(best.config)}});
     if (best.config.empty()) return;
-    tuning_.add(best);
-    tuning_.write(path_);
+    found_.add(best);
+    if (!is_stream_) save();
   }
 
   ExitStatus finish(bool as_json) {
     progress_.reset();
+    if (!found_.entries.empty()) save();
     print_report({{"device", device.info().name}, {"file", path_}, {"rows", rows_}}, as_json);
     return has_wrong_result_ ? ExitStatus::wrong_result : ExitStatus::done;
   }
@@ -73,8 +75,14 @@ class Tuner {
   const Device device;
 
  private:
+  void save() {
+    found_.add_to(path_);
+    found_.entries.clear();
+  }
+
   std::string path_;
-  Tuning tuning_;
+  bool is_stream_;  ///< It cannot be rewritten, so it gets all the entries at the end.
+  Tuning found_;    ///< What is not yet saved.
   std::optional<Progress> progress_;
   Json rows_ = Json::array();
   bool has_wrong_result_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -14,9 +15,14 @@ namespace ptxgen::tools {
 namespace {
 
 constexpr std::size_t kLargestFile = std::size_t{1} << 20;
-constexpr std::array<std::string_view, 8> kKnownColumns{"class",  "dtype", "transa", "transb",
-                                                        "layout", "m",     "n",      "k"};
-constexpr std::array<std::string_view, 3> kRareColumns{"dtypeb", "outdtype", "batch"};
+constexpr std::array<std::string_view, 3> kSizes{"m", "n", "k"};
+constexpr std::array<std::string_view, 2> kLabels{"name", "class"};
+constexpr std::array<std::string_view, 7> kGemmColumns{"dtype",  "dtypeb", "outdtype", "batch",
+                                                       "transa", "transb", "layout"};
+
+bool is_among(std::span<const std::string_view> keys, std::string_view key) {
+  return std::ranges::find(keys, key) != keys.end();
+}
 
 /// `Trans A` and `trans_a` are both `transa`.
 std::string column_key(std::string_view title) {
@@ -64,13 +70,17 @@ std::string without_exponent(std::string_view text) {
   return is_whole ? text.front() + std::string{fraction.substr(0, exponent)} : std::string{text};
 }
 
-std::int64_t parse_size(std::string_view column, std::string_view text) {
+std::optional<std::int64_t> whole_number(std::string_view text) {
   // Spreadsheets write 4096 as 4096.0. Three zeros could as well be thousands.
   std::string_view digits = text;
   for (const std::string_view zeros : {".0", ".00", ",0", ",00"}) {
     if (text.ends_with(zeros)) digits.remove_suffix(zeros.size());
   }
-  const auto size = parse_integer(without_exponent(digits));
+  return parse_integer(without_exponent(digits));
+}
+
+std::int64_t parse_size(std::string_view column, std::string_view text) {
+  const std::optional<std::int64_t> size = whole_number(text);
   require(size && *size >= 0 && *size <= kMaxGemmSize,
           "{} is '{}', but must be a whole number from 0 to {}, with every digit and without "
           "separators",
@@ -78,13 +88,13 @@ std::int64_t parse_size(std::string_view column, std::string_view text) {
   return size.value_or(0);
 }
 
-void read_cell(SuiteRow& row, std::string_view key, const std::string& text) {
+void read_cell(SuiteRow& row, std::string_view key, std::string_view text) {
   GemmProblem& problem = row.problem;
   if (key == "m") problem.m = parse_size(key, text);
   if (key == "n") problem.n = parse_size(key, text);
   if (key == "k") problem.k = parse_size(key, text);
   if (text.empty()) return;
-  if (key == "class") row.group = without_controls(text);
+  if (key == "class") row.group = without_controls(std::string{text});
   if (key == "dtype") problem.dtype = parse_dtype(text);
   if (key == "dtypeb") problem.dtype_b = parse_dtype(text);
   if (key == "outdtype") problem.output = parse_dtype(text);
@@ -94,47 +104,96 @@ void read_cell(SuiteRow& row, std::string_view key, const std::string& text) {
   if (key == "layout") problem.layout = parse_layout(text);
 }
 
-SuiteRow read_row(const CsvRow& source, const std::vector<std::string>& keys) {
-  require(!source.has_open_quote, "a quote is never closed");
-  require(source.cells.size() <= keys.size(), "the row has {} cells, but the header has {}",
-          source.cells.size(), keys.size());
-  SuiteRow row{.group = {}, .problem = {}, .cells = source.cells};
-  row.cells.resize(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) read_cell(row, keys[i], row.cells[i]);
-  return row;
-}
+/// Where the columns that mean something are. A row costs no more for there being many others.
+class Header {
+ public:
+  explicit Header(const CsvRow& row) : keys_{column_keys(row)} {
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      const std::string& key = keys_[i];
+      if (!is_among(kSizes, key) && !is_among(kLabels, key) && !is_among(kGemmColumns, key))
+        continue;
+      require(places_.emplace(key, i).second || key == "name", "the column {} is there twice", key);
+    }
+  }
 
-/// A spreadsheet's last row, with the sums of those above it.
-bool is_total(const SuiteRow& row, std::span<const SuiteRow> above) {
-  std::int64_t n = 0;
-  for (const SuiteRow& each : above) n += each.problem.n;
-  return row.problem.n == n && lower_case(row.cells.front()).find("total") != std::string::npos;
-}
+  [[nodiscard]] bool is_repeated_by(const CsvRow& row) const { return column_keys(row) == keys_; }
+
+  /// A `#` starts a comment, unless it is the start of the label of a row that has sizes.
+  [[nodiscard]] bool is_comment(const CsvRow& row) const {
+    const auto has_size = [&](std::string_view key) {
+      return whole_number(cell(row, key)).has_value();
+    };
+    return row.cells.front().starts_with('#') && !row.has_open_quote &&
+           (is_among(kSizes, keys_.front()) || std::ranges::none_of(kSizes, has_size));
+  }
+
+  /// A row's label is its first cell, its name, or for want of a name its class.
+  [[nodiscard]] bool is_total(const CsvRow& row) const {
+    const std::string_view name = cell(row, "name");
+    const auto first =
+        std::ranges::find_if(row.cells, [](const auto& each) { return !each.empty(); });
+    return !row.has_open_quote && (lower_case(*first) == "total" ||
+                                   lower_case(name.empty() ? cell(row, "class") : name) == "total");
+  }
+
+  [[nodiscard]] SuiteRow read(const CsvRow& source) const {
+    require(!source.has_open_quote, "a quote is never closed");
+    require(source.cells.size() <= keys_.size(), "the row has {} cells, but the header has {}",
+            source.cells.size(), keys_.size());
+    SuiteRow row{.group = {}, .problem = {}, .cells = source.cells};
+    for (const auto& [key, place] : places_) read_cell(row, key, cell(source, key));
+    return row;
+  }
+
+ private:
+  [[nodiscard]] std::string_view cell(const CsvRow& row, std::string_view key) const {
+    const auto place = places_.find(key);
+    if (place == places_.end() || place->second >= row.cells.size()) return {};
+    return row.cells[place->second];
+  }
+
+  std::vector<std::string> keys_;
+  std::map<std::string, std::size_t, std::less<>> places_;
+};
 
 }  // namespace
 
+std::vector<std::string> Suite::unused_columns(bool for_layers) const {
+  std::vector<std::string> unused;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::string key = column_key(columns[i]);
+    if (is_among(kSizes, key) || is_among(kLabels, key)) continue;
+    if (for_layers || !is_among(kGemmColumns, key))
+      unused.push_back(columns[i].empty() ? formatted("column {}", i + 1) : columns[i]);
+  }
+  return unused;
+}
+
+std::string Suite::line_with(const SuiteRow& row, const std::vector<std::string>& more) const {
+  std::vector<std::string> cells = row.cells;
+  cells.resize(columns.size());
+  cells.insert(cells.end(), more.begin(), more.end());
+  return csv_line(cells);
+}
+
 Suite parse_suite(std::string_view bytes, std::string_view name, bool needs_m) {
   const std::vector<CsvRow> table = find_table(to_utf8(bytes), name, needs_m);
-  const std::vector<std::string> keys = column_keys(table.front());
-  for (const std::string& key : keys) {
-    const bool is_known =
-        std::ranges::count(kKnownColumns, key) + std::ranges::count(kRareColumns, key) != 0;
-    require(!is_known || std::ranges::count(keys, key) == 1, "{}:{}: the column {} is there twice",
-            name, table.front().line, key);
-  }
   Suite suite{table.front().cells, {}};
-  for (const CsvRow& row : table) {
-    const bool is_comment = row.cells.size() < keys.size() && row.cells.front().starts_with('#');
-    if (is_comment || column_keys(row) == keys) continue;
-    try {
-      suite.rows.push_back(read_row(row, keys));
-    } catch (const Error& error) {
-      fail(error.code(), "{}:{}: {}", name, row.line, error.what());
+  int line = table.front().line;
+  try {
+    const Header header{table.front()};
+    for (const CsvRow& row : table) {
+      line = row.line;
+      if (header.is_repeated_by(row) || header.is_comment(row)) continue;
+      if (header.is_total(row)) {
+        suite.lines_of_totals.push_back(line);
+      } else {
+        suite.rows.push_back(header.read(row));
+      }
     }
+  } catch (const Error& error) {
+    fail(error.code(), "{}:{}: {}", name, line, error.what());
   }
-  if (suite.rows.size() > 1 &&
-      is_total(suite.rows.back(), std::span{suite.rows}.first(suite.rows.size() - 1)))
-    suite.rows.pop_back();
   require(!suite.rows.empty(), "{}: there are no rows below the header", name);
   return suite;
 }
@@ -146,7 +205,7 @@ Suite read_suite(const std::string& path, bool needs_m) {
 Suite suite_of(const GemmProblem& problem) {
   const auto text = [](auto value) { return std::string{to_string(value)}; };
   return {
-      {kKnownColumns.begin(), kKnownColumns.end()},
+      {"class", "dtype", "transa", "transb", "layout", "m", "n", "k"},
       {{"",
         problem,
         {"", text(problem.dtype), text(problem.transa), text(problem.transb), text(problem.layout),

@@ -11,14 +11,21 @@ namespace ptxgen::tools {
 struct SuiteRow {
   std::string group;  ///< From the `class` column.
   GemmProblem problem;
-  std::vector<std::string> cells;  ///< One for each of the suite's columns.
+  std::vector<std::string> cells;  ///< Less the empty ones at its end.
 };
 
-/// A table of problems. It needs the columns m, n and k, and may have class, dtype, transa, transb,
-/// layout and any others.
+/// A table of problems, with the columns that docs/command.md lists.
 struct Suite {
   std::vector<std::string> columns;
   std::vector<SuiteRow> rows;
+  std::vector<int> lines_of_totals{};  ///< Rows that were left out for their label.
+
+  /// The titles of the columns that say nothing about a GEMM or, `for_layers`, about a 4-bit layer.
+  [[nodiscard]] std::vector<std::string> unused_columns(bool for_layers) const;
+
+  /// A line of CSV with the row's cells, and then `more` after the suite's last column.
+  [[nodiscard]] std::string line_with(const SuiteRow& row,
+                                      const std::vector<std::string>& more) const;
 };
 
 /// `name` is for errors, which read `name:line: cause`. A suite of layers needs no column m.
