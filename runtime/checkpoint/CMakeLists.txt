@@ -1,11 +1,15 @@
 ptxgen_add_layer(checkpoint
   src/checkpoint.cpp
+  src/config.cpp
+  src/input_changes.cpp
   src/json.cpp
   src/layouts.cpp
   src/mapped_file.cpp
   src/packed_file.cpp
+  src/patterns.cpp
   src/quantization.cpp
   src/safetensors.cpp
+  src/stray_tensors.cpp
   src/tensors.cpp)
 target_link_libraries(ptxgen_checkpoint PUBLIC ptxgen::runtime)
-ptxgen_use(ptxgen_checkpoint nlohmann_json::nlohmann_json)
+ptxgen_use(ptxgen_checkpoint nlohmann_json::nlohmann_json ptxgen_xxhash)

@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include <ptxgen/detail/decode_data.hpp>
-#include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/format.hpp>
 
 #include "checkpoint/read_all.hpp"
+#include "checkpoint/sample.hpp"
 #include "formats/npy.hpp"
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -13,32 +13,6 @@
 
 namespace ptxgen::test {
 namespace {
-
-const std::filesystem::path kLayers = "tests/data/layers";
-
-std::string contents(const std::filesystem::path& path) { return detail::read_file(path, 1 << 20); }
-
-bool have_same_weights(const QuantizedLayer& a, const QuantizedLayer& b) {
-  bool are_same = a.n == b.n && a.k == b.k && a.bias == b.bias;
-  for (std::int64_t i = 0; are_same && i < a.n * a.k; ++i)
-    are_same = a.weight(i / a.k, i % a.k) == b.weight(i / a.k, i % a.k);
-  return are_same;
-}
-
-/// One producer's tensors, to be read under other configs and names.
-struct Sample {
-  explicit Sample(std::string_view name) : bytes{contents(kLayers / name / "model.safetensors")} {
-    checkpoint::read_safetensors(std::as_bytes(std::span{bytes}), "model.safetensors", tensors);
-  }
-
-  [[nodiscard]] QuantizedLayer read(std::string_view config,
-                                    const Checkpoint::Warn& warn = {}) const {
-    return Checkpoint{config, tensors, warn}.read("layer");
-  }
-
-  std::string bytes;
-  TensorViews tensors;
-};
 
 TEST_CASE("layers that their producers packed have the producers' values") {
   int count = 0;
@@ -195,6 +169,61 @@ TEST_CASE("a packed file serves either kind of activations, and appears whole or
   CHECK((folder.read("packed.safetensors") == before && folder.count_files() == 1));
   CHECK_CONTAINS(run_ptxgen("pack tests/data/layers/awq -o " + folder.write("own", "precious")).err,
                  "is not a file of packed weights");
+}
+
+TEST_CASE("a bit that flips anywhere in a packed layer is refused, naming the layer") {
+  const ScratchFolder folder;
+  const Checkpoint model{kLayers / "gptq_act_order"};
+  write_packed(folder / "packed", {"first", "second"},
+               [&](const std::string&) { return model.pack("layer", DType::bf16); });
+  const std::string whole = folder.read("packed");
+  const auto flipped = [&](std::size_t byte, std::int64_t bit) {
+    std::string bytes = whole;
+    bytes[byte] = static_cast<char>(bytes[byte] ^ 1 << bit);
+    return Checkpoint{folder.write("damaged", bytes)};
+  };
+  constexpr std::size_t kHeader = 4096;
+  const std::size_t second = (kHeader + whole.size()) / 2;
+  Random random{3};
+  for (std::size_t byte = second; byte < whole.size(); byte += random.between(1, 60)) {
+    const Checkpoint damaged = flipped(byte, random.between(0, 7));
+    CHECK_REFUSED("layer second is damaged", damaged.pack("second", DType::bf16));
+    CHECK(have_same_weights(damaged.read("first"), model.read("layer")));
+  }
+  CHECK_REFUSED("layer first is damaged", flipped(whole.find(":32") + 1, 0).read("first"));
+  CHECK_REFUSED("layer first is damaged",
+                flipped(whole.find("first.sources") + 6, 0).read("first"));
+  const Checkpoint renamed = flipped(whole.find("second.blocks") + 7, 0);
+  CHECK(renamed.layers().size() == 2);
+  CHECK_REFUSED("second.blocks is missing", renamed.read("second"));
+}
+
+TEST_CASE("pack leaves no file behind when a signal ends it") {
+  // 4,096 experts that share their zeros, so that a small file takes long to pack.
+  const ScratchFolder model;
+  std::string header;
+  for (int i = 0; i < 4096; ++i) {
+    header += formatted(
+        R"({0}"{1}_blocks":{{"dtype":"U8","shape":[1024,32,16],"data_offsets":[0,524288]}},)"
+        R"("{1}_scales":{{"dtype":"U8","shape":[1024,32],"data_offsets":[0,32768]}})",
+        i == 0 ? '{' : ',', i);
+  }
+  const std::uint64_t length = (header += '}').size();
+  static_cast<void>(model.write("quantize_config.json", R"({"quant_method": "mxfp4"})"));
+  const std::string file = model.write(
+      "model.safetensors", std::string{reinterpret_cast<const char*>(&length), sizeof length} +
+                               header + std::string(524288, '\0'));
+  // The signal waits for the unfinished file, however slow the machine is.
+  constexpr const char* kScript = R"sh(
+    (until [ -n "$(ls -A "$2")" ] || ! kill -0 $$; do sleep 0.01; done; kill -s "$3" $$) &
+    exec env --default-signal "$0" pack "$1" -o "$2/packed")sh";
+  const std::string command =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("ptxgen");
+  for (const char* signal : {"INT", "TERM", "HUP"}) {
+    const ScratchFolder folder;
+    CHECK(run_program({"/bin/sh", "-c", kScript, command, file, folder / "", signal}).status == -1);
+    CHECK(folder.count_files() == 0);
+  }
 }
 
 TEST_CASE("packed files of version 1 open, and one of a later version is refused by name") {

@@ -18,7 +18,7 @@ inline int read_all(std::string_view bytes) try {
       tensors);
   int count = 0;
   if (checkpoint::is_of_packed_file(metadata, "file")) {
-    for (const std::string& layer : checkpoint::list_packed(tensors))
+    for (const std::string& layer : checkpoint::list_packed(metadata, tensors))
       count += unpack_weights(checkpoint::read_packed(metadata, tensors, layer)).n > 0 ? 1 : 0;
     return count;
   }

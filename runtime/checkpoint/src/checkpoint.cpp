@@ -3,7 +3,7 @@
 #include <ptxgen/checkpoint.hpp>
 
 #include <algorithm>
-#include <deque>
+#include <mutex>
 #include <set>
 
 #include <ptxgen/detail/files.hpp>
@@ -14,6 +14,7 @@
 #include "mapped_file.hpp"
 #include "packed_file.hpp"
 #include "safetensors.hpp"
+#include "stray_tensors.hpp"
 
 namespace ptxgen {
 namespace {
@@ -43,37 +44,53 @@ std::map<std::string, fs::path> read_index(const fs::path& index) {
   return files;
 }
 
-Quantization find_config(const fs::path& folder) {
-  for (const std::string_view name :
-       {"config.json", "quantize_config.json", "quant_config.json", "quantization_config.json"}) {
-    const fs::path path = folder / name;
-    if (!is_file(path)) continue;
-    const std::string text = detail::read_file(path, kLargestJson);
-    if (name != "config.json" || Quantization::is_described_by(text, path.string()))
-      return {text, path.string()};
+/// Keeps each warning once, and passes it on.
+class Warnings {
+ public:
+  explicit Warnings(Checkpoint::Warn listener) : listener_{std::move(listener)} {}
+
+  void add(std::string_view text) {
+    {
+      const std::lock_guard lock{mutex_};
+      if (!seen_.emplace(text).second) return;
+      in_order_.emplace_back(text);
+    }
+    if (listener_) listener_(text);
   }
-  fail(ErrorCode::invalid_argument,
-       "{} has no config.json with a quantization_config, no quantize_config.json and no "
-       "quant_config.json",
-       folder.empty() ? "." : folder.string());
-}
+
+  [[nodiscard]] std::vector<std::string> all() const {
+    const std::lock_guard lock{mutex_};
+    return in_order_;
+  }
+
+ private:
+  Checkpoint::Warn listener_;
+  mutable std::mutex mutex_;
+  std::set<std::string> seen_;
+  std::vector<std::string> in_order_;
+};
 
 }  // namespace
 
 struct Checkpoint::State {
-  State(std::string own_name, Warn on_warning)
-      : name{std::move(own_name)}, warn{std::move(on_warning)} {}
+  State(std::string own_name, Warn listener)
+      : name{std::move(own_name)}, warnings{std::move(listener)} {}
 
   std::string name;
-  Warn warn;
+  mutable Warnings warnings;
+  const Warn warn = [this](std::string_view text) { warnings.add(text); };
   TensorViews tensors{};
-  std::deque<MappedFile> files{};
-  std::optional<Quantization> quantization{};  ///< Missing for a packed file,
-  Json metadata{};                             ///< which has this.
+  std::map<std::string, MappedFile> files{};
+  std::optional<Quantization> quantization{};  ///< These two are missing for a packed file,
+  std::optional<InputChanges> changes{};
+  Json metadata{};  ///< which has this.
   std::vector<std::string> layers{};
+  std::set<std::string_view> known_layers{};
 
   void add_file(const fs::path& path) {
-    metadata = read_safetensors(files.emplace_back(path).bytes(), path.string(), tensors);
+    const MappedFile& file = files.try_emplace(path.string(), path).first->second;
+    metadata = read_safetensors(file.bytes(), path.string(), tensors);
+    file.release();
   }
 
   void add_shards(const fs::path& index) {
@@ -99,19 +116,46 @@ struct Checkpoint::State {
     for (const fs::path& path : paths) add_file(path);
   }
 
-  void find_layers() {
-    layers = quantization ? list_layers(*quantization, tensors) : list_packed(tensors);
-    require(!layers.empty(), "{} has no 4-bit layer", name);
+  void set_layers(std::vector<std::string> found, std::string_view hint = "") {
+    layers = std::move(found);
+    require(!layers.empty(), "{} has no 4-bit layer{}", name, hint);
+    known_layers = {layers.begin(), layers.end()};
+  }
+
+  void describe_by(const std::vector<Config>& configs) {
+    quantization.emplace(configs.front());
+    changes.emplace(configs, tensors);
+    const std::vector<std::string> unclaimed =
+        describe_unclaimed(tensors, quantization->codes_suffix());
+    set_layers(list_layers(*quantization, tensors),
+               unclaimed.empty() ? "" : "; " + unclaimed.front());
+    warn_of_unknown_keys(configs, warn);
+    changes->warn_of_all(warn);
+    for (const std::string& sentence : unclaimed) warn(formatted("{}: {}", name, sentence));
+  }
+
+  /// Gives back the memory of the files that hold the layer's tensors.
+  void release(const std::string& layer) const {
+    std::set<std::string> holders;
+    for (const char separator : {'.', '_'}) {
+      const std::string prefix = (quantization ? tensor_stem_of(layer) : layer) + separator;
+      for (auto each = tensors.lower_bound(prefix);
+           each != tensors.end() && each->first.starts_with(prefix); ++each)
+        holders.insert(each->second.file);
+    }
+    for (const std::string& holder : holders) {
+      if (const auto file = files.find(holder); file != files.end()) file->second.release();
+    }
   }
 
   /// What `read` gives for a layer, after which no more of the files stays in memory.
   template <class Read>
   [[nodiscard]] auto with_layer(std::string_view layer, const Read& read) const {
-    require(std::ranges::count(layers, layer) != 0,
-            "{} has no layer '{}'; the first of its {} is {}", name, printable(layer),
-            layers.size(), printable(layers.front()));
-    auto result = read(std::string{layer});
-    for (const MappedFile& file : files) file.release();
+    require(known_layers.contains(layer), "{} has no layer '{}'; the first of its {} is {}", name,
+            printable(layer), layers.size(), printable(layers.front()));
+    const std::string known{layer};
+    auto result = read(known);
+    release(known);
     return result;
   }
 
@@ -132,27 +176,30 @@ Checkpoint::Checkpoint(const fs::path& path, Warn warn) {
   } else {
     state->add_file(path);
   }
-  if (!is_of_packed_file(state->metadata, state->name))
-    state->quantization = find_config(is_folder ? path : path.parent_path());
-  state->find_layers();
+  if (is_of_packed_file(state->metadata, state->name)) {
+    state->set_layers(list_packed(state->metadata, state->tensors));
+  } else {
+    state->describe_by(find_configs(is_folder ? path : path.parent_path(), state->warn));
+  }
   state_ = std::move(state);
 }
 
 Checkpoint::Checkpoint(std::string_view config, TensorViews tensors, Warn warn) {
   auto state = std::make_shared<State>("the checkpoint", std::move(warn));
   state->tensors = std::move(tensors);
-  state->quantization.emplace(config, "the config");
-  state->find_layers();
+  state->describe_by({parse_config(config, "the config")});
   state_ = std::move(state);
 }
 
 const std::vector<std::string>& Checkpoint::layers() const { return state_->layers; }
 
+std::vector<std::string> Checkpoint::warnings() const { return state_->warnings.all(); }
+
 QuantizedLayer Checkpoint::read(std::string_view layer) const {
   const State& state = *state_;
   if (!state.quantization) return unpack_weights(state.packed(layer));
   return state.with_layer(layer, [&](const std::string& known) {
-    return read_layer(*state.quantization, state.tensors, known, state.warn);
+    return read_layer(*state.quantization, *state.changes, state.tensors, known, state.warn);
   });
 }
 

@@ -1,35 +1,17 @@
 #include "json.hpp"
 
+#include <ptxgen/detail/json_depth.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::checkpoint {
-namespace {
-
-constexpr int kDeepestNesting = 64;
-
-/// Copying a value recurses, so the depth is bounded before anything is built.
-void check_nesting(std::string_view text, std::string_view what) {
-  int depth = 0;
-  bool is_in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') is_in_string = !is_in_string;
-    if (is_in_string) {
-      i += c == '\\' ? 1 : 0;
-      continue;
-    }
-    depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
-    require(depth <= kDeepestNesting, "{} nests more than {} deep", what, kDeepestNesting);
-  }
-}
-
-}  // namespace
 
 Json parse_object(std::string_view text, std::string_view what) {
+  constexpr int kDeepestNesting = 64;
   require(text.size() <= kLargestJson, "{} has {} bytes, but the limit is {}", what, text.size(),
           kLargestJson);
-  check_nesting(text, what);
+  require(!detail::nests_deeper_than(text, kDeepestNesting), "{} nests more than {} deep", what,
+          kDeepestNesting);
   try {
     Json object = Json::parse(text);
     require(object.is_object(), "{} is not a JSON object", what);
@@ -49,6 +31,12 @@ const Json& member(const Json& object, std::string_view key) {
 std::string word_at(const Json& object, std::string_view key) {
   const Json& value = member(object, key);
   return value.is_string() ? lower_case(value.get_ref<const std::string&>()) : "";
+}
+
+bool is_set(const Json& object, std::string_view key, bool if_missing) {
+  if (!object.contains(key)) return if_missing;
+  const Json& value = member(object, key);
+  return !value.empty() && value != false && value != 0 && value != "";
 }
 
 std::optional<std::int64_t> integer_at(const Json& object,

@@ -22,6 +22,9 @@ inline constexpr std::size_t kLargestJson = std::size_t{64} << 20;
 /// In lower case, and empty unless it is a string.
 [[nodiscard]] std::string word_at(const Json& object, std::string_view key);
 
+/// As in Python, anything is but null, false, 0, and an empty string, list or object.
+[[nodiscard]] bool is_set(const Json& object, std::string_view key, bool if_missing = false);
+
 /// The first of the members that is there. Throws unless it is a whole number.
 [[nodiscard]] std::optional<std::int64_t> integer_at(const Json& object,
                                                      std::initializer_list<std::string_view> keys);

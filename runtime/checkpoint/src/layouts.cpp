@@ -10,6 +10,8 @@
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "stray_tensors.hpp"
+
 namespace ptxgen::checkpoint {
 namespace {
 
@@ -21,11 +23,32 @@ std::uint8_t nibble(std::int64_t word, std::int64_t index) {
   return word >> 4 * (index % kPerWord) & 15;
 }
 
+/// 3 for `stack[3]`.
+std::optional<std::int64_t> expert_of(std::string_view layer) {
+  const std::size_t bracket = layer.rfind('[');
+  if (!layer.ends_with(']') || bracket == std::string_view::npos) return std::nullopt;
+  const auto expert = parse_integer(layer.substr(bracket + 1, layer.size() - bracket - 2));
+  return expert >= 0 ? expert : std::nullopt;
+}
+
+/// A tensor that it learns to read must also be listed in stray_tensors.cpp.
 class LayerReader {
  public:
   LayerReader(const TensorViews& tensors, std::string name, const LayerSettings& settings)
       : tensors_{tensors}, name_{std::move(name)}, settings_{settings} {}
 
+  QuantizedLayer read(std::optional<std::int64_t> expert, const Checkpoint::Warn& warn) {
+    switch (settings_.layout) {
+      case Layout::gptq: return gptq(warn);
+      case Layout::awq: return awq();
+      case Layout::compressed_int4: return compressed_int4();
+      case Layout::compressed_mxfp4: return mxfp4(".weight_packed");
+      case Layout::quark: return mxfp4(".weight");
+      default: return gpt_oss(expert);
+    }
+  }
+
+ private:
   QuantizedLayer gptq(const Checkpoint::Warn& warn) {
     const Tensor codes = words(".qweight");
     start(WeightType::int4, codes.extent(1, 2), codes.extent(0, 2) * kPerWord, settings_.group);
@@ -95,7 +118,6 @@ class LayerReader {
     return finish();
   }
 
- private:
   [[nodiscard]] bool has(const std::string& suffix) const {
     return tensors_.contains(name_ + suffix);
   }
@@ -139,10 +161,9 @@ class LayerReader {
     for (std::int64_t i = 0; i < zeros.size(); ++i) {
       if (static_cast<std::uint32_t>(zeros.integer(i)) != mislabelled) return as_labelled;
     }
-    if (warn)
-      warn(formatted(
-          "layer {} is labelled GPTQ v{}, but has the zero points of v{}, and is read as that",
-          printable(name_), as_labelled ? 1 : 2, as_labelled ? 2 : 1));
+    warn(formatted(
+        "layer {} is labelled GPTQ v{}, but has the zero points of v{}, and is read as that",
+        printable(name_), as_labelled ? 1 : 2, as_labelled ? 2 : 1));
     return !as_labelled;
   }
 
@@ -235,24 +256,23 @@ std::vector<std::string> list_layers(const Quantization& quantization, const Ten
   return layers;
 }
 
-QuantizedLayer read_layer(const Quantization& quantization, const TensorViews& tensors,
-                          const std::string& layer, const Checkpoint::Warn& warn) {
-  const std::size_t bracket = layer.rfind('[');
-  const std::optional<std::int64_t> expert =
-      layer.ends_with(']') && bracket != std::string::npos
-          ? parse_integer(layer.substr(bracket + 1, layer.size() - bracket - 2))
-          : std::nullopt;
-  const std::string name = expert >= 0 ? layer.substr(0, bracket) : layer;
+std::string tensor_stem_of(const std::string& layer) {
+  return expert_of(layer) ? layer.substr(0, layer.rfind('[')) : layer;
+}
+
+QuantizedLayer read_layer(const Quantization& quantization, const InputChanges& changes,
+                          const TensorViews& tensors, const std::string& layer,
+                          const Checkpoint::Warn& warn) {
+  const std::string name = tensor_stem_of(layer);
   const LayerSettings settings = quantization.settings_of(name);
-  LayerReader reader{tensors, name, settings};
-  switch (settings.layout) {
-    case Layout::gptq: return reader.gptq(warn);
-    case Layout::awq: return reader.awq();
-    case Layout::compressed_int4: return reader.compressed_int4();
-    case Layout::compressed_mxfp4: return reader.mxfp4(".weight_packed");
-    case Layout::quark: return reader.mxfp4(".weight");
-    default: return reader.gpt_oss(expert >= 0 ? expert : std::nullopt);
+  QuantizedLayer result = LayerReader{tensors, name, settings}.read(expert_of(layer), warn);
+  try {
+    changes.refuse_any_for(name, result.n, result.k);
+    refuse_unknown_tensors(tensors, name, settings.layout);
+  } catch (const Error& error) {
+    fail(error.code(), "layer {}: {}", printable(layer), error.what());
   }
+  return result;
 }
 
 }  // namespace ptxgen::checkpoint

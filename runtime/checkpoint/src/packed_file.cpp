@@ -3,6 +3,9 @@
 #include <cstring>
 #include <set>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
@@ -20,6 +23,7 @@ constexpr std::string_view kVersionKey = "ptxgen_packed_version";
 constexpr std::string_view kBlocks = ".blocks";
 constexpr std::string_view kLayerKey = "layer:";
 constexpr std::string_view kFolded = "folded";
+constexpr std::string_view kChecksum = "xxh3";
 
 template <class T>
 std::vector<T> copy_of(const checkpoint::Tensor& tensor) {
@@ -28,16 +32,31 @@ std::vector<T> copy_of(const checkpoint::Tensor& tensor) {
   return values;
 }
 
+/// Of the rest of a layer's description, and of its tensors.
+std::string checksum_of(Json about, const PackedWeights& packed) {
+  about.erase(kChecksum);
+  const std::string text = about.dump();
+  XXH3_state_t state;
+  XXH3_64bits_reset(&state);
+  for (const std::span<const std::byte> part :
+       {std::as_bytes(std::span{text}), std::as_bytes(std::span{packed.blocks}),
+        std::as_bytes(std::span{packed.row_terms}), std::as_bytes(std::span{packed.sources})})
+    XXH3_64bits_update(&state, part.data(), part.size());
+  return formatted("{:016x}", XXH3_64bits_digest(&state));
+}
+
 std::string describe(const PackedWeights& packed) {
   const WeightFormat& format = packed.format;
-  return Json{{"n", packed.n},
-              {"k", packed.k},
-              {"weights", to_string(format.type)},
-              {"group", format.group},
-              {"scales", format.scale_type ? to_string(*format.scale_type) : kFolded},
-              {"zero_points", format.has_zero_points},
-              {"for_e4m3", packed.is_for_e4m3}}
-      .dump();
+  Json about{{"n", packed.n},
+             {"k", packed.k},
+             {"weights", to_string(format.type)},
+             {"group", format.group},
+             {"scales", format.scale_type ? to_string(*format.scale_type) : kFolded},
+             {"zero_points", format.has_zero_points},
+             {"for_e4m3", packed.is_for_e4m3}};
+  const std::string checksum = checksum_of(about, packed);
+  about[kChecksum] = checksum;
+  return about.dump();
 }
 
 /// The header comes first but is known last, so it gets as much room as it could need.
@@ -65,10 +84,16 @@ bool checkpoint::is_of_packed_file(const Json& metadata, std::string_view name) 
        printable(version), kPackedFormatVersion);
 }
 
-std::vector<std::string> checkpoint::list_packed(const TensorViews& tensors) {
+// A layer is named twice. If one of the names is damaged, reading it fails: it does not vanish.
+std::vector<std::string> checkpoint::list_packed(const Json& metadata, const TensorViews& tensors) {
   std::vector<std::string> layers;
   for (const auto& [name, view] : tensors) {
     if (name.ends_with(kBlocks)) layers.push_back(name.substr(0, name.size() - kBlocks.size()));
+  }
+  for (const auto& [key, description] : metadata.items()) {
+    if (!key.starts_with(kLayerKey)) continue;
+    const std::string layer = key.substr(kLayerKey.size());
+    if (!tensors.contains(layer + std::string{kBlocks})) layers.push_back(layer);
   }
   return layers;
 }
@@ -92,6 +117,8 @@ PackedWeights checkpoint::read_packed(const Json& metadata, const TensorViews& t
                          copy_of<float>({tensors, layer + ".row_terms", {"F32"}})};
     if (tensors.contains(layer + ".sources"))
       packed.sources = copy_of<std::int32_t>({tensors, layer + ".sources", {"I32"}});
+    require(!about.contains(kChecksum) || word_at(about, kChecksum) == checksum_of(about, packed),
+            "layer {} is damaged, as its checksum does not match", printable(layer));
     packed.check();
     return packed;
   } catch (const Error& error) {
@@ -113,7 +140,6 @@ void write_packed(const std::filesystem::path& path, const std::vector<std::stri
           "two layers have the same name");
   const std::uint64_t room = header_room(layers);
   detail::write_file(path, [&](detail::FileWriter& file) {
-    file.write(std::as_bytes(std::span{&room, 1}));
     file.seek(sizeof room + room);
     Json header{{"__metadata__", {{kVersionKey, std::to_string(kPackedFormatVersion)}}}};
     std::size_t offset = 0;
@@ -136,7 +162,8 @@ void write_packed(const std::filesystem::path& path, const std::vector<std::stri
     }
     std::string text = header.dump();
     text.resize(room, ' ');
-    file.seek(sizeof room);
+    file.seek(0);
+    file.write(std::as_bytes(std::span{&room, 1}));
     file.write(std::as_bytes(std::span{text}));
   });
 }

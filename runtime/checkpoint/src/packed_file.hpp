@@ -9,7 +9,8 @@ namespace ptxgen::checkpoint {
 /// Throws if it is one of a later release.
 [[nodiscard]] bool is_of_packed_file(const Json& metadata, std::string_view name);
 
-[[nodiscard]] std::vector<std::string> list_packed(const TensorViews& tensors);
+[[nodiscard]] std::vector<std::string> list_packed(const Json& metadata,
+                                                   const TensorViews& tensors);
 [[nodiscard]] PackedWeights read_packed(const Json& metadata, const TensorViews& tensors,
                                         const std::string& layer);
 

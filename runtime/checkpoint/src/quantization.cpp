@@ -1,57 +1,15 @@
 #include "quantization.hpp"
 
-#include <algorithm>
-#include <regex>
-
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::checkpoint {
 namespace {
 
-constexpr std::size_t kLongestPattern = 512;
-
-/// The quantization settings inside a model's config, if it has any.
-const Json* nested_settings(const Json& config) {
-  for (const Json* holder : {&config, &member(config, "text_config")}) {
-    const Json& inner = member(*holder, "quantization_config");
-    if (inner.is_object()) return &inner;
-  }
-  return nullptr;
-}
-
 [[noreturn]] void refuse(std::string_view format) {
   fail(ErrorCode::unsupported,
        "the weights are {}, but ptxgen reads 4-bit GPTQ, AWQ, compressed-tensors and MXFP4",
        printable(format));
-}
-
-/// As Python's re.match. The matcher that it asks for never backtracks, so no pattern can hang it.
-bool matches(std::string_view pattern, const std::string& layer) {
-  require(std::max(pattern.size(), layer.size()) <= kLongestPattern &&
-              pattern.find('{') == std::string_view::npos,
-          "a pattern or a layer's name has more than {} characters, or a pattern counts repeats",
-          kLongestPattern);
-  try {
-    const std::regex expression{
-        pattern.begin(), pattern.end(),
-        std::regex::ECMAScript | std::regex::nosubs | std::regex_constants::__polynomial};
-    return std::regex_search(layer, expression, std::regex_constants::match_continuous);
-  } catch (const std::regex_error&) {
-    fail(ErrorCode::invalid_argument, "'{}' is not a pattern that ptxgen can read",
-         printable(pattern));
-  }
-}
-
-/// 2 if a compressed-tensors group names the layer, 1 if it is for all linear layers, and else 0.
-int claim_on(const Json& group, const std::string& layer) {
-  int claim = 0;
-  for (const Json& target : member(group, "targets")) {
-    const std::string text = target.is_string() ? target.get<std::string>() : "";
-    if (text == layer || (text.starts_with("re:") && matches(text.substr(3), layer))) return 2;
-    if (!text.starts_with("re:") && text.find('.') == std::string::npos) claim = 1;
-  }
-  return claim;
 }
 
 Layout compressed_layout(const std::string& format) {
@@ -63,20 +21,14 @@ Layout compressed_layout(const std::string& format) {
 
 }  // namespace
 
-Quantization::Quantization(std::string_view text, std::string name) : name_{std::move(name)} {
-  const Json config = parse_object(text, name_);
-  const Json* nested = nested_settings(config);
-  config_ = nested != nullptr ? *nested : config;
+Quantization::Quantization(Config config)
+    : name_{std::move(config.name)}, config_(std::move(config.settings)) {
   try {
     read_method();
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", name_, error.what());
   }
-}
-
-bool Quantization::is_described_by(std::string_view text, std::string_view name) {
-  const Json config = parse_object(text, name);
-  return nested_settings(config) != nullptr;
+  read_rules();
 }
 
 void Quantization::read_method() {
@@ -142,27 +94,33 @@ std::string_view Quantization::codes_suffix() const {
   }
 }
 
-const Json& Quantization::overrides_of(const std::string& layer) const {
-  const Json& extra = member(config_, "extra_config");
-  if (const Json& own = member(extra, layer); !own.is_null()) return own;
-  for (const Json* rules : {&extra, &member(config_, "dynamic")}) {
-    if (!rules->is_object()) continue;
-    for (auto rule = rules->begin(); rule != rules->end(); ++rule) {
-      const std::string_view key = rule.key();
-      const bool is_pattern =
-          rules != &extra || key.find_first_of("*\\[(") != std::string_view::npos;
-      if (is_pattern && !key.starts_with("-:") &&
-          matches(key.substr(key.starts_with("+:") ? 2 : 0), layer))
-        return *rule;
+void Quantization::read_rules() {
+  for (const std::string_view name : {"extra_config", "dynamic"}) {
+    const Json& rules = member(config_, name);
+    if (!rules.is_object()) continue;
+    for (const auto& [key, rule] : rules.items()) {
+      const bool is_pattern = name == "dynamic" || key.find_first_of("*\\[(") != std::string::npos;
+      if (is_pattern && !key.starts_with("-:"))
+        rules_.emplace_back(compile_pattern(key.substr(key.starts_with("+:") ? 2 : 0)), rule);
     }
   }
-  const Json* best = &member(config_, "");
-  int best_claim = 0;
-  for (const Json& group : member(config_, "config_groups")) {
-    if (const int claim = claim_on(group, layer); claim > best_claim)
-      std::tie(best, best_claim) = std::pair{&group, claim};
+  for (const Json& group : member(config_, "config_groups"))
+    groups_.emplace_back(Targets{member(group, "targets")}, group);
+}
+
+const Json& Quantization::overrides_of(const std::string& layer) const {
+  const Json& own = member(member(config_, "extra_config"), layer);
+  if (!own.is_null()) return own;
+  for (const auto& [fits, rule] : rules_) {
+    if (fits(layer)) return rule;
   }
-  return *best;
+  for (const auto& [targets, group] : groups_) {
+    if (targets.name(layer)) return group;
+  }
+  for (const auto& [targets, group] : groups_) {
+    if (targets.have_class()) return group;
+  }
+  return own;
 }
 
 LayerSettings Quantization::settings_of(const std::string& layer) const try {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "json.hpp"
+#include "config.hpp"
+#include "patterns.hpp"
 
 namespace ptxgen::checkpoint {
 
@@ -18,11 +19,8 @@ struct LayerSettings {
 /// A model's quantization config.
 class Quantization {
  public:
-  /// Throws, with the format's name, if it is one that ptxgen does not read. `name` is for errors.
-  Quantization(std::string_view text, std::string name);
-
-  /// Whether a config.json has anything to say about quantization.
-  [[nodiscard]] static bool is_described_by(std::string_view text, std::string_view name);
+  /// Throws, with the format's name, if it is one that ptxgen does not read.
+  explicit Quantization(Config config);
 
   /// The ending of the name of the tensor that holds a layer's codes.
   [[nodiscard]] std::string_view codes_suffix() const;
@@ -32,11 +30,15 @@ class Quantization {
  private:
   void read_method();
   void read_auto_round();
+  void read_rules();
   [[nodiscard]] const Json& overrides_of(const std::string& layer) const;
 
   std::string name_;
   Json config_;
   LayerSettings usual_;
+  std::vector<std::pair<LayerTest, Json>>
+      rules_;                                     ///< The patterns of `extra_config` and `dynamic`.
+  std::vector<std::pair<Targets, Json>> groups_;  ///< From `config_groups`.
 };
 
 }  // namespace ptxgen::checkpoint

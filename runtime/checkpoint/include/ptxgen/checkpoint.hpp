@@ -27,6 +27,7 @@ using TensorViews = std::map<std::string, TensorView, std::less<>>;
 /// it.
 class Checkpoint {
  public:
+  /// Hears of what was passed over or read in another way than labelled, as it comes up.
   using Warn = std::function<void(std::string_view)>;
 
   /// A model's folder, its index, or a safetensors file. The files are mapped, not read.
@@ -39,6 +40,10 @@ class Checkpoint {
   /// Expert 3 of a stacked tensor is `name[3]`.
   [[nodiscard]] const std::vector<std::string>& layers() const;
 
+  /// The warnings so far, each once, whether or not there is a Warn. Reading a layer may add one.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  /// Throws if the layer is more than its weights and bias, as when its input must be rotated.
   [[nodiscard]] QuantizedLayer read(std::string_view layer) const;
 
   /// From a packed file that is for such activations, this only copies.
@@ -55,7 +60,7 @@ inline constexpr int kPackedFormatVersion = 1;
 [[nodiscard]] bool is_packed_file(const std::filesystem::path& path);
 
 /// Writes a safetensors file that appears whole or not at all. It asks `pack` for one layer at a
-/// time.
+/// time, and stores a checksum with each.
 void write_packed(const std::filesystem::path& path, const std::vector<std::string>& layers,
                   const std::function<PackedWeights(const std::string&)>& pack);
 

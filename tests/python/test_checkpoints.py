@@ -1,0 +1,41 @@
+"""What a checkpoint's warnings and refusals look like from Python."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pytest
+import samples
+
+import ptxgen
+
+
+def with_keys(folder: Path, **keys: Any) -> Path:
+    source = samples.LAYERS / "gptq_v1"
+    shutil.copy(source / "model.safetensors", folder)
+    config = json.loads((source / "config.json").read_text())
+    config["quantization_config"].update(keys)
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+def test_an_unknown_key_is_a_warning_at_the_callers_line(tmp_path: Path) -> None:
+    with pytest.warns(UserWarning, match="does not know twist") as heard:
+        checkpoint = ptxgen.Checkpoint(with_keys(tmp_path, twist=3))
+    assert [each.filename for each in heard] == [__file__]
+    assert checkpoint.read("layer").n == 32
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warning_can_be_made_an_error(tmp_path: Path) -> None:
+    assert ptxgen.Checkpoint(with_keys(tmp_path)).layers == ["layer"]
+    with pytest.raises(UserWarning, match="twist"):
+        ptxgen.Checkpoint(with_keys(tmp_path, twist=3))
+
+
+def test_a_rotated_layer_is_refused(tmp_path: Path) -> None:
+    with pytest.warns(UserWarning, match="rotation"):
+        checkpoint = ptxgen.Checkpoint(with_keys(tmp_path, rotation="hadamard"))
+    with pytest.raises(ptxgen.Error, match="layer layer: rotation in"):
+        checkpoint.pack("layer")
