@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-import samples
 
 import ptxgen
+import samples
 
 
 def with_keys(folder: Path, **keys: Any) -> Path:

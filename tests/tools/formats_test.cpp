@@ -38,7 +38,7 @@ TEST_CASE("a suite reads the same however it was saved") {
 
 TEST_CASE("a suite's totals are no problem, and an exponent must leave no digit out") {
   const Suite suite =
-      parse_suite("class,m,n,k\na,4.096E+03,1.600e1,8\nb,1,2,3\nTotal,4097,18,11\n", "s");
+      parse_suite("class,m,n,k\na,4.096E+03,1.600e1,8E+00\nb,1,2,3\nTotal,4097,18,11\n", "s");
   REQUIRE(suite.rows.size() == 2);
   CHECK(suite.rows[0].problem == GemmProblem{4096, 16, 8});
   CHECK_REFUSED("s:2: n is '1.74E+04'", parse_suite("m,n,k\n1,1.74E+04,1\n", "s"));
@@ -55,6 +55,7 @@ TEST_CASE("a row with sizes is a problem, unless its label is the bare word Tota
         "m,n,k,name\n1,2,3,a\n1,2,3,Total\n", "m,n,k\n1,2,3\nTotal,2,3\n",
         "name,m,n,k\n# one, two, three, four, five\na,1,2,3\n", "m,n,k,note\n#4,5,6\n1,2,3\n"})
     CHECK_MESSAGE(count(text) == 1, text);
+  CHECK_REFUSED("s:2: m is '#DIV/0!'", count("m,n,k,note\n#DIV/0!,8,8\n1,2,3\n"));
   CHECK_REFUSED("s:3: n is '8x'", count("name,m,n,k,note\na,1,2,3\n#1,8,8x,16\n"));
 }
 

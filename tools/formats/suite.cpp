@@ -61,8 +61,8 @@ std::vector<CsvRow> find_table(std::string_view text, std::string_view name, boo
 /// From `4.096E+03` to `4096`, but only if every digit is there: `1.74E+04` may stand for 17408.
 std::string without_exponent(std::string_view text) {
   const std::size_t mark = text.find_first_of("eE");
-  if (mark == std::string_view::npos || text.find_first_of(".,") != 1) return std::string{text};
-  const std::string_view fraction = text.substr(2, mark - 2);
+  if (mark == std::string_view::npos || text.find_first_of(".,eE") != 1) return std::string{text};
+  const std::string_view fraction = mark == 1 ? "" : text.substr(2, mark - 2);
   const std::int64_t exponent =
       parse_integer(text.substr(text.find_last_of("eE+") + 1)).value_or(-1);
   const bool is_whole = exponent >= 0 && exponent <= std::ssize(fraction) &&
@@ -118,13 +118,14 @@ class Header {
 
   [[nodiscard]] bool is_repeated_by(const CsvRow& row) const { return column_keys(row) == keys_; }
 
-  /// A `#` starts a comment, unless it is the start of the label of a row that has sizes.
+  /// A `#` starts a comment, unless the row has sizes. Then only `#64` in a size's place does: `#1`
+  /// may be a label, and `#DIV/0!` is a mistake.
   [[nodiscard]] bool is_comment(const CsvRow& row) const {
-    const auto has_size = [&](std::string_view key) {
-      return whole_number(cell(row, key)).has_value();
-    };
-    return row.cells.front().starts_with('#') && !row.has_open_quote &&
-           (is_among(kSizes, keys_.front()) || std::ranges::none_of(kSizes, has_size));
+    const std::string_view first = row.cells.front();
+    if (!first.starts_with('#') || row.has_open_quote) return false;
+    if (is_among(kSizes, keys_.front()) && whole_number(trim(first.substr(1)))) return true;
+    return std::ranges::none_of(kSizes,
+                                [&](auto key) { return whole_number(cell(row, key)).has_value(); });
   }
 
   /// A row's label is its first cell, its name, or for want of a name its class.
