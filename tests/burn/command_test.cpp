@@ -48,9 +48,9 @@ TEST_CASE("bad usage is refused before any GPU is opened") {
 }
 
 TEST_CASE("without a GPU it says why, and does not fall back on the simulator") {
-  if (Device::count() != 0) return;
-  for (const char* line : {"burn", "burn --device all"}) {
-    const Outcome outcome = run_ptxgen(line);
+  for (const char* device : {"cuda:0", "all"}) {
+    const Outcome outcome =
+        run_built_with({"CUDA_VISIBLE_DEVICES="}, "ptxgen", {"burn", "--device", device});
     CHECK(outcome.status == 1);
     CHECK_CONTAINS(outcome.err, "CUDA driver");
     CHECK(outcome.out.ends_with("\nstatus=ERROR\n"));

@@ -15,8 +15,10 @@ class FaultyBackend final : public detail::Backend {
   std::function<void(const std::string& kernel, void** arguments, Stream, const Launch&)>
       on_launch = [](auto&, auto, auto, const Launch& launch) { launch(); };
   std::optional<std::size_t> claimed_free_bytes;
+  std::string claimed_bus_id;
 
   [[nodiscard]] const DeviceInfo& info() const override { return inner.info(); }
+  [[nodiscard]] std::string bus_id() const override { return claimed_bus_id; }
   std::size_t free_bytes() override { return claimed_free_bytes.value_or(to().free_bytes()); }
   void* allocate(std::size_t bytes) override { return to().allocate(bytes); }
   void free(void* pointer) noexcept override { to().free(pointer); }

@@ -32,7 +32,8 @@ BurnGpuReport sound_gpu() {
                                  .watts_limit = 700,
                                  .highest_celsius = 71,
                                  .throttle_reasons = SensorReading::kPowerCap,
-                                 .uncorrected_ecc_errors = 0}};
+                                 .uncorrected_ecc_errors = 0},
+      .uuid = "GPU-12"};
 }
 
 BurnReport broken_fleet() {
@@ -70,6 +71,7 @@ memory_iterations=12
 gpu=0
 bus_id=0000:1B:00.0
 sm_count=2
+uuid=GPU-12
 fp16_tensor_sms=2
 fp16_tensor_tflops=650.0
 fp16_tensor_median_w=698.3
@@ -115,16 +117,27 @@ TEST_CASE("JSON, metrics and the timeline say the same, and keep a name as text"
 
   const std::string metrics = tools::burn_metrics(report, false);
   CHECK_CONTAINS(metrics, R"(# TYPE ptxgen_burn_faults gauge
-ptxgen_burn_faults{gpu="0",device="H100"} 0
+ptxgen_burn_faults{gpu="0",device="H100",uuid="GPU-12",pci_bus_id="0000:1B:00.0"} 0
 ptxgen_burn_faults{gpu="1",device="<a \"b\"\\ status=OK"} 2
 )");
-  CHECK_CONTAINS(metrics, "ptxgen_burn_power_median_watts{gpu=\"0\",device=\"H100\"} 698.26\n");
+  CHECK_CONTAINS(metrics,
+                 "ptxgen_burn_power_median_watts{gpu=\"0\",device=\"H100\",uuid=\"GPU-12\","
+                 "pci_bus_id=\"0000:1B:00.0\"} 698.26\n");
   CHECK_CONTAINS(metrics, "\nptxgen_burn_running 0\n");
 
   const std::string chart = tools::burn_chart(report);
   CHECK_CONTAINS(chart, "GPU 1, &lt;a");
   CHECK_CONTAINS(chart, R"(points="300.0,)");
   CHECK(tools::burn_progress(report, {}) == "4/5 s  preparing  698 W  faults: 2");
+}
+
+TEST_CASE("a GPU that has not begun to work has no series yet") {
+  BurnReport report = broken_fleet();
+  report.gpus.push_back({.index = 2});
+  const std::string metrics = tools::burn_metrics(report, true);
+  CHECK_CONTAINS(metrics, R"(gpu="0")");
+  CHECK_CONTAINS(metrics, R"(gpu="1")");
+  CHECK(!contains(metrics, R"(gpu="2")"));
 }
 
 TEST_CASE("each status has its exit status") {

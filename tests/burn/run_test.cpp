@@ -50,7 +50,8 @@ TEST_CASE("a sound GPU of any generation passes, with work on every SM") {
                                        {Arch::sm_80, 5},
                                        {Arch::sm_90a, 7},
                                        {Arch::sm_100a, 7},
-                                       {Arch::sm_120a, 8}}) {
+                                       {Arch::sm_120a, 8},
+                                       {Arch::sm_121f, 7}}) {
     CAPTURE(to_string(arch));
     const BurnGpuReport gpu = burn_one(small_gpu(arch, ++seed), {.seconds = kInstant});
     expect_healthy(gpu, profiles);
@@ -68,7 +69,7 @@ TEST_CASE("launches of several passes, over several copies, stay right") {
     const Buffer buffer = device.allocate(plan.copies * plan.copy_bytes);
     const Buffer records = device.allocate(sizeof(burn_detail::Ledger));
     device.fill(records, 0, records.size(), stream);
-    const auto load = burn_detail::product_load({device, stream, records, buffer}, plan, false);
+    const auto load = burn_detail::product_load({device, stream, records, buffer}, plan, nullptr);
     load->begin_turn();
     for (std::size_t i = 0; i < plan.copies; ++i) load->enqueue(3);
 
@@ -164,6 +165,27 @@ TEST_CASE("a kernel that does nothing, or steps wrongly, does not pass") {
   CHECK(gpu.faults[3].profile == lcg);
 }
 
+TEST_CASE("a GPU whose launches do nothing, or only some of them, is a fault in every profile") {
+  const BrokenGpu idle;
+  idle.backend->on_launch = [](auto&, auto, auto, auto&) {};
+  const BurnGpuReport gpu = burn_one(idle.device, {.seconds = kInstant});
+  CHECK(gpu.status == BurnStatus::fault);
+  REQUIRE(gpu.faults.size() == 7);
+  for (const BurnFault& fault : gpu.faults) CHECK(fault.kind == BurnFault::Kind::no_work);
+  for (const BurnProfileReport& profile : gpu.profiles) CHECK(profile.rate() == 0);
+
+  // The first burst leaves a right D behind, so the later ones give no wrong result.
+  const BrokenGpu tiring;
+  std::atomic<int> launches = 0;
+  tiring.backend->on_launch = [&](auto&, auto, auto, const auto& launch) {
+    if (++launches <= 2) launch();
+  };
+  const BurnGpuReport tired = burn_one(
+      tiring.device,
+      {.seconds = 600, .profiles = {fp16_tensor}, .should_stop = [&] { return launches > 4; }});
+  CHECK(tired.faults.at(0).kind == BurnFault::Kind::no_work);
+}
+
 TEST_CASE("a profile that cannot launch is an error, and the others still run") {
   const BrokenGpu broken;
   broken.backend->on_launch = [](const std::string& kernel, void**, Stream, const auto& launch) {
@@ -234,6 +256,32 @@ TEST_CASE("sensors make a GPU DEGRADED by heat and FAULT by ECC, but not by its 
   CHECK(telemetry.median(&SensorReading::watts, memory) == 700);
   CHECK(telemetry.highest_celsius == 91);
   CHECK(telemetry.corrected_ecc_errors == 2);
+}
+
+TEST_CASE("sensors that fail, fall silent or hang after they have answered make a GPU lost") {
+  enum Sensors { fail, fall_silent, hang, miss_one, are_missing };
+  struct Shared {
+    std::array<std::atomic<int>, 5> readings{};
+    std::promise<void> release;
+  };
+  const auto shared = std::make_shared<Shared>();
+  const auto read = [shared](int gpu) {
+    const int count = shared->readings.at(gpu)++;
+    if (gpu == are_missing || (gpu == fail && count > 0)) throw std::runtime_error{"no sensor"};
+    if (gpu == hang && count == 1) shared->release.get_future().wait();
+    const bool is_blank = (gpu == fall_silent && count > 0) || (gpu == miss_one && count == 1);
+    return is_blank ? SensorReading{} : SensorReading{.watts = 700};
+  };
+  const BurnReport report =
+      burn(std::vector{small_gpu(), small_gpu(), small_gpu(), small_gpu(), small_gpu()},
+           {.seconds = 0.5, .profiles = {memory}, .stall_seconds = 5, .read_sensors = read});
+  shared->release.set_value();
+  for (const Sensors gpu : {fail, fall_silent, hang}) {
+    REQUIRE(report.gpus[gpu].faults.size() == 1);
+    CHECK(report.gpus[gpu].faults[0].kind == BurnFault::Kind::lost);
+  }
+  CHECK(report.gpus[miss_one].status == BurnStatus::ok);
+  CHECK(report.gpus[are_missing].status == BurnStatus::ok);
 }
 
 TEST_CASE("idle and slow SMs and slow GPUs are pointed out") {

@@ -67,6 +67,11 @@ Device open_small_simulator(const Options& options) {
       {.device = info, .seed = options.seed, .resident = std::numeric_limits<int>::max()});
 }
 
+/// With no GPU, or a driver that fails to start, opening the first gives the cause.
+int gpus_to_try() try { return std::max(Device::count(), 1); } catch (const Error&) {
+  return 1;
+}
+
 Fleet open_fleet(const Options& options) {
   constexpr int kMostSimulated = 16;
   const std::string name = lower_case(options.device);
@@ -83,8 +88,7 @@ Fleet open_fleet(const Options& options) {
   require(name.empty() || name == "all" || name.starts_with("cuda") || parse_integer(name),
           "device is '{}', but must be cuda:N, all or sim", printable(options.device));
   const int first = name == "all" ? 0 : ordinal_of(parse_integer(name) ? "cuda:" + name : name);
-  // With no GPU, opening the first gives the cause.
-  const int count = name == "all" ? std::max(Device::count(), 1) : 1;
+  const int count = name == "all" ? gpus_to_try() : 1;
   for (int i = 0; i < count; ++i) fleet.add(first + i, [&] { return Device::cuda(first + i); });
   return fleet;
 }

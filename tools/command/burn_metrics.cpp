@@ -48,6 +48,15 @@ class Gauges {
   std::map<std::string, std::string> by_name_;
 };
 
+/// The index changes with CUDA_VISIBLE_DEVICES, so only the last two tell which board it is.
+std::string labels_of(const BurnGpuReport& gpu) {
+  std::string labels =
+      formatted("{},{}", label("gpu", std::to_string(gpu.index)), label("device", gpu.device.name));
+  if (!gpu.uuid.empty()) labels += ',' + label("uuid", gpu.uuid);
+  if (!gpu.bus_id.empty()) labels += ',' + label("pci_bus_id", gpu.bus_id);
+  return labels;
+}
+
 void add_telemetry(Gauges& gauges, const std::string& gpu, const BurnTelemetry& telemetry) {
   gauges.set("power_median_watts", "The board's power under load.", gpu,
              telemetry.median(&SensorReading::watts));
@@ -70,8 +79,9 @@ std::string burn_metrics(const BurnReport& report, bool is_running) {
   gauges.set("running", "1 until the burn has ended.", "", is_running ? 1 : 0);
   gauges.set("elapsed_seconds", "Since the burn began.", "", rounded(report.seconds, 1));
   for (const BurnGpuReport& each : report.gpus) {
-    const std::string gpu = formatted("{},{}", label("gpu", std::to_string(each.index)),
-                                      label("device", each.device.name));
+    // Until then it has earned no OK, and its labels are not all known.
+    if (is_running && each.status == BurnStatus::ok && each.launches() == 0) continue;
+    const std::string gpu = labels_of(each);
     const auto with = [&](std::string_view name, std::string_view value) {
       return formatted("{},{}", gpu, label(name, value));
     };

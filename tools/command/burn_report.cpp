@@ -97,7 +97,8 @@ Json identity_of(const BurnGpuReport& gpu, const BurnOptions& options) {
   return {{"cublasLt", has_fallen_back ? Json("unavailable") : Json{}},
           {"gpu", gpu.index},
           {"bus_id", text_or_null(gpu.bus_id)},
-          {"sm_count", has_opened(gpu) ? Json(gpu.device.sm_count) : Json{}}};
+          {"sm_count", has_opened(gpu) ? Json(gpu.device.sm_count) : Json{}},
+          {"uuid", text_or_null(gpu.uuid)}};
 }
 
 std::string value_text(const Json& value) {

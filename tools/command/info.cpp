@@ -9,32 +9,25 @@
 namespace ptxgen::tools {
 namespace {
 
-/// What `describe` returns, or why the thing is not there.
-template <class Describe>
-std::string or_absence(const Describe& describe) {
-  try {
-    return describe();
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::unavailable) throw;
-    return formatted("none ({})", error.what());
+/// Asks about each part of the machine, so that one which is broken hides no other.
+class Survey {
+ public:
+  /// What `describe` returns, or why the part is missing or does not work.
+  template <class Describe>
+  std::string ask(const Describe& describe) {
+    try {
+      return describe();
+    } catch (const Error& error) {
+      const bool is_missing = error.code() == ErrorCode::unavailable;
+      if (!is_missing) status = ExitStatus::could_not_run;
+      return formatted("{} ({})", is_missing ? "none" : "failed", error.what());
+    }
   }
-}
 
-}  // namespace
+  ExitStatus status = ExitStatus::done;
+};
 
-ExitStatus info_command(const Options& options) {
-  const std::string driver = or_absence([] {
-    const int version = detail::driver_version();
-    return formatted("CUDA {}.{}", version / 1000, version % 1000 / 10);
-  });
-  const auto compiler = [](jit::Route route) {
-    return or_absence([&] { return jit::compiler_of(route); });
-  };
-  const std::optional<jit::Cache> cache = jit::Cache::standard();
-  const std::string cublaslt = or_absence([] {
-    const int version = detail::CublasLt::version();
-    return formatted("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
-  });
+Json describe_gpus() {
   Json devices = Json::array();
   for (int ordinal = 0, count = Device::count(); ordinal < count; ++ordinal) {
     const DeviceInfo info = Device::cuda(ordinal).info();
@@ -46,6 +39,27 @@ ExitStatus info_command(const Options& options) {
                        {"l2_mib", info.l2_bytes >> 20},
                        {"memory_mib", info.memory_bytes >> 20}});
   }
+  return devices;
+}
+
+}  // namespace
+
+ExitStatus info_command(const Options& options) {
+  Survey survey;
+  Json devices = Json::array();
+  const std::string driver = survey.ask([&] {
+    const int version = detail::driver_version();
+    devices = describe_gpus();
+    return formatted("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  });
+  const auto compiler = [&](jit::Route route) {
+    return survey.ask([&] { return jit::compiler_of(route); });
+  };
+  const std::optional<jit::Cache> cache = jit::Cache::standard();
+  const std::string cublaslt = survey.ask([] {
+    const int version = detail::CublasLt::version();
+    return formatted("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+  });
   print_report({{"version", PTXGEN_VERSION},
                 {"driver", driver},
                 {"cublaslt", cublaslt},
@@ -56,7 +70,7 @@ ExitStatus info_command(const Options& options) {
                 {"gpus", devices.size()},
                 {"devices", devices}},
                options.json);
-  return ExitStatus::done;
+  return survey.status;
 }
 
 }  // namespace ptxgen::tools

@@ -16,6 +16,10 @@ constexpr std::size_t kHeadroom = 512 * kMegabyte;
 
 bool shares_the_buffer(BurnProfile profile) { return !facts_of(profile).block.empty(); }
 
+bool is_chosen(BurnProfile profile, const BurnOptions& options) {
+  return options.profiles.empty() || std::ranges::count(options.profiles, profile) != 0;
+}
+
 bool needs_cublaslt(BurnProfile profile, Arch arch) {
   return profile == BurnProfile::fp4_e2m1 && arch != Arch::sm_120a;
 }
@@ -39,12 +43,19 @@ std::size_t buffer_bytes_for(const BurnOptions& options, std::size_t free_bytes,
 
 }  // namespace
 
+bool wants_cublaslt(const DeviceInfo& device, const BurnOptions& options) {
+  constexpr BurnProfile kFp4 = BurnProfile::fp4_e2m1;
+  return options.backend == BurnBackend::cublaslt ||
+         (is_chosen(kFp4, options) && needs_cublaslt(kFp4, device.arch) &&
+          sm_number(device.arch) >= facts_of(kFp4).lowest_capability);
+}
+
 Allotment::Allotment(const DeviceInfo& device, std::size_t free_bytes, const BurnOptions& options,
                      bool has_cublaslt) {
   std::size_t sharers = 0;
   std::size_t least = 0;
   for (const BurnProfile profile : all_burn_profiles()) {
-    if (!options.profiles.empty() && std::ranges::count(options.profiles, profile) == 0) continue;
+    if (!is_chosen(profile, options)) continue;
     const std::string reason = reason_to_skip(profile, device.arch, has_cublaslt);
     using State = BurnProfileReport::State;
     profiles.push_back({profile, reason.empty() ? State::ready : State::skipped, reason});

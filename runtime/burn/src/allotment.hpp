@@ -16,6 +16,9 @@ struct Assignment {
   bool uses_cublaslt = false;
 };
 
+/// Whether it was asked for, or a chosen profile has no generated kernel for this GPU.
+[[nodiscard]] bool wants_cublaslt(const DeviceInfo& device, const BurnOptions& options);
+
 /// Which profiles run on a device, and where. They take turns, so their memory may overlap.
 struct Allotment {
   Allotment(const DeviceInfo& device, std::size_t free_bytes, const BurnOptions& options,

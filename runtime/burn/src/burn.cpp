@@ -65,15 +65,16 @@ class Watched {
 
   /// Returns whether there is still reason to wait for it.
   bool look() {
-    if (station_->load_has_ended) stop();
-    if (stopped_) return !has_ended() && seconds_since(*stopped_) < kGraceSeconds;
-    if (seconds_since(station_->last_progress) < station_->options.stall_seconds) return true;
-    station_->with_report([&](BurnGpuReport& report) {
-      report.faults.push_back({.kind = BurnFault::Kind::no_progress,
-                               .profile = report.running,
-                               .seconds = seconds_since(station_->start)});
-    });
-    stop();
+    if (has_ended()) return false;
+    if (stopped_) return seconds_since(*stopped_) < kGraceSeconds;
+    const auto is_stalled = [&](bool is_over, Clock::time_point last_sign_of_life) {
+      return !is_over && seconds_since(last_sign_of_life) >= station_->options.stall_seconds;
+    };
+    const bool hangs = is_stalled(station_->load_has_ended, station_->last_progress);
+    if (hangs || is_stalled(station_->sensors_have_ended, station_->last_reading)) {
+      station_->add_fault(hangs ? BurnFault::Kind::no_progress : BurnFault::Kind::lost);
+      stop();
+    }
     return true;
   }
 

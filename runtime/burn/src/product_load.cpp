@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <ptxgen/detail/burn/parameters.hpp>
-#include <ptxgen/detail/cublaslt.hpp>
 #include <ptxgen/detail/gemm/parameters.hpp>
 #include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -53,7 +52,7 @@ class ProductLoad : public Load {
     const GemmProblem& problem = plan_.problem;
     Effort effort;
     for (std::uint32_t i = 0; i < passes / each; ++i) {
-      effort.launches += multiply(copy(next_copy_++ % copies), each);
+      multiply(copy(next_copy_++ % copies), each, effort);
       effort.work += 2.0 * each * static_cast<double>(problem.m * problem.n * plan_.depth());
     }
     return effort;
@@ -85,9 +84,8 @@ class ProductLoad : public Load {
   Buffer expected_;
 
  private:
-  /// Returns the number of its launches.
-  [[nodiscard]] virtual std::int64_t multiply(const Matrices& matrices,
-                                              std::uint32_t passes) const = 0;
+  /// Adds its launches and results to the effort.
+  virtual void multiply(const Matrices& matrices, std::uint32_t passes, Effort& effort) = 0;
 
   void repeat_rows(DeviceSpan matrix, std::size_t bytes,
                    const std::vector<std::byte>& period) const {
@@ -125,8 +123,7 @@ class GeneratedProduct final : public ProductLoad {
          .swizzle_bytes = box.swizzle_bytes()});
   }
 
-  [[nodiscard]] std::int64_t multiply(const Matrices& matrices,
-                                      std::uint32_t passes) const override {
+  void multiply(const Matrices& matrices, std::uint32_t passes, Effort& effort) override {
     const auto tensor = [](const MatrixOperand& matrix) {
       return gemm_detail::Tensor{matrix.memory.address(), pitch_of(matrix)};
     };
@@ -146,7 +143,8 @@ class GeneratedProduct final : public ProductLoad {
       launch();
     }
     check(matrices.d);
-    return 2;
+    effort.launches += 2;
+    effort.results += std::uint64_t{passes} * plan_.problem.m * plan_.problem.n;
   }
 
   int sm_count_ = place_.device.info().sm_count;
@@ -157,8 +155,8 @@ class GeneratedProduct final : public ProductLoad {
 
 class CublasLtProduct final : public ProductLoad {
  public:
-  CublasLtProduct(const Workplace& place, const ProductPlan& plan) : ProductLoad{place, plan} {
-    const CublasLt library{place.device};
+  CublasLtProduct(const Workplace& place, const ProductPlan& plan, const CublasLt& library)
+      : ProductLoad{place, plan} {
     const Matrices first = copy(0);
     if (plan.is_e2m1()) {
       constexpr int kScaledTogether = 16;
@@ -173,30 +171,42 @@ class CublasLtProduct final : public ProductLoad {
     if (product_.algorithms() == 0) refuse();
   }
 
+  [[nodiscard]] bool has_left_result() const override {
+    std::uint32_t word = kSpoiltWord;
+    place_.device.download(&word, last_result_, sizeof word, place_.stream);
+    return word != kSpoiltWord;
+  }
+
  private:
+  /// No exact product has such a word.
+  static constexpr std::uint32_t kSpoiltWord = ~std::uint32_t{0};
+
   [[noreturn]] void refuse() const {
     fail(ErrorCode::unsupported, "cuBLASLt has no algorithm for {}", to_string(plan_.profile));
   }
 
-  [[nodiscard]] std::int64_t multiply(const Matrices& matrices,
-                                      std::uint32_t passes) const override {
+  void multiply(const Matrices& matrices, std::uint32_t passes, Effort& effort) override {
+    // Otherwise an earlier D would pass for the result of products that never ran.
+    last_result_ = matrices.d.memory;
+    place_.device.fill(last_result_, 0xff, sizeof kSpoiltWord, place_.stream);
     for (std::uint32_t pass = 0; pass < passes; ++pass) {
       if (!product_.run(0, matrices.a.memory, matrices.b.memory, matrices.d.memory, place_.stream))
         refuse();
       check(matrices.d);
     }
-    return 2 * std::int64_t{passes};
+    effort.launches += 2 * std::int64_t{passes};
   }
 
   Buffer scales_;
   CublasLt::Product product_;
+  DeviceSpan last_result_;
 };
 
 }  // namespace
 
 std::unique_ptr<Load> product_load(const Workplace& place, const ProductPlan& plan,
-                                   bool uses_cublaslt) {
-  if (uses_cublaslt) return std::make_unique<CublasLtProduct>(place, plan);
+                                   const CublasLt* cublaslt) {
+  if (cublaslt != nullptr) return std::make_unique<CublasLtProduct>(place, plan, *cublaslt);
   return std::make_unique<GeneratedProduct>(place, plan);
 }
 

@@ -6,7 +6,6 @@
 
 #include <ptxgen/detail/backend.hpp>
 #include <ptxgen/detail/burn/parameters.hpp>
-#include <ptxgen/detail/cublaslt.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "load.hpp"
@@ -23,16 +22,6 @@ constexpr double kTurnSeconds = 10;
 constexpr double kMostRounds = 200;
 constexpr double kMostPasses = 1 << 20;
 constexpr int kChecksumWords = 256;
-
-bool can_open_cublaslt(const Device& device) {
-  try {
-    const detail::CublasLt library{device};
-    return true;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::unavailable && error.code() != ErrorCode::unsupported) throw;
-    return false;
-  }
-}
 
 struct Job {
   Assignment assignment;
@@ -74,6 +63,16 @@ void take_in(BurnGpuReport& report, const Job& job, const Ledger& ledger, double
   }
 }
 
+/// Launches that do nothing also get nothing wrong, so the results are counted too.
+bool lacks_work(const Load& load, const Effort& effort, const Ledger& ledger) {
+  std::uint64_t results = 0;
+  for (const SmRecord& record : ledger) {
+    if (record.wrong_threads != 0) return false;  // That says more.
+    results += record.results;
+  }
+  return results != effort.results || !load.has_left_result();
+}
+
 class Runner {
  public:
   explicit Runner(Station& station)
@@ -113,9 +112,12 @@ class Runner {
 
   void allot() {
     const DeviceInfo& info = device_.info();
-    const bool asks_for_cublaslt = options_.backend == BurnBackend::cublaslt;
-    const bool has_cublaslt =
-        (asks_for_cublaslt || sm_number(info.arch) >= 100) && can_open_cublaslt(device_);
+    if (wants_cublaslt(info, options_)) {
+      cublaslt_ = detail::CublasLt::try_open(device_, [&](std::string_view reason) {
+        station_.warn(formatted("cuBLASLt is not used: {}", reason));
+      });
+    }
+    const bool has_cublaslt = cublaslt_.has_value();
     // What is said to be free cannot always be had in one piece, or is taken in the meantime.
     for (std::size_t free_bytes = device_.backend().free_bytes();; free_bytes -= free_bytes / 8) {
       Allotment allotment{info, free_bytes, options_, has_cublaslt};
@@ -165,7 +167,8 @@ class Runner {
     const Assignment& given = job.assignment;
     const Workplace place{device_, stream_, ledger_,
                           buffer_.span().subspan(given.offset, given.bytes)};
-    job.load = given.product ? product_load(place, *given.product, given.uses_cublaslt)
+    const detail::CublasLt* cublaslt = given.uses_cublaslt ? &cublaslt_.value() : nullptr;
+    job.load = given.product                       ? product_load(place, *given.product, cublaslt)
                : given.profile == BurnProfile::lcg ? lcg_load(place, given.bytes)
                                                    : memory_load(place, given.bytes);
   }
@@ -193,18 +196,25 @@ class Runner {
     Ledger ledger;
     device_.download(ledger.data(), ledger_, ledger_.size(), stream_);
     const double took = seconds_since(start);
+    const bool is_idle = lacks_work(*job.load, effort, ledger);
 
     station_.last_progress = Clock::now();
     if (job.awaits_injection) job.awaits_injection = ledger[injected_sm(job)].flip != 0;
-    job.passes = static_cast<std::uint32_t>(
-        std::clamp(job.passes * std::min(kBurstSeconds / took, 16.0), 1.0, kMostPasses));
+    if (!is_idle) {
+      job.passes = static_cast<std::uint32_t>(
+          std::clamp(job.passes * std::min(kBurstSeconds / took, 16.0), 1.0, kMostPasses));
+    }
     station_.with_report([&](BurnGpuReport& report) {
       BurnProfileReport& entry = entry_of(report, job);
       entry.launches += effort.launches;
-      entry.work += effort.work;
+      entry.work += is_idle ? 0 : effort.work;
       entry.seconds += took;
-      report.turns.back().end_seconds = seconds_since(station_.start);
-      take_in(report, job, ledger, report.turns.back().end_seconds);
+      const double now = report.turns.back().end_seconds = seconds_since(station_.start);
+      take_in(report, job, ledger, now);
+      if (is_idle) {
+        add_fault(report.faults,
+                  {.kind = BurnFault::Kind::no_work, .profile = entry.profile, .seconds = now});
+      }
     });
   }
 
@@ -233,6 +243,7 @@ class Runner {
   BurnInjection injection_ = options_.injection.value_or(BurnInjection{});
   OwnedStream stream_ = device_.create_stream();
   Buffer ledger_ = device_.allocate(sizeof(Ledger));
+  std::optional<detail::CublasLt> cublaslt_;
   Buffer buffer_;
   std::vector<Job> jobs_;
   bool has_checksum_ = false;

@@ -30,12 +30,25 @@ class Station {
     return change(report_);
   }
 
+  /// Records a fault of the whole GPU, as of now.
+  void add_fault(BurnFault::Kind kind) {
+    with_report([&](BurnGpuReport& report) {
+      report.faults.push_back(
+          {.kind = kind, .profile = report.running, .seconds = seconds_since(start)});
+    });
+  }
+
+  void warn(std::string warning) {
+    with_report([&](BurnGpuReport& report) { report.warnings.push_back(std::move(warning)); });
+  }
+
   const Device device;
   const BurnOptions options;
   const Clock::time_point start;
 
   std::atomic<bool> must_stop = false;
   std::atomic<Clock::time_point> last_progress = start;
+  std::atomic<Clock::time_point> last_reading = start;
   std::atomic<bool> has_used_its_time = false;
   std::atomic<bool> load_has_ended = false;
   std::atomic<bool> sensors_have_ended = false;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <ptxgen/detail/backend.hpp>
+#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/statistics.hpp>
 
 #include "nvml.hpp"
@@ -18,7 +19,7 @@ using namespace burn_detail;
 constexpr std::chrono::milliseconds kReadingPeriod{50};
 constexpr double kMostSamples = 2000;
 
-/// A change of clocks can show as a slowdown for a moment.
+/// A change of clocks can show as a slowdown for a moment, and a busy driver can miss a reading.
 constexpr int kReadingsThatCount = 3;
 
 constexpr std::array<std::pair<std::uint64_t, std::string_view>, 5> kReasons{{
@@ -68,41 +69,79 @@ class Recorder {
   Rise uncorrected_;
 };
 
-void record(Station& station, const std::function<SensorReading()>& read) {
-  Recorder recorder{station.options.seconds};
-  for (bool is_last = false; !is_last;) {
-    is_last = station.load_has_ended || station.must_stop;
-    const Clock::time_point next = Clock::now() + kReadingPeriod;
-    const SensorReading reading = read();
-    station.with_report([&](BurnGpuReport& report) {
+bool is_blank(const SensorReading& reading) {
+  return !reading.watts && !reading.watts_limit && !reading.celsius && !reading.sm_mhz &&
+         !reading.memory_mhz && reading.throttle_reasons == 0 && !reading.corrected_ecc_errors &&
+         !reading.uncorrected_ecc_errors;
+}
+
+class SensorWatch {
+ public:
+  explicit SensorWatch(Station& station) : station_{station} {}
+
+  void run() {
+    if (const auto& read = station_.options.read_sensors) {
+      const int index =
+          station_.with_report([](const BurnGpuReport& report) { return report.index; });
+      return record([&] { return read(index); });
+    }
+    const std::string bus_id = station_.device.backend().bus_id();
+    if (bus_id.empty()) return;
+    station_.with_report([&](BurnGpuReport& report) { report.bus_id = bus_id; });
+    const Sensors sensors = open_nvml(bus_id);
+    station_.with_report([&](BurnGpuReport& report) { report.uuid = sensors.uuid; });
+    record(sensors.read);
+  }
+
+  /// A machine may have no sensors, but those that have answered must go on doing so.
+  [[nodiscard]] bool means_loss(const std::exception& failure) const {
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    return has_answered_ || (error != nullptr && error->code() == ErrorCode::device_failure);
+  }
+
+ private:
+  void record(const std::function<SensorReading()>& read) {
+    for (bool is_last = false; !is_last;) {
+      // A silence is followed up even after the load has ended.
+      const bool is_over = station_.load_has_ended;
+      is_last = station_.must_stop;
+      const Clock::time_point next = Clock::now() + kReadingPeriod;
+      take(read());
+      is_last |= is_over && missed_readings_ == 0;
+      if (!is_last) std::this_thread::sleep_until(next);
+    }
+  }
+
+  void take(const SensorReading& reading) {
+    station_.last_reading = Clock::now();
+    has_answered_ |= !is_blank(reading);
+    missed_readings_ = has_answered_ && is_blank(reading) ? missed_readings_ + 1 : 0;
+    if (missed_readings_ >= kReadingsThatCount)
+      fail(ErrorCode::device_failure, "they have stopped answering");
+    const bool has_new_fault = station_.with_report([&](BurnGpuReport& report) {
       BurnTelemetry& telemetry = report.telemetry ? *report.telemetry : report.telemetry.emplace();
       const bool had_fault = telemetry.uncorrected_ecc_errors.value_or(0) != 0;
-      const double seconds = seconds_since(station.start);
-      recorder.take({seconds, report.running, reading}, telemetry);
-      if (had_fault || telemetry.uncorrected_ecc_errors.value_or(0) == 0) return;
-      report.faults.push_back({.kind = BurnFault::Kind::uncorrected_ecc,
-                               .profile = report.running,
-                               .seconds = seconds});
+      recorder_.take({seconds_since(station_.start), report.running, reading}, telemetry);
+      return !had_fault && telemetry.uncorrected_ecc_errors.value_or(0) != 0;
     });
-    if (!is_last) std::this_thread::sleep_until(next);
+    if (has_new_fault) station_.add_fault(BurnFault::Kind::uncorrected_ecc);
   }
-}
+
+  Station& station_;
+  Recorder recorder_{station_.options.seconds};
+  bool has_answered_ = false;
+  int missed_readings_ = 0;
+};
 
 }  // namespace
 
 void burn_detail::watch_sensors(Station& station) noexcept {
+  SensorWatch watch{station};
   try {
-    if (station.options.read_sensors) {
-      const int index =
-          station.with_report([](const BurnGpuReport& report) { return report.index; });
-      record(station, [&] { return station.options.read_sensors(index); });
-    } else if (const std::string bus_id = station.device.backend().bus_id(); !bus_id.empty()) {
-      record(station, open_nvml(bus_id));
-    }
+    watch.run();
   } catch (const std::exception& error) {
-    station.with_report([&](BurnGpuReport& report) {
-      report.warnings.push_back(std::string{"the sensors cannot be read: "} + error.what());
-    });
+    station.warn(formatted("the sensors cannot be read: {}", error.what()));
+    if (watch.means_loss(error)) station.add_fault(BurnFault::Kind::lost);
   }
   station.sensors_have_ended = true;
 }

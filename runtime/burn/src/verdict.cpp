@@ -40,7 +40,7 @@ void compare_sms(BurnGpuReport& gpu, const BurnProfileReport& profile) {
 
 void compare_with_siblings(BurnGpuReport& gpu, const BurnProfileReport& profile,
                            const std::vector<BurnGpuReport>& all) {
-  if (profile.seconds < kLeastSeconds) return;
+  if (profile.seconds < kLeastSeconds || profile.work == 0) return;
   std::vector<double> rates;
   for (const BurnGpuReport& other : all) {
     if (other.device.name != gpu.device.name) continue;
@@ -83,8 +83,8 @@ std::string_view to_string(BurnStatus status) {
 }
 
 std::string_view to_string(BurnFault::Kind kind) {
-  constexpr std::array<std::string_view, 3> kNames{"wrong_result", "no_progress",
-                                                   "uncorrected_ecc"};
+  constexpr std::array<std::string_view, 5> kNames{"wrong_result", "no_progress", "uncorrected_ecc",
+                                                   "no_work", "lost"};
   return name_of("kind", kind, kNames);
 }
 

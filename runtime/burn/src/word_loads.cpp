@@ -51,9 +51,11 @@ class LcgLoad final : public WordLoad {
 
   Effort enqueue(std::uint32_t passes) override {
     const std::uint64_t rounds = std::uint64_t{passes} * kLcgRoundsPerPass;
-    kernel_(over_all_words(kLcgBlockWords), place_.ledger.data(), place_.memory.data(), next_seed(),
-            passes, kStep, jump_over(rounds));
-    return {1, static_cast<double>(rounds * words_)};
+    const LaunchOptions shape = over_all_words(kLcgBlockWords);
+    kernel_(shape, place_.ledger.data(), place_.memory.data(), next_seed(), passes, kStep,
+            jump_over(rounds));
+    return {1, static_cast<double>(rounds * words_),
+            std::uint64_t{passes} * shape.grid.x * kLcgBlockWords};
   }
 
  private:
@@ -74,7 +76,8 @@ class MemoryLoad final : public WordLoad {
       check_(shape, place_.ledger.data(), place_.memory.data(), pattern_);
     }
     const std::int64_t launches = 2 * std::int64_t{passes};
-    return {launches, static_cast<double>(launches * words_ * sizeof(std::uint32_t))};
+    return {launches, static_cast<double>(launches * words_ * sizeof(std::uint32_t)),
+            std::uint64_t{passes} * shape.grid.x * kMemoryBlockWords};
   }
 
  private:

@@ -23,7 +23,7 @@ enum class BurnStatus {
   degraded,  ///< Heat or a hardware slowdown held the clock down.
   interrupted,
   error,  ///< Something could not run.
-  fault,  ///< A wrong result, an uncorrected ECC error, or no progress.
+  fault,  ///< The GPU has a BurnFault.
 };
 
 /// In capitals, as in the report.
@@ -73,7 +73,13 @@ struct BurnTelemetry {
 };
 
 struct BurnFault {
-  enum class Kind { wrong_result, no_progress, uncorrected_ecc };
+  enum class Kind {
+    wrong_result,
+    no_progress,  ///< Its launches did not end.
+    uncorrected_ecc,
+    no_work,  ///< Its launches ended, but left fewer results than they should have.
+    lost,     ///< NVML has lost it, or its sensors have stopped answering.
+  };
 
   Kind kind = Kind::wrong_result;
   std::optional<BurnProfile> profile{};
@@ -137,6 +143,7 @@ struct BurnGpuReport {
   std::vector<std::string> warnings{};
   std::optional<BurnTelemetry> telemetry{};
   BurnStatus status = BurnStatus::ok;
+  std::string uuid{};  ///< As in `GPU-5f1c…`. It comes from NVML, and is empty without that.
 
   [[nodiscard]] std::int64_t launches() const;
 };
@@ -165,16 +172,17 @@ struct BurnOptions {
   /// Instead of that, this share of the free memory, up to 1.
   std::optional<double> memory_share{};
   std::vector<BurnProfile> profiles{};  ///< None means all.
-  /// Where cuBLASLt is missing, the generated kernels run.
+  /// Where cuBLASLt is missing or fails to start, a warning says so and the generated kernels run.
   BurnBackend backend = BurnBackend::generated;
   std::optional<BurnInjection> injection{};
-  double stall_seconds = 30;  ///< So long without progress is a fault.
+  double stall_seconds = 30;  ///< So long without progress, or without a reading, is a fault.
 
   /// The calling thread asks this 20 times a second. The call returns within a second of a yes.
   std::function<bool()> should_stop{};
   /// The calling thread passes the report so far to this, four times a second.
   std::function<void(const BurnReport&)> on_progress{};
   /// Reads the sensors of the device with this index, on a thread for each. By default NVML does.
+  /// If it throws or gives only empty readings after it has answered, the GPU counts as lost.
   std::function<SensorReading(int)> read_sensors{};
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <ptxgen/detail/gemm_operands.hpp>
@@ -13,6 +14,11 @@ class CublasLt {
   [[nodiscard]] static int version();
 
   explicit CublasLt(const Device& device);
+
+  /// For callers that can do without it. If it is missing or fails to start, `on_failure` gets the
+  /// reason.
+  [[nodiscard]] static std::optional<CublasLt> try_open(
+      const Device& device, const std::function<void(std::string_view)>& on_failure);
 
   /// D = op(A) · op(B) with sums in f32 or f64, by any of the algorithms that the heuristic
   /// suggests.

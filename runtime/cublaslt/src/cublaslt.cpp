@@ -202,6 +202,14 @@ CublasLt::CublasLt(const Device& device) {
       Session{device, {handle, lt().Destroy}, device.allocate(kWorkspaceBytes)});
 }
 
+std::optional<CublasLt> CublasLt::try_open(
+    const Device& device, const std::function<void(std::string_view)>& on_failure) try {
+  return CublasLt{device};
+} catch (const Error& error) {
+  on_failure(error.what());
+  return std::nullopt;
+}
+
 CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand& a,
                                  const MatrixOperand& b, int most_algorithms,
                                  const std::optional<Fusion>& fusion) const {
