@@ -1,7 +1,10 @@
+#include <set>
+
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/detail/ptx/kernel_memory.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 #include <ptxgen/support/format.hpp>
+#include <ptxgen/support/math.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -67,11 +70,77 @@ TEST_CASE("what nvcc writes is valid, and ptxas takes our print of it") {
   REQUIRE(memory.size() == 4);
   CHECK(memory[0].static_shared_bytes == 32);
   CHECK(memory[1].has_dynamic_shared);
-  CHECK(memory[3].functions.size() == 2);
 
   std::string windows = "\xef\xbb\xbf";
   for (const char c : text) windows += c == '\n' ? "\r\n" : std::string{c};
   CHECK((print(parse(windows, "windows.ptx")) == print(module)));
+}
+
+/// Function i has the shared array `own` and mentions `fN` for each N in `calls[i]`. The last
+/// `kernels` of them are kernels.
+ir::Module module_of(const std::vector<std::vector<std::size_t>>& calls, std::size_t kernels,
+                     const std::function<ir::Variable(std::size_t)>& own) {
+  ir::Module module;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    ir::Function& function = module.functions.emplace_back();
+    function.name = formatted("f{}", i);
+    function.has_body = true;
+    function.is_kernel = i + kernels >= calls.size();
+    function.variables.push_back(own(i));
+    for (const std::size_t callee : calls[i]) function.symbols.push_back(formatted("f{}", callee));
+  }
+  return module;
+}
+
+ir::Variable array_in(Space space, std::int64_t bytes, int alignment) {
+  ir::Variable variable;
+  variable.space = space;
+  variable.type = Type::b8;
+  variable.length = bytes;
+  variable.alignment = alignment;
+  return variable;
+}
+
+TEST_CASE("a kernel has the memory of each function that it reaches once, whatever the calls") {
+  constexpr std::size_t kFunctions = 150;
+  constexpr std::size_t kKernels = 10;
+  Random random{2};
+  for (int trial = 0; trial < 50; ++trial) {
+    std::vector<std::vector<std::size_t>> calls(kFunctions + kKernels);
+    for (int i = random.between(0, 400); i > 0; --i) {
+      calls[random.between<std::size_t>(0, calls.size() - 1)].push_back(
+          random.between<std::size_t>(0, kFunctions - 1));
+    }
+    const ir::Module module = module_of(calls, kKernels, [&](std::size_t) {
+      return array_in(Space::shared, random.between(1, 40), 1 << random.between(0, 7));
+    });
+    const std::vector<KernelMemory> memory = kernel_memory(module);
+    for (std::size_t kernel = 0; kernel < kKernels; ++kernel) {
+      std::set<std::size_t> reached;
+      const std::function<void(std::size_t)> reach = [&](std::size_t function) {
+        if (reached.insert(function).second) std::ranges::for_each(calls[function], reach);
+      };
+      reach(kFunctions + kernel);
+      std::int64_t bytes = 0;
+      for (const std::size_t function : reached) {
+        const ir::Variable& own = module.functions[function].variables[0];
+        bytes = round_up(bytes, own.alignment) + own.bytes();
+      }
+      REQUIRE(memory.at(kernel).static_shared_bytes == bytes);
+    }
+  }
+}
+
+TEST_CASE("kernels that share a long chain of functions do not each walk it") {
+  // That would be 2.5 billion steps.
+  constexpr std::size_t kCount = 50'000;
+  std::vector<std::vector<std::size_t>> calls(2 * kCount, {0});
+  for (std::size_t i = 0; i + 1 < kCount; ++i) calls[i] = {i + 1};
+  const std::vector<KernelMemory> memory =
+      kernel_memory(module_of(calls, kCount, [](std::size_t i) {
+        return array_in(i < kCount && i % 100 == 0 ? Space::local : Space::param, 4, 4);
+      }));
+  CHECK(std::ranges::count(memory, 4 * kCount / 100, &KernelMemory::local_bytes) == kCount);
 }
 
 TEST_CASE("numbers are read in every notation") {

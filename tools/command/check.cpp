@@ -36,15 +36,13 @@ void describe_kernels(const ir::Module& module, Json& report) {
   function_needs.reserve(module.functions.size());
   for (const ir::Function& function : module.functions)
     function_needs.push_back(needs_of(function, checker));
+  CallGraph{module}.gather(function_needs, combine);
 
   Json kernels = Json::array();
   Json parameters = Json::array();
   for (const KernelMemory& memory : kernel_memory(module)) {
     const ir::Function& kernel = *memory.kernel;
-    isa::Needs needs;
-    for (const ir::Function* function : memory.functions) {
-      needs = combine(needs, function_needs[function - module.functions.data()]);
-    }
+    const isa::Needs needs = function_needs[&kernel - module.functions.data()];
     kernels.push_back({{"kernel", kernel.name},
                        {"lowest_target", to_string(needs.arch)},
                        {"lowest_version",
