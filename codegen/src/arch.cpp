@@ -10,6 +10,9 @@
 namespace ptxgen {
 namespace {
 
+/// Up to CUDA 12.9, the GPU that is now 11.0 called itself 10.1. It is not of sm_100's family.
+constexpr int family_of(int capability) { return capability == 101 ? 0 : capability / 10; }
+
 struct Target {
   Arch arch;
   std::string_view name;
@@ -22,7 +25,7 @@ struct Target {
 
   [[nodiscard]] bool runs_on(int capability) const {
     if (is_specific()) return capability == sm;
-    return capability >= sm && (!is_family() || capability / 10 == sm / 10);
+    return capability >= sm && (!is_family() || family_of(capability) == family_of(sm));
   }
 };
 
