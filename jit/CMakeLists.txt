@@ -21,12 +21,14 @@ ptxgen_add_layer(jit
   src/cache/entries.cpp
   src/cache/folder.cpp
   src/compile/compile.cpp
+  src/compile/header_walk.cpp
   src/compile/llvm.cpp
   src/compile/log.cpp
   src/compile/nvrtc.cpp
   src/compile/program.cpp
   src/compile/ptxas.cpp
   src/compile/source.cpp
+  src/compile/standard_headers.cpp
   src/compile/variants.cpp
   src/cuda/context.cpp
   src/cuda/cuda_backend.cpp

@@ -84,8 +84,7 @@ class Attempts {
   }
 
   bool try_pinned() {
-    const std::optional<jit::Compiled> found =
-        find_pinned(options_.cache, kernel_.ptx, device_.arch);
+    const std::optional<jit::Compiled> found = find_pinned(options_.cache, kernel_.ptx, device_);
     return found && attempt("pinned cubin", [&] {
              module_ = load_image_(found->cubin.bytes());
              provenance_ = found->provenance;

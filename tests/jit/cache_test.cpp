@@ -71,15 +71,55 @@ TEST_CASE("the key covers the source, the target, the options and every header")
   CHECK(compile(source, Arch::sm_80, {.cache = rig.cache}).cubin.names().at("&sum") == "sum");
 }
 
-TEST_CASE("a source whose headers cannot be known is never cached") {
+TEST_CASE("a source whose headers cannot be known is never cached, and the result says why") {
   const Cached rig;
   const std::string header = rig.folder.write("a.h", "");
-  for (const Source& source :
-       {Source{.text = "#include NAME\n", .defines = {{"NAME", '"' + header + '"'}}},
-        Source{.text = "#include <a.h>\n", .options = {"-I" + rig.folder / ""}}}) {
-    CHECK(!rig.hits(source));
+  for (const auto& [source, cause] :
+       {std::pair{Source{.text = "#include NAME\n", .defines = {{"NAME", '"' + header + '"'}}},
+                  "source has `#include NAME`"},
+        {Source{.text = "#include <a.h>\n", .options = {"-I" + rig.folder / ""}},
+         "the raw option '-I"}}) {
+    CHECK_CONTAINS(compile(source, Arch::sm_80, {.cache = rig.cache}).provenance.why_not_cached,
+                   cause);
     CHECK(!rig.hits(source));
   }
+  CHECK_CONTAINS(
+      compile(lcg(), Arch::sm_80, {.cache = Cache{header + "/cache"}}).provenance.why_not_cached,
+      "cannot write to the cache");
+  CHECK(compile(lcg(), Arch::sm_80, {.cache = rig.cache}).provenance.why_not_cached == "");
+}
+
+TEST_CASE("Thrust's computed includes are followed") {
+  const Cached rig;
+  fs::create_directories(rig.folder / "cccl/thrust/system/cuda");
+  const auto write = [&](const std::string& name, std::string_view text) {
+    static_cast<void>(rig.folder.write("cccl/" + name, text));
+  };
+  write("thrust/tag.h",
+        "#define ROOT thrust/system/cuda\n#define __THRUST_TAG <ROOT/tag.h>\n#include "
+        "__THRUST_TAG\n");
+  write("thrust/system/cuda/tag.h", "#include <deep.h>\n");
+  const Source source{.text = "#include <thrust/tag.h>\n__device__ int x = DEEP;\n",
+                      .include_folders = {rig.folder / "cccl"}};
+  for (const char* text : {"#define DEEP 1\n", "#define DEEP 2\n"}) {
+    write("deep.h", text);
+    CHECK(rig.is_new(source));
+  }
+}
+
+TEST_CASE("CUB is cached with the toolkit's CCCL among the folders") {
+  const fs::path include = fs::canonical(PTXGEN_PTXAS).parent_path().parent_path() / "include";
+  CHECK(Cached{}.is_new({.text = "#include <cub/block/block_reduce.cuh>\n",
+                         .include_folders = {include / "cccl", include}}));
+}
+
+TEST_CASE("a user's header that takes the place of a standard one is a miss") {
+  const Cached rig;
+  const Source source{.text = "#include <stdint.h>\n__device__ uint8_t x;\n",
+                      .include_folders = {rig.folder / ""}};
+  CHECK(rig.is_new(source));
+  static_cast<void>(rig.folder.write("stdint.h", "using uint8_t = int;\n"));
+  CHECK(rig.is_new(source));
 }
 
 TEST_CASE("an entry that is cut, changed or open to others is a miss, and is replaced") {

@@ -81,6 +81,95 @@ TEST_CASE("macros leave the built-in header whole, and NDEBUG reaches it") {
   CHECK(!contains(compile_to_ptx(source, Arch::sm_80), "__assertfail"));
 }
 
+TEST_CASE("the standard headers are found, and give their names in std") {
+  std::string text;
+  for (const char* name : {"algorithm",
+                           "array",
+                           "atomic",
+                           "barrier",
+                           "bit",
+                           "bitset",
+                           "cassert",
+                           "cfloat",
+                           "chrono",
+                           "climits",
+                           "cmath",
+                           "complex",
+                           "concepts",
+                           "cstddef",
+                           "cstdint",
+                           "cstdio",
+                           "cstdlib",
+                           "cstring",
+                           "expected",
+                           "functional",
+                           "initializer_list",
+                           "iterator",
+                           "latch",
+                           "limits",
+                           "mdspan",
+                           "memory",
+                           "numbers",
+                           "numeric",
+                           "optional",
+                           "ratio",
+                           "semaphore",
+                           "source_location",
+                           "span",
+                           "tuple",
+                           "type_traits",
+                           "utility",
+                           "variant",
+                           "assert.h",
+                           "float.h",
+                           "limits.h",
+                           "math.h",
+                           "stddef.h",
+                           "stdint.h",
+                           "stdio.h",
+                           "stdlib.h",
+                           "string.h",
+                           "cuda_fp16.h",
+                           "cooperative_groups.h"})
+    text += "#include <" + std::string{name} + ">\n";
+  text += R"(
+    static_assert(std::is_same_v<std::make_unsigned_t<int64_t>, std::uint64_t>);
+    static_assert(std::numeric_limits<std::int32_t>::max() == INT_MAX && UINT8_MAX == 255);
+    using Single = std::numeric_limits<float>;
+    using Double = std::numeric_limits<double>;
+    static_assert(FLT_MAX == Single::max() && FLT_MIN == Single::min() && FLT_EPSILON == Single::epsilon());
+    static_assert(DBL_MAX == Double::max() && DBL_MIN == Double::min() && DBL_EPSILON == Double::epsilon());
+    static_assert(M_PI == std::numbers::pi && M_LOG2E == std::numbers::log2e && HUGE_VALF > FLT_MAX);
+    __device__ double special[] = {NAN, HUGE_VAL};
+    __global__ void k(float* x, std::size_t n, ptrdiff_t i) {
+      std::array<float, 2> two{std::sqrt(x[0]), std::move(x[1])};
+      const auto [low, high] = std::make_pair(std::min(two[0], FLT_MAX), fmaxf(two[1], -INFINITY));
+      std::memcpy(x + i, &low, sizeof low);
+      assert(n != 0);
+      std::printf("%f", high);
+    })";
+  CHECK_CONTAINS(compile_to_ptx({.text = text}, Arch::sm_80), "sqrt.rn.f32");
+}
+
+TEST_CASE("a user's own header goes before a standard one of its name") {
+  const ScratchFolder folder;
+  static_cast<void>(folder.write("limits.h", "constexpr int kOwn = 12345;"));
+  const std::string outer = folder.write("outer.h", "#include \"limits.h\"\n");
+  CHECK_CONTAINS(
+      compile_to_ptx({.text = "#include \"" + outer + "\"\n__device__ int x = kOwn;"}, Arch::sm_80),
+      "12345");
+}
+
+TEST_CASE("a cubin for a family fits its later GPUs, and one for a single GPU does not") {
+  const Source source{Language::ptx, generate_lcg(Arch::sm_80).ptx};
+  const Cubin family = cubin_of(source, Arch::sm_100f);
+  const Cubin single = cubin_of(source, Arch::sm_100a);
+  for (const Arch arch : all_archs()) {
+    CHECK(family.can_run_on(describe_device(arch)) == (sm_number(arch) / 10 == 10));
+    CHECK(single.can_run_on(describe_device(arch)) == (sm_number(arch) == 100));
+  }
+}
+
 TEST_CASE("an error comes with the compiler's log and the offending line") {
   Source ptx{Language::ptx,
              ".version 7.0\r\n.target sm_80\n.address_size 64\n\n.entry k() {\n  mud.lo 1;\n}\n",
@@ -179,6 +268,15 @@ TEST_CASE("the command writes a cubin for each variant that compiles, and a tabl
   CHECK_CONTAINS(folder.read("k.ptx"), ".entry k(");
   CHECK_CONTAINS(run_ptxgen(one + folder / "k.cubin -D X=1,2").err, "-o must name a folder");
   CHECK_CONTAINS(run_ptxgen(one + source).err, "the source itself");
+}
+
+TEST_CASE("the command says once why it cannot cache") {
+  const ScratchFolder folder;
+  const std::string source = folder.write("k.cu", "#define NAME <cfloat>\n#include NAME\n");
+  CHECK(run_built_with({"PTXGEN_CACHE_DIR=" + folder / "cache"}, "ptxgen",
+                       {"compile", source, "--arch", "sm_80,sm_90"})
+            .err == "ptxgen: " + source + " is not cached: " + source +
+                        " has `#include NAME`, so the headers that it reads cannot be known\n");
 }
 
 #ifdef PTXGEN_LLVM

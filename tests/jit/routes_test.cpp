@@ -4,6 +4,7 @@
 #include <future>
 
 #include <ptxgen/jit.hpp>
+#include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 #include <ptxgen/support/format.hpp>
 
@@ -179,6 +180,26 @@ TEST_CASE("a warmed folder serves a machine that has no compiler and no JIT, and
   CHECK_CONTAINS(machine.load({machine.own_ptxas("13.7.7")}, {"burn"}),
                  "cached ptxas: it was compiled ahead of time");
   CHECK(machine.entries().size() == cubins);
+}
+
+TEST_CASE("a kernel that was pinned for a plain target serves that GPU's own target") {
+  const Machine machine;
+  jit::pin(generate_lcg(Arch::sm_80), Arch::sm_90, {.cache = jit::Cache{machine.cache}});
+  CHECK(machine.load({"STAND_IN=no_jit", kNoPtxas, kNoNvrtc}) ==
+        "cached ptxas: it was compiled ahead of time\n");
+}
+
+TEST_CASE("a folder is warmed with the kernels that the GPU will ask for") {
+  for (const auto& [given, own] :
+       {std::pair{"sm_120", Arch::sm_120a}, {"sm_100f", Arch::sm_100a}}) {
+    const Machine machine;
+    const Outcome warmed = run_built_with(
+        {}, "ptxgen",
+        {"cache", "warm", "--kernels", "burn", "--arch", given, "--dir", machine.cache});
+    REQUIRE_MESSAGE(warmed.status == 0, warmed.err);
+    for (const KernelSource& kernel : generate_burn(BurnProfile::lcg, describe_device(own)))
+      CHECK(jit::pin(kernel, own, {.cache = jit::Cache{machine.cache}}).provenance.was_cached);
+  }
 }
 
 TEST_CASE("a folder of format 1 is read whole, and serves its kernel") {

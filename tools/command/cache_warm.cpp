@@ -104,9 +104,9 @@ class Collection {
 
 DeviceInfo device_to_warm_for(const Options& options) {
   Options described = options;
-  // Every GPU of compute capability 9.0 is an sm_90a.
-  const Arch arch = arch_or_gpus(options);
-  described.arch = to_string(arch == Arch::sm_90 ? Arch::sm_90a : arch);
+  // Kernels are found by their PTX, which a GPU writes for the richest target that it has. So a
+  // bundle for sm_120 must hold the kernels of sm_120a.
+  described.arch = to_string(best_arch_for(sm_number(arch_or_gpus(options))));
   if (options.arch.empty() && !options.sms) described.sms = Device::cuda().info().sm_count;
   require(described.sms.value_or(1) >= 1, "--sms is {}, but must be at least 1",
           described.sms.value_or(1));

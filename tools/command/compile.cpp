@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <filesystem>
+#include <set>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/jit.hpp>
@@ -107,6 +108,7 @@ class Build {
     for (jit::Variant& variant : variants) {
       const std::string file = variant.result ? write(variant) : "";
       add_rows(variant, file);
+      if (variant.result) explain_caching(variant.result->provenance.why_not_cached);
       if (!variant.error) continue;
       remark(formatted("{}: {}", label_of(variant), variant.error->what()));
       status = std::max(status, variant.error->code() == ErrorCode::compile_failed
@@ -116,6 +118,12 @@ class Build {
     print_report({{"source", source_.name}, {"variants", variants.size()}, {"rows", rows_}},
                  options_.json);
     return status;
+  }
+
+  /// Variants mostly share the reason, so each is given once.
+  void explain_caching(const std::string& obstacle) {
+    if (!obstacle.empty() && obstacles_.insert(obstacle).second)
+      remark(formatted("{} is not cached: {}", source_.name, obstacle));
   }
 
   [[nodiscard]] std::string defines_of(const jit::Variant& variant) const {
@@ -171,6 +179,7 @@ class Build {
     if (options_.json)
       row.update({{"compiler", provenance.compiler},
                   {"reason", provenance.reason},
+                  {"why_not_cached", text_or_null(provenance.why_not_cached)},
                   {"log", cubin.log()},
                   {"names", cubin.names()}});
     if (cubin.kernels().empty()) rows_.push_back(row);
@@ -191,6 +200,7 @@ class Build {
   double count_ = static_cast<double>(archs_.size());
   bool wants_ptx_ = false;
   bool is_one_file_ = false;
+  std::set<std::string> obstacles_;
   Json rows_ = Json::array();
 };
 

@@ -67,6 +67,8 @@ struct Provenance {
   std::string compiler{};
   bool was_cached = false;
   std::string reason{};  ///< Why it was this route.
+  /// Why the cache did not take it. It is empty if it did, or if there is no cache.
+  std::string why_not_cached{};
 };
 
 struct Compiled {

@@ -2,6 +2,7 @@
 
 #include "compile/compile.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <ptxgen/detail/cuda.hpp>
@@ -78,27 +79,46 @@ Compiled detail::assemble(const Source& source, Arch arch, Route route,
                           const std::optional<Cache>& cache, bool keeps_memos) {
   const std::unique_ptr<Compiler> compiler = open_compiler(route);
   const std::string version = compiler->version(keeps_memos ? cache : std::nullopt).text;
-  const auto digest = [&] { return digest_of(source, compiler->include_folders()); };
-  const std::optional<std::string> before = cache ? digest() : std::nullopt;
-  const EntryName name{Digest{}.add(before.value_or("")).add(to_string(arch)).add(version).text()};
-  if (before) {
+  const auto read_key = [&] { return key_of(source, compiler->include_folders()); };
+  const SourceKey key = cache ? read_key() : SourceKey{};
+  const bool uses_cache = cache && key.obstacle.empty();
+  const EntryName name{Digest{}.add(key.digest).add(to_string(arch)).add(version).text()};
+  if (uses_cache) {
     if (std::optional<Compiled> found = find_cubin(*cache, name)) return *std::move(found);
   }
 
   auto [bytes, log, names] = compiler->translate(source, arch, Compiler::Output::cubin);
-  Compiled compiled{Cubin{std::move(bytes), std::move(log), std::move(names)}, {route, version}};
+  Compiled compiled{Cubin{std::move(bytes), std::move(log), std::move(names)},
+                    {.route = route, .compiler = version, .why_not_cached = key.obstacle}};
+  std::string& obstacle = compiled.provenance.why_not_cached;
   try {
-    // A header may have changed in the meantime.
-    if (before && before == digest()) store_cubin(*cache, name, source.name, compiled);
+    if (uses_cache) {
+      require(read_key().digest == key.digest, "a header changed while it was being compiled");
+      store_cubin(*cache, name, source.name, compiled);
+    }
   } catch (const Error& error) {
-    log_line(error.what());
+    obstacle = error.what();
   }
+  if (!obstacle.empty()) log_line(formatted("{} is not cached: {}", source.name, obstacle));
   return compiled;
 }
 
 std::optional<Compiled> detail::find_pinned(const std::optional<Cache>& cache, std::string_view ptx,
-                                            Arch arch) {
-  return cache ? find_cubin(*cache, pinned_name(ptx, arch)) : std::nullopt;
+                                            const DeviceInfo& device) {
+  if (!cache) return std::nullopt;
+  // The device's own target comes first, and then those that it can run, from the latest down.
+  std::vector<Arch> archs{all_archs().begin(), all_archs().end()};
+  std::erase_if(archs, [&](Arch arch) {
+    return !can_run(device.arch, arch) || sm_number(arch) / 10 != sm_number(device.arch) / 10;
+  });
+  std::ranges::stable_sort(archs, std::greater{}, [&](Arch arch) {
+    return std::pair{arch == device.arch, sm_number(arch)};
+  });
+  for (const Arch arch : archs) {
+    std::optional<Compiled> found = find_cubin(*cache, pinned_name(ptx, arch));
+    if (found && found->cubin.can_run_on(device)) return found;
+  }
+  return std::nullopt;
 }
 
 Compiled jit::compile(const Source& source, Arch arch, const Options& options) {
@@ -127,7 +147,7 @@ Compiled jit::pin(const KernelSource& kernel, Arch arch, const Options& options)
   require(options.cache.has_value(), "there is no cache to pin {} in", printable(kernel.name));
   const Source source = source_of(kernel);
   const std::string compiler = compiler_of(choose(source, options.route).first);
-  std::optional<Compiled> found = find_pinned(options.cache, kernel.ptx, arch);
+  std::optional<Compiled> found = find_cubin(*options.cache, pinned_name(kernel.ptx, arch));
   if (found && found->provenance.compiler == compiler) return *std::move(found);
   Compiled compiled = compile(source, arch, {options.route, std::nullopt});
   store_cubin(*options.cache, pinned_name(kernel.ptx, arch), source.name, compiled);

@@ -14,7 +14,9 @@ namespace ptxgen::detail {
                                      const std::optional<jit::Cache>& cache,
                                      bool keeps_memos = false);
 
+/// For any target whose machine code the device runs.
 [[nodiscard]] std::optional<jit::Compiled> find_pinned(const std::optional<jit::Cache>& cache,
-                                                       std::string_view ptx, Arch arch);
+                                                       std::string_view ptx,
+                                                       const DeviceInfo& device);
 
 }  // namespace ptxgen::detail

@@ -9,6 +9,7 @@
 
 #include "compile/compiler.hpp"
 #include "compile/log.hpp"
+#include "compile/standard_headers.hpp"
 #include "environment.hpp"
 
 // These have the same arguments in versions 12 and 13.
@@ -140,11 +141,13 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() { nvrtc().DestroyProgram(&handle_); }
 
-  Translation compile(const jit::Source& source, Arch arch, Compiler::Output output) {
+  Translation compile(const jit::Source& source, Arch arch, Compiler::Output output,
+                      const fs::path& last_folder = {}) {
     const Library& api = nvrtc();
     for (const std::string& expression : source.name_expressions)
       check(api.AddNameExpression(handle_, expression.c_str()));
-    const std::vector<std::string> options = options_for(source, arch, output);
+    std::vector<std::string> options = options_for(source, arch, output);
+    if (!last_folder.empty()) options.push_back("--include-path=" + last_folder.string());
     const nvrtcResult result =
         api.CompileProgram(handle_, static_cast<int>(options.size()), pointers_to(options).data());
     Translation made{.output = {}, .log = text_of(fetch(api.GetProgramLogSize, api.GetProgramLog))};
@@ -226,14 +229,16 @@ class Nvrtc final : public Compiler {
 
   [[nodiscard]] Translation translate(const jit::Source& source, Arch arch,
                                       Output output) const override {
-    if (source.language == jit::Language::cuda)
-      return Program{source}.compile(source, arch, output);
+    if (source.language == jit::Language::cuda) {
+      const StandardHeaderFolder standard;
+      return Program{source}.compile(source, arch, output, standard.path());
+    }
     const jit::Source carrier = carrier_of(source);
     try {
-      return translate(carrier, arch, output);
+      return Program{carrier}.compile(carrier, arch, output);
     } catch (const Error& error) {
       if (std::string_view{error.what()}.find(", line ") == std::string_view::npos) throw;
-      const std::string seen = translate(carrier, arch, Output::ptx).output;
+      const std::string seen = Program{carrier}.compile(carrier, arch, Output::ptx).output;
       const std::string_view before =
           std::string_view{seen}.substr(0, seen.find(kFirstCarriedLine));
       fail(error.code(), "{}{}", error.what(),

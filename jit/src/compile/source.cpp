@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
 #include "cache/digest.hpp"
+#include "compile/header_walk.hpp"
 
 namespace ptxgen {
 namespace {
@@ -24,76 +24,7 @@ void check_text(std::string_view what, std::string_view text) {
           "{} has a zero byte, so it is not text in UTF-8", printable(what));
 }
 
-/// The names that a text may include, whichever way its conditions go.
-struct Includes {
-  explicit Includes(std::string_view text) {
-    constexpr std::string_view kWord = "include";
-    for (std::size_t at = text.find(kWord); at != std::string_view::npos;
-         at = text.find(kWord, at + 1)) {
-      const std::size_t line = text.rfind('\n', at) + 1;
-      const std::string_view before = trim(text.substr(line, at - line));
-      if (!before.ends_with('#') && !before.ends_with("__has_")) continue;
-      std::string_view rest = text.substr(at + kWord.size());
-      if (rest.starts_with("_next")) rest.remove_prefix(std::string_view{"_next"}.size());
-      rest.remove_prefix(std::min(rest.find_first_not_of(" \t("), rest.size()));
-      if (rest.starts_with('"') || rest.starts_with('<')) {
-        names.push_back(
-            rest.substr(1, rest.find_first_of(rest.front() == '<' ? ">\n" : "\"\n", 1) - 1));
-      } else if (before == "#") {
-        has_computed_name = true;
-      }
-    }
-  }
-
-  std::vector<std::string_view> names;
-  bool has_computed_name = false;
-};
-
-/// Follows every include to every file of that name, which is more than the compiler reads.
-class HeaderWalk {
- public:
-  HeaderWalk(const Source& source, const std::vector<fs::path>& system_folders,
-             detail::Digest& digest)
-      : source_{source}, system_folders_{system_folders}, digest_{digest} {
-    follow(source.text, fs::path{source.name}.parent_path(), false);
-    for (const auto& [name, text] : source.headers)
-      follow(text, fs::path{name}.parent_path(), false);
-  }
-
-  bool is_complete = true;
-
- private:
-  void follow(std::string_view text, const fs::path& own_folder, bool is_system) {
-    const Includes includes{text};
-    // The toolkit's own computed includes stay within the toolkit.
-    if (includes.has_computed_name && !is_system) is_complete = false;
-    for (const std::string_view name : includes.names) {
-      visit(own_folder / name, is_system);
-      for (const fs::path& folder : source_.include_folders) visit(folder / name, false);
-      for (const fs::path& folder : system_folders_) visit(folder / name, true);
-    }
-  }
-
-  void visit(const fs::path& path, bool is_system) {
-    std::error_code is_missing;
-    const fs::path file = fs::canonical(path, is_missing);
-    if (is_missing || !fs::is_regular_file(file, is_missing) || !seen_.insert(file).second) return;
-    try {
-      const std::string text = detail::read_file(file, jit::kLargestSource);
-      digest_.add(path.string()).add(text);
-      follow(text, path.parent_path(), is_system);
-    } catch (const Error&) {
-      is_complete = false;
-    }
-  }
-
-  const Source& source_;
-  const std::vector<fs::path>& system_folders_;
-  detail::Digest& digest_;
-  std::set<fs::path> seen_;
-};
-
-/// Whether it makes the compiler read files that a HeaderWalk does not.
+/// Whether it makes the compiler read files that add_headers() does not.
 bool names_files(std::string_view option) {
   option = trim(option);
   return option.starts_with("-I") || option.find("include") != std::string_view::npos ||
@@ -146,21 +77,26 @@ Source detail::source_of(const KernelSource& kernel) {
   return {Language::ptx, kernel.ptx, printable(kernel.name)};
 }
 
-std::optional<std::string> detail::digest_of(const Source& source,
-                                             const std::vector<fs::path>& system_folders) {
-  if (std::ranges::any_of(source.options, names_files)) return std::nullopt;
+detail::SourceKey detail::key_of(const Source& source,
+                                 const std::vector<fs::path>& system_folders) {
+  if (const auto option = std::ranges::find_if(source.options, names_files);
+      option != source.options.end()) {
+    return {.obstacle = formatted("the raw option '{}' makes the compiler read files that the "
+                                  "cache cannot follow",
+                                  printable(*option))};
+  }
   Digest digest;
   digest.add(source.text);
   for (const std::string& option : source.options) digest.add("option").add(option);
-  if (source.language != Language::cuda) return digest.text();
+  if (source.language != Language::cuda) return {digest.text()};
 
   digest.add(source.name);
   for (const auto& [name, value] : source.defines) digest.add("define").add(name).add(value);
   for (const auto& [name, text] : source.headers) digest.add("header").add(name).add(text);
   for (const fs::path& folder : source.include_folders) digest.add("folder").add(folder.string());
   for (const std::string& expression : source.name_expressions) digest.add("name").add(expression);
-  return HeaderWalk{source, system_folders, digest}.is_complete ? std::optional{digest.text()}
-                                                                : std::nullopt;
+  std::string obstacle = add_headers(digest, source, system_folders);
+  return {digest.text(), std::move(obstacle)};
 }
 
 }  // namespace ptxgen
