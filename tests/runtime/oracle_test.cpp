@@ -87,6 +87,32 @@ TEST_CASE_FIXTURE(Fixture, "one missing term of 4096 is noticed") {
   }
 }
 
+TEST_CASE_FIXTURE(Fixture, "in long fast FP8 sums, a missing step or an error of one is noticed") {
+  const GemmProblem problem{
+      .m = 8, .n = 8, .k = 16384, .dtype = DType::e4m3, .fast_accumulation = true};
+  HostGemm host{problem, {}, 1};
+  host.make_sums_exact(problem.k, 1);
+  CHECK(judge(problem, host, problem.k).passed());
+  CHECK(judge(problem, host, problem.k - 32).wrong > 8);
+  CHECK(judge(problem, host, 0).wrong > 56);
+  CHECK(judge(problem, host, problem.k, [](HostMatrix& d) {
+          d.set(2, 3, d.get(2, 3) + 1.5);
+        }).wrong == 1);
+}
+
+TEST_CASE_FIXTURE(Fixture, "FP8 sums of whole numbers may still drift if they are large") {
+  const GemmProblem problem{.m = 1,
+                            .n = 1,
+                            .k = 16384,
+                            .dtype = DType::e4m3,
+                            .output = DType::f32,
+                            .fast_accumulation = true};
+  HostGemm host{problem, {}, 1};
+  host.a.fill(1);
+  host.b.fill(1);
+  CHECK(judge(problem, host, problem.k - 32).passed());
+}
+
 TEST_CASE_FIXTURE(Fixture,
                   "f32 with the precision of tf32, and f64 with that of f32, are noticed") {
   for (const auto& [dtype, narrower] :

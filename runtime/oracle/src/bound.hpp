@@ -10,6 +10,9 @@ namespace ptxgen::oracle {
 /// wgmma sums FP8 products to about 14 bits, for the 128 of them between two additions in f32.
 inline constexpr double kFp8Drift = 0x1p-13;
 
+/// Those 14 bits hold every sum of whole numbers whose magnitudes add up to no more than this.
+inline constexpr double kLargestExactFp8Sum = 0x1p12;
+
 /// Derives each element's bound. docs/testing.md gives the reasoning.
 class Bound {
  public:

@@ -1,8 +1,12 @@
 #include <ptxgen/detail/gemm_data.hpp>
 
+#include <random>
+
 #include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
+
+#include "bound.hpp"
 
 namespace ptxgen::detail {
 namespace {
@@ -49,6 +53,21 @@ HostGemm::HostGemm(const GemmProblem& problem, const LeadingDimensions& lds, std
     const StoredShape shape = shape_of(problem, input.shape);
     inputs.push_back(
         random_matrix(gemm_detail::dtype_of(problem, input), shape, shape.length, other_seed--));
+  }
+}
+
+void HostGemm::make_sums_exact(std::int64_t k, std::uint64_t seed) {
+  // Half of the limit leaves room for the vectors that have more than their share.
+  const auto nonzeros = static_cast<std::uint64_t>(oracle::kLargestExactFp8Sum / 2);
+  std::mt19937_64 random{seed};
+  for (HostMatrix* matrix : {&a, &b}) {
+    for (std::int64_t line = 0; line < matrix->shape().lines; ++line) {
+      for (std::int64_t i = 0; i < matrix->shape().length; ++i) {
+        const std::uint64_t draw = random();
+        const double sign = draw % 2 == 0 ? 1 : -1;
+        matrix->set(line, i, draw / 2 % k < nonzeros ? sign : 0);
+      }
+    }
   }
 }
 

@@ -135,10 +135,16 @@ std::vector<std::byte> padding_of(const Device& device, const MatrixOperand& d, 
   return bytes;
 }
 
+/// The product of two vectors' lengths bounds every partial sum of their terms.
+bool has_exact_fp8_sums(const Factor& a, const Factor& b) {
+  return a.is_all_whole() && b.is_all_whole() &&
+         std::ranges::max(a.norms()) * std::ranges::max(b.norms()) <= kLargestExactFp8Sum;
+}
+
 double more_drift(const GemmProblem& problem, const Factor& a, const Factor& b) {
   if (problem.dtype == DType::tf32)
     return (a.is_all_tf32() ? 0 : 0x1p-11) + (b.is_all_tf32() ? 0 : 0x1p-11);
-  if (!is_fp8(problem.dtype)) return 0;
+  if (!is_fp8(problem.dtype) || has_exact_fp8_sums(a, b)) return 0;
   return kFp8Drift *
          (problem.fast_accumulation ? std::max(static_cast<double>(problem.k) / 128, 1.0) : 1);
 }

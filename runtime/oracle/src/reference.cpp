@@ -63,16 +63,21 @@ std::vector<double> Factor::norms() const {
   return sums;
 }
 
-bool Factor::is_all_tf32() const {
+bool Factor::holds_for_all(bool (*test)(double)) const {
   std::vector<double> values(matrix_.shape().length);
   for (std::int64_t line = 0; line < matrix_.shape().lines; ++line) {
     matrix_.get_line(line, values);
-    const auto has_more_bits = [](double value) {
-      return std::bit_cast<std::uint64_t>(value) << 22 != 0;
-    };
-    if (std::ranges::any_of(values, has_more_bits)) return false;
+    if (!std::ranges::all_of(values, test)) return false;
   }
   return true;
+}
+
+bool Factor::is_all_tf32() const {
+  return holds_for_all([](double value) { return std::bit_cast<std::uint64_t>(value) << 22 == 0; });
+}
+
+bool Factor::is_all_whole() const {
+  return holds_for_all([](double value) { return value == std::trunc(value); });
 }
 
 std::vector<double> Factor::gather(const std::vector<std::int64_t>& chosen) const {

@@ -25,10 +25,14 @@ class Factor {
   /// Whether rounding to tf32 would change nothing.
   [[nodiscard]] bool is_all_tf32() const;
 
+  [[nodiscard]] bool is_all_whole() const;
+
   /// The chosen vectors, end to end.
   [[nodiscard]] std::vector<double> gather(const std::vector<std::int64_t>& chosen) const;
 
  private:
+  [[nodiscard]] bool holds_for_all(bool (*test)(double)) const;
+
   detail::HostMatrix matrix_;
   bool lines_run_along_k_;
 };

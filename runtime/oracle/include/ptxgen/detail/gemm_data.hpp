@@ -27,6 +27,11 @@ struct HostGemm {
   /// aligned_ld().
   HostGemm(const GemmProblem& problem, const LeadingDimensions& lds, std::uint64_t seed,
            const GemmEpilogue& epilogue = {});
+
+  /// Fills A and B with -1, 0 and 1, so thinly that even FP8 tensor cores add `k` products exactly.
+  /// The oracle then allows them no drift. With normal values and fast accumulation, its bound at
+  /// K = 16384 is twice a typical result.
+  void make_sums_exact(std::int64_t k, std::uint64_t seed);
 };
 
 /// Throws `out_of_memory` if the matrices are larger than the device's memory.
