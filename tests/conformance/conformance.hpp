@@ -61,6 +61,9 @@ void add_multiplies(std::vector<Case>& cases);
 
 [[nodiscard]] std::vector<Case> all_cases();
 
+/// Each instruction that writes the carry flag, followed by each that reads it.
+[[nodiscard]] Case carry_pairs();
+
 /// Whether the manual leaves the last bits of the case's results open.
 [[nodiscard]] bool is_approximate(const Case& tried);
 

@@ -277,6 +277,24 @@ Case rounding_load() {
 
 }  // namespace
 
+Case carry_pairs() {
+  Case made{"carry pairs"};
+  for (int operand = 0; operand < kOperands; ++operand)
+    made.add(
+        formatted("ld.global.u32 %b32_{}, [%in+{}];", operand, input_offset(Type::u32, operand)));
+  for (const char* writer :
+       {"add.cc.u32 %b32_4, %b32_0, %b32_1", "sub.cc.u32 %b32_4, %b32_0, %b32_1",
+        "mad.lo.cc.u32 %b32_4, %b32_0, %b32_1, %b32_2"}) {
+    for (const char* reader :
+         {"addc.cc.u32 %b32_4, %b32_2, %b32_3", "subc.cc.u32 %b32_4, %b32_2, %b32_3",
+          "madc.hi.cc.u32 %b32_4, %b32_2, %b32_3, %b32_0"}) {
+      made.add(formatted("{};\n{};\naddc.u32 %b32_5, 0, 0;", writer, reader));
+      for (const int result : {4, 5}) made.keep(formatted("{}; {}", writer, reader), 32, result);
+    }
+  }
+  return made;
+}
+
 void add_protocols(std::vector<Case>& cases) {
   cases.insert(cases.end(), {special_registers(), addresses(), control_flow(), barriers(),
                              mbarriers(), plain_copies(), rounding_load(), discards()});

@@ -5,6 +5,7 @@
 #include <ptxgen/sim.hpp>
 
 #include "conformance/conformance.hpp"
+#include "conformance/long_sums.hpp"
 #include "support/checks.hpp"
 
 namespace ptxgen::test::conformance {
@@ -24,6 +25,19 @@ TEST_CASE("the simulator gives the GPU's results for every form of the instructi
     if (!is_approximate(each)) digests += digest(each, results);
   }
   if (const char* path = std::getenv("PTXGEN_RECORD_RESULTS")) detail::write_file(path, digests);
+}
+
+TEST_CASE("the simulator has the GPU's carry flag between any two instructions") {
+  const Case pairs = carry_pairs();
+  const auto results_on = [&](const Device& device) {
+    return pairs.run(device, upload_inputs(device));
+  };
+  CHECK(differences(pairs, results_on(Device::cuda()), results_on(sim::make_device())) == "");
+}
+
+TEST_CASE("long fast FP8 sums of small whole numbers are exact") {
+  expect_long_fast_sums_exact(Device::cuda(), 272, 528,
+                              {"", "schedule=data_parallel", "schedule=stream_k", "splits=7"});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <ptxgen/sim.hpp>
 
 #include "conformance/conformance.hpp"
+#include "conformance/long_sums.hpp"
 #include "support/checks.hpp"
 
 namespace ptxgen::test::conformance {
@@ -38,6 +39,27 @@ TEST_CASE("the conformance cases leave out no row of the table that an H100 can 
   for (const isa::Form& form : isa::forms()) {
     if (can_run(Arch::sm_90a, form.needs.arch)) CHECK_MESSAGE(tried.contains(&form), form.pattern);
   }
+}
+
+TEST_CASE("between any two instructions, the flag of a subtraction is the carry of a + ~b + 1") {
+  const Device simulator = sim::make_device();
+  const std::vector<std::uint64_t> results = carry_pairs().run(simulator, upload_inputs(simulator));
+  for (int thread = 0; thread < kThreads; ++thread) {
+    const auto word = [&](int operand) { return input(Type::u32, operand, thread) & 0xffffffff; };
+    const std::uint64_t a = word(0), b = word(1), c = word(2), d = word(3);
+    std::size_t at = thread;
+    for (const bool flag : {(a + b) >> 32 != 0, a >= b, ((a * b & 0xffffffff) + c) >> 32 != 0}) {
+      for (const std::uint64_t terms : {c + d, c + (d ^ 0xffffffff), (c * d >> 32) + a}) {
+        const std::uint64_t sum = terms + (flag ? 1 : 0);
+        REQUIRE((results[at] | results[at + kThreads] << 32) == sum);
+        at += 2 * kThreads;
+      }
+    }
+  }
+}
+
+TEST_CASE("long fast FP8 sums leave out no term") {
+  expect_long_fast_sums_exact(sim::make_device(), 16, 16, {"schedule=data_parallel", "splits=7"});
 }
 
 }  // namespace

@@ -45,6 +45,28 @@ NamedBarrier& barrier_of(const Step& step, int lane) {
   return step.block.barriers[number];
 }
 
+/// A warp arrives as a whole, so its lanes must name one barrier. At an aligned barrier they must
+/// also be at one instruction.
+void check_lanes_agree(const Step& step, bool is_aligned) {
+  const int first = first_lane(step.lanes);
+  const Step leader = step.of(first);
+  for (const int lane : Each{step.lanes}) {
+    const Step own = step.of(lane);
+    if (is_aligned && &own.instruction != &leader.instruction) {
+      step.machine.report(
+          FindingKind::misuse,
+          {leader.remark(first, "is at an aligned barrier, which its whole warp must execute"),
+           own.remark(lane, "is at another one")});
+    }
+    if (own.word(0, lane) != leader.word(0, first)) {
+      step.machine.report(
+          FindingKind::misuse,
+          {leader.remark(first, formatted("uses barrier {}", leader.word(0, first))),
+           own.remark(lane, formatted("of the same warp uses barrier {}", own.word(0, lane)))});
+    }
+  }
+}
+
 void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
   const int first = first_lane(step.lanes);
   NamedBarrier& barrier = barrier_of(step, first);
@@ -83,16 +105,20 @@ Semantics named_barrier(const Opcode& opcode) {
                     : opcode.has("or")  ? Vote::any
                                         : Vote::none;
   const bool has_count = vote == Vote::none && opcode.operands().size() == 2;
-  return {.run = [=, waits = !opcode.has("arrive")](
-                     Step& step) { arrive_at_named(step, waits, has_count, vote); },
+  const bool waits = !opcode.has("arrive");
+  const bool is_aligned = opcode.mnemonic() == "bar" || opcode.has("aligned");
+  const auto run = [=](Step& step) {
+    check_lanes_agree(step, is_aligned);
+    arrive_at_named(step, waits, has_count, vote);
+  };
+  return {.run = run,
           .gathering = Gathering::warp_anywhere,
-          .describe_wait =
-              [](const Step& step, int lane) {
-                const NamedBarrier& barrier = barrier_of(step, lane);
-                return formatted("waits at barrier {}, where {} of {} warps have arrived",
-                                 step.word(0, lane), barrier.arrived_warps,
-                                 barrier.expected_warps.value_or(step.block.live_warps));
-              }};
+          .describe_wait = [](const Step& step, int lane) {
+            const NamedBarrier& barrier = barrier_of(step, lane);
+            return formatted("waits at barrier {}, where {} of {} warps have arrived",
+                             step.word(0, lane), barrier.arrived_warps,
+                             barrier.expected_warps.value_or(step.block.live_warps));
+          }};
 }
 
 int count_missing(const Cluster& cluster) {

@@ -17,19 +17,22 @@ auto product(const Opcode& opcode, const IntegerFormat& read) {
   };
 }
 
-/// The 32-bit instructions that read or write the carry flag.
+/// The 32-bit instructions that read or write the carry flag. A subtraction is `a + ~b + 1`, and
+/// its flag is the carry of that sum: 1 if nothing was borrowed. The manual speaks of a borrow,
+/// which differs where additions and subtractions mix, as in nvcc's 128-bit division.
 Semantics with_carry(const Opcode& opcode) {
   const bool multiplies = opcode.is({"mad", "madc"});
   return {[multiplies, multiply = product(opcode, IntegerFormat{opcode.type()}),
-           sign = opcode.is({"sub", "subc"}) ? -1 : 1, reads = opcode.mnemonic().ends_with('c'),
+           subtracts = opcode.is({"sub", "subc"}), reads = opcode.mnemonic().ends_with('c'),
            writes = opcode.has("cc")](Step& step) {
             Mask& carry = step.warp.carry;
             for (const int lane : Each{step.lanes}) {
               const Bits first = multiplies ? multiply(step.source(0)[lane], step.source(1)[lane])
                                             : step.source(0)[lane];
-              const Bits second = Bits{step.word(multiplies ? 2 : 1, lane)} +
-                                  (reads && has_lane(carry, lane) ? 1 : 0);
-              const Bits sum = low_bits(first, 32) + sign * second;
+              const std::uint32_t second = step.word(multiplies ? 2 : 1, lane);
+              const bool carries_in = reads ? has_lane(carry, lane) : subtracts;
+              const Bits sum =
+                  low_bits(first, 32) + (subtracts ? ~second : second) + (carries_in ? 1 : 0);
               step.result(0)[lane] = sum;
               if (writes) carry = sum >> 32 != 0 ? carry | only(lane) : carry & ~only(lane);
             }
