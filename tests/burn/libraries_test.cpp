@@ -53,5 +53,10 @@ TEST_CASE("a burn reports a cuBLASLt that cannot start, and runs its own kernels
   CHECK(!contains(outcome.err, "cuBLASLt"));
 }
 
+TEST_CASE("the benchmark reports a cuBLASLt that cannot start, and goes on") {
+  CHECK_CONTAINS(run_on_stand_in({"bench", "gemm", "-m", "8", "-n", "8", "-k", "8"}).err,
+                 "cuBLASLt cannot start: the library was not initialized; timing ptxgen alone");
+}
+
 }  // namespace
 }  // namespace ptxgen::test

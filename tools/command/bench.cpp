@@ -33,12 +33,9 @@ struct Result {
 };
 
 std::optional<detail::CublasLt> open_peer(const Device& device) {
-  try {
-    return detail::CublasLt{device};
-  } catch (const Error& error) {
-    remark(formatted("{}; timing ptxgen alone", error.what()));
-    return std::nullopt;
-  }
+  return detail::CublasLt::try_open(device, [](std::string_view reason) {
+    remark(formatted("{}; timing ptxgen alone", reason));
+  });
 }
 
 class Contest {

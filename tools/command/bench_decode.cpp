@@ -99,14 +99,16 @@ class Run {
                                               : "above 64");
   }
 
-  std::optional<double> time_cublaslt(const DecodeProblem& problem) try {
-    if (!library_) library_.emplace(device_);
+  std::optional<double> time_cublaslt(const DecodeProblem& problem) {
+    if (!std::exchange(has_tried_library_, true)) {
+      library_ = detail::CublasLt::try_open(device_, [](std::string_view reason) {
+        remark(formatted("{}; timing ptxgen alone", reason));
+      });
+    }
+    if (!library_) return std::nullopt;
     const GemmBench bench{device_, {problem.m, problem.n, problem.k}};
     const std::optional<Replay> replay = bench.replay(*library_);
     return replay ? std::optional{median_times({&*replay, 1}).front()} : std::nullopt;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::unavailable) throw;
-    return std::nullopt;
   }
 
   void add_row(const SuiteRow& source, Json row, const DecodeBench::Timing& timing,
@@ -145,6 +147,7 @@ class Run {
   DecodeOptions chosen_;
   Device device_;
   std::optional<detail::CublasLt> library_;
+  bool has_tried_library_ = false;
   std::mutex mutex_;  ///< For the results below.
   Json rows_ = Json::array();
   std::string csv_;
