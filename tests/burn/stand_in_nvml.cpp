@@ -28,7 +28,7 @@ constexpr unsigned kPowerCap = 0x4;
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 nvmlReturn_t nvmlInit_v2() { return NVML_SUCCESS; }
@@ -102,4 +102,4 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t /*gpu*/, int /*count*/,
 }
 #endif
 }
-// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -131,7 +131,7 @@ TEST_CASE("the standard headers are found, and give their names in std") {
                            "string.h",
                            "cuda_fp16.h",
                            "cooperative_groups.h"})
-    text += "#include <" + std::string{name} + ">\n";
+    text.append("#include <").append(name).append(">\n");
   text += R"(
     static_assert(std::is_same_v<std::make_unsigned_t<int64_t>, std::uint64_t>);
     static_assert(std::numeric_limits<std::int32_t>::max() == INT_MAX && UINT8_MAX == 255);

@@ -182,6 +182,20 @@ TEST_CASE("a warmed folder serves a machine that has no compiler and no JIT, and
   CHECK(machine.entries().size() == cubins);
 }
 
+TEST_CASE("a toolkit that does not know a target compiles for an earlier one that the GPU runs") {
+  const Machine machine;
+  const std::string cubin = machine.folder / "lcg.cubin";
+  for (const auto& [version, arch, target] : {std::array{"12.8.1", "sm_103a", "sm_100"},
+                                              {"12.8.1", "sm_121a", "sm_120"},
+                                              {"12.8.1", "sm_120a", "sm_120a"},
+                                              {"12.9.1", "sm_88", "sm_87"},
+                                              {"12.9.1", "sm_103a", "sm_103a"}}) {
+    const Words line{"compile", machine.lcg, "--arch", arch, "-o", cubin};
+    REQUIRE(machine.run({machine.own_ptxas(version)}, "ptxgen", line).status == 0);
+    CHECK(jit::Cubin::read(cubin).target() == target);
+  }
+}
+
 TEST_CASE("a kernel that was pinned for a plain target serves that GPU's own target") {
   const Machine machine;
   jit::pin(generate_lcg(Arch::sm_80), Arch::sm_90, {.cache = jit::Cache{machine.cache}});

@@ -46,7 +46,7 @@ TEST_CASE("between any two instructions, the flag of a subtraction is the carry 
   const std::vector<std::uint64_t> results = carry_pairs().run(simulator, upload_inputs(simulator));
   for (int thread = 0; thread < kThreads; ++thread) {
     const auto word = [&](int operand) { return input(Type::u32, operand, thread) & 0xffffffff; };
-    const std::uint64_t a = word(0), b = word(1), c = word(2), d = word(3);
+    const auto [a, b, c, d] = std::array{word(0), word(1), word(2), word(3)};
     std::size_t at = thread;
     for (const bool flag : {(a + b) >> 32 != 0, a >= b, ((a * b & 0xffffffff) + c) >> 32 != 0}) {
       for (const std::uint64_t terms : {c + d, c + (d ^ 0xffffffff), (c * d >> 32) + a}) {

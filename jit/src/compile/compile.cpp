@@ -26,10 +26,31 @@ EntryName pinned_name(std::string_view ptx, Arch arch) {
   return {Digest{}.add(ptx).add(to_string(arch)).text(), EntryKind::pinned};
 }
 
+/// Unlike PTX, machine code runs only within its generation.
+bool runs_cubins_of(Arch arch, Arch target) {
+  return can_run(arch, target) && sm_number(arch) / 10 == sm_number(target) / 10;
+}
+
+/// A toolkit that is older than the GPU does not know its target. It then compiles for the latest
+/// earlier one of the same generation, whose machine code that GPU runs.
+Arch known_target(Arch arch, const CompilerVersion& compiler) {
+  const int latest_ptx = compiler.cuda >= 12090 ? 88 : 87;
+  if (compiler.cuda >= 13000 || lowest_ptx_version(arch) <= latest_ptx) return arch;
+  std::optional<Arch> known;
+  for (const Arch each : all_archs()) {
+    if (runs_cubins_of(arch, each) && lowest_ptx_version(each) <= latest_ptx &&
+        (!known || can_run(each, *known)))
+      known = each;
+  }
+  return known.value_or(arch);
+}
+
 Translation translate_to_ptx(const Source& source, Arch arch) {
   if (source.language == Language::ptx) return {source.text};
-  return open_compiler(source.language == Language::cuda ? Route::nvrtc : Route::llvm)
-      ->translate(source, arch, Compiler::Output::ptx);
+  if (source.language == Language::llvm)
+    return open_llvm()->translate(source, arch, Compiler::Output::ptx);
+  const std::unique_ptr<Compiler> nvrtc = open_nvrtc();
+  return nvrtc->translate(source, known_target(arch, nvrtc->version({})), Compiler::Output::ptx);
 }
 
 /// The route that makes the cubin, and why.
@@ -78,7 +99,9 @@ std::unique_ptr<Compiler> detail::open_compiler(Route route) {
 Compiled detail::assemble(const Source& source, Arch arch, Route route,
                           const std::optional<Cache>& cache, bool keeps_memos) {
   const std::unique_ptr<Compiler> compiler = open_compiler(route);
-  const std::string version = compiler->version(keeps_memos ? cache : std::nullopt).text;
+  const CompilerVersion release = compiler->version(keeps_memos ? cache : std::nullopt);
+  const std::string& version = release.text;
+  arch = known_target(arch, release);
   const auto read_key = [&] { return key_of(source, compiler->include_folders()); };
   const SourceKey key = cache ? read_key() : SourceKey{};
   const bool uses_cache = cache && key.obstacle.empty();
@@ -108,9 +131,7 @@ std::optional<Compiled> detail::find_pinned(const std::optional<Cache>& cache, s
   if (!cache) return std::nullopt;
   // The device's own target comes first, and then those that it can run, from the latest down.
   std::vector<Arch> archs{all_archs().begin(), all_archs().end()};
-  std::erase_if(archs, [&](Arch arch) {
-    return !can_run(device.arch, arch) || sm_number(arch) / 10 != sm_number(device.arch) / 10;
-  });
+  std::erase_if(archs, [&](Arch arch) { return !runs_cubins_of(device.arch, arch); });
   std::ranges::stable_sort(archs, std::greater{}, [&](Arch arch) {
     return std::pair{arch == device.arch, sm_number(arch)};
   });
