@@ -19,11 +19,11 @@ add_library(ptxgen_tools STATIC
   command/check.cpp
   command/compile.cpp
   command/decode.cpp
-  command/decode_options.cpp
+  command/decode_flags.cpp
   command/devices.cpp
   command/emit.cpp
+  command/flags.cpp
   command/info.cpp
-  command/options.cpp
   command/plan.cpp
   command/plan_chart.cpp
   command/report.cpp
@@ -42,7 +42,7 @@ target_link_libraries(ptxgen_tools PUBLIC ptxgen::burn ptxgen::checkpoint ptxgen
 target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
 ptxgen_configure(ptxgen_tools)
 
-add_executable(ptxgen command/command_line.cpp command/help.cpp command/main.cpp)
+add_executable(ptxgen command/command_line.cpp command/flag_syntax.cpp command/help.cpp command/main.cpp)
 target_link_libraries(ptxgen PRIVATE ptxgen_tools CLI11::CLI11)
 ptxgen_configure(ptxgen)
 

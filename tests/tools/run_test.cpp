@@ -53,6 +53,15 @@ TEST_CASE("a GEMM runs on the simulator and is checked") {
   CHECK(run_ptxgen("bench gemm -m 8 -n 8 -k 8 --device sim").status == 2);
 }
 
+TEST_CASE("run's own flags may stand before or after gemm and decode") {
+  const std::string own = " --device sim --arch sm_80 --sms 3 --seed 5 --json ";
+  for (const char* problem : {"gemm -m 9 -n 9 -k 40", "decode -m 3 -n 16 -k 128"}) {
+    const Outcome before = run_ptxgen("run" + own + problem);
+    CHECK(nlohmann::json::parse(before.out)["device"] == "simulated sm_80");
+    CHECK(before.out == run_ptxgen(std::string{"run "} + problem + own).out);
+  }
+}
+
 TEST_CASE_FIXTURE(Files, "run takes every kind of product, and a tuning file") {
   const Outcome outcome =
       run("gemm -m 20 -n 9 -k 33 --dtype f64 --batch 2 --layout col --lda 21 --epilogue bias,gelu "

@@ -8,7 +8,7 @@
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
 
-#include "command/options.hpp"
+#include "command/flags.hpp"
 
 namespace ptxgen::tools {
 namespace {

@@ -40,10 +40,10 @@ std::optional<detail::CublasLt> open_peer(const Device& device) {
 
 class Contest {
  public:
-  explicit Contest(const Options& options)
-      : options_{options.gemm_options()},
-        epilogue_{parse_gemm_epilogue(options.epilogue)},
-        device_{open_gpu(options, options.lowest_target())},
+  explicit Contest(const BenchGemmFlags& flags)
+      : options_{gemm_options_of(flags.config, flags.gpu)},
+        epilogue_{parse_gemm_epilogue(flags.epilogue)},
+        device_{open_gpu(flags.gpu, flags.gpu.target.lowest_arch())},
         peer_{open_peer(device_)},
         judge_{device_, peer_ ? oracle::Reference::cublaslt : oracle::Reference::cpu} {}
 
@@ -151,38 +151,40 @@ std::vector<RatioBar> to_bars(const std::vector<Result>& results) {
 }
 
 void deliver(const std::vector<Result>& results, const Suite& suite, const std::string& device,
-             const Options& options) {
+             const BenchGemmFlags& flags) {
   const auto write_files = [&] {
-    if (!options.csv.empty()) detail::write_file(options.csv, to_csv(suite, results));
-    if (!options.svg.empty())
-      detail::write_file(options.svg, bench_chart("GEMM on " + device, to_bars(results)));
+    if (!flags.csv.empty()) detail::write_file(flags.csv, to_csv(suite, results));
+    if (!flags.svg.empty())
+      detail::write_file(flags.svg, bench_chart("GEMM on " + device, to_bars(results)));
   };
-  write_and_print(write_files,
-                  {{"device", device},
-                   {"rows", row_table(results)},
-                   {"classes", options.suite.empty() ? Json::array() : class_table(results)}},
-                  options.json);
+  write_and_print(
+      write_files,
+      {{"device", device},
+       {"rows", row_table(results)},
+       {"classes", flags.problems.suite.empty() ? Json::array() : class_table(results)}},
+      flags.json);
 }
 
 }  // namespace
 
-ExitStatus bench_gemm_command(const Options& options) {
-  const Suite suite = options.problems();
-  Contest contest{options};
+ExitStatus bench_gemm_command(const BenchGemmFlags& flags) {
+  const Suite suite = flags.problems.read();
+  Contest contest{flags};
   std::mutex mutex;
   std::vector<Result> results;
   const auto measure_all = [&] {
     Progress progress{suite.rows.size()};
     for (const SuiteRow& row : suite.rows) {
       progress.begin(to_string(row.problem));
-      Result result = options.suite.empty() ? contest.measure(row) : measure_or_note(contest, row);
+      Result result =
+          flags.problems.suite.empty() ? contest.measure(row) : measure_or_note(contest, row);
       const std::lock_guard lock{mutex};
       results.push_back(std::move(result));
     }
   };
   deliver_even_if_interrupted(measure_all, [&] {
     const std::lock_guard lock{mutex};
-    if (!results.empty()) deliver(results, suite, contest.device_name(), options);
+    if (!results.empty()) deliver(results, suite, contest.device_name(), flags);
   });
   ExitStatus worst = ExitStatus::done;
   for (const Result& result : results) worst = std::max(worst, result.status);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -11,7 +12,7 @@
 
 #include "bench/decode_bench.hpp"
 #include "bench/gemm_bench.hpp"
-#include "command/decode_options.hpp"
+#include "command/decode_flags.hpp"
 #include "command/devices.hpp"
 #include "command/signals.hpp"
 #include "formats/csv.hpp"
@@ -26,17 +27,17 @@ Json time_or_null(const std::optional<double>& us) { return us ? Json(rounded(*u
 
 class Run {
  public:
-  Run(const Options& options, const Suite& suite)
-      : options_{options},
+  Run(const BenchDecodeFlags& flags, const Suite& suite)
+      : flags_{flags},
         suite_{suite},
-        chosen_{decode_options_of(options)},
-        device_{open_gpu(options, Arch::sm_90a)} {}
+        chosen_{decode_options_of(flags.decode, flags.gpu)},
+        device_{open_gpu(flags.gpu, Arch::sm_90a)} {}
 
-  void add_layer(const SuiteRow& row, const Options& kind) {
-    const QuantizedLayer layer = layer_of(kind);
+  void add_layer(const SuiteRow& row, const DecodeFlags& kind) {
+    const QuantizedLayer layer = layer_of(kind.layer);
     const DecodeBench bench{device_, layer, parse_dtype(kind.activations)};
     const std::vector<double> floors = bench.floors_us();
-    for (const std::int64_t m : token_counts(row, options_)) {
+    for (const std::int64_t m : token_counts(row, kind)) {
       require(m >= 1, "m is {}, so there is nothing to time", m);
       const DecodeProblem problem = bench.problem(m, output_type_of(kind));
       const Json about{{"m", m},
@@ -47,20 +48,20 @@ class Run {
       const std::optional<double> peer =
           m > kMostDecodeTokens ? time_cublaslt(problem) : std::nullopt;
       std::vector<DecodePlan> plans = decode_candidates(problem, device_.info(), chosen_);
-      if (!options_.sweep) plans = {Decode{device_, problem, chosen_}.plan()};
+      if (!flags_.sweep) plans = {Decode{device_, problem, chosen_}.plan()};
       std::vector<double> times;
       for (const DecodePlan& plan : plans) {
         DecodeOptions exact = chosen_;
         exact.config = exactly(plan.config);
         const DecodeBench::Timing timing =
-            bench.time({device_, problem, exact}, exact, !options_.sweep);
+            bench.time({device_, problem, exact}, exact, !flags_.sweep);
         const std::lock_guard lock{mutex_};
         add_row(row, about, timing, floors, peer, to_string(plan.config));
         if (timing.us && &plan == &plans.front()) note_choice(about, timing, floors.front(), peer);
         times.push_back(timing.us.value_or(HUGE_VAL));
       }
       const std::lock_guard lock{mutex_};
-      if (options_.sweep)
+      if (flags_.sweep)
         ratios_[group_of(about)]["over_best"].push_back(times.front() / std::ranges::min(times));
     }
   }
@@ -73,7 +74,7 @@ class Run {
     columns.insert(columns.end(), {"m", "weights", "act", "ptxgen_us", "floor_us",
                                    "overlapped_floor_us", "config"});
     const auto write_csv = [&] {
-      if (!options_.csv.empty()) detail::write_file(options_.csv, csv_line(columns) + csv_);
+      if (!flags_.csv.empty()) detail::write_file(flags_.csv, csv_line(columns) + csv_);
     };
     Json means = Json::array();
     for (auto& [group, ratios] : ratios_) {
@@ -82,7 +83,7 @@ class Run {
         mean[name] = number_or_null(geometric_mean_of(ratios[name]), 3);
     }
     write_and_print(write_csv, {{"device", device_.info().name}, {"rows", rows_}, {"means", means}},
-                    options_.json);
+                    flags_.json);
   }
 
   [[nodiscard]] ExitStatus status() const {
@@ -142,7 +143,7 @@ class Run {
       ratios["with_quantizer"].push_back(*timing.with_quantizer_us / floor);
   }
 
-  const Options& options_;
+  const BenchDecodeFlags& flags_;
   const Suite& suite_;
   DecodeOptions chosen_;
   Device device_;
@@ -157,27 +158,25 @@ class Run {
 
 }  // namespace
 
-ExitStatus bench_decode_command(const Options& options) {
-  std::vector<Options> kinds;
-  for (const std::string_view weights : split(options.weights, ",")) {
-    for (const std::string_view activations : split(options.activations, ",")) {
-      Options& kind = kinds.emplace_back(options);
-      kind.weights = to_string(parse_weight_type(weights));
+ExitStatus bench_decode_command(const BenchDecodeFlags& flags) {
+  std::vector<DecodeFlags> kinds;
+  for (const std::string_view weights : split(flags.decode.layer.weights, ",")) {
+    for (const std::string_view activations : split(flags.decode.activations, ",")) {
+      DecodeFlags& kind = kinds.emplace_back(flags.decode);
+      kind.layer.weights = to_string(parse_weight_type(weights));
       kind.activations = to_string(parse_dtype(activations));
     }
   }
   require(!kinds.empty(), "--weights or --act is empty");
-  const Suite suite = decode_suite_of(kinds.front());
-  Run run{options, suite};
+  const Suite suite = decode_suite_of(kinds.front(), flags.suite);
+  Run run{flags, suite};
   const auto measure_all = [&] {
     Progress progress{kinds.size() * suite.rows.size()};
-    for (Options& kind : kinds) {
+    for (const DecodeFlags& kind : kinds) {
       for (const SuiteRow& row : suite.rows) {
-        progress.begin(formatted("{} x {}, {} and {}", row.problem.n, row.problem.k, kind.weights,
-                                 kind.activations));
-        kind.n = row.problem.n;
-        kind.k = row.problem.k;
-        run.add_layer(row, kind);
+        progress.begin(formatted("{} x {}, {} and {}", row.problem.n, row.problem.k,
+                                 kind.layer.weights, kind.activations));
+        run.add_layer(row, for_row(kind, row));
       }
     }
   };

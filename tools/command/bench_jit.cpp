@@ -21,8 +21,8 @@ namespace fs = std::filesystem;
 
 constexpr int kRounds = 5;
 
-Json time_first_launch(const Options& options, const GemmProblem& problem) {
-  const Device device = open_gpu(options, options.lowest_target());
+Json time_first_launch(const BenchHostFlags& flags, const GemmProblem& problem) {
+  const Device device = open_gpu(flags.gpu, flags.gpu.target.lowest_arch());
   const auto matrix = [&](GemmOperand operand) {
     const auto [lines, length] = stored_shape(problem, operand);
     Buffer buffer =
@@ -34,7 +34,7 @@ Json time_first_launch(const Options& options, const GemmProblem& problem) {
   device.synchronize();
 
   const auto start = std::chrono::steady_clock::now();
-  const Gemm gemm{device, problem, options.gemm_options()};
+  const Gemm gemm{device, problem, gemm_options_of(flags.config, flags.gpu)};
   const Workspace workspace{device, gemm.workspace_bytes()};
   gemm.launch({.a = buffers[0], .b = buffers[1], .d = buffers[2], .workspace = workspace});
   const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
@@ -96,8 +96,8 @@ double median_ms(const std::vector<Json>& runs) {
 
 }  // namespace
 
-ExitStatus bench_jit_command(const Options& options) {
-  const GemmProblem problem = options.typical_problem();
+ExitStatus bench_jit_command(const BenchHostFlags& flags) {
+  const GemmProblem problem = flags.problem.typical();
   setenv("CUDA_CACHE_DISABLE", "1", 1);
 
   std::vector<Json> cold;
@@ -110,7 +110,7 @@ ExitStatus bench_jit_command(const Options& options) {
       setenv("PTXGEN_CACHE_DIR", folder.path().c_str(), 1);
       for (auto* runs : {&cold, &warm})
         runs->push_back(
-            in_new_process(folder.path(), [&] { return time_first_launch(options, problem); }));
+            in_new_process(folder.path(), [&] { return time_first_launch(flags, problem); }));
     }
   }
   print_report({{"device", cold[0]["device"]},
@@ -119,7 +119,7 @@ ExitStatus bench_jit_command(const Options& options) {
                 {"compiler", cold[0]["compiler"]},
                 {"cold_ms", median_ms(cold)},
                 {"cached_ms", warm[0]["was_cached"] ? Json(median_ms(warm)) : Json{}}},
-               options.json);
+               flags.json);
   return ExitStatus::done;
 }
 

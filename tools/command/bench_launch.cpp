@@ -28,11 +28,11 @@ double round_us(const Device& device, Stream stream, const std::function<void()>
 
 }  // namespace
 
-ExitStatus bench_launch_command(const Options& options) {
+ExitStatus bench_launch_command(const BenchHostFlags& flags) {
   constexpr std::int64_t kSmallSize = 512;
-  const GemmProblem problem = options.typical_problem(kSmallSize);
-  const Device device = open_gpu(options, options.lowest_target());
-  const Gemm gemm{device, problem, options.gemm_options()};
+  const GemmProblem problem = flags.problem.typical(kSmallSize);
+  const Device device = open_gpu(flags.gpu, flags.gpu.target.lowest_arch());
+  const Gemm gemm{device, problem, gemm_options_of(flags.config, flags.gpu)};
   const GemmBench bench{device, problem};
   const Workspace workspace{device, gemm.workspace_bytes()};
   const GemmArgs args = bench.args(0, workspace);
@@ -53,7 +53,7 @@ ExitStatus bench_launch_command(const Options& options) {
                 {"prepared_launch_us", rounded(median_of(ours), 2)},
                 {"cuLaunchKernel_us", rounded(median_of(theirs), 2)},
                 {"difference_us", rounded(median_of(ours) - median_of(theirs), 2)}},
-               options.json);
+               flags.json);
   return ExitStatus::done;
 }
 

@@ -56,15 +56,15 @@ struct Fleet {
 };
 
 /// It is small, so that a burst takes the CPU a fraction of a second.
-Device open_small_simulator(const Options& options) {
+Device open_small_simulator(const BurnFlags& flags) {
   constexpr int kMostSms = 16;
-  DeviceInfo info = options.described_device();
-  info.sm_count = options.sms.value_or(4);
+  DeviceInfo info = flags.simulated.described_device();
+  info.sm_count = flags.simulated.sms.value_or(4);
   require(info.sm_count <= kMostSms, "--sms is {}, but the limit for a burn is {}", info.sm_count,
           kMostSms);
   info.memory_bytes = std::size_t{info.sm_count <= 4 ? 4U : 8U} << 20;
   return sim::make_device(
-      {.device = info, .seed = options.seed, .resident = std::numeric_limits<int>::max()});
+      {.device = info, .seed = kUsualSeed, .resident = std::numeric_limits<int>::max()});
 }
 
 /// With no GPU, or a driver that fails to start, opening the first gives the cause.
@@ -72,21 +72,21 @@ int gpus_to_try() try { return std::max(Device::count(), 1); } catch (const Erro
   return 1;
 }
 
-Fleet open_fleet(const Options& options) {
+Fleet open_fleet(const BurnFlags& flags) {
   constexpr int kMostSimulated = 16;
-  const std::string name = lower_case(options.device);
+  const std::string name = lower_case(flags.device);
   Fleet fleet;
   if (name == "sim") {
-    const int count = options.burn.simulated_gpus.value_or(1);
+    const int count = flags.simulated_gpus.value_or(1);
     require(count >= 1 && count <= kMostSimulated, "--gpus is {}, but must be 1 to {}", count,
             kMostSimulated);
-    for (int i = 0; i < count; ++i) fleet.add(i, [&] { return open_small_simulator(options); });
+    for (int i = 0; i < count; ++i) fleet.add(i, [&] { return open_small_simulator(flags); });
     return fleet;
   }
-  require(!options.burn.simulated_gpus && !options.sms && options.arch.empty(),
+  require(!flags.simulated_gpus && !flags.simulated.sms && flags.simulated.arch.empty(),
           "--gpus, --sms and --arch need --device sim");
   require(name.empty() || name == "all" || name.starts_with("cuda") || parse_integer(name),
-          "device is '{}', but must be cuda:N, all or sim", printable(options.device));
+          "device is '{}', but must be cuda:N, all or sim", printable(flags.device));
   const int first = name == "all" ? 0 : ordinal_of(parse_integer(name) ? "cuda:" + name : name);
   const int count = name == "all" ? gpus_to_try() : 1;
   for (int i = 0; i < count; ++i) fleet.add(first + i, [&] { return Device::cuda(first + i); });
@@ -94,8 +94,8 @@ Fleet open_fleet(const Options& options) {
 }
 
 /// The driver can take seconds to start, or hang, so a thread waits for it.
-std::optional<Fleet> open_unless_interrupted(const Options& options, const BurnOptions& chosen) {
-  std::packaged_task<Fleet()> task{[options] { return open_fleet(options); }};
+std::optional<Fleet> open_unless_interrupted(const BurnFlags& flags, const BurnOptions& chosen) {
+  std::packaged_task<Fleet()> task{[flags] { return open_fleet(flags); }};
   std::future<Fleet> fleet = task.get_future();
   std::thread{std::move(task)}.detach();
   constexpr std::chrono::milliseconds kTick{50};
@@ -117,9 +117,9 @@ bool try_to_write(const std::string& path, const std::function<std::string()>& c
   }
 }
 
-BurnReport run_burn(const Options& options, BurnOptions chosen) {
+BurnReport run_burn(const BurnFlags& flags, BurnOptions chosen) {
   chosen.should_stop = [] { return is_interrupted.load(); };
-  const std::optional<Fleet> fleet = open_unless_interrupted(options, chosen);
+  const std::optional<Fleet> fleet = open_unless_interrupted(flags, chosen);
   if (!fleet) return {.status = BurnStatus::interrupted, .has_left_threads = true};
   if (fleet->devices.empty()) return fleet->complete({});
 
@@ -130,33 +130,32 @@ BurnReport run_burn(const Options& options, BurnOptions chosen) {
     if (report.seconds < next_metrics) return;
     next_metrics = report.seconds + kMetricsSeconds;
     try_to_write(
-        options.burn.prometheus, [&] { return burn_metrics(fleet->complete(report), true); },
-        false);
+        flags.prometheus, [&] { return burn_metrics(fleet->complete(report), true); }, false);
   };
   return fleet->complete(burn(fleet->devices, chosen));
 }
 
-ExitStatus deliver(const BurnReport& report, const BurnOptions& chosen, const Options& options) {
+ExitStatus deliver(const BurnReport& report, const BurnOptions& chosen, const BurnFlags& flags) {
   const bool has_metrics = try_to_write(
-      options.burn.prometheus, [&] { return burn_metrics(report, false); }, true);
+      flags.prometheus, [&] { return burn_metrics(report, false); }, true);
   const bool has_chart = try_to_write(
-      options.svg, [&] { return burn_chart(report); }, true);
+      flags.svg, [&] { return burn_chart(report); }, true);
   for (const BurnGpuReport& gpu : report.gpus) {
     for (const std::string& error : gpu.errors) remark(formatted("GPU {}: {}", gpu.index, error));
   }
-  options.json ? print_report(burn_json(report, chosen), true) : print(burn_text(report, chosen));
+  flags.json ? print_report(burn_json(report, chosen), true) : print(burn_text(report, chosen));
   return exit_status_of(
       has_metrics && has_chart ? report.status : std::max(report.status, BurnStatus::error),
-      options.burn.is_strict);
+      flags.is_strict);
 }
 
 }  // namespace
 
-ExitStatus burn_command(const Options& options) {
-  const BurnOptions chosen = burn_options_of(options.burn);
+ExitStatus burn_command(const BurnFlags& flags) {
+  const BurnOptions chosen = burn_options_of(flags);
   catch_signals();
-  const BurnReport report = run_burn(options, chosen);
-  const ExitStatus status = deliver(report, chosen, options);
+  const BurnReport report = run_burn(flags, chosen);
+  const ExitStatus status = deliver(report, chosen, flags);
   // A normal exit would wait for the driver, or pull statics from under the thread.
   if (report.has_left_threads) std::_Exit(static_cast<int>(status));
   return status;

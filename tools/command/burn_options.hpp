@@ -2,7 +2,7 @@
 
 #include <ptxgen/burn.hpp>
 
-#include "command/options.hpp"
+#include "command/commands.hpp"
 
 namespace ptxgen::tools {
 

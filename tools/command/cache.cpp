@@ -6,8 +6,8 @@
 
 namespace ptxgen::tools {
 
-ExitStatus cache_list_command(const Options& options) {
-  const jit::Cache cache = cache_of(options);
+ExitStatus cache_list_command(const CacheFlags& flags) {
+  const jit::Cache cache = cache_of(flags);
   Json entries = Json::array();
   std::uint64_t bytes = 0;
   for (const jit::CacheEntry& entry : cache.list()) {
@@ -26,13 +26,13 @@ ExitStatus cache_list_command(const Options& options) {
                 {"bytes", bytes},
                 {"limit_bytes", cache.max_bytes()},
                 {"entries", entries}},
-               options.json);
+               flags.json);
   return ExitStatus::done;
 }
 
-ExitStatus cache_clear_command(const Options& options) {
-  const jit::Cache cache = cache_of(options);
-  print_report({{"folder", cache.folder()}, {"removed_files", cache.clear()}}, options.json);
+ExitStatus cache_clear_command(const CacheFlags& flags) {
+  const jit::Cache cache = cache_of(flags);
+  print_report({{"folder", cache.folder()}, {"removed_files", cache.clear()}}, flags.json);
   return ExitStatus::done;
 }
 

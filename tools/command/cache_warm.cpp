@@ -11,7 +11,7 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
-#include "command/decode_options.hpp"
+#include "command/decode_flags.hpp"
 #include "command/devices.hpp"
 #include "command/kernel_collector.hpp"
 
@@ -23,15 +23,14 @@ constexpr std::int64_t kMostDecodeTokens = 64;
 
 class Collection {
  public:
-  Collection(const Options& options, const DeviceInfo& info)
-      : options_{options},
-        collector_{std::make_shared<KernelCollector>(info)},
-        device_{collector_} {}
+  Collection(const CacheWarmFlags& flags, const DeviceInfo& info)
+      : flags_{flags}, collector_{std::make_shared<KernelCollector>(info)}, device_{collector_} {}
 
   /// For the row's own M, and for the ranges of M that the one-call form and `min_m` use.
   void add_gemm(GemmProblem problem) {
-    const GemmEpilogue epilogue = parse_gemm_epilogue(options_.epilogue);
-    const std::int64_t highest = options_.m.value_or(problem.m != 0 ? problem.m : kDefaultHighestM);
+    const GemmEpilogue epilogue = parse_gemm_epilogue(flags_.epilogue);
+    const std::int64_t highest =
+        flags_.highest_m.value_or(problem.m != 0 ? problem.m : kDefaultHighestM);
     for (const GemmAlignment alignment : {GemmAlignment::packed, GemmAlignment::aligned}) {
       const auto prepare = [&](std::int64_t m, std::optional<std::int64_t> lowest) {
         GemmProblem sized = problem;
@@ -48,13 +47,11 @@ class Collection {
     if (row.problem.n % 8 != 0 || row.problem.k % 32 != 0 || row.problem.n == 0 ||
         row.problem.k == 0)
       return;
-    Options kind = options_;
+    DecodeFlags kind = for_row(flags_.decode, row);
     kind.m = 1;
-    kind.n = row.problem.n;
-    kind.k = row.problem.k;
-    for (const std::string_view weights : split(options_.weights, ",")) {
-      kind.weights = weights;
-      for (const std::string_view activations : split(options_.activations, ",")) {
+    for (const std::string_view weights : split(flags_.decode.layer.weights, ",")) {
+      kind.layer.weights = weights;
+      for (const std::string_view activations : split(flags_.decode.activations, ",")) {
         kind.activations = activations;
         add_decode(decode_problem_of(kind));
       }
@@ -62,14 +59,14 @@ class Collection {
   }
 
   void add_checkpoint() {
-    const Checkpoint checkpoint = open_checkpoint(options_.checkpoint);
+    const Checkpoint checkpoint = open_checkpoint(flags_.decode.layer.checkpoint);
     Progress progress{checkpoint.layers().size()};
-    Options kind = options_;
+    DecodeFlags kind = flags_.decode;
     kind.m = 1;
     for (const std::string& name : checkpoint.layers()) {
       progress.begin(printable(name));
       const QuantizedLayer layer = checkpoint.read(name);
-      for (const std::string_view activations : split(options_.activations, ",")) {
+      for (const std::string_view activations : split(flags_.decode.activations, ",")) {
         kind.activations = activations;
         add_decode(decode_problem_of(kind, pack_weights(layer, parse_dtype(activations))));
       }
@@ -87,44 +84,44 @@ class Collection {
   /// For every number of tokens up to 64, and then each power of two.
   void add_decode(DecodeProblem problem) {
     if (!layers_.insert(to_string(problem)).second) return;
-    const std::int64_t highest = options_.m.value_or(kMostDecodeTokens);
+    const std::int64_t highest = flags_.highest_m.value_or(kMostDecodeTokens);
     for (std::int64_t m = 1; m < 2 * highest; m += m < kMostDecodeTokens ? 1 : m) {
       problem.m = std::min(m, highest);
-      const Decode decode{device_, problem, {.batch_invariant = options_.batch_invariant}};
+      const Decode decode{device_, problem, {.batch_invariant = flags_.decode.batch_invariant}};
     }
     if (problem.activations != DType::e4m3) return;
     for (const DType from : {DType::bf16, DType::f16}) const Quantizer quantizer{device_, from};
   }
 
-  const Options& options_;
+  const CacheWarmFlags& flags_;
   std::shared_ptr<KernelCollector> collector_;
   Device device_;
   std::set<std::string> layers_;
 };
 
-DeviceInfo device_to_warm_for(const Options& options) {
-  Options described = options;
+DeviceInfo device_to_warm_for(const TargetFlags& target) {
+  TargetFlags described = target;
   // Kernels are found by their PTX, which a GPU writes for the richest target that it has. So a
   // bundle for sm_120 must hold the kernels of sm_120a.
-  described.arch = to_string(best_arch_for(sm_number(arch_or_gpus(options))));
-  if (options.arch.empty() && !options.sms) described.sms = Device::cuda().info().sm_count;
-  require(described.sms.value_or(1) >= 1, "--sms is {}, but must be at least 1",
-          described.sms.value_or(1));
+  described.arch = to_string(best_arch_for(sm_number(arch_or_gpus(target.arch))));
+  described.sms = target.given_sms();
+  if (target.arch.empty() && !target.sms) described.sms = Device::cuda().info().sm_count;
   return described.described_device();
 }
 
-std::vector<KernelSource> collect(const Options& options, const DeviceInfo& device) {
+std::vector<KernelSource> collect(const CacheWarmFlags& flags, const DeviceInfo& device) {
   constexpr std::array<std::string_view, 3> kKinds{"gemm", "decode", "burn"};
   std::set<std::string_view> kinds;
-  for (const std::string& kind : options.kinds)
+  for (const std::string& kind : flags.kinds)
     kinds.insert(kKinds.at(index_of_name("--kernels", kind, kKinds)));
   const auto wants = [&](std::string_view kind) { return kinds.empty() || kinds.contains(kind); };
-  require(options.m.value_or(1) >= 1 && options.m.value_or(1) <= kMaxGemmSize,
-          "-m is {}, but must be 1 to {}", options.m.value_or(1), kMaxGemmSize);
+  require(flags.highest_m.value_or(1) >= 1 && flags.highest_m.value_or(1) <= kMaxGemmSize,
+          "-m is {}, but must be 1 to {}", flags.highest_m.value_or(1), kMaxGemmSize);
 
-  Collection collection{options, device};
-  if (!options.suite.empty()) {
-    const Suite suite = read_suite(options.suite, /*needs_m=*/false);
+  const bool has_checkpoint = !flags.decode.layer.checkpoint.empty();
+  Collection collection{flags, device};
+  if (!flags.suite.empty()) {
+    const Suite suite = open_suite(flags.suite, SuiteOf::either);
     Progress progress{suite.rows.size()};
     for (const SuiteRow& row : suite.rows) {
       progress.begin(to_string(row.problem));
@@ -134,10 +131,10 @@ std::vector<KernelSource> collect(const Options& options, const DeviceInfo& devi
         if (error.code() != ErrorCode::unsupported) throw;
         remark(formatted("skipped {}: {}", to_string(row.problem), error.what()));
       }
-      if (wants("decode") && options.checkpoint.empty()) collection.add_decode(row);
+      if (wants("decode") && !has_checkpoint) collection.add_decode(row);
     }
   }
-  if (wants("decode") && !options.checkpoint.empty()) collection.add_checkpoint();
+  if (wants("decode") && has_checkpoint) collection.add_checkpoint();
   if (wants("burn")) collection.add_burn();
   require(!collection.kernels().empty(),
           "there is nothing to compile: give --suite or --checkpoint");
@@ -146,14 +143,14 @@ std::vector<KernelSource> collect(const Options& options, const DeviceInfo& devi
 
 }  // namespace
 
-ExitStatus cache_warm_command(const Options& options) {
-  const DeviceInfo device = device_to_warm_for(options);
-  const jit::Cache cache = cache_of(options);
-  const jit::Options chosen{jit_options_of(options).route, cache};
-  const std::vector<KernelSource> kernels = collect(options, device);
+ExitStatus cache_warm_command(const CacheWarmFlags& flags) {
+  const DeviceInfo device = device_to_warm_for(flags.target);
+  const jit::Cache cache = cache_of(flags);
+  const jit::Options chosen{jit_options_of(flags.route).route, cache};
+  const std::vector<KernelSource> kernels = collect(flags, device);
   // A folder of the user's choice is one to ship, so it is not private.
   std::error_code shows_in_the_first_write;
-  if (!options.cache_folder.empty())
+  if (!flags.folder.empty())
     std::filesystem::create_directories(cache.folder(), shows_in_the_first_write);
 
   std::size_t compiled = 0;
@@ -172,7 +169,7 @@ ExitStatus cache_warm_command(const Options& options) {
                 {"sms", device.sm_count},
                 {"kernels", kernels.size()},
                 {"compiled", compiled}},
-               options.json);
+               flags.json);
   return ExitStatus::done;
 }
 

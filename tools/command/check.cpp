@@ -79,37 +79,37 @@ std::vector<Diagnostic> examine(const std::string& path, Json& report) {
 
 bool is_unsupported(const Diagnostic& finding) { return finding.code == ErrorCode::unsupported; }
 
-void report_findings(std::vector<Diagnostic> findings, const Options& options, Json& report) {
+void report_findings(std::vector<Diagnostic> findings, const CheckFlags& flags, Json& report) {
   std::stable_sort(findings.begin(), findings.end(), [](const Diagnostic& a, const Diagnostic& b) {
     return a.position.line < b.position.line;
   });
-  if (options.json) report["findings"] = Json::array();
+  if (flags.json) report["findings"] = Json::array();
   for (const Diagnostic& finding :
        std::span{findings}.first(std::min(findings.size(), kMostFindings))) {
     const auto [line, column] = finding.position;
     const std::string_view kind = is_unsupported(finding) ? "unsupported" : "error";
-    if (options.json) {
+    if (flags.json) {
       report["findings"].push_back(
           {{"line", line}, {"column", column}, {"kind", kind}, {"message", finding.message}});
     } else {
-      std::fputs(formatted("{}:{}:{}: {}: {}\n", options.input, line, column, kind, finding.message)
-                     .c_str(),
-                 stderr);
+      std::fputs(
+          formatted("{}:{}:{}: {}: {}\n", flags.file, line, column, kind, finding.message).c_str(),
+          stderr);
     }
   }
 }
 
 }  // namespace
 
-ExitStatus check_command(const Options& options) {
-  Json report{{"file", options.input}, {"errors", 0}, {"unsupported", 0}};
-  const std::vector<Diagnostic> findings = examine(options.input, report);
+ExitStatus check_command(const CheckFlags& flags) {
+  Json report{{"file", flags.file}, {"errors", 0}, {"unsupported", 0}};
+  const std::vector<Diagnostic> findings = examine(flags.file, report);
   const auto unsupported = std::count_if(findings.begin(), findings.end(), is_unsupported);
   const auto errors = std::ssize(findings) - unsupported;
   report["errors"] = errors;
   report["unsupported"] = unsupported;
-  report_findings(findings, options, report);
-  print_report(report, options.json);
+  report_findings(findings, flags, report);
+  print_report(report, flags.json);
   if (errors != 0) return ExitStatus::wrong_result;
   return unsupported != 0 ? ExitStatus::could_not_run : ExitStatus::done;
 }

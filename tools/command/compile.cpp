@@ -39,10 +39,10 @@ jit::Axis parse_axis(const std::string& text) {
   return axis;
 }
 
-std::vector<Arch> targets_of(const Options& options) {
-  if (options.arch.empty()) return {arch_or_gpus(options)};
+std::vector<Arch> targets_of(const CompileFlags& flags) {
+  if (flags.archs.empty()) return {arch_or_gpus(flags.archs)};
   std::vector<Arch> archs;
-  for (const std::string_view name : split(options.arch, ",")) archs.push_back(parse_arch(name));
+  for (const std::string_view name : split(flags.archs, ",")) archs.push_back(parse_arch(name));
   return archs;
 }
 
@@ -56,12 +56,11 @@ std::string escaped_for_file_name(std::string_view text) {
 
 class Build {
  public:
-  explicit Build(const Options& options)
-      : options_{options},
-        output_{options.compile.output},
-        source_{jit::Source::read(options.input)},
-        archs_{targets_of(options)} {
-    const CompileFlags& flags = options.compile;
+  explicit Build(const CompileFlags& flags)
+      : flags_{flags},
+        output_{flags.output},
+        source_{jit::Source::read(flags.file)},
+        archs_{targets_of(flags)} {
     source_.options = flags.raw_options;
     source_.include_folders = {flags.include_folders.begin(), flags.include_folders.end()};
     source_.name_expressions = flags.name_expressions;
@@ -75,10 +74,10 @@ class Build {
     std::error_code ignored;
     require(!is_one_file_ || count_ == 1, "there are {} variants, so -o must name a folder",
             count_);
-    require(!fs::equivalent(output_, options.input, ignored), "-o is the source itself");
+    require(!fs::equivalent(output_, flags.file, ignored), "-o is the source itself");
     if (is_one_file_) check_output_path(output_);
     require(is_one_file_ || !fs::exists(output_, ignored) || fs::is_directory(output_, ignored),
-            "-o is {}, but must be a folder, or end in .cubin or .ptx", options.compile.output);
+            "-o is {}, but must be a folder, or end in .cubin or .ptx", flags.output);
   }
 
   ExitStatus run() { return wants_ptx_ ? write_ptx() : write_cubins(); }
@@ -92,7 +91,7 @@ class Build {
       if (error.code() != ErrorCode::compile_failed) throw;
       fail(ErrorCode::invalid_argument, "{}", error.what());
     }
-    print_report({{"file", output_}}, options_.json);
+    print_report({{"file", output_}}, flags_.json);
     return ExitStatus::done;
   }
 
@@ -101,7 +100,7 @@ class Build {
     {
       Progress progress{static_cast<std::size_t>(std::min<double>(count_, jit::kMostVariants))};
       variants = jit::compile_variants(
-          source_, axes_, archs_, jit_options_of(options_),
+          source_, axes_, archs_, jit_options_of(flags_.route),
           [&](const jit::Variant& variant) { progress.begin(label_of(variant)); });
     }
     ExitStatus status = ExitStatus::done;
@@ -116,7 +115,7 @@ class Build {
                                     : exit_status_of(*variant.error));
     }
     print_report({{"source", source_.name}, {"variants", variants.size()}, {"rows", rows_}},
-                 options_.json);
+                 flags_.json);
     return status;
   }
 
@@ -168,7 +167,7 @@ class Build {
     for (const char* key :
          {"kernel", "registers", "spill_bytes", "shared_bytes", "cubin_bytes", "route", "file"})
       row[key] = nullptr;
-    if (variant.error && options_.json) row["error"] = variant.error->what();
+    if (variant.error && flags_.json) row["error"] = variant.error->what();
     if (!variant.result) return rows_.push_back(row);
 
     const auto& [cubin, provenance] = *variant.result;
@@ -176,7 +175,7 @@ class Build {
     row["cubin_bytes"] = cubin.bytes().size();
     row["route"] = to_string(provenance.route);
     row["file"] = text_or_null(file);
-    if (options_.json)
+    if (flags_.json)
       row.update({{"compiler", provenance.compiler},
                   {"reason", provenance.reason},
                   {"why_not_cached", text_or_null(provenance.why_not_cached)},
@@ -192,7 +191,7 @@ class Build {
     }
   }
 
-  const Options& options_;
+  const CompileFlags& flags_;
   fs::path output_;
   jit::Source source_;
   std::vector<Arch> archs_;
@@ -206,6 +205,6 @@ class Build {
 
 }  // namespace
 
-ExitStatus compile_command(const Options& options) { return Build{options}.run(); }
+ExitStatus compile_command(const CompileFlags& flags) { return Build{flags}.run(); }
 
 }  // namespace ptxgen::tools

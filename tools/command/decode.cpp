@@ -5,23 +5,19 @@
 #include <ptxgen/support/text.hpp>
 
 #include "bench/timing.hpp"
-#include "command/decode_options.hpp"
+#include "command/decode_flags.hpp"
 #include "command/devices.hpp"
 #include "formats/npy.hpp"
 
 namespace ptxgen::tools {
 namespace {
 
-/// The user's array or random tokens. For e4m3, each token gets the scale that makes it fit.
-detail::Tokens tokens_of(const Options& options, const std::optional<NpyMatrix>& given,
-                         std::int64_t k) {
-  const DType dtype = parse_dtype(options.activations);
-  if (!given) return {dtype, options.m.value_or(0), k, options.seed};
-  const NpyMatrix& x = *given;
-  require(x.columns() == k && x.rows() == options.m.value_or(x.rows()),
-          "{} is {} x {}, but the problem needs {} x {}", options.a_file, x.rows(), x.columns(),
-          options.m.value_or(x.rows()), k);
-  detail::Tokens tokens{dtype, x.rows(), k, options.seed};
+/// For e4m3, each token gets the scale that makes it fit.
+void copy_in(const NpyMatrix& x, const std::string& file, const DecodeProblem& problem,
+             detail::Tokens& tokens) {
+  const std::int64_t k = problem.k;
+  require(x.columns() == k && x.rows() == problem.m, "{} is {} x {}, but the problem needs {} x {}",
+          file, x.rows(), x.columns(), problem.m, k);
   for (std::int64_t token = 0; token < x.rows(); ++token) {
     double largest = 0;
     for (std::int64_t i = 0; i < k; ++i) largest = std::max(largest, std::abs(x.at(token, i)));
@@ -30,13 +26,13 @@ detail::Tokens tokens_of(const Options& options, const std::optional<NpyMatrix>&
     if (!tokens.scales.empty()) tokens.scales[token] = scale;
     for (std::int64_t i = 0; i < k; ++i) tokens.x.set(token, i, x.at(token, i) / scale);
   }
-  return tokens;
 }
 
 /// Bad input is reported as that, with or without a GPU.
-void check_runnable(const DecodeProblem& problem, const Options& options) {
+void check_runnable(const DecodeProblem& problem, const TargetFlags& target,
+                    const DecodeOptions& options) {
   constexpr std::int64_t kMostElements = std::int64_t{1} << 32;
-  static_cast<void>(plan_decode(problem, options.described_device(), decode_options_of(options)));
+  static_cast<void>(plan_decode(problem, target.described_device(), options));
   const std::int64_t elements = problem.m * (problem.n + problem.k);
   require(elements <= kMostElements, "X and Y have {} elements, but run takes at most {}", elements,
           kMostElements);
@@ -44,52 +40,56 @@ void check_runnable(const DecodeProblem& problem, const Options& options) {
 
 }  // namespace
 
-ExitStatus plan_decode_command(const Options& options) {
-  const auto describe_plan = [&](const Options& sized) {
-    const DecodePlan plan = plan_decode(decode_problem_of(sized), options.described_device(),
-                                        decode_options_of(options));
+ExitStatus plan_decode_command(const PlanDecodeFlags& flags) {
+  const auto describe_plan = [&](const DecodeFlags& sized) {
+    const DecodePlan plan = plan_decode(decode_problem_of(sized), flags.target.described_device(),
+                                        decode_options_of(sized, flags.target));
     Json report = describe(plan);
     report["estimated_us"] = rounded(plan.estimated_us, 2);
     return report;
   };
-  if (options.suite.empty()) {
-    print_report(describe_plan(options), options.json);
+  if (flags.suite.empty()) {
+    print_report(describe_plan(flags.decode), flags.json);
     return ExitStatus::done;
   }
   Json plans = Json::array();
-  Options sized = options;
-  for (const SuiteRow& row : decode_suite_of(options).rows) {
-    for (const std::int64_t m : token_counts(row, options)) {
-      std::tie(sized.m, sized.n, sized.k) = std::tuple{m, row.problem.n, row.problem.k};
+  for (const SuiteRow& row : decode_suite_of(flags.decode, flags.suite).rows) {
+    DecodeFlags sized = for_row(flags.decode, row);
+    for (const std::int64_t m : token_counts(row, flags.decode)) {
+      sized.m = m;
       plans.push_back(describe_plan(sized));
     }
   }
-  print_report({{"plans", plans}}, options.json);
+  print_report({{"plans", plans}}, flags.json);
   return ExitStatus::done;
 }
 
-ExitStatus run_decode_command(const Options& options) {
-  require(lower_case(options.oracle) == "cpu", "oracle is '{}', but decode is checked on the cpu",
-          printable(options.oracle));
-  Options sized = options;
+ExitStatus run_decode_command(const RunFlags& run, const RunDecodeFlags& flags) {
+  require(lower_case(flags.oracle) == "cpu", "oracle is '{}', but decode is checked on the cpu",
+          printable(flags.oracle));
+  const std::uint64_t seed = run.simulator.seed;
+  DecodeFlags sized = flags.decode;
+  const bool is_random = sized.layer.checkpoint.empty();
   std::optional<NpyMatrix> x;
-  if (!options.a_file.empty()) {
-    x = NpyMatrix::read(options.a_file);
-    sized.m = options.m.value_or(x->rows());
-    if (options.checkpoint.empty()) sized.k = options.k.value_or(x->columns());
+  if (!flags.x_file.empty()) {
+    x = NpyMatrix::read(flags.x_file);
+    sized.m = sized.m.value_or(x->rows());
+    if (is_random) sized.layer.k = sized.layer.k.value_or(x->columns());
   }
+  const DecodeOptions options = decode_options_of(sized, run.gpu);
   // A random layer's sizes are known before its memory is spent.
-  if (options.checkpoint.empty()) check_runnable(decode_problem_of(sized), options);
-  const QuantizedLayer layer = layer_of(sized);
-  const PackedWeights packed = pack_weights(layer, parse_dtype(options.activations));
+  if (is_random) check_runnable(decode_problem_of(sized, seed), run.gpu.target, options);
+  const QuantizedLayer layer = layer_of(sized.layer, seed);
+  const PackedWeights packed = pack_weights(layer, parse_dtype(sized.activations));
   const DecodeProblem problem = decode_problem_of(sized, packed);
-  check_runnable(problem, options);
-  const detail::Tokens tokens = tokens_of(sized, x, layer.k);
+  check_runnable(problem, run.gpu.target, options);
+  detail::Tokens tokens{problem.activations, problem.m, problem.k, seed};
+  if (x) copy_in(*x, flags.x_file, problem, tokens);
 
-  const Arch lowest = options.lowest_target();
-  const bool simulates = chooses_simulator(options);
-  const Device device = simulates ? open_simulator(options, lowest) : open_gpu(options, lowest);
-  const Decode decode{device, problem, decode_options_of(options)};
+  const Arch lowest = run.gpu.target.lowest_arch();
+  const bool simulates = chooses_simulator(run);
+  const Device device = simulates ? open_simulator(run, lowest) : open_gpu(run, lowest);
+  const Decode decode{device, problem, options};
   const DeviceWeights weights{device, packed};
   const detail::DeviceTokens data{device, tokens, problem.output, layer.n};
   const Workspace workspace{device, decode.workspace_bytes()};
@@ -104,11 +104,11 @@ ExitStatus run_decode_command(const Options& options) {
     decode.launch(weights, args);
     device.synchronize(stream);
   } catch (const sim::Fault& fault) {
-    return report_fault(fault, report, options);
+    return report_fault(fault, report, run.json);
   }
   const detail::HostMatrix y = data.download_y(stream);
-  if (!options.output.empty())
-    detail::write_file(options.output,
+  if (!flags.output.empty())
+    detail::write_file(flags.output,
                        to_npy(problem.m, layer.n, [&](auto i, auto j) { return y.get(i, j); }));
   const oracle::Verdict verdict = detail::judge_decode(layer, tokens, y);
   report.update(describe(verdict, "Y"));
@@ -117,33 +117,33 @@ ExitStatus run_decode_command(const Options& options) {
     report["time_us"] = rounded(median_times({&replay, 1}).front(), 2);
   }
   report["result"] = verdict.passed() ? "passed" : "FAILED";
-  print_report(report, options.json);
+  print_report(report, run.json);
   return verdict.passed() ? ExitStatus::done : ExitStatus::wrong_result;
 }
 
-ExitStatus pack_command(const Options& options) {
-  const DType activations = parse_dtype(options.activations);
-  const Checkpoint checkpoint = open_checkpoint(options.checkpoint);
+ExitStatus pack_command(const PackFlags& flags) {
+  const DType activations = parse_dtype(flags.activations);
+  const Checkpoint checkpoint = open_checkpoint(flags.checkpoint);
   const std::vector<std::string>& layers =
-      options.layers.empty() ? checkpoint.layers() : options.layers;
+      flags.layers.empty() ? checkpoint.layers() : flags.layers;
   // A checkpoint's own files have more in them than the layers that are packed.
   std::error_code ignored;
-  if (std::filesystem::is_regular_file(options.output, ignored))
-    require(is_packed_file(options.output), "{} exists, and is not a file of packed weights",
-            options.output);
+  if (std::filesystem::is_regular_file(flags.output, ignored))
+    require(is_packed_file(flags.output), "{} exists, and is not a file of packed weights",
+            flags.output);
   {
     Progress progress{layers.size()};
-    write_packed(options.output, layers, [&](const std::string& layer) {
+    write_packed(flags.output, layers, [&](const std::string& layer) {
       progress.begin(printable(layer));
       return checkpoint.pack(layer, activations);
     });
   }
-  print_report({{"file", options.output},
+  print_report({{"file", flags.output},
                 {"version", kPackedFormatVersion},
                 {"layers", layers.size()},
                 {"activations", activations == DType::e4m3 ? "e4m3" : "bf16 or f16"},
-                {"bytes", std::filesystem::file_size(options.output, ignored)}},
-               options.json);
+                {"bytes", std::filesystem::file_size(flags.output, ignored)}},
+               flags.json);
   return ExitStatus::done;
 }
 

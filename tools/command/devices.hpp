@@ -13,23 +13,24 @@ namespace ptxgen::tools {
 [[nodiscard]] int ordinal_of(const std::string& device);
 
 /// Where no device is named and there is no GPU, it says so on standard error.
-[[nodiscard]] bool chooses_simulator(const Options& options);
+[[nodiscard]] bool chooses_simulator(const RunFlags& run);
 
-/// Both can run kernels for `target`, or throw.
-[[nodiscard]] Device open_gpu(const Options& options, Arch target);
-[[nodiscard]] Device open_simulator(const Options& options, Arch target);
+/// These can run kernels for `target`, or throw.
+[[nodiscard]] Device open_gpu(const GpuFlags& gpu, Arch target);
+[[nodiscard]] Device open_gpu(const RunFlags& run, Arch target);
+[[nodiscard]] Device open_simulator(const RunFlags& run, Arch target);
 
-/// `--arch`, or else the first GPU's.
-[[nodiscard]] Arch arch_or_gpus(const Options& options);
+/// The target of that name or, if it is empty, the first GPU's.
+[[nodiscard]] Arch arch_or_gpus(std::string_view name);
 
 /// With the route of `--via`.
-[[nodiscard]] jit::Options jit_options_of(const Options& options);
+[[nodiscard]] jit::Options jit_options_of(std::string_view route);
 
 /// The folder of `--dir`, or else the standard one.
-[[nodiscard]] jit::Cache cache_of(const Options& options);
+[[nodiscard]] jit::Cache cache_of(const CacheFlags& flags);
 
 /// Ends a report with the simulator's finding, and prints it.
-ExitStatus report_fault(const sim::Fault& fault, Json report, const Options& options);
+ExitStatus report_fault(const sim::Fault& fault, Json report, bool as_json);
 
 /// The block and the thread of `--trace`.
 [[nodiscard]] sim::Trace parse_trace(std::string_view text);

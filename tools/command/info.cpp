@@ -44,7 +44,7 @@ Json describe_gpus() {
 
 }  // namespace
 
-ExitStatus info_command(const Options& options) {
+ExitStatus info_command(const InfoFlags& flags) {
   Survey survey;
   Json devices = Json::array();
   const std::string driver = survey.ask([&] {
@@ -69,7 +69,7 @@ ExitStatus info_command(const Options& options) {
                 {"cache", cache ? cache->folder().string() : "none"},
                 {"gpus", devices.size()},
                 {"devices", devices}},
-               options.json);
+               flags.json);
   return survey.status;
 }
 

@@ -35,23 +35,23 @@ Json block_list(const std::vector<BlockWork>& blocks) {
   return list;
 }
 
-void add_one(Json& report, const GemmPlan& plan, const Options& options) {
+void add_one(Json& report, const GemmPlan& plan, const PlanGemmFlags& flags) {
   report.update(describe(plan));
   report["estimated_us"] = rounded(plan.estimated_us, 1);
   std::vector<BlockWork> blocks;
   try {
     blocks = work_by_block(plan);
   } catch (const Error& error) {
-    if (!options.svg.empty()) throw;
+    if (!flags.svg.empty()) throw;
     report["note"] = error.what();
     return;
   }
-  if (!options.svg.empty()) detail::write_file(options.svg, plan_chart(plan, blocks));
+  if (!flags.svg.empty()) detail::write_file(flags.svg, plan_chart(plan, blocks));
   std::int64_t steps = 0;
   for (const BlockWork& block : blocks) steps += block.steps;
   report["k_steps"] = steps;
   report["shares"] = share_table(blocks);
-  if (options.json) report["blocks"] = block_list(blocks);
+  if (flags.json) report["blocks"] = block_list(blocks);
 }
 
 Json suite_row(const SuiteRow& row, const DeviceInfo& device, const GemmOptions& options) {
@@ -77,22 +77,24 @@ Json suite_row(const SuiteRow& row, const DeviceInfo& device, const GemmOptions&
 
 }  // namespace
 
-ExitStatus plan_gemm_command(const Options& options) {
-  const Suite suite = options.problems();
-  const GemmOptions gemm_options = options.gemm_options();
-  static_cast<void>(parse_gemm_epilogue(options.epilogue));
-  const bool has_gpu = options.arch.empty() && Device::count() != 0;
-  const DeviceInfo device = has_gpu ? Device::cuda().info() : options.described_device();
+ExitStatus plan_gemm_command(const PlanGemmFlags& flags) {
+  const Suite suite = flags.problems.read();
+  const bool is_single = flags.problems.suite.empty();
+  if (is_single) flags.launch.check(suite.rows.front().problem);
+  const GemmOptions options = gemm_options_of(flags.config, flags.target);
+  static_cast<void>(parse_gemm_epilogue(flags.epilogue));
+  const bool has_gpu = flags.target.arch.empty() && Device::count() != 0;
+  const DeviceInfo device = has_gpu ? Device::cuda().info() : flags.target.described_device();
 
-  Json report{{"device", device.name}, {"sms", options.sms.value_or(device.sm_count)}};
-  if (options.suite.empty()) {
-    add_one(report, plan_gemm(suite.rows.front().problem, device, gemm_options), options);
+  Json report{{"device", device.name}, {"sms", flags.target.sms.value_or(device.sm_count)}};
+  if (is_single) {
+    add_one(report, plan_gemm(suite.rows.front().problem, device, options), flags);
   } else {
     for (const SuiteRow& row : suite.rows) {
-      report["rows"].push_back(suite_row(row, device, gemm_options));
+      report["rows"].push_back(suite_row(row, device, options));
     }
   }
-  print_report(report, options.json);
+  print_report(report, flags.json);
   return ExitStatus::done;
 }
 

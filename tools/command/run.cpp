@@ -45,15 +45,17 @@ struct Inputs {
   std::array<std::optional<NpyMatrix>, 3> arrays;
 };
 
-Inputs read_inputs(Options options) {
-  const GemmProblem kind = options.problem_kind();
-  Size m{"m", options.m};
-  Size n{"n", options.n};
-  Size k{"k", options.k};
-  std::array arrays{read_operand(options.a_file, kind.transa, m, k),
-                    read_operand(options.b_file, kind.transb, k, n),
-                    read_operand(options.c_file, Transpose::n, m, n)};
-  return {options.problem(), std::move(arrays)};
+Inputs read_inputs(const RunGemmFlags& flags) {
+  ProblemFlags problem = flags.problem;
+  const GemmProblem kind = problem.kind();
+  Size m{"m", problem.m};
+  Size n{"n", problem.n};
+  Size k{"k", problem.k};
+  std::array arrays{read_operand(flags.a_file, kind.transa, m, k),
+                    read_operand(flags.b_file, kind.transb, k, n),
+                    read_operand(flags.c_file, Transpose::n, m, n)};
+  flags.launch.check(problem.sized());
+  return {problem.sized(), std::move(arrays)};
 }
 
 /// Each member of a batch gets the array.
@@ -68,10 +70,11 @@ void copy_in(const std::optional<NpyMatrix>& array, Layout layout, detail::HostM
   }
 }
 
-detail::DeviceGemm upload(const Gemm& gemm, const Inputs& inputs, const Options& options) {
-  const detail::HostGemm::LeadingDimensions lds{options.lda, options.ldb, options.ldc};
+detail::DeviceGemm upload(const Gemm& gemm, const Inputs& inputs, const LaunchFlags& launch,
+                          std::uint64_t seed) {
+  const detail::HostGemm::LeadingDimensions lds{launch.lda, launch.ldb, launch.ldc};
   detail::check_fits(inputs.problem, lds, gemm.device().info());
-  detail::HostGemm host{inputs.problem, lds, options.seed, gemm.epilogue()};
+  detail::HostGemm host{inputs.problem, lds, seed, gemm.epilogue()};
   copy_in(inputs.arrays[0], inputs.problem.layout, host.a);
   copy_in(inputs.arrays[1], inputs.problem.layout, host.b);
   copy_in(inputs.arrays[2], inputs.problem.layout, host.c);
@@ -91,40 +94,43 @@ void write_result(const std::string& path, const GemmProblem& problem,
 }
 
 /// Leading dimensions that are left out are padded, so only given ones can be unaligned.
-GemmOptions options_for(const GemmProblem& problem, const Options& options) {
-  GemmOptions chosen = options.gemm_options();
+GemmOptions options_for(const GemmProblem& problem, const RunGemmFlags& flags,
+                        const GpuFlags& gpu) {
+  GemmOptions chosen = gemm_options_of(flags.config, gpu);
   const auto is_aligned = [&](std::optional<std::int64_t> ld) {
     return !ld || detail::aligned_ld(problem.dtype, *ld) == *ld;
   };
-  chosen.alignment = is_aligned(options.lda) && is_aligned(options.ldb) ? GemmAlignment::aligned
-                                                                        : GemmAlignment::any;
+  chosen.alignment = is_aligned(flags.launch.lda) && is_aligned(flags.launch.ldb)
+                         ? GemmAlignment::aligned
+                         : GemmAlignment::any;
   return chosen;
 }
 
 }  // namespace
 
-ExitStatus run_gemm_command(const Options& options) {
+ExitStatus run_gemm_command(const RunFlags& run, const RunGemmFlags& flags) {
   constexpr std::array<std::string_view, 2> kOracles{"cublaslt", "cpu"};
   const auto reference =
-      static_cast<oracle::Reference>(index_of_name("oracle", options.oracle, kOracles));
-  const Inputs inputs = read_inputs(options);
+      static_cast<oracle::Reference>(index_of_name("oracle", flags.oracle, kOracles));
+  const Inputs inputs = read_inputs(flags);
   const GemmProblem& problem = inputs.problem;
   // Bad input is reported as that, with or without a GPU.
-  const GemmOptions chosen = options_for(problem, options);
-  const GemmEpilogue epilogue = parse_gemm_epilogue(options.epilogue);
-  static_cast<void>(plan_gemm(problem, options.described_device(), chosen));
+  const GemmOptions chosen = options_for(problem, flags, run.gpu);
+  const GemmEpilogue epilogue = parse_gemm_epilogue(flags.epilogue);
+  const TargetFlags& target = run.gpu.target;
+  static_cast<void>(plan_gemm(problem, target.described_device(), chosen));
 
-  const bool simulates = chooses_simulator(options);
+  const bool simulates = chooses_simulator(run);
   require(!simulates || reference == oracle::Reference::cpu,
           "oracle is cublaslt, but the simulator needs cpu");
-  const Device device = simulates ? open_simulator(options, options.target())
-                                  : open_gpu(options, options.lowest_target());
+  const Device device =
+      simulates ? open_simulator(run, target.usual_arch()) : open_gpu(run, target.lowest_arch());
   oracle::GemmOracle judge{device, reference};
   const Gemm gemm{device, problem, chosen, epilogue};
-  const detail::DeviceGemm data = upload(gemm, inputs, options);
+  const detail::DeviceGemm data = upload(gemm, inputs, flags.launch, run.simulator.seed);
   const Workspace workspace{device, gemm.workspace_bytes()};
   const OwnedStream stream = device.create_stream();
-  GemmArgs args = data.args(options.alpha, options.beta);
+  GemmArgs args = data.args(flags.launch.alpha, flags.launch.beta);
   args.workspace = workspace;
   args.stream = stream;
 
@@ -134,9 +140,9 @@ ExitStatus run_gemm_command(const Options& options) {
   try {
     verdict = judge.check(gemm, args);
   } catch (const sim::Fault& fault) {
-    return report_fault(fault, report, options);
+    return report_fault(fault, report, run.json);
   }
-  if (!options.output.empty()) write_result(options.output, problem, data.download_c(stream));
+  if (!flags.output.empty()) write_result(flags.output, problem, data.download_c(stream));
 
   report.update(describe(verdict, "D"));
   report["cublaslt_refusals"] = judge.refusals();
@@ -146,10 +152,10 @@ ExitStatus run_gemm_command(const Options& options) {
     const double products =
         static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k * problem.batch);
     report["time_us"] = rounded(time, 2);
-    report["tflops"] = options.alpha == 0 ? 0 : rounded(2 * products / time / 1e6, 1);
+    report["tflops"] = flags.launch.alpha == 0 ? 0 : rounded(2 * products / time / 1e6, 1);
   }
   report["result"] = verdict.passed() ? "passed" : "FAILED";
-  print_report(report, options.json);
+  print_report(report, run.json);
   return verdict.passed() ? ExitStatus::done : ExitStatus::wrong_result;
 }
 

@@ -6,7 +6,7 @@
 
 #include "bench/decode_bench.hpp"
 #include "bench/gemm_bench.hpp"
-#include "command/decode_options.hpp"
+#include "command/decode_flags.hpp"
 #include "command/devices.hpp"
 
 namespace ptxgen::tools {
@@ -15,8 +15,8 @@ namespace {
 constexpr int kUsualCandidates = 16;
 constexpr int kMostCandidates = 1000;
 
-int candidate_count(const Options& options) {
-  const int count = options.candidates.value_or(kUsualCandidates);
+int candidate_count(const TuneFlags& flags) {
+  const int count = flags.candidates.value_or(kUsualCandidates);
   require(count >= 1 && count <= kMostCandidates, "--candidates is {}, but must be 1 to {}", count,
           kMostCandidates);
   return count;
@@ -25,10 +25,10 @@ int candidate_count(const Options& options) {
 class Tuner {
  public:
   /// An existing file is added to.
-  Tuner(const Options& options, std::size_t problems)
-      : count{candidate_count(options)},
-        device{open_gpu(options, Arch::sm_80)},
-        path_{options.output.empty() ? "ptxgen-tuning.json" : options.output},
+  Tuner(const TuneFlags& flags, std::size_t problems)
+      : count{candidate_count(flags)},
+        device{open_gpu(flags.gpu, Arch::sm_80)},
+        path_{flags.output.empty() ? "ptxgen-tuning.json" : flags.output},
         is_stream_{detail::is_stream(path_)},
         found_{device.info().name, device.info().sm_count},
         progress_{std::in_place, problems * count} {
@@ -92,24 +92,24 @@ oracle::GemmOracle best_oracle(const Device& device) {
   try {
     return oracle::GemmOracle{device};
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::unavailable) throw;
+    remark(formatted("{}; checking on the CPU", error.what()));
     return oracle::GemmOracle{device, oracle::Reference::cpu};
   }
 }
 
 }  // namespace
 
-ExitStatus tune_gemm_command(const Options& options) {
-  const Suite suite = options.problems();
-  GemmOptions chosen = options.gemm_options();
-  Tuner tuner{options, suite.rows.size()};
+ExitStatus tune_gemm_command(const TuneGemmFlags& flags) {
+  const Suite suite = flags.problems.read();
+  const GemmOptions given = gemm_options_of(flags.config, flags.gpu);
+  Tuner tuner{flags, suite.rows.size()};
   const Device& device = tuner.device;
   oracle::GemmOracle judge = best_oracle(device);
   for (const SuiteRow& row : suite.rows) {
-    const auto plans =
-        gemm_candidates(row.problem, device.info(), options.gemm_options(), tuner.count);
+    const auto plans = gemm_candidates(row.problem, device.info(), given, tuner.count);
     const GemmBench bench{device, row.problem};
     tuner.tune("gemm", plans, [&](const GemmPlan& plan) -> std::optional<double> {
+      GemmOptions chosen = given;
       chosen.config = exactly(plan.config);
       const Gemm gemm{device, row.problem, chosen};
       const Workspace workspace{device, gemm.workspace_bytes()};
@@ -119,35 +119,32 @@ ExitStatus tune_gemm_command(const Options& options) {
       return median_times(std::array{bench.replay(gemm, workspace)}).front();
     });
   }
-  return tuner.finish(options.json);
+  return tuner.finish(flags.json);
 }
 
-ExitStatus tune_decode_command(const Options& options) {
-  require(!options.batch_invariant,
+ExitStatus tune_decode_command(const TuneDecodeFlags& flags) {
+  require(!flags.decode.batch_invariant,
           "--batch-invariant fixes the order of the sums, so it takes no tuning");
-  const Suite suite = decode_suite_of(options);
-  DecodeOptions chosen = decode_options_of(options);
+  const Suite suite = decode_suite_of(flags.decode, flags.suite);
+  const DecodeOptions given = decode_options_of(flags.decode, flags.gpu);
   std::size_t problems = 0;
-  for (const SuiteRow& row : suite.rows) problems += token_counts(row, options).size();
-  Tuner tuner{options, problems};
+  for (const SuiteRow& row : suite.rows) problems += token_counts(row, flags.decode).size();
+  Tuner tuner{flags, problems};
   for (const SuiteRow& row : suite.rows) {
-    Options sized = options;
-    sized.n = row.problem.n;
-    sized.k = row.problem.k;
-    const QuantizedLayer layer = layer_of(sized);
-    const DecodeBench bench{tuner.device, layer, parse_dtype(options.activations)};
-    for (const std::int64_t m : token_counts(row, options)) {
+    const QuantizedLayer layer = layer_of(for_row(flags.decode, row).layer);
+    const DecodeBench bench{tuner.device, layer, parse_dtype(flags.decode.activations)};
+    for (const std::int64_t m : token_counts(row, flags.decode)) {
       require(m >= 1, "m is {}, so there is nothing to time", m);
-      const DecodeProblem problem = bench.problem(m, output_type_of(options));
-      const auto plans =
-          decode_candidates(problem, tuner.device.info(), decode_options_of(options));
+      const DecodeProblem problem = bench.problem(m, output_type_of(flags.decode));
+      const auto plans = decode_candidates(problem, tuner.device.info(), given);
       tuner.tune("decode", plans, [&](const DecodePlan& plan) {
+        DecodeOptions chosen = given;
         chosen.config = exactly(plan.config);
         return bench.time({tuner.device, problem, chosen}, chosen, false).us;
       });
     }
   }
-  return tuner.finish(options.json);
+  return tuner.finish(flags.json);
 }
 
 }  // namespace ptxgen::tools

@@ -1,4 +1,4 @@
-#include "command/options.hpp"
+#include "command/flags.hpp"
 
 #include <filesystem>
 #include <set>
@@ -26,7 +26,7 @@ std::optional<DType> dtype_if_given(const std::string& name) {
 
 }  // namespace
 
-GemmProblem Options::problem_kind() const {
+GemmProblem ProblemFlags::kind() const {
   return {.dtype = parse_dtype(dtype),
           .transa = parse_transpose(transa),
           .transb = parse_transpose(transb),
@@ -38,19 +38,28 @@ GemmProblem Options::problem_kind() const {
           .batch = size_from("batch", batch.value_or(1))};
 }
 
-GemmProblem Options::problem() const {
-  GemmProblem sized = problem_kind();
-  sized.m = size_from("m", m);
-  sized.n = size_from("n", n);
-  sized.k = size_from("k", k);
-  if (lda) detail::check_leading_dimension(sized, GemmOperand::a, *lda);
-  if (ldb) detail::check_leading_dimension(sized, GemmOperand::b, *ldb);
-  if (ldc) detail::check_leading_dimension(sized, GemmOperand::c, *ldc);
-  return sized;
+GemmProblem ProblemFlags::sized() const {
+  GemmProblem problem = kind();
+  problem.m = size_from("m", m);
+  problem.n = size_from("n", n);
+  problem.k = size_from("k", k);
+  return problem;
 }
 
-Suite Options::problems() const {
-  if (suite.empty()) return suite_of(problem());
+GemmProblem ProblemFlags::typical(std::int64_t size) const {
+  ProblemFlags all = *this;
+  for (auto* each : {&all.m, &all.n, &all.k}) *each = each->value_or(size);
+  return all.sized();
+}
+
+void LaunchFlags::check(const GemmProblem& problem) const {
+  if (lda) detail::check_leading_dimension(problem, GemmOperand::a, *lda);
+  if (ldb) detail::check_leading_dimension(problem, GemmOperand::b, *ldb);
+  if (ldc) detail::check_leading_dimension(problem, GemmOperand::c, *ldc);
+}
+
+Suite ProblemsFlags::read() const {
+  if (suite.empty()) return suite_of(single.sized());
   Suite all = open_suite(suite, SuiteOf::products);
   std::set<std::string> present;
   for (const SuiteRow& row : all.rows) present.insert(lower_case(row.group));
@@ -66,32 +75,31 @@ Suite Options::problems() const {
   return all;
 }
 
-GemmOptions Options::gemm_options() const {
+std::optional<Arch> TargetFlags::given_arch() const {
+  return arch.empty() ? std::nullopt : std::optional{parse_arch(arch)};
+}
+
+std::optional<int> TargetFlags::given_sms() const {
   require(sms.value_or(1) >= 1, "--sms is {}, but must be at least 1", sms.value_or(1));
-  return {.config = parse_gemm_choices(config),
-          .sm_count = sms,
-          .pdl = !no_pdl,
-          .arch = arch.empty() ? std::nullopt : std::optional{target()}};
+  return sms;
 }
 
-Arch Options::target() const { return arch.empty() ? Arch::sm_90a : parse_arch(arch); }
-
-Arch Options::lowest_target() const { return arch.empty() ? Arch::sm_80 : target(); }
-
-GemmProblem Options::typical_problem(std::int64_t size) const {
-  Options sized = *this;
-  for (auto* each : {&sized.m, &sized.n, &sized.k}) *each = each->value_or(size);
-  return sized.problem();
-}
-
-DeviceInfo Options::described_device() const {
-  DeviceInfo info = describe_device(target());
+DeviceInfo TargetFlags::described_device() const {
+  DeviceInfo info = describe_device(usual_arch());
   info.sm_count = sms.value_or(info.sm_count);
   return info;
 }
 
-void Options::check_output_paths() const {
-  for (const std::string& path : {output, csv, svg, burn.prometheus}) check_output_path(path);
+GemmOptions gemm_options_of(std::string_view config, const TargetFlags& target) {
+  return {.config = parse_gemm_choices(config),
+          .sm_count = target.given_sms(),
+          .arch = target.given_arch()};
+}
+
+GemmOptions gemm_options_of(std::string_view config, const GpuFlags& gpu) {
+  GemmOptions options = gemm_options_of(config, gpu.target);
+  options.pdl = !gpu.no_pdl;
+  return options;
 }
 
 Suite open_suite(const std::string& path, SuiteOf what) {
