@@ -42,18 +42,28 @@ ptxgen_add_layer(codegen
   src/ptx/parser/lexer.cpp
   src/ptx/parser/module.cpp
   src/tile/cluster_reduction.cpp
-  src/tile/descriptor.cpp
+  src/tile/conversion.cpp
+  src/tile/core.cpp
   src/tile/epilogue.cpp
-  src/tile/fp8.cpp
-  src/tile/lane_view.cpp
+  src/tile/finish.cpp
+  src/tile/fragments.cpp
+  src/tile/kernel_reduction.cpp
   src/tile/layout.cpp
   src/tile/multiply.cpp
   src/tile/partition.cpp
+  src/tile/promotion.cpp
   src/tile/reduction.cpp
+  src/tile/register_operands.cpp
   src/tile/ring.cpp
+  src/tile/rows.cpp
   src/tile/shared_plan.cpp
+  src/tile/shared_tile.cpp
+  src/tile/sums.cpp
   src/tile/team.cpp
+  src/tile/thread_core.cpp
   src/tile/thread_loads.cpp
+  src/tile/warp_core.cpp
+  src/tile/warpgroup_core.cpp
   src/tile/work.cpp
   src/tile/work_iterator.cpp
   src/kernels/lcg.cpp
@@ -68,28 +78,20 @@ ptxgen_add_layer(codegen
   src/kernels/decode/cost_model.cpp
   src/kernels/decode/floor.cpp
   src/kernels/decode/generate.cpp
-  src/kernels/decode/loads.cpp
-  src/kernels/decode/output.cpp
   src/kernels/decode/planner.cpp
-  src/kernels/decode/products.cpp
   src/kernels/decode/unpack.cpp
   src/kernels/decode/weight_block.cpp
+  src/kernels/gemm/block.cpp
   src/kernels/gemm/blueprint.cpp
   src/kernels/gemm/config.cpp
   src/kernels/gemm/copy_kernel.cpp
   src/kernels/gemm/cost_model.cpp
-  src/kernels/gemm/elements.cpp
   src/kernels/gemm/epilogue.cpp
   src/kernels/gemm/faults.cpp
   src/kernels/gemm/generate.cpp
-  src/kernels/gemm/loads.cpp
   src/kernels/gemm/output.cpp
   src/kernels/gemm/planner.cpp
   src/kernels/gemm/prefetch.cpp
   src/kernels/gemm/problem.cpp
   src/kernels/gemm/reading.cpp
-  src/kernels/gemm/reduction_kernel.cpp
-  src/kernels/gemm/thread_products.cpp
-  src/kernels/gemm/warp_products.cpp
-  src/kernels/gemm/warpgroup_products.cpp
   src/kernels/gemm/work.cpp)

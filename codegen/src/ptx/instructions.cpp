@@ -256,4 +256,8 @@ Val<u32> address_of(const Shared<u8>& address, Where where) {
   return Val<u32>{address.place().base} + In<u32>{address.place().offset, where};
 }
 
+Val<u64> address_of(const Global<u8>& address, Where where) {
+  return Val<u64>{address.place().base} + In<u64>{address.place().offset, where};
+}
+
 }  // namespace ptxgen::ptx

@@ -284,7 +284,7 @@ constexpr Form kForms[] = {
    "+{n/2*f32}, {4*b32}, b64, pred, imm, imm, imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k16 .f32 .bf16 .bf16",
    "+{n/2*f32}, {4*b32}, b64, pred, imm, imm, imm", kSm90a},
-  {"wgmma .mma_async .sync .aligned .m64n#k32 .f32 .e4m3 .e4m3",
+  {"wgmma .mma_async .sync .aligned .m64n#k32 .f32 .FP8 .FP8",
    "+{n/2*f32}, {4*b32}, b64, pred, imm, imm", kSm90a},
   {"wgmma .mma_async .sync .aligned .m64n#k32 .f32 .FP8 .FP8",
    "+{n/2*f32}, b64, b64, pred, imm, imm", kSm90a},

@@ -14,6 +14,9 @@ detail::Handle detail::unary(std::string_view opcode, Handle x, Where where) {
 Val<f32> fast_exp2(const Val<f32>& x, Where where) {
   return Val<f32>{unary("ex2.approx", x.handle(), where)};
 }
+Val<f32> fast_exp2_ftz(const Val<f32>& x, Where where) {
+  return Val<f32>{unary("ex2.approx.ftz", x.handle(), where)};
+}
 Val<f32> fast_log2(const Val<f32>& x, Where where) {
   return Val<f32>{unary("lg2.approx", x.handle(), where)};
 }

@@ -17,7 +17,7 @@ std::string wgmma_opcode(DType a, DType b, std::size_t sums) {
 
 /// Only forms for 16 bits have operands that say so.
 bool can_transpose(DType element, bool is_asked_to, Where where) {
-  if (size_of(element) == 2) return true;
+  if (is_half(element)) return true;
   if (is_asked_to) detail::refuse(where, "wgmma cannot transpose {}", to_string(element));
   return false;
 }
@@ -79,9 +79,14 @@ void wgmma(DType a_type, DType b_type, std::span<const Var<f32>> sums, const Mat
 
 void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
            const MatrixDescriptor& b, In<pred> accumulate) {
+  wgmma(element, element, sums, a, b, accumulate);
+}
+
+void wgmma(DType a_type, DType b_type, std::span<const Var<f32>> sums, const Fragment& a,
+           const MatrixDescriptor& b, In<pred> accumulate) {
   const Site site{b.bits, accumulate.where};
-  const std::string opcode = wgmma_opcode(element, element, sums.size());
-  if (can_transpose(element, b.transposed, accumulate.where)) {
+  const std::string opcode = wgmma_opcode(a_type, b_type, sums.size());
+  if (can_transpose(a_type, b.transposed, accumulate.where)) {
     site.emit(opcode, site.vector(sums), site.vector(a), b.bits, accumulate, kKeepSign, kKeepSign,
               b.transposed ? 1 : 0);
   } else {

@@ -42,7 +42,7 @@ Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
 int Box::swizzle(int plain_offset) const { return swizzled(plain_offset, swizzle_bytes()); }
 
 void OperandTile::check() const {
-  if (size_of(dtype) == 1 && major != Major::k)
+  if (is_fp8(dtype) && major != Major::k)
     fail(ErrorCode::unsupported, "a tile's type is {}, which must lie along K", to_string(dtype));
   require(extent >= kCoreRows && extent <= kWidestTile && extent % kCoreRows == 0,
           "a tile's extent is {}, but must be {} to {} in steps of {}", extent, kCoreRows,

@@ -1,5 +1,7 @@
 #include <ptxgen/tile/reduction.hpp>
 
+#include <ptxgen/detail/tile/parts.hpp>
+
 namespace ptxgen::tile {
 namespace {
 
@@ -8,8 +10,6 @@ using namespace ptx;
 // A counter holds the tickets taken in its low half, and the partial sums stored in its high half.
 constexpr unsigned kTicket = 1;
 constexpr unsigned kStored = kMaxSharesPerTile + 1;
-
-constexpr int kVectorBytes = 16;
 
 int warps_in(const TeamShape& team) { return team.blocks() * team.consumer_warps(); }
 
@@ -37,8 +37,8 @@ class Reduction::Arrival {
         share_{segment.share},
         meeting_{reduction.work_.partition_.meeting_of(segment.tile)},
         last_share_{(meeting_.first_share + meeting_.shares - 1).named("last_share")},
-        seat_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp()).named("seat")},
-        counter_{reduction.counters_[mad(meeting_.index, warps_in(team_.shape), seat_)]},
+        warp_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp()).named("warp_in_cluster")},
+        counter_{named(reduction.counters_[mad(meeting_.index, warps_in(team_.shape), warp_)], "counter")},
         partials_{reduction.partials_.as(sums.front().type())[team_.lane * vector_]} {}
 
   /// Returns whether this warp now holds the total.
@@ -72,8 +72,8 @@ class Reduction::Arrival {
 
   /// This lane's first 16 bytes in a share's slot. Each further 16 lie a warp's worth on.
   [[nodiscard]] Global<Dynamic> partial_of(const Val<u32>& share) const {
-    const Val<u32> place = mad(meeting_.slot(share), warps_in(team_.shape), seat_);
-    return partials_[convert<u64>(place) * (sums_.size() * kWarpSize)];
+    const Val<u32> place = mad(meeting_.slot(share), warps_in(team_.shape), warp_);
+    return named(partials_[convert<u64>(place) * (sums_.size() * kWarpSize)], "slot");
   }
 
   void hand_over() const {
@@ -114,7 +114,7 @@ class Reduction::Arrival {
   Val<u32> share_;
   Partition<Val<u32>>::Meeting meeting_;
   Val<u32> last_share_;
-  Val<u32> seat_;  ///< This warp's number among the cluster's consumer warps.
+  Val<u32> warp_;  ///< This warp's number among the cluster's consumer warps.
   Global<u32> counter_;
   Global<Dynamic> partials_;
 };
@@ -137,7 +137,7 @@ void Reduction::combine(const Segment& segment, std::span<const Var<Dynamic>> su
     return;
   }
   Kernel& k = team_.k;
-  k.comment("Meet the other shares of a split tile");
+  k.comment("Fix-up: add the other parts of a split tile");
   const Val<u32> steps = segment.k_end - segment.k_begin;
   const Var<pred> is_whole = k.var("is_whole", steps == work_.partition_.tile_steps.value);
   k.if_(!is_whole, [&] { is_whole.set(Arrival{*this, segment, sums}.meet()); });

@@ -20,9 +20,9 @@ struct Slice {
 /// Where this block's first slice of a tile lies in the matrix.
 Coordinates corner_of(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) {
   const OperandTile& tile = source.staged.tile;
-  Coordinates from{origin, step * tile.depth};
+  Coordinates from{origin, (step * tile.depth).named("k_origin")};
   if (tile.major == Major::mn) std::swap(from.row, from.column);
-  if (tile.sharers > 1) from.row = mad(source.sharers.position, tile.slice().rows, from.row);
+  if (tile.sharers > 1) from.row = mad(source.sharers.position, tile.slice().rows, from.row).named("slice_row");
   return from;
 }
 
@@ -51,7 +51,7 @@ void prefetch(const TileSource& source, const Val<u32>& origin, const Val<u32>& 
 }
 
 void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier, In<u32> parity) {
-  k.do_while(name, [&] { return !mbarrier_try_wait(barrier, parity); });
+  k.do_while(name, [&] { return !mbarrier_try_wait(barrier, parity).named("has_passed"); });
 }
 
 RingPlan::RingPlan(SharedPlan& memory, int stages, const RingUse& use)
@@ -73,7 +73,7 @@ Region RingPlan::add(SharedPlan& memory, std::string_view name, int bytes) {
   return region;
 }
 
-Shared<u8> Stage::buffer(const Region& buffers) const { return buffers.at(team_.memory, index_); }
+Shared<u8> Stage::buffer(const Region& buffers) const { return named(buffers.at(team_.memory, index_), "buffer"); }
 
 void Stage::load(const Shared<u8>& to, const Global<u8>& from, int bytes) const {
   bulk_load(to, from, bytes, full_);
@@ -86,7 +86,7 @@ void Stage::commit_stores() const { mbarrier_arrive(full_); }
 void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32>& step) const {
   const OperandTile& tile = source.staged.tile;
   Shared<u8> to = buffer(source.staged.buffers);
-  if (tile.sharers > 1) to = to[source.sharers.position * tile.slice().bytes()];
+  if (tile.sharers > 1) to = named(to[source.sharers.position * tile.slice().bytes()], "slice");
   const auto load_panels = [&](const Shared<u8>& first, const Coordinates& from, int panels) {
     for (const auto& [offset, place] : slices_of(source, from, panels)) {
       if (tile.sharers > 1) {
@@ -113,7 +113,8 @@ Ring::Ring(const Team& team, const RingPlan& plan)
       lap_parity_{team.k.var<u32>("lap_parity", 0)} {}
 
 Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
-  return barriers.at(team_.memory, stage).as<u64>();
+  const bool is_full = &barriers == &plan_.full_;
+  return named(barriers.at(team_.memory, stage).as<u64>(), is_full ? "full_barrier" : "empty_barrier");
 }
 
 void Ring::initialise() const {
@@ -129,7 +130,7 @@ void Ring::initialise() const {
 
 Val<u32> Ring::advance() const {
   Val<u32> current = Val<u32>{stage_}.named("stage");
-  const Val<pred> wraps = current == plan_.stages() - 1;
+  const Val<pred> wraps = (current == plan_.stages() - 1).named("wraps");
   stage_.set(select(!wraps, current + 1, 0));
   team_.k.if_(wraps, [&] { lap_parity_.set(lap_parity_ ^ 1); });
   return current;
@@ -138,7 +139,7 @@ Val<u32> Ring::advance() const {
 void Ring::wait_until_empty() const {
   // This is the previous lap's phase. On the first lap a new barrier counts it as complete.
   const Shared<u64> empty = barrier(plan_.empty_, stage_);
-  wait_for_phase(team_.k, "empty", empty, lap_parity_ ^ 1);
+  wait_for_phase(team_.k, "empty", empty, (lap_parity_ ^ 1).named("last_parity"));
 }
 
 Stage Ring::acquire() const {
@@ -176,7 +177,7 @@ void Ring::release(const Val<u32>& stage) const {
   const Shared<u64> empty = barrier(plan_.empty_, stage);
   team_.k.if_(block < team_.shape.blocks(), [&] {
     if (team_.shape.blocks() > 1) {
-      mbarrier_arrive(mapa(empty, block));
+      mbarrier_arrive(named(mapa(empty, block), "remote_barrier"));
     } else {
       mbarrier_arrive(empty);
     }

@@ -15,8 +15,6 @@ constexpr int kRegisterStep = 8;
 constexpr int kMostRegisters = 248;
 constexpr int kProducerRegisters = 24;
 
-bool is_hopper(const Kernel& k) { return k.arch() == Arch::sm_90a; }
-
 }  // namespace
 
 void TeamShape::check() const {
@@ -71,7 +69,7 @@ void Team::start_early(const Kernel::Body& initialise) const {
   k.comment("Set up, while the kernel before this one may still be running");
   k.if_(thread == 0, [&] {
     initialise();
-    if (is_hopper(k)) fence_proxy_async(k);
+    if (has_wgmma(k.arch())) fence_proxy_async(k);
   });
   if (shape.blocks() * shape.cluster_depth > 1) {
     sync_cluster_after_mbarrier_init(k);
@@ -81,16 +79,16 @@ void Team::start_early(const Kernel::Body& initialise) const {
 }
 
 void Team::let_next_kernel_start() const {
-  if (is_hopper(k)) griddepcontrol_launch_dependents(k);
+  if (has_wgmma(k.arch())) griddepcontrol_launch_dependents(k);
 }
 
 void Team::wait_for_earlier_kernels() const {
-  if (is_hopper(k)) griddepcontrol_wait(k);
+  if (has_wgmma(k.arch())) griddepcontrol_wait(k);
 }
 
 void Team::split_warpgroups(const Kernel::Body& produce, const Kernel::Body& consume) const {
   const bool moves_registers =
-      is_hopper(k) && shape.consumer_registers() > shape.registers_at_entry();
+      has_wgmma(k.arch()) && shape.consumer_registers() > shape.registers_at_entry();
   k.if_else(
       warp < kWarpsPerWarpgroup,
       [&] {
@@ -113,8 +111,8 @@ void Team::split(const Kernel::Body& produce, const Kernel::Body& consume) const
   split_warpgroups([&] { in_producer_warp(0, produce); }, consume);
 }
 
-Val<u32> Team::consumer() const { return consumer_warp() / kWarpsPerWarpgroup; }
-Val<u32> Team::consumer_warp() const { return warp - kWarpsPerWarpgroup; }
+Val<u32> Team::consumer() const { return (consumer_warp() / kWarpsPerWarpgroup).named("consumer"); }
+Val<u32> Team::consumer_warp() const { return (warp - kWarpsPerWarpgroup).named("consumer_warp"); }
 Val<u32> Team::row() const { return rank % shape.cluster_rows; }
 Val<u32> Team::column() const { return rank / shape.cluster_rows; }
 

@@ -1,8 +1,10 @@
-#include "tile/thread_loads.hpp"
+#include <ptxgen/tile/thread_loads.hpp>
 
 #include <numeric>
 
 #include <ptxgen/ptx/instructions.hpp>
+
+#include "tile/conversion.hpp"
 
 namespace ptxgen::tile {
 namespace {
@@ -24,10 +26,6 @@ struct Frame {
 };
 
 }  // namespace
-
-Type unsigned_type(int bytes) {
-  return bytes == 1 ? Type::u8 : bytes == 2 ? Type::u16 : bytes == 4 ? Type::u32 : Type::u64;
-}
 
 void copy_vectors(const Team& team, const Stage& stage, const StagedTile& staged,
                   const GlobalMatrix& matrix, const Val<u32>& origin, const Val<u32>& step) {

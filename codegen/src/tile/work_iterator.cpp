@@ -76,6 +76,8 @@ void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& b
       return;
     }
     const DevicePartition::Walk walk = partition_.walk_of(share);
+    walk.begin.named("share_begin");
+    walk.end.named("share_end");
     const Var<u32> step = k.var("step", walk.start.named("start"));
     k.do_while("segment", [&] {
       const Segment segment = partition_.segment_at(walk, step);
@@ -103,7 +105,7 @@ Coordinates WorkIterator::origin_of(const Segment& segment, int rows, int column
   const TeamShape& shape = team_.shape;
   if (shape.cluster_rows > 1) row = mad(row, shape.cluster_rows, team_.row());
   if (shape.cluster_columns > 1) column = mad(column, shape.cluster_columns, team_.column());
-  return {(row * rows).named("row"), (column * columns).named("column")};
+  return {(row.named("tile_row") * rows).named("row"), (column.named("tile_column") * columns).named("column")};
 }
 
 }  // namespace ptxgen::tile

@@ -213,8 +213,12 @@ using Fragment = std::array<Val<u32>, 4>;
 /// ptxas takes e4m3 only in registers of untyped bits, so this copies the words to such.
 Fragment make_fragment(const std::array<Val<u32>, 4>& words, Where where = Where::here());
 
-/// The same with A in registers. `element` is f16, bf16, e4m3 or tf32.
+/// The same with A in registers. `element` is f16, bf16, tf32 or FP8.
 void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
+           const MatrixDescriptor& b, In<pred> accumulate);
+
+/// Or for any two FP8 types.
+void wgmma(DType a_type, DType b_type, std::span<const Var<f32>> sums, const Fragment& a,
            const MatrixDescriptor& b, In<pred> accumulate);
 
 /// One warp's `sums = a · b`, plus `sums` if `accumulates`, for 8 columns of f16 or bf16.
@@ -233,5 +237,13 @@ void mma_e2m1(std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a
 
 /// The address as a number.
 Val<u32> address_of(const Shared<u8>& address, Where where = Where::here());
+Val<u64> address_of(const Global<u8>& address, Where where = Where::here());
+
+/// Gives the address's register a name in the PTX, unless it has one.
+template <Space kSpace, class T>
+Ptr<kSpace, T> named(const Ptr<kSpace, T>& address, std::string_view name, Where where = Where::here()) {
+  detail::rename(address.place().base, name, where);
+  return address;
+}
 
 }  // namespace ptxgen::ptx

@@ -18,6 +18,8 @@ Val<T> sqrt(const Val<T>& x, Where where = Where::here()) {
 // The GPU's own approximations. They are good to about 22 bits, and tanh to 11.
 
 Val<f32> fast_exp2(const Val<f32>& x, Where where = Where::here());
+/// The same in one instruction and not three, but with zero in place of a subnormal result.
+Val<f32> fast_exp2_ftz(const Val<f32>& x, Where where = Where::here());
 Val<f32> fast_log2(const Val<f32>& x, Where where = Where::here());
 Val<f32> fast_reciprocal(const Val<f32>& x, Where where = Where::here());
 Val<f32> fast_rsqrt(const Val<f32>& x, Where where = Where::here());

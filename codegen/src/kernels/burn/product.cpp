@@ -4,10 +4,10 @@
 
 #include <ptxgen/detail/burn/plan.hpp>
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/tile/finish.hpp>
 
 #include "kernels/burn/witness.hpp"
 #include "kernels/gemm/block.hpp"
-#include "kernels/gemm/output.hpp"
 
 namespace ptxgen::burn_detail {
 namespace {
@@ -23,9 +23,9 @@ struct Parameters {
 };
 
 void check_tile(const Block& block, const Witness& witness, const Global<Dynamic>& expected,
-                const Sums& sums, const Coordinates& origin) {
-  block.team.k.comment("Compare the sums with the host's");
-  const Coordinates own{origin.row + sums.own.row, origin.column + sums.own.column};
+                const Sums& sums) {
+  block.k.comment("Compare the sums with the host's");
+  const Coordinates& own = sums.first;
   const Global<Dynamic> first = expected[own.column % kPeriodOfB];
   std::map<int, Global<Dynamic>> rows;
   for (std::size_t i = 0; i < sums.values.size(); ++i) {
@@ -37,24 +37,24 @@ void check_tile(const Block& block, const Witness& witness, const Global<Dynamic
     witness.expect(sum, load(rows.at(row)[column]), row * kLargestTile + column);
   }
   witness.report([&](const Val<u32>& tag) {
-    const TensorArgument d{block.operands, offsetof(Operands, d)};
+    const TensorArgument& d = block.in.d;
     const Global<u8> row = d.start({})[convert<u64>(own.row + tag / kLargestTile) * d.pitch()];
     return row.as(expected.element_type())[own.column + tag % kLargestTile];
   });
 }
 
-void multiply_and_check(const Block& block, const Products& products, const Parameters& in) {
-  Kernel& k = block.team.k;
+void multiply_and_check(const Block& block, const Consumer& consumer, const Parameters& in) {
+  Kernel& k = block.k;
   const Witness witness{k, in.ledger, own_sm(k), block.team.thread == kWarpgroupSize,
                         in.expected.element_type()};
-  const GemmEpilogue none;
-  const Output::Context context{k, block.problem, block.plan.view, none, block.operands};
   k.repeat(in.passes, [&] {
     block.work.for_each_segment([&](const Segment& segment) {
-      products.multiply(segment);
-      const Coordinates origin = block.place_of(segment).first;
-      check_tile(block, witness, in.expected, products.sums(), origin);
-      Output{context, products.sums(), origin, origin.row, {}}.store();
+      consumer.multiply(segment);
+      const Sums sums = consumer.sums.at(block.place_of(segment).first());
+      check_tile(block, witness, in.expected, sums);
+      k.comment("Write D");
+      write_sums(sums, {block.in.d.start({}), block.plan.sum_type, block.in.rows, block.in.columns,
+                        block.in.d.pitch()});
     });
   });
   witness.sign_off(convert<u64>(in.passes) * (block.plan.a.tile.extent * block.plan.b.tile.extent));
@@ -63,7 +63,7 @@ void multiply_and_check(const Block& block, const Products& products, const Para
 }  // namespace
 
 KernelSource generate_product(const ProductPlan& plan) {
-  if (plan.is_e2m1() && plan.arch != Arch::sm_120a) {
+  if (plan.is_e2m1() && !can_run(plan.arch, Arch::sm_120a)) {
     fail(ErrorCode::unsupported, "fp4_e2m1 has a kernel for sm_120a, but the target is {}",
          to_string(plan.arch));
   }
@@ -71,28 +71,15 @@ KernelSource generate_product(const ProductPlan& plan) {
   const std::string name = formatted("burn_{}", to_string(plan.profile));
   Kernel k{name, blueprint.target};
   k.add_header_line(name + ": computes D = A * B again and again, and checks every sum");
-  k.add_header_line(to_string(plan.config));
-  k.add_header_line("");
-  for (const std::string& line : blueprint.memory.describe()) k.add_header_line(line);
+  describe(k, to_string(plan.config), blueprint.memory);
 
   const Parameters in{k.param<Global<u8>>("ledger"),
                       k.pointer_param("expected", register_type(blueprint.sum_type)),
                       k.param<u32>("passes")};
-  const StructParam operands = k.struct_param<Operands>("operands");
-  const StructParam work_parameter = k.struct_param<WorkParameter>("work");
-  std::optional<OperandMaps> maps;
-  if (blueprint.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
-
-  const Team team{k, blueprint.team, blueprint.memory};
-  const WorkIterator work{team, work_parameter, /*may_split=*/false};
-  const Ring ring{team, blueprint.ring};
-  const Block block{plan.problem, blueprint, operands, team, ring, work};
-  team.start([&] { ring.initialise(); });
-  team.split_warpgroups([&] { k.repeat(in.passes, [&] { load_tiles(block, maps); }); },
-                        [&] {
-                          multiply_and_check(
-                              block, *(plan.is_e2m1() ? e2m1_products : products_for)(block), in);
-                        });
+  const Block block{k, plan.problem, blueprint, /*may_split=*/false};
+  block.team.start([&] { block.ring.initialise(); });
+  block.team.split_warpgroups([&] { k.repeat(in.passes, [&] { load_tiles(block); }); },
+                        [&] { multiply_and_check(block, Consumer{block, plan.is_e2m1()}, in); });
   return k.finish();
 }
 

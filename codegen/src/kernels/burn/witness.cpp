@@ -12,10 +12,6 @@ Value no_bits(Kernel& k, Type like) {
   return k.constant(bit_width(like) == 64 ? Type::u64 : Type::u32, 0);
 }
 
-Val<u64> number_of(const Global<Dynamic>& address) {
-  return Val<u64>{address.place().base} + address.place().offset;
-}
-
 }  // namespace
 
 Val<u32> own_sm(Kernel& k) { return min(sm_index(k), kUnknownSm).named("sm"); }
@@ -56,7 +52,7 @@ void Witness::report(const Locator& locate) const {
   k_.if_(wrong_bits_ != 0, [&] {
     k_.comment("The SM's first thread with a wrong result describes it");
     k_.if_(atomic_add(field(offsetof(SmRecord, wrong_threads)), 1) == 0, [&] {
-      store(field(offsetof(SmRecord, address)), number_of(locate(wrong_tag_)));
+      store(field(offsetof(SmRecord, address)), address_of(locate(wrong_tag_).as<u8>()));
       store(field(offsetof(SmRecord, bits)), convert<u64>(wrong_bits_));
     });
     wrong_bits_.set(0);

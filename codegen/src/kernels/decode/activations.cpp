@@ -4,7 +4,7 @@
 #include <ptxgen/ptx/math.hpp>
 #include <ptxgen/support/fail.hpp>
 
-#include "tile/fp8.hpp"
+#include "tile/conversion.hpp"
 
 namespace ptxgen {
 namespace {
@@ -23,7 +23,7 @@ Global<u8> own_line(Kernel& k, const std::string& name) {
 
 void start(Kernel& k) {
   k.set_block_size(kTokenThreads);
-  if (k.arch() != Arch::sm_90a) return;
+  if (!has_wgmma(k.arch())) return;
   griddepcontrol_launch_dependents(k);
   griddepcontrol_wait(k);
 }
@@ -42,7 +42,7 @@ Val<f32> largest_in_block(Kernel& k, const Val<f32>& own) {
 
 KernelSource generate_quantizer(DType from, Arch arch) {
   constexpr int kAtOnce = 8;
-  if (size_of(from) != 2)
+  if (!is_half(from))
     fail(ErrorCode::unsupported, "the type to quantize is {}, but must be bf16 or f16",
          to_string(from));
   Kernel k{formatted("quantize_{}_to_e4m3", to_string(from)), arch};

@@ -28,7 +28,7 @@ std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
   const int row_step = WeightBlock::kRows * std::clamp(config.consumers, 1, tile::kMostConsumers);
   if (auto error = first_outside({
           Range{"consumers", config.consumers, 1, tile::kMostConsumers},
-          Range{"cluster", config.cluster, 1, arch == Arch::sm_90a ? tile::kLargestCluster : 1},
+          Range{"cluster", config.cluster, 1, has_wgmma(arch) ? tile::kLargestCluster : 1},
           Range{"tile.rows", rows, row_step, kMostRows / row_step * row_step, row_step},
           Range{"tile.tokens", tokens, token_step, tile::kLargestTile / token_step * token_step,
                 token_step},
@@ -67,7 +67,7 @@ void check_problem(const DecodeProblem& problem, Arch arch) {
     fail(ErrorCode::unsupported, "the target is {}, but decode needs sm_80 or later",
          to_string(arch));
   const WeightBlock checked{problem.weights, problem.activations};
-  if (size_of(problem.output) != 2)
+  if (!is_half(problem.output))
     fail(ErrorCode::unsupported, "the output is {}, but must be bf16 or f16",
          to_string(problem.output));
   require(problem.m >= 0 && problem.m <= kMaxSize, "m is {}, but must be 0 to {}", problem.m,
@@ -98,7 +98,7 @@ int shared_limit(Arch arch, int blocks_per_sm) {
 
 DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config,
                                  Arch arch)
-    : is_hopper{arch == Arch::sm_90a},
+    : is_hopper{has_wgmma(arch)},
       block{problem.weights, problem.activations},
       has_partial_sums{!block.is_folded() || (is_hopper && block.is_for_e4m3)},
       signals_at_start{config.schedule == Schedule::stream_k ||

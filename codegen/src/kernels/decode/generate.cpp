@@ -1,12 +1,16 @@
 // The decode kernel. Weights are the tensor cores' first operand and tokens their second, so few
 // tokens waste little. A producer fills a ring for each, and the consumers unpack and multiply.
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/support/format.hpp>
+#include <ptxgen/tile/finish.hpp>
+#include <ptxgen/tile/promotion.hpp>
+#include <ptxgen/tile/thread_loads.hpp>
 
-#include "kernels/decode/output.hpp"
-#include "kernels/decode/products.hpp"
 #include "kernels/decode/unpack.hpp"
+#include "kernels/preamble.hpp"
+#include "tile/cores.hpp"
+#include "tile/fixup.hpp"
 
 namespace ptxgen {
 namespace {
@@ -15,132 +19,195 @@ using namespace decode_detail;
 using namespace ptx;
 using namespace tile;
 
-/// A consumer's K loop. It unpacks each piece of the weights while the piece before is multiplied.
-class WeightMultiplier {
- public:
-  WeightMultiplier(const Block& block, const Accumulator& sums)
-      : block_{block},
-        plan_{block.plan},
-        k_{block.team.k},
-        sums_{sums},
-        products_{Products::make(block)},
-        group_{plan_.block.is_folded() ? WeightBlock::kDepth : plan_.block.format.group},
-        piece_{plan_.piece} {
-    if (!plan_.has_partial_sums) return;
-    partial_.emplace(k_, plan_.sums, "partial");
-    scales_ = f32_registers(k_, "scale", 2 * plan_.sums.slabs);
+/// What both roles work with. Making it declares the kernel's parameters, in this order.
+struct Block {
+  Kernel& k;
+  const DecodeProblem& problem;
+  const DecodeConfig& config;
+  const DecodeBlueprint& plan;
+  Val<u64> x_map = map_parameter(k, "x_map");
+  StructParam in = k.struct_param<Operands>("operands");
+  Val<u32> rows = in.field<u32>(offsetof(Operands, n)).named("rows");
+  Val<u32> tokens = in.field<u32>(offsetof(Operands, m)).named("tokens");
+  Team team{k, plan.team, plan.memory};
+  WorkIterator work{team, k.struct_param<WorkParameter>("work"),
+                    config.schedule != Schedule::data_parallel};
+  Ring weight_ring{team, plan.weight_ring};
+  Ring x_ring{team, plan.x_ring};
+
+  /// The tile's first row of W, and as its column, its first token.
+  [[nodiscard]] Coordinates origin_of(const Segment& segment) const {
+    return work.origin_of(segment, config.tile.rows, config.tile.tokens);
   }
-
-  /// Sets the sums to the product over the segment's K steps, divided by unit().
-  void multiply(const Segment& segment) const {
-    sums_.clear();
-    block_.work.for_each_k_step(segment, [&](const Val<u32>& /*step*/) {
-      const Val<u32> stage = block_.weight_ring.wait();
-      const Loaded loaded = take_weights(stage);
-      const Val<u32> x_stage = block_.x_ring.wait();
-      for (int k = 0; k < block_.tile.depth; k += piece_) {
-        const Products::Weights weights = unpack(loaded, k);
-        const bool starts_group = partial_ && k % group_ == 0;
-        if (starts_group && k != 0) finish_group();
-        if (starts_group) take_scales(loaded, k);
-        products_->start(weights, x_stage, k, partial_ ? *partial_ : sums_, !starts_group);
-        // Releasing takes a fence, which costs least while the tensor cores are busy.
-        if (k == 0) block_.weight_ring.release(stage);
-        if (k + piece_ < block_.tile.depth) products_->wait(1);
-      }
-      // ptxas serialises every wgmma if one with A in registers is left running across the loop's
-      // end.
-      finish_group();
-      block_.x_ring.release(x_stage);
-    });
+  [[nodiscard]] Global<u8> pointer(std::size_t offset, std::string_view name) const {
+    return named(in.field<Global<u8>>(offset), name);
   }
-
-  [[nodiscard]] float unit() const {
-    return products_->unit() * LoadedWeights::unit_of(plan_.block);
-  }
-
- private:
-  /// For each slab, its blocks along K.
-  using Loaded = std::vector<std::vector<LoadedWeights>>;
-
-  [[nodiscard]] Loaded take_weights(const Val<u32>& stage) const {
-    const Team& team = block_.team;
-    const Shared<u8> own = plan_.weights.at(
-        team.memory, stage)[team.consumer() * (plan_.sums.slabs * plan_.slab_step_bytes)];
-    Loaded loaded(plan_.sums.slabs);
-    for (int offset = 0; offset < plan_.sums.slabs * plan_.slab_step_bytes;
-         offset += plan_.block.bytes()) {
-      loaded[offset / plan_.slab_step_bytes].emplace_back(
-          k_, plan_.block, block_.problem.activations, own[offset], team.thread % kWarpgroupSize);
-    }
-    return loaded;
-  }
-
-  [[nodiscard]] Products::Weights unpack(const Loaded& loaded, int first) const {
-    Products::Weights weights(loaded.size());
-    for (std::size_t slab = 0; slab < loaded.size(); ++slab) {
-      for (int k = first; k < first + piece_; k += WeightBlock::kWordDepth) {
-        const LoadedWeights& words = loaded[slab][k / WeightBlock::kDepth];
-        for (const Fragment& fragment :
-             words.unpack(k % WeightBlock::kDepth / WeightBlock::kWordDepth))
-          weights[slab].push_back(fragment);
-      }
-    }
-    return weights;
-  }
-
-  void take_scales(const Loaded& loaded, int k) const {
-    for (int i = 0; i < std::ssize(scales_); ++i)
-      scales_[i].set(
-          loaded[i / 2][k / WeightBlock::kDepth].scale(k % WeightBlock::kDepth / group_, i % 2));
-  }
-
-  /// Waits for the products of the group before, and adds them to the sums.
-  void finish_group() const {
-    products_->wait(0);
-    if (!partial_) return;
-    const std::size_t per_slab = sums_.all().size() / plan_.sums.slabs;
-    for (std::size_t i = 0; i < sums_.all().size(); ++i) {
-      const Var<f32>& sum = sums_.all()[i];
-      const Var<f32>& part = partial_->all()[i];
-      sum.set(plan_.block.is_folded() ? sum + part
-                                      : mad(part, scales_[i / per_slab * 2 + i / 2 % 2], sum));
-    }
-  }
-
-  const Block& block_;
-  const DecodeBlueprint& plan_;
-  Kernel& k_;
-  const Accumulator& sums_;
-  std::unique_ptr<Products> products_;
-  int group_;
-  int piece_;
-  std::optional<Accumulator> partial_;
-  std::vector<Var<f32>> scales_;  ///< Of the group in `partial_`, two for each slab.
 };
 
-void combine(const Block& block, const Segment& segment, const Accumulator& sums,
-             const Kernel::Body& finish) {
-  if (block.plan.cluster_sums)
-    return ClusterReduction{block.team, *block.plan.cluster_sums}.combine(sums.all(), finish);
-  const Reduction reduction{block.team, block.work,
-                            block.operands.field<Global<u32>>(offsetof(Operands, counters)),
-                            block.operands.field<Global<f32>>(offsetof(Operands, partials))};
-  reduction.combine(segment, sums.all(), finish);
+// The producer
+
+/// Where the slabs of a tile start. Those beyond the matrix repeat its last, and are not stored.
+std::vector<Global<u8>> find_slabs(const Block& block, const Val<u32>& first_row) {
+  const Global<u8> weights = block.pointer(offsetof(Operands, weights), "weights");
+  const auto slab_bytes = block.in.field<u64>(offsetof(Operands, slab_bytes)).named("slab_bytes");
+  const Val<u32> last = ((block.rows - 1) / WeightBlock::kRows).named("last_slab");
+  std::vector<Global<u8>> slabs;
+  for (int i = 0; i < block.plan.slabs; ++i) {
+    const Val<u32> slab = min(first_row / WeightBlock::kRows + i, last);
+    slabs.push_back(named(weights[convert<u64>(slab) * slab_bytes], "slab"));
+  }
+  return slabs;
 }
 
-void multiply_tiles(const Block& block) {
-  Kernel& k = block.team.k;
-  const Accumulator sums{k, block.plan.sums};
-  const WeightMultiplier multiplier{block, sums};
+void load_weights(const Block& block) {
+  const DecodeBlueprint& plan = block.plan;
+  if (plan.signals_at_start) block.team.let_next_kernel_start();
+  const auto are_constant = block.in.field<u32>(offsetof(Operands, weights_are_constant));
+  block.k.if_(are_constant == 0, [&] { block.team.wait_for_earlier_kernels(); });
+  block.work.for_each_segment([&](const Segment& segment) {
+    const Val<u32> first_row = block.origin_of(segment).row;
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Stage stage = block.weight_ring.acquire();
+      Shared<u8> to = stage.buffer(plan.weights);
+      for (const Global<u8>& slab : find_slabs(block, first_row)) {
+        stage.load(to, slab[step * plan.slab_step_bytes], plan.slab_step_bytes);
+        to = to[plan.slab_step_bytes];
+      }
+    });
+  });
+  if (plan.signals_at_start) return;
+  // A third launch would find room only on the idle SMs, and put two blocks on each.
+  block.team.wait_for_earlier_kernels();
+  block.team.let_next_kernel_start();
+}
+
+void load_x(const Block& block) {
+  prefetch_tensor_map(block.x_map);
+  block.team.wait_for_earlier_kernels();
+  const TileSource x{block.x_map, block.plan.x, block.team.same_column()};
+  block.work.for_each_segment([&](const Segment& segment) {
+    const Val<u32> first_token = block.origin_of(segment).column;
+    block.work.for_each_k_step(
+        segment, [&](const Val<u32>& step) { block.x_ring.acquire().load(x, first_token, step); });
+  });
+  block.x_ring.drain();
+}
+
+/// Without TMA, the whole producer warpgroup fills both rings with cp.async.
+void copy_with_threads(const Block& block) {
+  const int bytes = block.plan.slab_step_bytes;
+  const GlobalMatrix x{block.pointer(offsetof(Operands, x), "x"),
+                       block.in.field<u64>(offsetof(Operands, x_pitch)).named("x_pitch"),
+                       block.tokens, block.in.field<u32>(offsetof(Operands, k)).named("depth")};
+  block.work.for_each_segment([&](const Segment& segment) {
+    const Coordinates origin = block.origin_of(segment);
+    const std::vector<Global<u8>> slabs = find_slabs(block, origin.row);
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Stage of_weights = block.weight_ring.acquire();
+      const Shared<u8> to = of_weights.buffer(block.plan.weights);
+      const auto copy = [&](const Val<u32>& offset) {
+        for (int i = 0; i < block.plan.slabs; ++i)
+          cp_async(to[offset][i * bytes], slabs[i][mad(step, bytes, offset)], kCoreRowBytes);
+      };
+      block.k.for_("piece", block.team.thread * kCoreRowBytes, bytes, kWarpgroupSize * kCoreRowBytes, copy);
+      of_weights.commit();
+      const Stage of_x = block.x_ring.acquire();
+      copy_vectors(block.team, of_x, block.plan.x, x, origin.column, step);
+      of_x.commit();
+    });
+  });
+}
+
+void load_tiles(const Block& block) {
+  if (!block.plan.is_hopper) return copy_with_threads(block);
+  block.k.comment("Weights have a thread of their own, so that they need not wait for X");
+  block.team.in_producer_warp(0, [&] { load_weights(block); });
+  block.team.in_producer_warp(1, [&] { load_x(block); });
+}
+
+// The consumers
+
+/// The K loop. It unpacks each piece of the weights while the piece before is multiplied.
+void multiply(const Block& block, const tile::Core& core, const Promotion& promotion,
+              const Segment& segment) {
+  const DecodeBlueprint& plan = block.plan;
+  const int depth = block.config.tile.depth;
+  const int group = plan.block.is_folded() ? WeightBlock::kDepth : plan.block.format.group;
+  block.work.for_each_k_step(segment, [&](const Val<u32>& /*step*/) {
+    const Val<u32> stage = block.weight_ring.wait();
+    const StageWeights weights{block.team, plan, block.problem.activations, stage};
+    const Val<u32> x_stage = block.x_ring.wait();
+    std::vector<Val<f32>> scales;
+    const auto finish_group = [&] {
+      core.wait();
+      promotion.add({}, scales);
+    };
+    for (int k = 0; k < depth; k += plan.piece) {
+      const Fragments piece = weights.unpack(k, plan.piece);
+      const bool starts_group = promotion.is_on() && k % group == 0;
+      if (starts_group && k != 0) finish_group();
+      if (starts_group) scales = weights.scales(k);
+      core.start(promotion.target(), piece, x_stage, !starts_group, {.k = k});
+      // Releasing takes a fence, which costs least while the tensor cores are busy.
+      if (k == 0) block.weight_ring.release(stage);
+      if (k + plan.piece < depth) core.wait(1);
+    }
+    // ptxas serialises every wgmma if one with A in registers runs across the loop's end.
+    finish_group();
+    block.x_ring.release(x_stage);
+  });
+}
+
+/// For each slab, the RowTerms of a thread's two rows.
+std::vector<std::vector<Val<f32>>> load_row_terms(const Block& block, const Sums& y) {
+  const Global<u8> all = block.pointer(offsetof(Operands, row_terms), "row_terms");
+  const Val<u32> last_pair = block.rows - 2;
+  std::vector<std::vector<Val<f32>>> terms;
+  for (int row = 0; row < block.plan.sums.rows(); row += kSlabRows)
+    terms.push_back(load_v4(all[min(y.first.row + row, last_pair) * sizeof(RowTerms)].as<f32>()));
+  return terms;
+}
+
+void write_y(const Block& block, const Sums& y, std::vector<std::vector<Val<f32>>> terms, float unit) {
+  using Shape = GlobalTensor::Shape;
+  block.k.comment("Write Y");
+  std::vector<GlobalTensor> token_scales;
+  if (block.plan.block.is_for_e4m3) {
+    token_scales.push_back({block.pointer(offsetof(Operands, token_scales), "token_scales"), DType::f32,
+                            block.rows, block.tokens, std::nullopt, Shape::per_column});
+  }
+  for (std::vector<Val<f32>>& of_slab : terms) {
+    for (const int factor : {0, 2}) of_slab[factor] = of_slab[factor] * unit;
+  }
+  map_with(y, token_scales, [&](const Sum& sum, std::span<const Value> scale) {
+    const auto own = std::span{terms[sum.offset.row / kSlabRows]}.subspan(sum.offset.row % 2 * 2);
+    return scale.empty() ? mad(sum.value, own[0], own[1]) : mad(sum.value * own[0], scale[0], own[1]);
+  });
+  write_sums(y, {block.pointer(offsetof(Operands, y), "y"), block.problem.output, block.rows, block.tokens,
+                 block.in.field<u64>(offsetof(Operands, y_pitch)).named("y_pitch"), Shape::column_major});
+}
+
+void multiply_tiles(const Block& block, const Fixup& fixup) {
+  const DecodeBlueprint& plan = block.plan;
+  const std::unique_ptr<tile::Core> core =
+      plan.is_hopper ? warpgroup_core(block.team, {}, plan.x)
+                     : warp_core(block.team, {}, plan.x, {.leaves_unit = true});
+  // The weights are packed so that a thread's two rows of a slab are neighbours in Y.
+  Sums sums = core->make_sums(plan.sums, "acc");
+  sums.first.row = sums.first.row + block.team.lane / 4;
+  for (Offset& offset : sums.offsets) offset.row -= offset.row % kSlabRows == 0 ? 0 : kCoreRows - 1;
+  const Promotion promotion{sums, plan.has_partial_sums ? std::optional{plan.sums} : std::nullopt};
+
   block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
-    const Output output{block, segment};
-    k.comment("Multiply");
-    multiplier.multiply(segment);
-    combine(block, segment, sums, [&] {
-      k.comment("Write Y");
-      output.store(sums, multiplier.unit());
+    const Sums y = sums.at(block.origin_of(segment));
+    // These have the whole K loop to arrive in.
+    const auto terms = load_row_terms(block, y);
+    block.k.comment("Multiply");
+    sums.clear();
+    multiply(block, *core, promotion, segment);
+    fixup.combine(segment, sums, [&] {
+      write_y(block, y, terms, core->unit() * StageWeights::unit_of(plan.block));
     });
   });
 }
@@ -154,30 +221,17 @@ KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& c
 
   Kernel k{kernel_name(problem), arch};
   k.add_header_line(formatted("{}: Y = X * W' + bias, summed in f32", kernel_name(problem)));
-  k.add_header_line(to_string(config));
-  k.add_header_line("");
-  for (const std::string& line : plan.memory.describe()) k.add_header_line(line);
+  describe(k, to_string(config), plan.memory);
 
-  const StructParam x_parameter =
-      k.struct_param("x_map", gemm_detail::kTensorMapBytes, gemm_detail::kTensorMapAlignment);
-  const StructParam operands = k.struct_param<Operands>("operands");
-  const Team team{k, plan.team, plan.memory};
-  const WorkIterator work{team, k.struct_param<WorkParameter>("work"),
-                          config.schedule != Schedule::data_parallel};
-  const Ring weight_ring{team, plan.weight_ring};
-  const Ring x_ring{team, plan.x_ring};
-  const Block block{problem, config.tile, plan, team, work, operands, weight_ring, x_ring};
-
-  team.start_early([&] {
-    weight_ring.initialise();
-    x_ring.initialise();
-    if (plan.cluster_sums) ClusterReduction{team, *plan.cluster_sums}.initialise();
+  const Block block{k, problem, config, plan};
+  const Fixup fixup{block.team, block.work, plan.cluster_sums, block.in, offsetof(Operands, counters),
+                    offsetof(Operands, partials)};
+  block.team.start_early([&] {
+    block.weight_ring.initialise();
+    block.x_ring.initialise();
+    fixup.initialise();
   });
-  team.split_warpgroups(
-      [&] {
-        load_tiles(block, plan.is_hopper ? std::optional{x_parameter.address()} : std::nullopt);
-      },
-      [&] { multiply_tiles(block); });
+  block.team.split_warpgroups([&] { load_tiles(block); }, [&] { multiply_tiles(block, fixup); });
   return k.finish();
 }
 

@@ -4,13 +4,11 @@
 
 #include "kernels/decode/unpack.hpp"
 
-#include <ptxgen/tile/layout.hpp>
-
 namespace ptxgen::decode_detail {
 namespace {
 
 using namespace ptx;
-using Word = LoadedWeights::Word;
+using Word = Val<u32>;
 using Words = std::vector<Word>;
 
 constexpr std::uint32_t kEachHalf = 0x00010001;
@@ -148,67 +146,86 @@ Words mxfp4_to_e4m3(Kernel& k, const Word& codes, const Word& fold) {
 
 }  // namespace
 
-LoadedWeights::LoadedWeights(Kernel& k, const WeightBlock& block, DType activations,
-                             const Shared<u8>& start, const Word& thread)
-    : k_{k}, block_{block}, activations_{activations} {
+StageWeights::StageWeights(const tile::Team& team, const DecodeBlueprint& plan, DType activations,
+                           const Word& stage)
+    : k_{team.k}, block_{plan.block}, activations_{activations}, slabs_(plan.sums.slabs) {
   const auto append = [](Words& all, const Words& more) {
     all.insert(all.end(), more.begin(), more.end());
   };
-  const Shared<u8> own_codes = start[thread * WeightBlock::word_offset(1, 0, 0)];
-  for (const int part : {0, 2})
-    append(codes_, load_words(own_codes[WeightBlock::word_offset(0, part, 0)], 4));
-
+  const int bytes = plan.sums.slabs * plan.slab_step_bytes;
+  const Shared<u8> own = named(plan.weights.at(team.memory, stage)[team.consumer() * bytes], "own_weights");
+  const Word thread = team.thread % tile::kWarpgroupSize;
   const Word row = thread / 4 * 2;
-  const int row_bytes = block.scale_offset(0, 1) - block.scale_offset(0, 0);
-  for (int group = 0; group < (block.is_folded() ? 1 : block.groups()); ++group) {
-    append(scales_,
-           load_words(start[row * row_bytes][block.scale_offset(group, 0)], row_bytes / 2));
-    if (block.format.has_zero_points)
-      zero_points_.push_back(
-          convert<u32>(load(start[row][block.zero_point_offset(group, 0)].as<u16>())));
-  }
-}
-
-Word LoadedWeights::zero_point(int part, int row) const {
-  if (!block_.format.has_zero_points) return k_.constant<u32>(kSymmetricZero);
-  return zero_points_[part * WeightBlock::kWordDepth / block_.format.group] >> 8 * row & 0xff;
-}
-
-Word LoadedWeights::fold(int part, int row) const {
-  if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
-  if (block_.is_for_e4m3) return prmt(k_, scales_[row], 0, 0x4440 + part);
-  // A dot product picks the byte too, and leaves the logic unit to the unpacking that it limits.
-  return k_.instruction("dp4a.u32.u32", {scales_[row], 1U << 8 * part, 0}).front().as<u32>();
-}
-
-std::vector<Fragment> LoadedWeights::unpack(int part) const {
-  const auto of_row = [&](int row) {
-    const Word& codes = codes_[2 * part + row];
-    if (block_.format.type == WeightType::mxfp4) {
-      return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold(part, row))
-                                : mxfp4_to_halves(k_, activations_, codes, fold(part, row));
+  const int row_bytes = block_.scale_offset(0, 1) - block_.scale_offset(0, 0);
+  for (int offset = 0; offset < bytes; offset += block_.bytes()) {
+    Loaded& loaded = slabs_[offset / plan.slab_step_bytes].emplace_back();
+    const Shared<u8> codes = own[offset][thread * WeightBlock::word_offset(1, 0, 0)];
+    for (const int part : {0, 2})
+      append(loaded.codes, load_words(codes[WeightBlock::word_offset(0, part, 0)], 4));
+    for (int group = 0; group < (block_.is_folded() ? 1 : block_.groups()); ++group) {
+      append(loaded.scales, load_words(own[offset][row * row_bytes][block_.scale_offset(group, 0)], row_bytes / 2));
+      if (!block_.format.has_zero_points) continue;
+      loaded.zero_points.push_back(
+          convert<u32>(load(own[offset][row][block_.zero_point_offset(group, 0)].as<u16>())));
     }
-    if (!block_.is_for_e4m3) return int4_to_halves(activations_, codes, zero_point(part, row));
-    return block_.format.has_zero_points ? asymmetric_to_e4m3(k_, codes, zero_point(part, row))
-                                         : symmetric_to_e4m3(k_, codes);
-  };
-  const Words upper = of_row(0);
-  const Words lower = of_row(1);
-  std::vector<Fragment> fragments;
-  for (std::size_t i = 0; i < upper.size(); i += 2) {
-    const Fragment words{upper[i], lower[i], upper[i + 1], lower[i + 1]};
-    fragments.push_back(block_.is_for_e4m3 ? make_fragment(words) : words);
   }
-  return fragments;
 }
 
-Val<f32> LoadedWeights::scale(int group, int row) const {
-  if (!block_.format.scale_type) return k_.constant<f32>(1);
-  if (block_.format.scale_type == DType::f32) return reinterpret<f32>(scales_[2 * group + row]);
-  return unpack_widened(tile::register_type(*block_.format.scale_type), scales_[group])[row];
+/// One row's 32 weights from 32·`part` on.
+Words StageWeights::unpack_word(const Loaded& loaded, int part, int row) const {
+  const Word& codes = loaded.codes[2 * part + row];
+  const auto zero_point = [&] {
+    if (!block_.format.has_zero_points) return k_.constant<u32>(kSymmetricZero);
+    return loaded.zero_points[part * WeightBlock::kWordDepth / block_.format.group] >> 8 * row & 0xff;
+  };
+  const auto fold = [&] {
+    if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
+    if (block_.is_for_e4m3) return prmt(k_, loaded.scales[row], 0, 0x4440 + part);
+    // A dot product picks the byte too, and leaves the logic unit to the unpacking that it limits.
+    return k_.instruction("dp4a.u32.u32", {loaded.scales[row], 1U << 8 * part, 0}).front().as<u32>();
+  };
+  if (block_.format.type == WeightType::mxfp4) {
+    return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold())
+                              : mxfp4_to_halves(k_, activations_, codes, fold());
+  }
+  if (!block_.is_for_e4m3) return int4_to_halves(activations_, codes, zero_point());
+  return block_.format.has_zero_points ? asymmetric_to_e4m3(k_, codes, zero_point())
+                                       : symmetric_to_e4m3(k_, codes);
 }
 
-float LoadedWeights::unit_of(const WeightBlock& block) {
+tile::Fragments StageWeights::unpack(int first, int depth) const {
+  tile::Fragments all{.dtype = activations_, .may_be_nan = false};
+  for (const std::vector<Loaded>& slab : slabs_) {
+    auto& fragments = all.slabs.emplace_back();
+    for (int k = first; k < first + depth; k += WeightBlock::kWordDepth) {
+      const int part = k % WeightBlock::kDepth / WeightBlock::kWordDepth;
+      const Words upper = unpack_word(slab[k / WeightBlock::kDepth], part, 0);
+      const Words lower = unpack_word(slab[k / WeightBlock::kDepth], part, 1);
+      for (std::size_t i = 0; i < upper.size(); i += 2) {
+        Fragment words{upper[i], lower[i], upper[i + 1], lower[i + 1]};
+        if (block_.is_for_e4m3) words = make_fragment(words);
+        fragments.emplace_back(words.begin(), words.end());
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<Val<f32>> StageWeights::scales(int k) const {
+  std::vector<Val<f32>> all;
+  if (block_.is_folded()) return all;
+  const DType type = *block_.format.scale_type;
+  const int group = k % WeightBlock::kDepth / block_.format.group;
+  for (const std::vector<Loaded>& slab : slabs_) {
+    const Words& words = slab[k / WeightBlock::kDepth].scales;
+    const auto pair = is_half(type) ? unpack_widened(tile::register_type(type), words[group])
+                                    : std::vector{reinterpret<f32>(words[2 * group]), reinterpret<f32>(words[2 * group + 1])};
+    for (const Val<f32>& scale : pair) all.push_back(scale.named("scale"));
+  }
+  return all;
+}
+
+float StageWeights::unit_of(const WeightBlock& block) {
   if (!block.is_for_e4m3) return 1;
   if (block.is_folded()) return 1.0F / (1 << kE4m3Headroom);
   return block.format.has_zero_points ? 0x1p9F : 1;

@@ -1,39 +1,39 @@
 #pragma once
 
-#include <ptxgen/detail/decode/weight_block.hpp>
-#include <ptxgen/ptx/instructions.hpp>
+#include <ptxgen/detail/decode/blueprint.hpp>
+#include <ptxgen/tile/core.hpp>
 
 namespace ptxgen::decode_detail {
 
-/// A thread's two rows of one WeightBlock, in registers.
-class LoadedWeights {
+/// A thread's packed weights for one K step, loaded to registers: two rows of each slab.
+class StageWeights {
  public:
-  using Word = ptx::Val<ptx::u32>;
+  StageWeights(const tile::Team& team, const DecodeBlueprint& plan, DType activations,
+               const ptx::Val<ptx::u32>& stage);
 
-  /// `thread` is counted in its warpgroup.
-  LoadedWeights(ptx::Kernel& k, const WeightBlock& block, DType activations,
-                const ptx::Shared<ptx::u8>& start, const Word& thread);
+  /// `depth` weights from `first` on, in the activations' type. They are exact, but lack their
+  /// group's scale and unit_of().
+  [[nodiscard]] tile::Fragments unpack(int first, int depth) const;
 
-  /// The 32 weights from 32·`part` on, in the activations' type: one fragment of e4m3, or two. They
-  /// are exact, but lack their group's scale and unit_of().
-  [[nodiscard]] std::vector<ptx::Fragment> unpack(int part) const;
+  /// Of the group that starts at `k`, for each row. Folded scales are in the weights, so give none.
+  [[nodiscard]] std::vector<ptx::Val<ptx::f32>> scales(int k) const;
 
-  /// It is 1 for folded scales, which are in the weights already.
-  [[nodiscard]] ptx::Val<ptx::f32> scale(int group, int row) const;
-
-  /// What unpacked weights must be multiplied by.
   [[nodiscard]] static float unit_of(const WeightBlock& block);
 
  private:
-  [[nodiscard]] Word zero_point(int part, int row) const;
-  [[nodiscard]] Word fold(int part, int row) const;
+  using Words = std::vector<ptx::Val<ptx::u32>>;
+
+  /// Of one WeightBlock.
+  struct Loaded {
+    Words codes, scales, zero_points;
+  };
+
+  [[nodiscard]] Words unpack_word(const Loaded& loaded, int part, int row) const;
 
   ptx::Kernel& k_;
   const WeightBlock& block_;
   DType activations_;
-  std::vector<Word> codes_;
-  std::vector<Word> scales_;
-  std::vector<Word> zero_points_;
+  std::vector<std::vector<Loaded>> slabs_;
 };
 
 }  // namespace ptxgen::decode_detail

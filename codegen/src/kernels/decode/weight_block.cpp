@@ -6,7 +6,7 @@ namespace ptxgen::decode_detail {
 
 WeightBlock::WeightBlock(const WeightFormat& weight_format, DType activations)
     : format{weight_format}, is_for_e4m3{activations == DType::e4m3} {
-  if (!is_for_e4m3 && size_of(activations) != 2)
+  if (!is_for_e4m3 && !is_half(activations))
     fail(ErrorCode::unsupported, "the activations are {}, but must be e4m3, bf16 or f16",
          to_string(activations));
   const std::string_view type = to_string(format.type);

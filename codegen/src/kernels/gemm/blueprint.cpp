@@ -15,8 +15,7 @@ constexpr int kWorkingRegisters = 32;
 /// Only ldmatrix and wgmma can transpose, and only 16 bits. Wider elements can be read one by one,
 /// which leaves wgmma's second operand.
 Major major_in_ring(const View::Side& side, Core core, bool is_second) {
-  const int bytes = size_of(side.dtype);
-  const bool needs_k = bytes == 1 || (bytes == 4 && core == Core::warpgroup && is_second);
+  const bool needs_k = is_fp8(side.dtype) || (side.dtype == DType::tf32 && core == Core::warpgroup && is_second);
   return needs_k ? Major::k : side.major;
 }
 
@@ -44,12 +43,12 @@ int partial_columns_for(const tile::TeamShape& team, const tile::AccumulatorShap
 }  // namespace
 
 Arch target_of(GemmLoads loads, Arch arch) {
-  return loads == GemmLoads::elements && arch == Arch::sm_90a ? Arch::sm_90 : arch;
+  return loads == GemmLoads::elements && has_wgmma(arch) ? Arch::sm_90 : arch;
 }
 
 Core core_of(const GemmProblem& problem, Arch target) {
   if (problem.dtype == DType::f32) return Core::thread;
-  return target == Arch::sm_90a && problem.dtype != DType::f64 ? Core::warpgroup : Core::warp;
+  return has_wgmma(target) && problem.dtype != DType::f64 ? Core::warpgroup : Core::warp;
 }
 
 GemmConfig as_seen(GemmConfig config) {
@@ -80,13 +79,13 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
       a_in_registers{core == Core::warpgroup && problem.dtype == DType::tf32 &&
                      a.tile.major == Major::mn} {
   if (core != Core::warpgroup) return;
-  if (size_of(problem.dtype) == 1 && !problem.fast_accumulation)
+  if (is_fp8(problem.dtype) && !problem.fast_accumulation)
     partial_columns = partial_columns_for(team, sums);
   if (config.reduction == GemmReduction::cluster)
     cluster_sums.emplace(memory, team, sums.registers());
 
   const DType output = ptxgen::dtype_of(problem, GemmOperand::d);
-  if (size_of(output) == 2 && !config.swapped && config.reduction == GemmReduction::last_block)
+  if (is_half(output) && !config.swapped && config.reduction == GemmReduction::last_block)
     staging.emplace(memory, max_shared_bytes(target), team, sums, output);
 
   // The reduction kernel can get ready early only if there are registers left for it.
@@ -112,7 +111,7 @@ int GemmBlueprint::registers_needed() const {
       operands = a_in_registers ? sums.slabs * a.tile.depth / 2 + 8 : partial_columns / 2;
       if (!staging) operands = std::max(operands, 8);
       break;
-    case Core::warp: operands = size_of(a.tile.dtype) % 8 < 2 ? 8 * rows + 16 : 4 * rows; break;
+    case Core::warp: operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows; break;
     case Core::thread: operands = 16 * rows + 48; break;
   }
   return sum_registers() + operands + kWorkingRegisters;

@@ -6,7 +6,7 @@
 #include <ptxgen/support/format.hpp>
 
 #include "kernels/gemm/arguments.hpp"
-#include "tile/thread_loads.hpp"
+#include "tile/conversion.hpp"
 
 namespace ptxgen {
 namespace {

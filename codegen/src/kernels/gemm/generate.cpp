@@ -1,176 +1,233 @@
-// The Stream-K GEMM. In each block, a producer loads tiles of A and B into a ring while the
-// consumer warpgroups multiply them and write the results.
+// The Stream-K GEMM. In each block, a producer loads tiles of A and B into a ring, while the
+// consumer warpgroups multiply them, add up the parts of split tiles, and write the results.
 
-#include "kernels/gemm/block.hpp"
+#include <ptxgen/support/fail.hpp>
+
 #include "kernels/gemm/output.hpp"
 #include "kernels/gemm/prefetch.hpp"
-
-#include <ptxgen/support/format.hpp>
+#include "tile/cores.hpp"
+#include "tile/fixup.hpp"
 
 namespace ptxgen {
-namespace {
+namespace gemm_detail {
 
-using namespace gemm_detail;
 using namespace ptx;
 using namespace tile;
 
-ChunkMaps chunk_maps(Kernel& k, const std::string& matrix, const StagingPlan& staging) {
-  const Val<u64> map = map_parameter(k, matrix + "_map");
-  return {map, staging.has_edge() ? map_parameter(k, matrix + "_edge_map") : map};
-}
+// The producer
 
-struct OutputMaps {
-  ChunkMaps c;
-  ChunkMaps d;
+namespace {
+
+/// One operand of one segment, for TMA.
+struct Feed {
+  TileSource source;
+  Val<u32> origin;
+  std::optional<Lookahead> lookahead{};
 };
 
-/// Finishes whole tiles: through shared memory and TMA where the plan has that.
-class TileWriter {
- public:
-  TileWriter(const Block& block, const Output::Context& context,
-             const std::optional<OutputMaps>& maps)
-      : block_{block}, context_{context} {
-    if (maps && block.plan.staging)
-      staged_.emplace(Staged{*maps, {block.team, *block.plan.staging}});
-  }
-
-  void write(const Sums& sums, const TilePlace& place) const {
-    const Output output{context_, sums, place.origin, place.first.row, place.member};
-    if (!staged_ || !sums.accumulator) return output.finish();
-    Kernel& k = context_.k;
-    const Staged& staged = *staged_;
-    const Accumulator& accumulator = *sums.accumulator;
-    output.scale();
-    k.comment("Add beta times C");
-    const Val<f32> beta = context_.scalar(offsetof(Operands, beta)).as<f32>();
-    k.if_(beta != 0.0F, [&] {
-      const OutputMatrix c =
-          matrix(staged.maps.c, offsetof(Operands, c), offsetof(Operands, c_has_maps), place);
-      staged.epilogue.add_matrix(accumulator, beta, c, place.origin);
-    });
-    output.apply_epilogue();
-    k.comment("Write D");
-    const OutputMatrix d =
-        matrix(staged.maps.d, offsetof(Operands, d), offsetof(Operands, d_has_maps), place);
-    const bool may_have_moved = block_.plan.waits_for_tma();
-    staged.epilogue.store(accumulator, d, place.origin,
-                          may_have_moved ? std::optional{place.first} : std::nullopt);
-  }
-
-  void finish() const {
-    if (staged_) staged_->epilogue.finish();
-  }
-
- private:
-  struct Staged {
-    OutputMaps maps;
-    Epilogue epilogue;
+std::array<Feed, 2> feeds_of(const Block& block, const Segment& segment) {
+  const TilePlace place = block.place_of(segment);
+  // A matrix that the whole batch shares has a map of one plane.
+  const auto plane = [&](const TensorArgument& tensor) -> std::optional<Val<u32>> {
+    if (!place.member) return std::nullopt;
+    return select(tensor.batch_bytes() != 0, *place.member, 0).named("plane");
   };
-
-  [[nodiscard]] OutputMatrix matrix(const ChunkMaps& maps, std::size_t offset, std::size_t has_maps,
-                                    const TilePlace& place) const {
-    const TensorArgument tensor{block_.operands, offset};
-    return {.maps = {maps.map, maps.edge_map, place.member},
-            .start = tensor.start(place.member),
-            .pitch = tensor.pitch(),
-            .rows = block_.word(offsetof(Operands, rows)),
-            .columns = block_.word(offsetof(Operands, columns)),
-            .has_maps = block_.word(has_maps) != 0};
+  // With K = 0 the maps have one element. Loading beside it gives zeros, and spares ptxas a branch
+  // that clears every sum.
+  const Val<pred> has_product = (block.in.depth != 0).named("has_product");
+  Feed a{{block.maps[0], block.plan.a, block.team.same_row(), plane(block.in.a)},
+         select(has_product, place.origin.row, kLargestTile).named("a_origin")};
+  Feed b{{block.maps[1], block.plan.b, block.team.same_column(), plane(block.in.b)},
+         select(has_product, place.origin.column, kLargestTile).named("b_origin")};
+  if (block.plan.waits_for_tma()) {
+    a.lookahead.emplace(block, readers_of_a(block, place), segment);
+    b.lookahead.emplace(block, readers_of_b(block, place), segment);
   }
-
-  const Block& block_;
-  const Output::Context& context_;
-  std::optional<Staged> staged_;
-};
-
-/// Brings the parts of a split tile together, and has the tile written if that happens here.
-void combine(const Block& block, GemmReduction reduction, const Segment& segment, const Sums& sums,
-             const TileWriter& writer) {
-  const auto write = [&] { writer.write(sums, block.place_of(segment)); };
-  if (block.plan.cluster_sums && sums.accumulator)
-    return ClusterReduction{block.team, *block.plan.cluster_sums}.combine(sums.accumulator->all(),
-                                                                          write);
-  if (reduction == GemmReduction::kernel) {
-    const Val<u32> parts = block.word(offsetof(Operands, parts));
-    return block.team.k.if_else(parts == 1, write, [&] {
-      store_part(block, sums, block.place_of(segment), segment.share - segment.tile * parts);
-    });
-  }
-  Reduction{block.team, block.work, block.operands.field<Global<u32>>(offsetof(Operands, counters)),
-            TensorArgument{block.operands, offsetof(Operands, partials)}.start({}).as<f32>()}
-      .combine(segment, sums.values, write);
+  // The shared tile goes first, since other blocks wait for it too.
+  return block.plan.b.tile.sharers > block.plan.a.tile.sharers ? std::array{b, a}
+                                                               : std::array{a, b};
 }
 
-void multiply_tiles(const Block& block, GemmReduction reduction, const TileWriter& writer) {
-  const std::unique_ptr<Products> products = products_for(block);
-  block.team.wait_for_earlier_kernels();
+void load_with_tma(const Block& block) {
   block.work.for_each_segment([&](const Segment& segment) {
-    products->multiply(segment);
-    combine(block, reduction, segment, products->sums(), writer);
+    const std::array feeds = feeds_of(block, segment);
+    block.team.wait_for_earlier_kernels();
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Stage stage = block.ring.acquire();
+      for (const Feed& feed : feeds) stage.load(feed.source, feed.origin, step);
+      for (const Feed& feed : feeds) {
+        if (feed.lookahead) feed.lookahead->at(step, feed.source, feed.origin);
+      }
+    });
   });
-  writer.finish();
+  block.ring.drain();
 }
 
-void write_header(Kernel& k, const GemmProblem& problem, const GemmConfig& config,
-                  const GemmBlueprint& plan) {
-  k.add_header_line(formatted("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}",
-                              kernel_name(problem), to_string(plan.sum_type)));
-  if (plan.view.a.operand != GemmOperand::a) {
-    k.add_header_line("It computes the transpose, so the caller's A and B change places below.");
-  }
-  k.add_header_line(to_string(config));
-  k.add_header_line("");
-  for (const std::string& line : plan.memory.describe()) k.add_header_line(line);
+void load_with_threads(const Block& block) {
+  const bool has_vectors = block.plan.loads == GemmLoads::vectors;
+  const auto copy = has_vectors ? copy_vectors : copy_elements;
+  block.work.for_each_segment([&](const Segment& segment) {
+    const TilePlace place = block.place_of(segment);
+    const std::array matrices = block.matrices_at(place);
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Stage stage = block.ring.acquire();
+      copy(block.team, stage, block.plan.a, matrices[0], place.origin.row, step);
+      copy(block.team, stage, block.plan.b, matrices[1], place.origin.column, step);
+      has_vectors ? stage.commit() : stage.commit_stores();
+    });
+  });
 }
 
 }  // namespace
 
-KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config, Arch arch,
-                           const GemmEpilogue& epilogue) {
+void load_tiles(const Block& block) {
+  if (!block.plan.uses_tma()) return load_with_threads(block);
+  block.team.in_producer_warp(0, [&] { load_with_tma(block); });
+}
+
+// The consumers
+
+namespace {
+
+/// The most FP8 products that the tensor cores sum before that is added in f32.
+constexpr int kLongestFp8Sum = 128;
+
+std::unique_ptr<tile::Core> core_for(const Team& team, const GemmBlueprint& plan, bool is_e2m1) {
+  if (plan.core == Core::warpgroup) return warpgroup_core(team, plan.a, plan.b);
+  if (plan.core == Core::thread) return thread_core(team, plan.a, plan.b);
+  return warp_core(team, plan.a, plan.b, {.is_square = true, .leaves_unit = true, .is_e2m1 = is_e2m1});
+}
+
+std::optional<AccumulatorShape> partial_sums_for(const GemmBlueprint& plan) {
+  if (plan.partial_columns == 0) return std::nullopt;
+  return AccumulatorShape{1, plan.partial_columns};
+}
+
+}  // namespace
+
+Consumer::Consumer(const Block& own_block, bool is_e2m1)
+    : block{own_block},
+      core{core_for(block.team, block.plan, is_e2m1)},
+      sums{core->make_sums(block.plan.sums, "acc")},
+      promotion{sums, partial_sums_for(block.plan)} {}
+
+void Consumer::multiply(const Segment& segment) const {
+  Kernel& k = block.k;
+  const Ring& ring = block.ring;
+  const std::vector<ProductPart> parts = promotion.parts(block.plan.a.tile.depth, kLongestFp8Sum);
+  const bool first_step_sets = core->is_asynchronous() && !promotion.is_on();
+  const bool overlaps = first_step_sets && core->gains_by_overlap(ring);
+  k.comment(overlaps ? "Multiply. Each step is issued before the one before it has finished"
+                     : "Multiply");
+  if (!first_step_sets) sums.clear();
+  const auto previous = overlaps ? std::optional{k.var<u32>("previous_stage", 0)} : std::nullopt;
+
+  block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+    const In<pred> adds = first_step_sets ? In<pred>{(step != segment.k_begin).named("follows")}
+                                          : In<pred>{!promotion.is_on()};
+    const Val<u32> stage = ring.wait();
+    for (const ProductPart& part : parts) {
+      core->start(promotion.target(), stage, stage, adds, part);
+      core->wait(overlaps ? 1 : 0);
+      if (overlaps) {
+        k.if_(adds, [&] { ring.release(*previous); });
+        previous->set(stage);
+      } else if (&part == &parts.back()) {
+        ring.release(stage);
+      }
+      promotion.add(part);
+    }
+  });
+  if (overlaps) {
+    core->wait();
+    ring.release(*previous);
+  }
+  if (core->unit() != 1) sums.scale(core->unit());
+}
+
+namespace {
+
+void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup,
+                    bool has_reduction_kernel) {
+  const Consumer consumer{block};
+  const std::optional<Epilogue> staging = output.staging(block);
+  block.team.wait_for_earlier_kernels();
+  block.work.for_each_segment([&](const Segment& segment) {
+    consumer.multiply(segment);
+    const auto write = [&] { output.write(consumer.sums, block.place_of(segment), staging); };
+    if (!has_reduction_kernel) return fixup.combine(segment, consumer.sums, write);
+    const KernelReduction later = block.in.reduction();
+    block.k.if_else(later.parts == 1, write, [&] {
+      const TilePlace place = block.place_of(segment);
+      later.store(block.team, consumer.sums, segment.share - segment.tile * later.parts,
+                  place.origin, place.first().row, place.member);
+    });
+  });
+  if (staging) staging->finish();
+}
+
+void check(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
   check_problem(problem, arch);
   if (const auto fault = config_fault(problem, config, arch)) throw Error{*fault};
+}
+
+}  // namespace
+}  // namespace gemm_detail
+
+KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config, Arch arch,
+                           const GemmEpilogue& epilogue) {
+  using namespace gemm_detail;
+  check(problem, config, arch);
   const GemmBlueprint plan{problem, config, arch};
 
   Kernel k{kernel_name(problem), plan.target};
-  write_header(k, problem, config, plan);
-  const StructParam operands = k.struct_param<Operands>("operands");
-  const StructParam work_parameter = k.struct_param<WorkParameter>("work");
-  std::optional<OperandMaps> maps;
-  if (plan.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
-  std::optional<OutputMaps> output_maps;
-  if (plan.staging)
-    output_maps = {chunk_maps(k, "c", *plan.staging), chunk_maps(k, "d", *plan.staging)};
+  k.add_header_line(formatted("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}",
+                              kernel_name(problem), to_string(plan.sum_type)));
+  if (plan.view.a.operand != GemmOperand::a)
+    k.add_header_line("It computes the transpose, so the caller's A and B change places below.");
+  describe(k, to_string(config), plan.memory);
 
-  const Team team{k, plan.team, plan.memory};
-  const WorkIterator work{team, work_parameter, config.schedule != Schedule::data_parallel};
-  const Ring ring{team, plan.ring};
-  const Block block{problem, plan, operands, team, ring, work};
-  const Output::Context context{k, problem, plan.view, epilogue, operands};
-
+  const Block block{k, problem, plan, config.schedule != Schedule::data_parallel};
+  const Team& team = block.team;
+  const Output output{k, problem, plan.view, epilogue, block.in, plan.staging};
+  const Fixup fixup{team, block.work, plan.cluster_sums, block.in.all, offsetof(Operands, counters),
+                    offsetof(Operands, partials.address)};
   team.start_early([&] {
-    if (maps) {
-      prefetch_tensor_map(maps->a);
-      prefetch_tensor_map(maps->b);
-    }
-    ring.initialise();
-    if (plan.cluster_sums) ClusterReduction{team, *plan.cluster_sums}.initialise();
-    if (plan.staging && output_maps) {
-      k.if_(block.word(offsetof(Operands, d_has_maps)) != 0,
-            [&] { prefetch_tensor_map(output_maps->d.map); });
-      Epilogue::initialise(team, *plan.staging);
-    }
+    for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
+    block.ring.initialise();
+    fixup.initialise();
+    output.initialise(block);
   });
   team.let_next_kernel_start();
   team.split_warpgroups(
       [&] {
-        if (!plan.waits_for_tma()) return load_tiles(block, maps);
+        if (!plan.waits_for_tma()) return load_tiles(block);
         // As two ifs, this costs the loads their uniform registers, and deep products 3%.
-        k.if_else(
-            team.warp == 0, [&] { load_tiles(block, maps); }, [&] { prefetch_first_steps(block); });
+        k.if_else(team.warp == 0, [&] { load_tiles(block); }, [&] { prefetch_first_steps(block); });
       },
-      [&] {
-        multiply_tiles(block, config.reduction, {block, context, output_maps});
-      });
+      [&] { multiply_tiles(block, output, fixup, config.reduction == GemmReduction::kernel); });
+  return k.finish();
+}
+
+KernelSource generate_gemm_reduction(const GemmProblem& problem, const GemmConfig& config,
+                                     Arch arch, const GemmEpilogue& epilogue) {
+  using namespace gemm_detail;
+  check(problem, config, arch);
+  require(config.reduction == GemmReduction::kernel,
+          "the config is {}, which has no reduction kernel", to_string(config));
+
+  Kernel k{kernel_name(problem) + "_reduction", arch};
+  k.add_header_line("Adds up the parts that the product has left, and finishes D");
+  k.set_block_size(kReductionThreads);
+  const Arguments in{k};
+  const Output output{k, problem, {problem, config.swapped}, epilogue, in};
+  griddepcontrol_launch_dependents(k);
+  in.reduction().add_up(k, in.word(offsetof(Operands, vectors), "vectors"),
+                        in.word(offsetof(Operands, lane_shift), "lane_shift"),
+                        in.word(offsetof(Operands, discards), "discards") != 0,
+                        [&](const Sums& sums, const Val<u32>& member) {
+                          output.write(sums, problem.batch == 1 ? std::nullopt : std::optional{member});
+                        });
   return k.finish();
 }
 

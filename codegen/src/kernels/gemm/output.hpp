@@ -1,54 +1,37 @@
 #pragma once
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/tile/finish.hpp>
 
-#include "kernels/gemm/arguments.hpp"
-#include "kernels/gemm/sums.hpp"
+#include "kernels/gemm/block.hpp"
 
 namespace ptxgen::gemm_detail {
 
-/// Takes a thread's sums to D, whatever their layout. Each thread reads and writes its own
-/// elements.
+/// Takes whole sums to D: it scales them, adds C, applies the epilogue and writes them.
 class Output {
  public:
-  /// What is the same for every tile.
-  struct Context {
-    ptx::Kernel& k;
-    const GemmProblem& problem;
-    const View& view;
-    const GemmEpilogue& epilogue;
-    const ptx::StructParam& operands;
+  /// With a plan for staging, it declares the tensor maps of C and D.
+  Output(ptx::Kernel& k, const GemmProblem& problem, const View& view, const GemmEpilogue& epilogue,
+         const Arguments& in, const std::optional<tile::StagingPlan>& staging = {});
 
-    [[nodiscard]] ptx::Value scalar(std::size_t offset) const;
-  };
+  /// For one thread, before any other use.
+  void initialise(const Block& block) const;
+  /// A consumer's way through shared memory and TMA, if the plan has one.
+  [[nodiscard]] std::optional<tile::Epilogue> staging(const Block& block) const;
 
-  /// Rows before `first_row` are not stored.
-  Output(const Context& context, const Sums& sums, const ptx::Coordinates& origin,
-         const ptx::Val<ptx::u32>& first_row, const std::optional<ptx::Val<ptx::u32>>& member);
-
-  /// By alpha, and by the scales of FP8 operands.
-  void scale() const;
-  void add_c() const;
-  void apply_epilogue() const;
-  void store() const;
-
-  /// All four.
-  void finish() const;
+  void write(const tile::Sums& sums, const TilePlace& place,
+             const std::optional<tile::Epilogue>& staging) const;
+  /// For sums that have been placed already.
+  void write(const tile::Sums& sums, const std::optional<ptx::Val<ptx::u32>>& member) const;
 
  private:
-  /// Along which of the kernel's axes a tensor's elements differ.
-  enum class Spread { none, rows, columns, matrix };
-  class Elements;
+  class Tile;
 
-  [[nodiscard]] Spread spread_of(EpilogueInput::Shape shape) const;
-  void scale_by(std::size_t tensor, Spread spread) const;
-
-  const Context& in_;
-  const Sums& sums_;
-  std::vector<std::size_t> order_;  ///< In which the sums are visited.
-  ptx::Coordinates own_;
-  ptx::Val<ptx::u32> first_row_;
-  std::optional<ptx::Val<ptx::u32>> member_;
+  ptx::Kernel& k_;
+  const GemmProblem& problem_;
+  View view_;
+  const GemmEpilogue& epilogue_;
+  const Arguments& in_;
+  std::vector<tile::ChunkMaps> maps_;
 };
 
 }  // namespace ptxgen::gemm_detail

@@ -45,25 +45,25 @@ void prefetch_strip(const Team& team, const Strip& strip, const Val<u32>& k_begi
 }  // namespace
 
 Readers readers_of_a(const Block& block, const TilePlace& place) {
-  return {block.word(offsetof(Operands, a_reads.readers)),
-          place.first.column / block.plan.b.tile.extent, block.plan.a.tile.sharers,
-          block.word(offsetof(Operands, a_reads.lookahead))};
+  return {block.in.word(offsetof(Operands, a_reads.readers), "a_readers"),
+          place.first().column / block.plan.b.tile.extent, block.plan.a.tile.sharers,
+          block.in.word(offsetof(Operands, a_reads.lookahead), "a_lookahead")};
 }
 
 Readers readers_of_b(const Block& block, const TilePlace& place) {
-  return {block.word(offsetof(Operands, b_reads.readers)),
-          place.first.row / block.plan.a.tile.extent, block.plan.b.tile.sharers,
-          block.word(offsetof(Operands, b_reads.lookahead))};
+  return {block.in.word(offsetof(Operands, b_reads.readers), "b_readers"),
+          place.first().row / block.plan.a.tile.extent, block.plan.b.tile.sharers,
+          block.in.word(offsetof(Operands, b_reads.lookahead), "b_lookahead")};
 }
 
 void prefetch_first_steps(const Block& block) {
-  block.team.k.comment("Keep memory busy while the kernel before this one ends");
+  block.k.comment("Keep memory busy while the kernel before this one ends");
   const Segment segment = block.work.first_segment();
   const TilePlace place = block.place_of(segment);
   const auto [a, b] = block.matrices_at(place);
   const int depth = block.plan.a.tile.depth;
   const Val<u32> last_step =
-      min(segment.k_begin + block.word(offsetof(Operands, early_steps)), segment.k_end);
+      min(segment.k_begin + block.in.word(offsetof(Operands, early_steps), "early_steps"), segment.k_end);
   const Val<u32> k_begin = segment.k_begin * depth;
   const Val<u32> k_end = min(last_step * depth, a.depth);
   prefetch_strip(block.team, {block.plan.a.tile, a, place.origin.row, readers_of_a(block, place)},
@@ -74,7 +74,7 @@ void prefetch_first_steps(const Block& block) {
 }
 
 Lookahead::Lookahead(const Block& block, const Readers& readers, const Segment& segment)
-    : k_{block.team.k},
+    : k_{block.k},
       distance_{readers.lookahead},
       clusters_{readers.count / readers.in_cluster},
       k_end_{segment.k_end},

@@ -38,7 +38,7 @@ enum class Core {
 
 /// The most columns that a tile can have in a kernel's view.
 [[nodiscard]] inline int widest_tile(DType dtype) {
-  return size_of(dtype) == 2 ? tile::kWidestTile : tile::kLargestTile;
+  return is_half(dtype) ? tile::kWidestTile : tile::kLargestTile;
 }
 
 /// The product as a kernel sees it: its rows belong to `a`, and its columns to `b`.
@@ -75,7 +75,7 @@ struct View {
 struct GemmBlueprint {
   GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch);
 
-  [[nodiscard]] bool uses_tma() const { return target == Arch::sm_90a; }
+  [[nodiscard]] bool uses_tma() const { return has_wgmma(target); }
 
   /// Whether it gains by prefetching, and by moving tiles that overhang inwards. Large tiles wait
   /// for power and not for TMA, and multiplying zeros takes less of that.

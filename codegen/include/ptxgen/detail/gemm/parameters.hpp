@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <ptxgen/detail/tile/partition.hpp>
+#include <ptxgen/detail/tile/parts.hpp>
 #include <ptxgen/kernels/epilogue.hpp>
 
 /// The structs that the GEMM's kernels take. Rows, columns, A and B are those of a kernel's view.
@@ -56,13 +57,11 @@ struct Operands {
   std::uint32_t discards = 0;    ///< Whether it tells L2 to drop the parts that it has read.
 };
 
-/// Between a product and its reduction kernel, sums lie as wgmma holds them: in fragments of 16
-/// rows by 8 columns, with a vector of four for each lane.
-inline constexpr int kFragmentRows = 16;
-inline constexpr int kFragmentColumns = 8;
-inline constexpr int kFragmentBytes = kFragmentRows * kFragmentColumns * sizeof(float);
-inline constexpr int kVectorBytes = 4 * sizeof(float);
-inline constexpr int kL2LineBytes = 128;
+using tile::kFragmentBytes;
+using tile::kFragmentColumns;
+using tile::kFragmentRows;
+using tile::kL2LineBytes;
+using tile::kVectorBytes;
 inline constexpr int kReductionThreads = 256;
 
 /// One operand for the copy kernel. Lines and their length are those of the copy.

@@ -14,17 +14,15 @@ struct GlobalMatrix {
   Major major = Major::k;
 };
 
-/// With cp.async, for a matrix that is aligned to 16 bytes and has the tile's major.
+/// With cp.async, for a matrix that is aligned to 16 bytes and has the tile's major. Call
+/// Stage::commit() after the last.
 void copy_vectors(const Team& team, const Stage& stage, const StagedTile& staged,
                   const GlobalMatrix& matrix, const ptx::Val<ptx::u32>& origin,
                   const ptx::Val<ptx::u32>& step);
 
-/// With plain loads and stores, for any matrix.
+/// With plain loads and stores, for any matrix. Call Stage::commit_stores() after the last.
 void copy_elements(const Team& team, const Stage& stage, const StagedTile& staged,
                    const GlobalMatrix& matrix, const ptx::Val<ptx::u32>& origin,
                    const ptx::Val<ptx::u32>& step);
-
-/// The unsigned type with as many bits as an element.
-[[nodiscard]] ptx::Type unsigned_type(int bytes);
 
 }  // namespace ptxgen::tile

@@ -1,0 +1,50 @@
+#include "kernels/gemm/block.hpp"
+
+namespace ptxgen::gemm_detail {
+
+using namespace ptx;
+using namespace tile;
+
+Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint, bool may_split)
+    : k{kernel},
+      problem{whole},
+      plan{blueprint},
+      in{k},
+      team{k, plan.team, plan.memory},
+      work{team, k.struct_param<WorkParameter>("work"), may_split},
+      ring{team, plan.ring} {
+  if (plan.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
+}
+
+TilePlace Block::place_of(Segment segment) const {
+  std::optional<Val<u32>> member;
+  if (problem.batch != 1) {
+    const auto tiles = divisor_at(in.all, offsetof(Operands, matrix_tiles));
+    member = tiles.divide(segment.tile).named("member");
+    segment.tile = segment.tile - *member * tiles.value;
+  }
+  const Coordinates first = work.origin_of(segment, plan.a.tile.extent, plan.b.tile.extent);
+  if (!plan.waits_for_tma()) return {first, {}, member};
+
+  // A tile moves by whole chunks of the output, so that those can be left out.
+  const Val<u32> may_shift = in.word(offsetof(Operands, may_shift), "may_shift");
+  const auto moved = [&](const Val<u32>& origin, int extent, const Val<u32>& size, int chunk) {
+    const Val<u32> end = origin + extent;
+    const Val<u32> overhang = (end - min(end, size)).named("overhang");
+    return origin - min(overhang, origin) / chunk * chunk * may_shift;
+  };
+  Coordinates origin{moved(first.row, plan.a.tile.extent, in.rows, kRowsPerWarp).named("moved_row"),
+                     first.column};
+  if (plan.staging && plan.b.tile.extent >= kWidestSwizzle / 2) {
+    origin.column = moved(first.column, plan.b.tile.extent, in.columns, plan.staging->box().columns)
+                        .named("moved_column");
+  }
+  return {origin, first, member};
+}
+
+std::array<GlobalMatrix, 2> Block::matrices_at(const TilePlace& place) const {
+  return {{{in.a.start(place.member), in.a.pitch(), in.rows, in.depth, plan.view.a.major},
+           {in.b.start(place.member), in.b.pitch(), in.columns, in.depth, plan.view.b.major}}};
+}
+
+}  // namespace ptxgen::gemm_detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ptxgen/tile/core.hpp>
+
+/// The variants of Core, for kernels that take any layout of sums and apply unit() themselves.
+namespace ptxgen::tile {
+
+struct WarpCoreOptions {
+  /// A consumer's warps stand two by two, so that each reads half of B. Their sums then have no
+  /// whole rows.
+  bool is_square = false;
+  bool leaves_unit = false;
+  /// Takes each byte of FP8 as two e2m1, with a scale of 2 that makes them whole numbers.
+  bool is_e2m1 = false;
+};
+
+[[nodiscard]] std::unique_ptr<Core> warpgroup_core(const Team& team,
+                                                   const std::optional<StagedTile>& a,
+                                                   const StagedTile& b);
+[[nodiscard]] std::unique_ptr<Core> warp_core(const Team& team, const std::optional<StagedTile>& a,
+                                              const StagedTile& b, const WarpCoreOptions& options);
+[[nodiscard]] std::unique_ptr<Core> thread_core(const Team& team, const StagedTile& a,
+                                                const StagedTile& b);
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,117 @@
+#include <ptxgen/tile/finish.hpp>
+
+#include <ptxgen/support/fail.hpp>
+
+#include "tile/conversion.hpp"
+#include "tile/made_once.hpp"
+
+namespace ptxgen::tile {
+namespace {
+
+using namespace ptx;
+using Shape = GlobalTensor::Shape;
+
+/// The elements of one tensor that go with a thread's sums. What they share is worked out once, so
+/// it must be used within one branch.
+class Elements {
+ public:
+  Elements(const Sums& sums, const GlobalTensor& tensor)
+      : sums_{sums}, tensor_{tensor}, start_{named(own_start(), "own_element")} {}
+
+  [[nodiscard]] Global<Dynamic> address(const Offset& at) {
+    if (!is_matrix()) return start_[tensor_.shape == Shape::per_row ? at.row : at.column];
+    const int line = tensor_.shape == Shape::row_major ? at.row : at.column;
+    return made_once(lines_, line, [&] {
+      if (lines_.empty()) return start_;
+      // Going on from the line before takes a few multiples of the pitch, and not one for each.
+      const auto& [before, address] = *std::prev(lines_.lower_bound(line));
+      return named(address.plus_bytes(*tensor_.pitch * (line - before)), "own_line");
+    })[tensor_.shape == Shape::row_major ? at.column : at.row];
+  }
+
+  /// It takes one comparison, with the columns that are left in the row: none if that is outside.
+  [[nodiscard]] Val<pred> is_inside(const Offset& at) {
+    return made_once(columns_left_, at.row, [&] {
+             const Val<u32> left = tensor_.columns - min(sums_.first.column, tensor_.columns);
+             if (tensor_.shape == Shape::per_column) return left.named("columns_left");
+             const Val<u32> row = sums_.first.row + at.row;
+             const Val<pred> is_below = row < tensor_.rows;
+             return select(tensor_.first_row ? (row >= *tensor_.first_row) & is_below : is_below,
+                           left, 0).named("columns_left");
+           }) > at.column;
+  }
+
+  [[nodiscard]] Value read(Offset at) {
+    const Shape shape = tensor_.shape;
+    if (shape == Shape::scalar || shape == Shape::per_column) at.row = 0;
+    if (shape == Shape::scalar || shape == Shape::per_row) at.column = 0;
+    return made_once(numbers_, at, [&] {
+      const Val<pred> is_wanted = shape == Shape::scalar ? tensor_.rows != 0 : is_inside(at);
+      return widened(tensor_.dtype, load_if(is_wanted, address(at)), sums_.values.front().type());
+    });
+  }
+
+ private:
+  [[nodiscard]] bool is_matrix() const { return tensor_.shape <= Shape::column_major; }
+
+  [[nodiscard]] Global<Dynamic> own_start() const {
+    require(!is_matrix() || tensor_.pitch, "the tensor is a matrix, but has no pitch");
+    const Global<Dynamic> start = tensor_.start.as(memory_type(tensor_.dtype));
+    auto [line, index] = sums_.first;
+    if (tensor_.shape == Shape::scalar) return start;
+    if (tensor_.shape == Shape::column_major || tensor_.shape == Shape::per_row)
+      std::swap(line, index);
+    return (is_matrix() ? start.plus_bytes(convert<u64>(line) * *tensor_.pitch) : start)[index];
+  }
+
+  const Sums& sums_;
+  const GlobalTensor& tensor_;
+  Global<Dynamic> start_;
+  std::map<int, Global<Dynamic>> lines_;
+  std::map<int, Val<u32>> columns_left_;
+  std::map<Offset, Value> numbers_;
+};
+
+}  // namespace
+
+void map_with(const Sums& sums, std::span<const GlobalTensor> tensors,
+              const std::function<Value(const Sum&, std::span<const Value>)>& function) {
+  std::vector<Elements> all;
+  for (const GlobalTensor& tensor : tensors) all.emplace_back(sums, tensor);
+  sums.map([&](const Sum& sum) {
+    std::vector<Value> own;
+    own.reserve(all.size());
+    for (Elements& elements : all) own.push_back(elements.read(sum.offset));
+    return function(sum, own);
+  });
+}
+
+void write_sums(const Sums& sums, const GlobalTensor& matrix) {
+  require(matrix.shape <= Shape::column_major && matrix.pitch,
+          "sums are written to a matrix with a pitch, and the tensor is none");
+  Kernel& k = sums.k;
+  const bool is_row_major = matrix.shape == Shape::row_major;
+  const auto next_in_memory = [&](Offset at) {
+    ++(is_row_major ? at.column : at.row);
+    return sums.find(at);
+  };
+  const auto write_all = [&](bool in_pairs) {
+    Elements elements{sums, matrix};
+    sums.for_each([&](const Sum& sum) {
+      if (in_pairs && (is_row_major ? sum.offset.column : sum.offset.row) % 2 != 0) return;
+      const Value low{sum.value.handle()};
+      const Value bits = in_pairs ? rounded(k, matrix.dtype, low, Value{next_in_memory(sum.offset)->handle()})
+                                  : rounded(k, matrix.dtype, low);
+      const Global<Dynamic> to = elements.address(sum.offset).as(bits.type());
+      k.if_(elements.is_inside(sum.offset), [&] { store(to, bits); });
+    });
+  };
+  if (matrix.dtype == DType::f64 || next_in_memory({}) == nullptr) return write_all(false);
+  const int bytes = size_of(matrix.dtype);
+  const Val<u64> line_bytes = convert<u64>(is_row_major ? matrix.columns : matrix.rows) * bytes;
+  const Val<pred> has_pairs =
+      (address_of(matrix.start) | *matrix.pitch | line_bytes) % (2 * bytes) == 0;
+  k.if_else(has_pairs.named("has_pairs"), [&] { write_all(true); }, [&] { write_all(false); });
+}
+
+}  // namespace ptxgen::tile
