@@ -50,7 +50,8 @@ void ClusterReduction::combine(std::span<const Var<f32>> sums, const Kernel::Bod
       plan_.barriers.at(team_.memory, team_.consumer_warp() / parts).as<u64>();
   const Shared<u8> inbox = plan_.inboxes.at(
       team_.memory, team_.consumer_warp() / parts)[team_.lane * (kVector * kSumBytes)];
-  const ClusterShared<u64> to = named(mapa(inbox[part * part_bytes].as<u64>(), finisher), "remote_inbox");
+  const ClusterShared<u64> to =
+      named(mapa(inbox[part * part_bytes].as<u64>(), finisher), "remote_inbox");
   const ClusterShared<u64> signal = named(mapa(barrier, finisher), "remote_barrier");
   for (std::size_t i = 0; i < sums.size(); i += kVector)
     store_async(to.plus_bytes(offset_of(i)), sums.subspan(i).first<kVector>(), signal);

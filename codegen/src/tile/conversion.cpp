@@ -44,19 +44,20 @@ Value rounded(Kernel& k, DType dtype, const Value& number) {
   const Val<f32> single = as_f32(number);
   if (is_half(dtype)) return convert(memory_type(dtype), single);
   return convert<u8>(has_fp8_conversions(k.arch()) ? Value{pack_saturated(dtype, single, single)}
-                                     : saturated(dtype, single));
+                                                   : saturated(dtype, single));
 }
 
 Value rounded(Kernel& k, DType dtype, const Value& low, const Value& high) {
   const std::array singles{as_f32(low), as_f32(high)};
   if (is_half(dtype)) return pack_rounded(memory_type(dtype), singles[0], singles[1]);
-  if (is_fp8(dtype) && has_fp8_conversions(k.arch())) return pack_saturated(dtype, singles[0], singles[1]);
+  if (is_fp8(dtype) && has_fp8_conversions(k.arch()))
+    return pack_saturated(dtype, singles[0], singles[1]);
   const auto bits = [&](int i) {
     return is_fp8(dtype) ? saturated(dtype, singles[i]) : reinterpret<u32>(singles[i]);
   };
   const std::array words{bits(0), bits(1)};
   return is_fp8(dtype) ? Value{convert<u16>(mad(words[1], 0x100, words[0]))}
-                             : pack(words[0], words[1]);
+                       : pack(words[0], words[1]);
 }
 
 Val<u32> fp8::to_halves(DType dtype, const Val<u32>& bytes, bool may_be_nan) {

@@ -7,9 +7,11 @@ namespace ptxgen::tile {
 
 using namespace ptx;
 
-std::vector<Var<Dynamic>> Core::make_registers(const AccumulatorShape& shape, std::string_view name) const {
+std::vector<Var<Dynamic>> Core::make_registers(const AccumulatorShape& shape,
+                                               std::string_view name) const {
   shape.check();
-  return registers(team_.k, name, b_.tile.dtype == DType::f64 ? Type::f64 : Type::f32, shape.registers());
+  return registers(team_.k, name, b_.tile.dtype == DType::f64 ? Type::f64 : Type::f32,
+                   shape.registers());
 }
 
 Sums Core::make_sums(const AccumulatorShape& shape, std::string_view name) const {

@@ -16,7 +16,8 @@ constexpr int kMoveColumns = 16;
 constexpr int kSumsPerWord = 2;
 
 Coordinates chunk_origin(const Coordinates& warp, const StagingPlan::Chunk& chunk) {
-  return {(warp.row + chunk.slab * kSlabRows).named("chunk_row"), (warp.column + chunk.column).named("chunk_column")};
+  return {(warp.row + chunk.slab * kSlabRows).named("chunk_row"),
+          (warp.column + chunk.column).named("chunk_column")};
 }
 
 /// The sums that one move covers, from `column` of the chunk on.
@@ -67,8 +68,10 @@ void Epilogue::initialise(const Team& team, const StagingPlan& plan) {
 Epilogue::Epilogue(const Team& team, const StagingPlan& plan)
     : team_{team},
       plan_{plan},
-      buffers_{named(plan.buffers_.at(team.memory, team.consumer_warp() * plan.buffers_per_warp_), "chunk_buffers")},
-      barrier_{named(plan.barriers_.at(team.memory, team.consumer_warp()).as<u64>(), "chunk_barrier")},
+      buffers_{named(plan.buffers_.at(team.memory, team.consumer_warp() * plan.buffers_per_warp_),
+                     "chunk_buffers")},
+      barrier_{
+          named(plan.barriers_.at(team.memory, team.consumer_warp()).as<u64>(), "chunk_barrier")},
       parity_{team.k.var<u32>("chunk_parity", 0)} {}
 
 Shared<u8> Epilogue::buffer(int chunk) const { return buffers_[plan_.buffer_offset(chunk)]; }
@@ -86,7 +89,8 @@ class Epilogue::LaneRows {
       if (!rows.empty()) continue;
       const Val<u32> first = mad(row, box.row_bytes(), half);
       for (int column = 0; column < box.columns; column += kMoveColumns) {
-        rows.push_back(named(epilogue.buffers_[box.swizzle(first + column * size_of(box.dtype))], "lane_row"));
+        rows.push_back(
+            named(epilogue.buffers_[box.swizzle(first + column * size_of(box.dtype))], "lane_row"));
       }
     }
   }

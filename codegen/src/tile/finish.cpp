@@ -37,7 +37,8 @@ class Elements {
              const Val<u32> row = sums_.first.row + at.row;
              const Val<pred> is_below = row < tensor_.rows;
              return select(tensor_.first_row ? (row >= *tensor_.first_row) & is_below : is_below,
-                           left, 0).named("columns_left");
+                           left, 0)
+                 .named("columns_left");
            }) > at.column;
   }
 
@@ -100,8 +101,9 @@ void write_sums(const Sums& sums, const GlobalTensor& matrix) {
     sums.for_each([&](const Sum& sum) {
       if (in_pairs && (is_row_major ? sum.offset.column : sum.offset.row) % 2 != 0) return;
       const Value low{sum.value.handle()};
-      const Value bits = in_pairs ? rounded(k, matrix.dtype, low, Value{next_in_memory(sum.offset)->handle()})
-                                  : rounded(k, matrix.dtype, low);
+      const Value bits =
+          in_pairs ? rounded(k, matrix.dtype, low, Value{next_in_memory(sum.offset)->handle()})
+                   : rounded(k, matrix.dtype, low);
       const Global<Dynamic> to = elements.address(sum.offset).as(bits.type());
       k.if_(elements.is_inside(sum.offset), [&] { store(to, bits); });
     });
@@ -111,7 +113,8 @@ void write_sums(const Sums& sums, const GlobalTensor& matrix) {
   const Val<u64> line_bytes = convert<u64>(is_row_major ? matrix.columns : matrix.rows) * bytes;
   const Val<pred> has_pairs =
       (address_of(matrix.start) | *matrix.pitch | line_bytes) % (2 * bytes) == 0;
-  k.if_else(has_pairs.named("has_pairs"), [&] { write_all(true); }, [&] { write_all(false); });
+  k.if_else(
+      has_pairs.named("has_pairs"), [&] { write_all(true); }, [&] { write_all(false); });
 }
 
 }  // namespace ptxgen::tile

@@ -46,12 +46,14 @@ Fragments::Words FragmentReader::read(LaneView& view, int line, int k) const {
   const int eights = lines_ / kCoreRows;
   Fragments::Words words;
   if (has_matrices(tile)) {
-    const auto matrices = tile.major == Major::k ? ldmatrix(view.at(line, k), 2 * eights)
-                                                 : ldmatrix_transposed(view.at(line, k), 2 * eights);
+    const auto matrices = tile.major == Major::k
+                              ? ldmatrix(view.at(line, k), 2 * eights)
+                              : ldmatrix_transposed(view.at(line, k), 2 * eights);
     words.assign(matrices.begin(), matrices.end());
   }
   for (int i = static_cast<int>(words.size()); i < 2 * eights; ++i) {
-    const Shared<u8> at = view.at(line + i % eights * kCoreRows, k_of_half(tile.dtype, k, i / eights));
+    const Shared<u8> at =
+        view.at(line + i % eights * kCoreRows, k_of_half(tile.dtype, k, i / eights));
     words.push_back(load(at.as(tile.dtype == DType::f64 ? Type::f64 : Type::u32)));
   }
   if (tile.dtype != DType::tf32) return words;

@@ -47,9 +47,9 @@ void KernelReduction::store(const Team& team, const Sums& sums, const Val<u32>& 
   }
 }
 
-void KernelReduction::add_up(Kernel& k, const Val<u32>& vectors, const Val<u32>& lane_shift,
-                             const Val<pred>& discards,
-                             const std::function<void(const Sums&, const Val<u32>&)>& finish) const {
+void KernelReduction::add_up(
+    Kernel& k, const Val<u32>& vectors, const Val<u32>& lane_shift, const Val<pred>& discards,
+    const std::function<void(const Sums&, const Val<u32>&)>& finish) const {
   constexpr int kAtOnce = 8;
   const Val<u32> lane = lane_index(k).named("lane");
   const Val<u32> in_warp = lane & ((k.constant<u32>(1) << lane_shift) - 1);
@@ -60,7 +60,8 @@ void KernelReduction::add_up(Kernel& k, const Val<u32>& vectors, const Val<u32>&
   const Val<u32> member = (line / count.row).named("member");
   const Coordinates corner{(line - member * count.row) * kFragmentRows,
                            (vector / kWarpSize - line * count.column) * kFragmentColumns};
-  Sums sums{k, registers(k, "sum", Type::f32, kVector), first_in_fragment(corner, vector % kWarpSize)};
+  Sums sums{k, registers(k, "sum", Type::f32, kVector),
+            first_in_fragment(corner, vector % kWarpSize)};
   add_fragment(sums.offsets, 0, 0);
 
   // Each of the lanes that share a vector adds every so many of its parts. Their order is fixed.

@@ -15,7 +15,8 @@ Promotion::Promotion(const Sums& sums, const std::optional<AccumulatorShape>& pa
                               : partial->slabs == slabs && partial->columns == columns,
           "partial sums of {} slabs by {} columns do not divide {} by {}", partial->slabs,
           partial->columns, slabs, columns);
-  partial_.emplace(sums.k, registers(sums.k, "partial", Type::f32, partial->registers()), sums.first);
+  partial_.emplace(sums.k, registers(sums.k, "partial", Type::f32, partial->registers()),
+                   sums.first);
   partial_->offsets.assign(sums.offsets.begin(), sums.offsets.begin() + partial->registers());
   partial_->shape = partial;
 }

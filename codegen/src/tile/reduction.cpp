@@ -37,8 +37,10 @@ class Reduction::Arrival {
         share_{segment.share},
         meeting_{reduction.work_.partition_.meeting_of(segment.tile)},
         last_share_{(meeting_.first_share + meeting_.shares - 1).named("last_share")},
-        warp_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp()).named("warp_in_cluster")},
-        counter_{named(reduction.counters_[mad(meeting_.index, warps_in(team_.shape), warp_)], "counter")},
+        warp_{mad(team_.rank, team_.shape.consumer_warps(), team_.consumer_warp())
+                  .named("warp_in_cluster")},
+        counter_{named(reduction.counters_[mad(meeting_.index, warps_in(team_.shape), warp_)],
+                       "counter")},
         partials_{reduction.partials_.as(sums.front().type())[team_.lane * vector_]} {}
 
   /// Returns whether this warp now holds the total.

@@ -27,8 +27,8 @@ Fragments make_fragments(DType dtype, int slabs, int depth,
 
 Words untyped(const Words& words) {
   if (words[0].type() == Type::f64) return words;
-  const Fragment copies =
-      make_fragment({words[0].as<u32>(), words[1].as<u32>(), words[2].as<u32>(), words[3].as<u32>()});
+  const Fragment copies = make_fragment(
+      {words[0].as<u32>(), words[1].as<u32>(), words[2].as<u32>(), words[3].as<u32>()});
   return {copies.begin(), copies.end()};
 }
 
@@ -67,7 +67,8 @@ class Regrouper {
     const Val<u32> lane = lane_index(k);
     const Val<u32> from = holder(lane, lane % 4 * 4);
     const std::array pairs{shuffle(both, from), shuffle(both, from + 1)};
-    return prmt(k, pairs[0], pairs[1], select(lane % 4 < 2, k.constant<u32>(kLowHalves), kHighHalves));
+    return prmt(k, pairs[0], pairs[1],
+                select(lane % 4 < 2, k.constant<u32>(kLowHalves), kHighHalves));
   }
 
   /// Which register has the wanted column differs between lanes, so all that may are passed on.

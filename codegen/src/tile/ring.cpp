@@ -22,7 +22,8 @@ Coordinates corner_of(const TileSource& source, const Val<u32>& origin, const Va
   const OperandTile& tile = source.staged.tile;
   Coordinates from{origin, (step * tile.depth).named("k_origin")};
   if (tile.major == Major::mn) std::swap(from.row, from.column);
-  if (tile.sharers > 1) from.row = mad(source.sharers.position, tile.slice().rows, from.row).named("slice_row");
+  if (tile.sharers > 1)
+    from.row = mad(source.sharers.position, tile.slice().rows, from.row).named("slice_row");
   return from;
 }
 
@@ -73,7 +74,9 @@ Region RingPlan::add(SharedPlan& memory, std::string_view name, int bytes) {
   return region;
 }
 
-Shared<u8> Stage::buffer(const Region& buffers) const { return named(buffers.at(team_.memory, index_), "buffer"); }
+Shared<u8> Stage::buffer(const Region& buffers) const {
+  return named(buffers.at(team_.memory, index_), "buffer");
+}
 
 void Stage::load(const Shared<u8>& to, const Global<u8>& from, int bytes) const {
   bulk_load(to, from, bytes, full_);
@@ -114,7 +117,8 @@ Ring::Ring(const Team& team, const RingPlan& plan)
 
 Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
   const bool is_full = &barriers == &plan_.full_;
-  return named(barriers.at(team_.memory, stage).as<u64>(), is_full ? "full_barrier" : "empty_barrier");
+  return named(barriers.at(team_.memory, stage).as<u64>(),
+               is_full ? "full_barrier" : "empty_barrier");
 }
 
 void Ring::initialise() const {

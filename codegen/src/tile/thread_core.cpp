@@ -49,7 +49,8 @@ class ThreadCore final : public Core {
  public:
   ThreadCore(const Team& team, const StagedTile& a, const StagedTile& b) : Core{team, a, b} {}
 
-  [[nodiscard]] Sums make_sums(const AccumulatorShape& shape, std::string_view name) const override {
+  [[nodiscard]] Sums make_sums(const AccumulatorShape& shape,
+                               std::string_view name) const override {
     Sums sums{team_.k, make_registers(shape, name), {rows_.first, columns_.first}};
     for (int row = 0; row < rows_.count; ++row) {
       for (int column = 0; column < columns_.count; ++column)

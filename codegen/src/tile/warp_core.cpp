@@ -33,7 +33,8 @@ class WarpCore final : public Core {
     if (a_) of_a_.emplace(team, *a_, corner_.row, kRowsPerWarp);
   }
 
-  [[nodiscard]] Sums make_sums(const AccumulatorShape& shape, std::string_view name) const override {
+  [[nodiscard]] Sums make_sums(const AccumulatorShape& shape,
+                               std::string_view name) const override {
     if (!options_.is_square) return Core::make_sums(shape, name);
     Sums sums{team_.k, make_registers(shape, name), first_in_fragment(corner_, team_.lane)};
     for (int column = 0; column < shape.columns; column += kSquareStride) {
@@ -52,8 +53,8 @@ class WarpCore final : public Core {
  private:
   [[nodiscard]] bool widens() const { return is_fp8(b_.tile.dtype) && !options_.is_e2m1; }
 
-  void issue(const Sums& sums, const First& a, const Val<u32>& b_stage,
-             const In<pred>& accumulates, const ProductPart& part) const override {
+  void issue(const Sums& sums, const First& a, const Val<u32>& b_stage, const In<pred>& accumulates,
+             const ProductPart& part) const override {
     clear_unless(accumulates, sums);
     const auto* fragments = std::get_if<Fragments>(&a);
     std::optional<LaneView> a_view;
@@ -65,7 +66,8 @@ class WarpCore final : public Core {
       for (int row = 0; row <= sums.offsets.back().row; row += row_stride()) {
         const int line = part.slab * kSlabRows + row;
         rows.push_back(a_view ? widened(a_->tile.dtype, of_a_->read(*a_view, line, part.k + k))
-                              : widened(fragments->dtype, fragments->slabs[line / kSlabRows][k / depth],
+                              : widened(fragments->dtype,
+                                        fragments->slabs[line / kSlabRows][k / depth],
                                         fragments->may_be_nan));
       }
       for (int column = 0; column <= sums.offsets.back().column;
@@ -87,7 +89,8 @@ class WarpCore final : public Core {
     for (std::size_t i = 0; i < 2 * words.size(); ++i) {
       const std::size_t half = i / words.size();
       const Val<u32> bytes = words[half * eights + i % eights].as<u32>();
-      const Val<u32> pair = fp8::to_halves(dtype, bytes << (i / eights % 2 == 0 ? 8 : 0), may_be_nan);
+      const Val<u32> pair =
+          fp8::to_halves(dtype, bytes << (i / eights % 2 == 0 ? 8 : 0), may_be_nan);
       halves[half].push_back(options_.leaves_unit ? pair : fp8::times_unit(dtype, pair));
     }
     return halves;

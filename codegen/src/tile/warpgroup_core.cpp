@@ -32,8 +32,7 @@ class WarpgroupCore final : public Core {
       return;
     }
     const Val<u32> row = first_row_of_warp(team, a->tile.extent / team.shape.consumers);
-    lane_offset_ =
-        byte_offset(a->tile, row + team.lane / 4, mad(team.lane % 2, 4, team.lane % 4));
+    lane_offset_ = byte_offset(a->tile, row + team.lane / 4, mad(team.lane % 2, 4, team.lane % 4));
   }
 
   /// ptxas serialises every wgmma if one with A in registers runs across a loop's end.
@@ -42,8 +41,8 @@ class WarpgroupCore final : public Core {
  private:
   void await(int pending) const override { wgmma_wait_group(team_.k, pending); }
 
-  void issue(const Sums& sums, const First& a, const Val<u32>& b_stage,
-             const In<pred>& accumulates, const ProductPart& part) const override {
+  void issue(const Sums& sums, const First& a, const Val<u32>& b_stage, const In<pred>& accumulates,
+             const ProductPart& part) const override {
     const auto* fragments = std::get_if<Fragments>(&a);
     if (fragments == nullptr && lane_offset_) {
       const Fragments transposed = read_transposed(std::get<Val<u32>>(a), part);
@@ -72,7 +71,9 @@ class WarpgroupCore final : public Core {
             wgmma(dtype, b_.tile.dtype, to, of_a->at(slab * kSlabRows, part.k + k), b, adds);
             continue;
           }
-          const auto word = [&](int i) { return fragments->slabs[slab][k / depth].at(i).as<u32>(); };
+          const auto word = [&](int i) {
+            return fragments->slabs[slab][k / depth].at(i).as<u32>();
+          };
           wgmma(dtype, b_.tile.dtype, to, Fragment{word(0), word(1), word(2), word(3)}, b, adds);
         }
       }

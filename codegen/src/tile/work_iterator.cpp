@@ -105,7 +105,8 @@ Coordinates WorkIterator::origin_of(const Segment& segment, int rows, int column
   const TeamShape& shape = team_.shape;
   if (shape.cluster_rows > 1) row = mad(row, shape.cluster_rows, team_.row());
   if (shape.cluster_columns > 1) column = mad(column, shape.cluster_columns, team_.column());
-  return {(row.named("tile_row") * rows).named("row"), (column.named("tile_column") * columns).named("column")};
+  return {(row.named("tile_row") * rows).named("row"),
+          (column.named("tile_column") * columns).named("column")};
 }
 
 }  // namespace ptxgen::tile

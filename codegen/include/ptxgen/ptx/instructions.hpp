@@ -241,7 +241,8 @@ Val<u64> address_of(const Global<u8>& address, Where where = Where::here());
 
 /// Gives the address's register a name in the PTX, unless it has one.
 template <Space kSpace, class T>
-Ptr<kSpace, T> named(const Ptr<kSpace, T>& address, std::string_view name, Where where = Where::here()) {
+Ptr<kSpace, T> named(const Ptr<kSpace, T>& address, std::string_view name,
+                     Where where = Where::here()) {
   detail::rename(address.place().base, name, where);
   return address;
 }

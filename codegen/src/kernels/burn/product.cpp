@@ -79,7 +79,9 @@ KernelSource generate_product(const ProductPlan& plan) {
   const Block block{k, plan.problem, blueprint, /*may_split=*/false};
   block.team.start([&] { block.ring.initialise(); });
   block.team.split_warpgroups([&] { k.repeat(in.passes, [&] { load_tiles(block); }); },
-                        [&] { multiply_and_check(block, Consumer{block, plan.is_e2m1()}, in); });
+                              [&] {
+                                multiply_and_check(block, Consumer{block, plan.is_e2m1()}, in);
+                              });
   return k.finish();
 }
 

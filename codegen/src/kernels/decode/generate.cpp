@@ -109,7 +109,8 @@ void copy_with_threads(const Block& block) {
         for (int i = 0; i < block.plan.slabs; ++i)
           cp_async(to[offset][i * bytes], slabs[i][mad(step, bytes, offset)], kCoreRowBytes);
       };
-      block.k.for_("piece", block.team.thread * kCoreRowBytes, bytes, kWarpgroupSize * kCoreRowBytes, copy);
+      block.k.for_("piece", block.team.thread * kCoreRowBytes, bytes,
+                   kWarpgroupSize * kCoreRowBytes, copy);
       of_weights.commit();
       const Stage of_x = block.x_ring.acquire();
       copy_vectors(block.team, of_x, block.plan.x, x, origin.column, step);
@@ -168,23 +169,26 @@ std::vector<std::vector<Val<f32>>> load_row_terms(const Block& block, const Sums
   return terms;
 }
 
-void write_y(const Block& block, const Sums& y, std::vector<std::vector<Val<f32>>> terms, float unit) {
+void write_y(const Block& block, const Sums& y, std::vector<std::vector<Val<f32>>> terms,
+             float unit) {
   using Shape = GlobalTensor::Shape;
   block.k.comment("Write Y");
   std::vector<GlobalTensor> token_scales;
   if (block.plan.block.is_for_e4m3) {
-    token_scales.push_back({block.pointer(offsetof(Operands, token_scales), "token_scales"), DType::f32,
-                            block.rows, block.tokens, std::nullopt, Shape::per_column});
+    token_scales.push_back({block.pointer(offsetof(Operands, token_scales), "token_scales"),
+                            DType::f32, block.rows, block.tokens, std::nullopt, Shape::per_column});
   }
   for (std::vector<Val<f32>>& of_slab : terms) {
     for (const int factor : {0, 2}) of_slab[factor] = of_slab[factor] * unit;
   }
   map_with(y, token_scales, [&](const Sum& sum, std::span<const Value> scale) {
     const auto own = std::span{terms[sum.offset.row / kSlabRows]}.subspan(sum.offset.row % 2 * 2);
-    return scale.empty() ? mad(sum.value, own[0], own[1]) : mad(sum.value * own[0], scale[0], own[1]);
+    return scale.empty() ? mad(sum.value, own[0], own[1])
+                         : mad(sum.value * own[0], scale[0], own[1]);
   });
-  write_sums(y, {block.pointer(offsetof(Operands, y), "y"), block.problem.output, block.rows, block.tokens,
-                 block.in.field<u64>(offsetof(Operands, y_pitch)).named("y_pitch"), Shape::column_major});
+  write_sums(
+      y, {block.pointer(offsetof(Operands, y), "y"), block.problem.output, block.rows, block.tokens,
+          block.in.field<u64>(offsetof(Operands, y_pitch)).named("y_pitch"), Shape::column_major});
 }
 
 void multiply_tiles(const Block& block, const Fixup& fixup) {
@@ -224,7 +228,11 @@ KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& c
   describe(k, to_string(config), plan.memory);
 
   const Block block{k, problem, config, plan};
-  const Fixup fixup{block.team, block.work, plan.cluster_sums, block.in, offsetof(Operands, counters),
+  const Fixup fixup{block.team,
+                    block.work,
+                    plan.cluster_sums,
+                    block.in,
+                    offsetof(Operands, counters),
                     offsetof(Operands, partials)};
   block.team.start_early([&] {
     block.weight_ring.initialise();

@@ -153,7 +153,8 @@ StageWeights::StageWeights(const tile::Team& team, const DecodeBlueprint& plan, 
     all.insert(all.end(), more.begin(), more.end());
   };
   const int bytes = plan.sums.slabs * plan.slab_step_bytes;
-  const Shared<u8> own = named(plan.weights.at(team.memory, stage)[team.consumer() * bytes], "own_weights");
+  const Shared<u8> own =
+      named(plan.weights.at(team.memory, stage)[team.consumer() * bytes], "own_weights");
   const Word thread = team.thread % tile::kWarpgroupSize;
   const Word row = thread / 4 * 2;
   const int row_bytes = block_.scale_offset(0, 1) - block_.scale_offset(0, 0);
@@ -163,7 +164,8 @@ StageWeights::StageWeights(const tile::Team& team, const DecodeBlueprint& plan, 
     for (const int part : {0, 2})
       append(loaded.codes, load_words(codes[WeightBlock::word_offset(0, part, 0)], 4));
     for (int group = 0; group < (block_.is_folded() ? 1 : block_.groups()); ++group) {
-      append(loaded.scales, load_words(own[offset][row * row_bytes][block_.scale_offset(group, 0)], row_bytes / 2));
+      append(loaded.scales, load_words(own[offset][row * row_bytes][block_.scale_offset(group, 0)],
+                                       row_bytes / 2));
       if (!block_.format.has_zero_points) continue;
       loaded.zero_points.push_back(
           convert<u32>(load(own[offset][row][block_.zero_point_offset(group, 0)].as<u16>())));
@@ -176,13 +178,16 @@ Words StageWeights::unpack_word(const Loaded& loaded, int part, int row) const {
   const Word& codes = loaded.codes[2 * part + row];
   const auto zero_point = [&] {
     if (!block_.format.has_zero_points) return k_.constant<u32>(kSymmetricZero);
-    return loaded.zero_points[part * WeightBlock::kWordDepth / block_.format.group] >> 8 * row & 0xff;
+    return loaded.zero_points[part * WeightBlock::kWordDepth / block_.format.group] >> 8 * row &
+           0xff;
   };
   const auto fold = [&] {
     if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
     if (block_.is_for_e4m3) return prmt(k_, loaded.scales[row], 0, 0x4440 + part);
     // A dot product picks the byte too, and leaves the logic unit to the unpacking that it limits.
-    return k_.instruction("dp4a.u32.u32", {loaded.scales[row], 1U << 8 * part, 0}).front().as<u32>();
+    return k_.instruction("dp4a.u32.u32", {loaded.scales[row], 1U << 8 * part, 0})
+        .front()
+        .as<u32>();
   };
   if (block_.format.type == WeightType::mxfp4) {
     return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold())
@@ -219,7 +224,8 @@ std::vector<Val<f32>> StageWeights::scales(int k) const {
   for (const std::vector<Loaded>& slab : slabs_) {
     const Words& words = slab[k / WeightBlock::kDepth].scales;
     const auto pair = is_half(type) ? unpack_widened(tile::register_type(type), words[group])
-                                    : std::vector{reinterpret<f32>(words[2 * group]), reinterpret<f32>(words[2 * group + 1])};
+                                    : std::vector{reinterpret<f32>(words[2 * group]),
+                                                  reinterpret<f32>(words[2 * group + 1])};
     for (const Val<f32>& scale : pair) all.push_back(scale.named("scale"));
   }
   return all;

@@ -13,7 +13,9 @@ class TensorArgument {
   TensorArgument(const ptx::StructParam& parameter, std::size_t offset, std::string name = "matrix")
       : parameter_{parameter}, offset_{offset}, name_{std::move(name)} {}
 
-  [[nodiscard]] ptx::Val<ptx::u64> address() const { return word(offsetof(Tensor, address), "_address"); }
+  [[nodiscard]] ptx::Val<ptx::u64> address() const {
+    return word(offsetof(Tensor, address), "_address");
+  }
   [[nodiscard]] ptx::Val<ptx::u64> pitch() const { return word(offsetof(Tensor, pitch), "_pitch"); }
   [[nodiscard]] ptx::Val<ptx::u64> batch_bytes() const {
     return word(offsetof(Tensor, batch_bytes), "_stride");
@@ -52,7 +54,9 @@ struct Arguments {
   }
   [[nodiscard]] tile::KernelReduction reduction() const {
     const TensorArgument partials{all, offsetof(Operands, partials), "partials"};
-    return {partials.start({}), partials.batch_bytes(), word(offsetof(Operands, parts), "parts"),
+    return {partials.start({}),
+            partials.batch_bytes(),
+            word(offsetof(Operands, parts), "parts"),
             {rows, columns}};
   }
 

@@ -5,7 +5,8 @@ namespace ptxgen::gemm_detail {
 using namespace ptx;
 using namespace tile;
 
-Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint, bool may_split)
+Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
+             bool may_split)
     : k{kernel},
       problem{whole},
       plan{blueprint},

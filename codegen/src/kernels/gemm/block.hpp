@@ -21,7 +21,8 @@ struct TilePlace {
 
 /// What both roles work with. Making it declares the kernel's parameters, in this order.
 struct Block {
-  Block(ptx::Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint, bool may_split);
+  Block(ptx::Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
+        bool may_split);
 
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
   /// A and B, of the tile's member of the batch.

@@ -15,7 +15,8 @@ constexpr int kWorkingRegisters = 32;
 /// Only ldmatrix and wgmma can transpose, and only 16 bits. Wider elements can be read one by one,
 /// which leaves wgmma's second operand.
 Major major_in_ring(const View::Side& side, Core core, bool is_second) {
-  const bool needs_k = is_fp8(side.dtype) || (side.dtype == DType::tf32 && core == Core::warpgroup && is_second);
+  const bool needs_k =
+      is_fp8(side.dtype) || (side.dtype == DType::tf32 && core == Core::warpgroup && is_second);
   return needs_k ? Major::k : side.major;
 }
 
@@ -111,7 +112,9 @@ int GemmBlueprint::registers_needed() const {
       operands = a_in_registers ? sums.slabs * a.tile.depth / 2 + 8 : partial_columns / 2;
       if (!staging) operands = std::max(operands, 8);
       break;
-    case Core::warp: operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows; break;
+    case Core::warp:
+      operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows;
+      break;
     case Core::thread: operands = 16 * rows + 48; break;
   }
   return sum_registers() + operands + kWorkingRegisters;

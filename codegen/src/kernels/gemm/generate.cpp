@@ -95,7 +95,8 @@ constexpr int kLongestFp8Sum = 128;
 std::unique_ptr<tile::Core> core_for(const Team& team, const GemmBlueprint& plan, bool is_e2m1) {
   if (plan.core == Core::warpgroup) return warpgroup_core(team, plan.a, plan.b);
   if (plan.core == Core::thread) return thread_core(team, plan.a, plan.b);
-  return warp_core(team, plan.a, plan.b, {.is_square = true, .leaves_unit = true, .is_e2m1 = is_e2m1});
+  return warp_core(team, plan.a, plan.b,
+                   {.is_square = true, .leaves_unit = true, .is_e2m1 = is_e2m1});
 }
 
 std::optional<AccumulatorShape> partial_sums_for(const GemmBlueprint& plan) {
@@ -190,7 +191,11 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
   const Block block{k, problem, plan, config.schedule != Schedule::data_parallel};
   const Team& team = block.team;
   const Output output{k, problem, plan.view, epilogue, block.in, plan.staging};
-  const Fixup fixup{team, block.work, plan.cluster_sums, block.in.all, offsetof(Operands, counters),
+  const Fixup fixup{team,
+                    block.work,
+                    plan.cluster_sums,
+                    block.in.all,
+                    offsetof(Operands, counters),
                     offsetof(Operands, partials.address)};
   team.start_early([&] {
     for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
@@ -203,7 +208,8 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
       [&] {
         if (!plan.waits_for_tma()) return load_tiles(block);
         // As two ifs, this costs the loads their uniform registers, and deep products 3%.
-        k.if_else(team.warp == 0, [&] { load_tiles(block); }, [&] { prefetch_first_steps(block); });
+        k.if_else(
+            team.warp == 0, [&] { load_tiles(block); }, [&] { prefetch_first_steps(block); });
       },
       [&] { multiply_tiles(block, output, fixup, config.reduction == GemmReduction::kernel); });
   return k.finish();
@@ -226,7 +232,8 @@ KernelSource generate_gemm_reduction(const GemmProblem& problem, const GemmConfi
                         in.word(offsetof(Operands, lane_shift), "lane_shift"),
                         in.word(offsetof(Operands, discards), "discards") != 0,
                         [&](const Sums& sums, const Val<u32>& member) {
-                          output.write(sums, problem.batch == 1 ? std::nullopt : std::optional{member});
+                          output.write(sums,
+                                       problem.batch == 1 ? std::nullopt : std::optional{member});
                         });
   return k.finish();
 }

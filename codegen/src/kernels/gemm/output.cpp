@@ -15,7 +15,12 @@ class Output::Tile {
  public:
   Tile(const Output& output, const Sums& sums, const std::optional<Val<u32>>& member,
        const std::optional<Val<u32>>& first_row = {})
-      : out_{output}, k_{output.k_}, in_{output.in_}, sums_{sums}, member_{member}, first_row_{first_row} {}
+      : out_{output},
+        k_{output.k_},
+        in_{output.in_},
+        sums_{sums},
+        member_{member},
+        first_row_{first_row} {}
 
   /// By alpha, and by the scales of FP8 operands.
   void scale() const {
@@ -48,12 +53,13 @@ class Output::Tile {
     for (const EpilogueInput& input : epilogue.inputs()) {
       using Given = EpilogueInput::Shape;
       const bool is_per_row = (input.shape == Given::per_row) != is_transposed;
-      tensors.push_back(tensor({in_.all, offsetof(Operands, inputs) + tensors.size() * sizeof(Tensor), "input"},
-                               dtype_of(out_.problem_, input),
-                               input.shape == Given::scalar   ? Shape::scalar
-                               : input.shape == Given::matrix ? matrix_shape()
-                               : is_per_row                   ? Shape::per_row
-                                                              : Shape::per_column));
+      tensors.push_back(
+          tensor({in_.all, offsetof(Operands, inputs) + tensors.size() * sizeof(Tensor), "input"},
+                 dtype_of(out_.problem_, input),
+                 input.shape == Given::scalar   ? Shape::scalar
+                 : input.shape == Given::matrix ? matrix_shape()
+                 : is_per_row                   ? Shape::per_row
+                                                : Shape::per_column));
     }
     const Val<u32> member = member_ ? *member_ : k_.constant<u32>(0);
     std::map<int, Val<u32>> rows;
@@ -70,8 +76,9 @@ class Output::Tile {
   void finish_in_registers() const {
     scale();
     if_there_is_c([&](const Value& beta) {
-      map_with(sums_, std::array{tensor(in_.c, dtype_, matrix_shape())},
-               [&](const Sum& sum, std::span<const Value> c) { return mad(c[0], beta, sum.value); });
+      map_with(
+          sums_, std::array{tensor(in_.c, dtype_, matrix_shape())},
+          [&](const Sum& sum, std::span<const Value> c) { return mad(c[0], beta, sum.value); });
     });
     apply_epilogue();
     k_.comment("Write D");
@@ -115,8 +122,9 @@ class Output::Tile {
   DType dtype_ = ptxgen::dtype_of(out_.problem_, GemmOperand::d);
 };
 
-Output::Output(Kernel& k, const GemmProblem& problem, const View& view, const GemmEpilogue& epilogue,
-               const Arguments& in, const std::optional<StagingPlan>& staging)
+Output::Output(Kernel& k, const GemmProblem& problem, const View& view,
+               const GemmEpilogue& epilogue, const Arguments& in,
+               const std::optional<StagingPlan>& staging)
     : k_{k}, problem_{problem}, view_{view}, epilogue_{epilogue}, in_{in} {
   if (!staging) return;
   for (const std::string matrix : {"c", "d"}) {
@@ -142,9 +150,14 @@ void Output::write(const Sums& sums, const TilePlace& place,
   const Tile tile{*this, sums.at(place.origin), place.member,
                   place.unmoved ? std::optional{place.unmoved->row} : std::nullopt};
   if (!staging) return tile.finish_in_registers();
-  const auto matrix = [&](const ChunkMaps& maps, const TensorArgument& given, std::size_t has_maps) {
-    return OutputMatrix{{maps.map, maps.edge_map, place.member}, given.start(place.member),
-                        given.pitch(), in_.rows, in_.columns, in_.word(has_maps, "has_maps") != 0};
+  const auto matrix = [&](const ChunkMaps& maps, const TensorArgument& given,
+                          std::size_t has_maps) {
+    return OutputMatrix{{maps.map, maps.edge_map, place.member},
+                        given.start(place.member),
+                        given.pitch(),
+                        in_.rows,
+                        in_.columns,
+                        in_.word(has_maps, "has_maps") != 0};
   };
   tile.scale();
   tile.if_there_is_c([&](const Value& beta) {

@@ -63,7 +63,8 @@ void prefetch_first_steps(const Block& block) {
   const auto [a, b] = block.matrices_at(place);
   const int depth = block.plan.a.tile.depth;
   const Val<u32> last_step =
-      min(segment.k_begin + block.in.word(offsetof(Operands, early_steps), "early_steps"), segment.k_end);
+      min(segment.k_begin + block.in.word(offsetof(Operands, early_steps), "early_steps"),
+          segment.k_end);
   const Val<u32> k_begin = segment.k_begin * depth;
   const Val<u32> k_end = min(last_step * depth, a.depth);
   prefetch_strip(block.team, {block.plan.a.tile, a, place.origin.row, readers_of_a(block, place)},
