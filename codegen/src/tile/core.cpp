@@ -65,8 +65,9 @@ std::unique_ptr<Core> make_core(const Team& team, const std::optional<StagedTile
                                 const StagedTile& b) {
   if (b.tile.dtype == DType::f32)
     fail(ErrorCode::unsupported, "the type is f32, but tensor cores take it only as tf32");
-  return has_wgmma(team.k.arch()) && b.tile.dtype != DType::f64 ? warpgroup_core(team, a, b)
-                                                                : warp_core(team, a, b, {});
+  return has_wgmma(team.k.arch()) && b.tile.dtype != DType::f64
+             ? warpgroup_core(team, a, b, /*clears=*/true)
+             : warp_core(team, a, b, {});
 }
 
 }  // namespace ptxgen::tile

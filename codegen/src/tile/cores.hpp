@@ -14,9 +14,13 @@ struct WarpCoreOptions {
   bool is_e2m1 = false;
 };
 
+/// ptxas takes an expression of the sums for the same before and after a wgmma, unless some other
+/// instruction writes them in between. With `clears`, sums that are replaced are first set to zero,
+/// which ptxas then folds into the wgmma. A K loop of unknown length that only adds needs no such
+/// help.
 [[nodiscard]] std::unique_ptr<Core> warpgroup_core(const Team& team,
                                                    const std::optional<StagedTile>& a,
-                                                   const StagedTile& b);
+                                                   const StagedTile& b, bool clears = false);
 [[nodiscard]] std::unique_ptr<Core> warp_core(const Team& team, const std::optional<StagedTile>& a,
                                               const StagedTile& b, const WarpCoreOptions& options);
 [[nodiscard]] std::unique_ptr<Core> thread_core(const Team& team, const StagedTile& a,

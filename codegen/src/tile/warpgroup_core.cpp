@@ -24,8 +24,9 @@ int multiply_width(const TeamShape& team, const OperandTile& b, int columns) {
 
 class WarpgroupCore final : public Core {
  public:
-  WarpgroupCore(const Team& team, const std::optional<StagedTile>& a, const StagedTile& b)
-      : Core{team, a, b}, of_b_{team, b, "b"} {
+  WarpgroupCore(const Team& team, const std::optional<StagedTile>& a, const StagedTile& b,
+                bool clears)
+      : Core{team, a, b}, clears_{clears}, of_b_{team, b, "b"} {
     if (!a) return;
     if (is_half(a->tile.dtype) || a->tile.major == Major::k) {
       of_a_.emplace(team, *a, "a", /*own_lines=*/true);
@@ -60,9 +61,11 @@ class WarpgroupCore final : public Core {
     const DType dtype = of_a ? a_->tile.dtype : fragments->dtype;
     const int depth = multiply_depth(dtype);
 
+    const bool is_cleared = clears_ && std::holds_alternative<std::int64_t>(accumulates.value);
+    if (is_cleared) clear_unless(accumulates, sums);
     wgmma_fence(team_.k);
     for (int k = 0; k < *part.depth; k += depth) {
-      const In<pred> adds = k == 0 ? accumulates : true;
+      const In<pred> adds = k == 0 && !is_cleared ? accumulates : true;
       for (int column = 0; column < columns; column += width) {
         const MatrixDescriptor b = of_b.at(part.column + column, part.k + k);
         for (int slab = part.slab; slab < part.slab + slabs; ++slab) {
@@ -102,6 +105,7 @@ class WarpgroupCore final : public Core {
     return all;
   }
 
+  bool clears_;
   Descriptors of_b_;
   std::optional<Descriptors> of_a_;
   std::optional<Val<u32>> lane_offset_;  ///< If A must be transposed.
@@ -110,8 +114,8 @@ class WarpgroupCore final : public Core {
 }  // namespace
 
 std::unique_ptr<Core> warpgroup_core(const Team& team, const std::optional<StagedTile>& a,
-                                     const StagedTile& b) {
-  return std::make_unique<WarpgroupCore>(team, a, b);
+                                     const StagedTile& b, bool clears) {
+  return std::make_unique<WarpgroupCore>(team, a, b, clears);
 }
 
 }  // namespace ptxgen::tile
