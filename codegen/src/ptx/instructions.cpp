@@ -237,6 +237,21 @@ Val<pred> mbarrier_try_wait(const Shared<u64>& barrier, In<u32> parity) {
       barrier, parity);
 }
 
+void mbarrier_arrive_in_cluster(const ClusterShared<u64>& barrier, Where where) {
+  Site{barrier, where}.emit("mbarrier.arrive.relaxed.cluster.shared::cluster.b64", ir::Sink{},
+                            barrier);
+}
+
+void mbarrier_arrive_expect_tx_in_cluster(const Shared<u64>& barrier, In<u32> bytes) {
+  Site{barrier, bytes.where}.emit("mbarrier.arrive.expect_tx.relaxed.cluster.shared.b64",
+                                  ir::Sink{}, barrier, bytes);
+}
+
+Val<pred> mbarrier_try_wait_in_cluster(const Shared<u64>& barrier, In<u32> parity) {
+  return Site{barrier, parity.where}.compute<pred>(
+      "mbarrier.try_wait.parity.acquire.cluster.shared.b64", barrier, parity);
+}
+
 void cp_async(const Shared<u8>& to, const Global<u8>& from, In<u32> valid_bytes) {
   Site{to, valid_bytes.where}.emit("cp.async.cg.shared.global", to, from, 16, valid_bytes);
 }

@@ -246,6 +246,9 @@ constexpr Form kForms[] = {
   {"mbarrier .arrive .shared::cluster .b64",                          "_, []",          kAsync},
   {"mbarrier .arrive .expect_tx .SHARED .b64",                        "_, [], u32",     kAsync},
   {"mbarrier .try_wait .parity .SHARED .b64",                         "=pred, [], u32", kSm90},
+  {"mbarrier .arrive .relaxed .cluster .shared::cluster .b64",        "_, []",          {Arch::sm_90, 86}},
+  {"mbarrier .arrive .expect_tx .relaxed .cluster .shared .b64",      "_, [], u32",     {Arch::sm_90, 86}},
+  {"mbarrier .try_wait .parity .acquire .cluster .shared .b64",       "=pred, [], u32", kAsync},
   {"mbarrier .test_wait .parity .shared .b64",                        "=pred, [], u32", {Arch::sm_80, 71}},
 
   // Copies that a thread starts

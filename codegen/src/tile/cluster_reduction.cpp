@@ -57,8 +57,9 @@ void ClusterReduction::combine(std::span<const Var<f32>> sums, const Kernel::Bod
     store_async(to.plus_bytes(offset_of(i)), sums.subspan(i).first<kVector>(), signal);
 
   k.if_(part == finisher, [&] {
-    k.if_(team_.lane == 0, [&] { mbarrier_arrive_expect_tx(barrier, plan_.inboxes.stride); });
-    wait_for_phase(k, "parts", barrier, 0);
+    k.if_(team_.lane == 0,
+          [&] { mbarrier_arrive_expect_tx_in_cluster(barrier, plan_.inboxes.stride); });
+    wait_for_phase(k, "parts", barrier, 0, /*is_in_cluster=*/true);
     for (int from = parts - 1; from >= 0; --from) {
       for (std::size_t i = 0; i < sums.size(); i += kVector) {
         const std::vector<Val<u32>> words =

@@ -51,8 +51,10 @@ void prefetch(const TileSource& source, const Val<u32>& origin, const Val<u32>& 
     tensor_prefetch(slice.place);
 }
 
-void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier, In<u32> parity) {
-  k.do_while(name, [&] { return !mbarrier_try_wait(barrier, parity).named("has_passed"); });
+void wait_for_phase(Kernel& k, std::string_view name, const Shared<u64>& barrier, In<u32> parity,
+                    bool is_in_cluster) {
+  const auto try_wait = is_in_cluster ? mbarrier_try_wait_in_cluster : mbarrier_try_wait;
+  k.do_while(name, [&] { return !try_wait(barrier, parity).named("has_passed"); });
 }
 
 RingPlan::RingPlan(SharedPlan& memory, int stages, const RingUse& use)
@@ -63,6 +65,7 @@ RingPlan::RingPlan(SharedPlan& memory, int stages, const RingUse& use)
 StagedTile RingPlan::add(SharedPlan& memory, std::string_view name, const OperandTile& tile) {
   tile.check();
   stage_bytes_ += tile.bytes();
+  has_multicast_ |= tile.sharers > 1;
   return {tile, memory.reserve(name, stages(), tile.bytes(), SharedPlan::kAlignment)};
 }
 
@@ -140,21 +143,28 @@ Val<u32> Ring::advance() const {
   return current;
 }
 
+bool Ring::is_released_in_cluster() const {
+  return team_.shape.blocks() > 1 && !plan_.use_.is_read_by_threads;
+}
+
 void Ring::wait_until_empty() const {
   // This is the previous lap's phase. On the first lap a new barrier counts it as complete.
   const Shared<u64> empty = barrier(plan_.empty_, stage_);
-  wait_for_phase(team_.k, "empty", empty, (lap_parity_ ^ 1).named("last_parity"));
+  wait_for_phase(team_.k, "empty", empty, (lap_parity_ ^ 1).named("last_parity"),
+                 is_released_in_cluster());
 }
 
 Stage Ring::acquire() const {
   wait_until_empty();
   const Shared<u64> full = barrier(plan_.full_, stage_);
-  if (!plan_.use_.is_filled_by_threads) mbarrier_arrive_expect_tx(full, plan_.stage_bytes_);
+  const auto expect =
+      plan_.has_multicast_ ? mbarrier_arrive_expect_tx_in_cluster : mbarrier_arrive_expect_tx;
+  if (!plan_.use_.is_filled_by_threads) expect(full, plan_.stage_bytes_);
   return {team_, advance(), full};
 }
 
 void Ring::drain() const {
-  if (team_.shape.blocks() == 1 || plan_.use_.is_read_by_threads) return;
+  if (!is_released_in_cluster()) return;
   team_.k.comment("Stay until the other blocks have sent their last release");
   team_.k.repeat(plan_.stages(), [&] {
     wait_until_empty();
@@ -163,7 +173,7 @@ void Ring::drain() const {
 }
 
 Val<u32> Ring::wait() const {
-  wait_for_phase(team_.k, "full", barrier(plan_.full_, stage_), lap_parity_);
+  wait_for_phase(team_.k, "full", barrier(plan_.full_, stage_), lap_parity_, plan_.has_multicast_);
   return advance();
 }
 
@@ -181,7 +191,7 @@ void Ring::release(const Val<u32>& stage) const {
   const Shared<u64> empty = barrier(plan_.empty_, stage);
   team_.k.if_(block < team_.shape.blocks(), [&] {
     if (team_.shape.blocks() > 1) {
-      mbarrier_arrive(named(mapa(empty, block), "remote_barrier"));
+      mbarrier_arrive_in_cluster(named(mapa(empty, block), "remote_barrier"));
     } else {
       mbarrier_arrive(empty);
     }

@@ -126,6 +126,13 @@ void mbarrier_arrive_expect_tx(const Shared<u64>& barrier, In<u32> bytes);
 /// Before sm_90 it only tests.
 Val<pred> mbarrier_try_wait(const Shared<u64>& barrier, In<u32> parity);
 
+/// Those above have the block as their scope. A barrier that other blocks signal needs the cluster.
+/// These arrivals are relaxed, so they vouch only for asynchronous work that has been waited for: a
+/// release at that scope drains the SM's stores, and slows a GEMM down by a third or more.
+void mbarrier_arrive_in_cluster(const ClusterShared<u64>& barrier, Where where = Where::here());
+void mbarrier_arrive_expect_tx_in_cluster(const Shared<u64>& barrier, In<u32> bytes);
+Val<pred> mbarrier_try_wait_in_cluster(const Shared<u64>& barrier, In<u32> parity);
+
 // Copies that a thread starts
 
 /// Copies 16 bytes, of which only the first `valid_bytes` are read and the rest are zeros.

@@ -8,9 +8,9 @@
 
 namespace ptxgen::tile {
 
-/// Spins until the barrier's phase of this parity has completed.
+/// Spins until the barrier's phase of this parity has completed. Say if other blocks signal it.
 void wait_for_phase(ptx::Kernel& k, std::string_view name, const ptx::Shared<ptx::u64>& barrier,
-                    ptx::In<ptx::u32> parity);
+                    ptx::In<ptx::u32> parity, bool is_in_cluster = false);
 
 /// An operand's buffers, one per stage.
 struct StagedTile {
@@ -44,6 +44,7 @@ class RingPlan {
   Region full_;
   Region empty_;
   int stage_bytes_ = 0;
+  bool has_multicast_ = false;
 };
 
 /// A matrix in global memory, and where its tiles go.
@@ -114,6 +115,7 @@ class Ring {
  private:
   [[nodiscard]] ptx::Shared<ptx::u64> barrier(const Region& barriers,
                                               ptx::In<ptx::u32> stage) const;
+  [[nodiscard]] bool is_released_in_cluster() const;
   void wait_until_empty() const;
   ptx::Val<ptx::u32> advance() const;
 
