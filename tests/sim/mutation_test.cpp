@@ -1,14 +1,15 @@
-// Takes each wait, fence and barrier out of the GEMM in turn. The simulator must notice.
+// Takes each wait, fence and barrier out of a kernel in turn. The simulator must notice.
 
 #include <map>
 #include <set>
 #include <utility>
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/decode_data.hpp>
 #include <ptxgen/sim.hpp>
 #include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "burn/faulty_backend.hpp"
 #include "support/checks.hpp"
 #include "support/product.hpp"
 
@@ -58,27 +59,16 @@ std::vector<Mutant> mutants_of(const KernelSource& source) {
   return mutants;
 }
 
-/// Launches that read what the one before wrote: as their C, with and without tensor maps, and as
-/// the copy of an unaligned A.
-bool is_reported(const KernelSource& source, const GemmProblem& problem, const GemmOptions& options,
-                 const HostGemm& host) {
+using Launches = std::function<void(const Device&)>;
+
+/// Whether any of eight orders of execution shows a fault, with `mutant` in place of `original`.
+bool is_reported(const KernelSource& original, const KernelSource& mutant,
+                 const Launches& launches) {
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
-    const Device device = sim::make_device({.seed = seed});
-    const GemmConfig config = plan_gemm(problem, device.info(), options).config;
-    static_cast<void>(
-        device.load(gemm_detail::kernel_key(problem, {}, Arch::sm_90a) + " " + to_string(config),
-                    [&] { return source; }));
-    const Product product{Gemm{device, problem, options}, host};
-    const Product shifted{product.gemm, host, {1, 0, 1}};
-    GemmArgs mixed = shifted.args(1, 1);
-    mixed.d = product.args().c;
-    REQUIRE(device.compile_count() == 2);
+    const auto backend = std::make_shared<FaultyBackend>(sim::make_device({.seed = seed}));
+    static_cast<void>(backend->inner.load(original.ptx, [&] { return mutant; }));
     try {
-      product.gemm.launch(product.args(1, 0));
-      product.gemm.launch(product.args(1, 1));
-      product.gemm.launch(product.args(0, 1));
-      product.gemm.launch(mixed);
-      device.synchronize();
+      launches(Device{backend});
     } catch (const sim::Fault&) {
       return true;
     }
@@ -86,19 +76,65 @@ bool is_reported(const KernelSource& source, const GemmProblem& problem, const G
   return false;
 }
 
+void check_mutants(const KernelSource& source, const Launches& launches,
+                   const std::set<std::string>& harmless) {
+  CHECK(!is_reported(source, source, launches));
+  const std::vector<Mutant> mutants = mutants_of(source);
+  CHECK(mutants.size() > 15);
+  for (const Mutant& mutant : mutants) {
+    CAPTURE(mutant.name);
+    CHECK(is_reported(source, mutant.source, launches) != harmless.contains(mutant.name));
+  }
+}
+
+/// Its launches read what the one before wrote: as their C, with and without tensor maps, and as
+/// the copy of an unaligned A.
 void check_mutants(const GemmProblem& problem, GemmOptions options,
                    const std::set<std::string>& harmless) {
   options.alignment = GemmAlignment::any;
   const GemmPlan plan = plan_gemm(problem, describe_device(Arch::sm_90a), options);
-  const KernelSource source = generate_gemm(problem, plan.config, plan.arch);
   const HostGemm host{problem, {}, 1};
-  CHECK(!is_reported(source, problem, options, host));
-  const std::vector<Mutant> mutants = mutants_of(source);
-  CHECK(mutants.size() > 25);
-  for (const Mutant& mutant : mutants) {
-    CAPTURE(mutant.name);
-    CHECK(is_reported(mutant.source, problem, options, host) != harmless.contains(mutant.name));
-  }
+  const auto launches = [&](const Device& device) {
+    const Product product{Gemm{device, problem, options}, host};
+    const Product shifted{product.gemm, host, {1, 0, 1}};
+    GemmArgs mixed = shifted.args(1, 1);
+    mixed.d = product.args().c;
+    product.gemm.launch(product.args(1, 0));
+    product.gemm.launch(product.args(1, 1));
+    product.gemm.launch(product.args(0, 1));
+    product.gemm.launch(mixed);
+    device.synchronize();
+  };
+  check_mutants(generate_gemm(problem, plan.config, plan.arch), launches, harmless);
+}
+
+/// The first launch writes the second's X, and the second writes the weights of the third.
+void check_decode_mutants(std::string_view config, int sm_count,
+                          const std::set<std::string>& harmless) {
+  constexpr int kSize = 384;
+  const PackedWeights packed =
+      pack_weights(detail::random_layer({.n = kSize, .k = kSize}, 1), DType::bf16);
+  const detail::Tokens tokens{DType::bf16, 16, kSize, 1};
+  const DecodeOptions options{.config = parse_decode_choices(config), .sm_count = sm_count};
+  const DecodePlan plan =
+      plan_decode({16, kSize, kSize, packed.format}, describe_device(Arch::sm_90a), options);
+  const auto launches = [&](const Device& device) {
+    const Decode decode{device, plan.problem, options};
+    const DeviceWeights weights{device, packed};
+    const DeviceWeights overwritten{device, packed};
+    const detail::DeviceTokens data{device, tokens, DType::bf16, kSize};
+    const Workspace workspace{device, decode.workspace_bytes()};
+    DecodeArgs first = data.args();
+    first.workspace = workspace;
+    DecodeArgs second = first;
+    second.x = first.y;
+    second.y = overwritten.blocks();
+    decode.launch(weights, first);
+    decode.launch(weights, second);
+    decode.launch(overwritten, first);
+    device.synchronize();
+  };
+  check_mutants(generate_decode(plan.problem, plan.config, plan.arch), launches, harmless);
 }
 
 // TMA signals an mbarrier as a thread would, so the barrier after this fence is enough for it to
@@ -125,6 +161,24 @@ TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buf
   check_mutants({760, 61, 384},
                 with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=stream_k", 4),
                 {kFenceAfterInit, kConsumersWait, kFenceBeforeC, wait + "3", wait + "4"});
+}
+
+TEST_CASE("the simulator reports each mutant of a GEMM whose parts are added in a cluster") {
+  check_mutants({100, 24, 288}, with_config("tile=64x24x32,stages=2,splits=3,reduction=cluster"),
+                {kFenceAfterInit, kConsumersWait});
+}
+
+TEST_CASE("the simulator reports each mutant of a GEMM with accurate FP8") {
+  check_mutants({100, 24, 1024, DType::e4m3},
+                with_config("tile=64x24x256,stages=2,schedule=stream_k", 3),
+                {kFenceAfterInit, kConsumersWait});
+}
+
+TEST_CASE("the simulator reports each mutant of a decode kernel") {
+  check_decode_mutants("tile=64x16x128,stages=2,x_stages=2,cluster=2,schedule=stream_k", 4,
+                       {kFenceAfterInit});
+  check_decode_mutants("tile=192x16x128,stages=2,x_stages=2,cluster=3,splits=3", 6,
+                       {kFenceAfterInit});
 }
 
 }  // namespace

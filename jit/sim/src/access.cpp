@@ -160,7 +160,8 @@ Bits load(const Step& step, int lane, Space space, std::uint64_t address, int by
 
 void check_visitors(const Step& step) {
   for (const auto& [agent, access] : step.block.visitors) {
-    if (step.block.exited.at(agent)[kOrdinary] >= access.time) continue;
+    const View view = access.is_strong ? kForBarriers : kOrdinary;
+    if (step.block.exited.at(agent)[view] >= access.time) continue;
     step.machine.report(
         step.remark(first_lane(step.lanes), "ends the block, which frees its shared memory"),
         {Conflict::unordered, 0, access});

@@ -83,11 +83,19 @@ void for_each_barrier(const Step& step, Space space, const Visit& visit) {
       });
 }
 
-void arrive(Step& step, Space space, bool expects_bytes) {
+/// A relaxed arrival vouches for no ordinary access, unless a proxy fence has seen it to its end.
+Times without_ordinary_accesses(Times times) {
+  times[kOrdinary] = times[kLoadsEnded] = times[kForAsyncShared];
+  return times;
+}
+
+void arrive(Step& step, Space space, bool expects_bytes, bool is_relaxed) {
   ++step.machine.changes;
   for_each_barrier(step, space, [&](const Found& barrier, Mask lanes) {
     Mbarrier& state = barrier.state;
-    state.arrived.join(step.warp.order.release(lanes, step.launch.now));
+    Clock past = step.warp.order.release(lanes, step.launch.now);
+    if (is_relaxed) past.transform(without_ordinary_accesses);
+    state.arrived.join(past);
     for (const int lane : Each{lanes}) {
       if (expects_bytes) state.pending_bytes += step.word(1, lane);
       if (state.pending_bytes >= kCountLimit)
@@ -158,8 +166,9 @@ Bound bind_mbarrier(const Opcode& opcode) {
   // A test that fails would come round again, so it may as well wait.
   if (opcode.has("parity"))
     return Semantics{.run = try_wait, .is_straight = false, .describe_wait = describe_wait};
-  return Semantics{[space = opcode.space(), expects_bytes = opcode.has("expect_tx")](Step& step) {
-    arrive(step, space, expects_bytes);
+  return Semantics{[space = opcode.space(), expects_bytes = opcode.has("expect_tx"),
+                    is_relaxed = opcode.has("relaxed")](Step& step) {
+    arrive(step, space, expects_bytes, is_relaxed);
   }};
 }
 
