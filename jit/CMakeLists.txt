@@ -25,6 +25,7 @@ ptxgen_add_layer(jit
   src/compile/llvm.cpp
   src/compile/log.cpp
   src/compile/nvrtc.cpp
+  src/compile/older_compilers.cpp
   src/compile/program.cpp
   src/compile/ptxas.cpp
   src/compile/source.cpp

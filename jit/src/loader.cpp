@@ -11,6 +11,7 @@
 
 #include "cache/entries.hpp"
 #include "compile/compile.hpp"
+#include "compile/older_compilers.hpp"
 #include "environment.hpp"
 #include "trace.hpp"
 
@@ -95,7 +96,7 @@ class Attempts {
   bool try_route(Route route, const std::string& reason) {
     return attempt(to_string(route), [&] {
       if (route == Route::driver) {
-        module_ = load_image_(kernel_.ptx);
+        module_ = load_image_(ptx_for_compiler(kernel_.ptx, device_.driver_version));
         provenance_ = {route, jit::compiler_of(route)};
       } else {
         const jit::Compiled compiled =

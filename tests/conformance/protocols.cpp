@@ -176,6 +176,13 @@ Case mbarriers() {
     made.keep(arrive, 1);
     parity ^= 1;
   }
+  for (const char* arrive :
+       {"mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [%b32_2];",
+        "mbarrier.arrive.expect_tx.relaxed.cluster.shared.b64 _, [arena], 0;"}) {
+    made.add(formatted("{}\n{}\n{}", kSyncCluster, arrive,
+                       wait_for("arena", parity, "acquire.cluster.shared")));
+    parity ^= 1;
+  }
   made.add(kSyncCluster);
   return made;
 }

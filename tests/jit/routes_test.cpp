@@ -5,6 +5,7 @@
 
 #include <ptxgen/jit.hpp>
 #include <ptxgen/kernels/burn.hpp>
+#include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 #include <ptxgen/support/format.hpp>
 
@@ -136,6 +137,26 @@ TEST_CASE("a driver that cannot take the PTX gets a cubin, or the error names th
       machine.load({"STAND_IN=old", machine.own_ptxas("13.0.1", "exit 1"), kNoNvrtc},
                    {machine.folder.write("newer.ptx", newer)});
   CHECK_CONTAINS(outcome, "PTX 8.1 needs driver 530 or later");
+}
+
+TEST_CASE("a kernel with clusters has their scope, but still loads on older drivers and toolkits") {
+  const Machine machine;
+  const std::string ptx = generate_gemm({}, parse_gemm_config("cluster=2x1"), Arch::sm_90a).ptx;
+  CHECK_CONTAINS(ptx, "mbarrier.arrive.relaxed.cluster.shared::cluster");
+  CHECK_CONTAINS(ptx, "mbarrier.arrive.expect_tx.relaxed.cluster");
+  CHECK(!contains(ptx, "try_wait.parity.shared.b64 %has_passed,"));
+  const Words file{machine.folder.write("clusters.ptx", ptx)};
+  CHECK_CONTAINS(machine.load({"STAND_IN=old", "PTXGEN_ROUTE=driver"}, file), "compiled driver");
+  const std::string keeps_input =
+      formatted(R"(for last; do :; done; cat "$last" > {}; exec {} "$@")",
+                machine.folder / "input.ptx", PTXGEN_PTXAS);
+  for (const auto& [release, version] :
+       {std::pair{"12.1.1", "8.1"}, {"12.6.1", "8.5"}, {"12.8.1", "8.6"}}) {
+    CHECK_CONTAINS(
+        machine.load({"PTXGEN_ROUTE=ptxas", machine.own_ptxas(release, keeps_input)}, file),
+        "compiled ptxas");
+    CHECK_CONTAINS(machine.folder.read("input.ptx"), formatted(".version {}\n", version));
+  }
 }
 
 TEST_CASE("a missing symbol and a lack of memory are errors that say so") {

@@ -108,30 +108,29 @@ void check_mutants(const GemmProblem& problem, GemmOptions options,
   check_mutants(generate_gemm(problem, plan.config, plan.arch), launches, harmless);
 }
 
-/// The first launch writes the second's X, and the second writes the weights of the third.
-void check_decode_mutants(std::string_view config, int sm_count,
-                          const std::set<std::string>& harmless) {
-  constexpr int kSize = 384;
-  const PackedWeights packed =
-      pack_weights(detail::random_layer({.n = kSize, .k = kSize}, 1), DType::bf16);
-  const detail::Tokens tokens{DType::bf16, 16, kSize, 1};
-  const DecodeOptions options{.config = parse_decode_choices(config), .sm_count = sm_count};
+/// The first launch writes into the second's X, and that into the third's weights and row terms.
+void check_mutants(const detail::LayerRecipe& layer, const DecodeOptions& options,
+                   const std::set<std::string>& harmless) {
+  const PackedWeights packed = pack_weights(detail::random_layer(layer, 1), DType::bf16);
+  const detail::Tokens tokens{DType::bf16, 16, layer.k, 1};
   const DecodePlan plan =
-      plan_decode({16, kSize, kSize, packed.format}, describe_device(Arch::sm_90a), options);
+      plan_decode({16, layer.n, layer.k, packed.format}, describe_device(Arch::sm_90a), options);
   const auto launches = [&](const Device& device) {
     const Decode decode{device, plan.problem, options};
     const DeviceWeights weights{device, packed};
-    const DeviceWeights overwritten{device, packed};
-    const detail::DeviceTokens data{device, tokens, DType::bf16, kSize};
+    const Buffer memory =
+        device.allocate(weights.blocks().size().value() + layer.n * 2 * sizeof(float));
+    device.fill(memory, 0, memory.size());
+    const detail::DeviceTokens data{device, tokens, DType::bf16, layer.n};
+    const detail::DeviceTokens next{device, tokens, DType::bf16, layer.n};
     const Workspace workspace{device, decode.workspace_bytes()};
-    DecodeArgs first = data.args();
-    first.workspace = workspace;
-    DecodeArgs second = first;
-    second.x = first.y;
-    second.y = overwritten.blocks();
-    decode.launch(weights, first);
-    decode.launch(weights, second);
-    decode.launch(overwritten, first);
+    const DecodeArgs given = data.args();
+    decode.launch(weights, {.x = given.x, .y = next.args().x, .workspace = workspace});
+    decode.launch(weights, {.x = next.args().x,
+                            .y = memory.span().subspan(memory.size() - given.y.size().value()),
+                            .workspace = workspace});
+    decode.launch({device, plan.problem, memory},
+                  {.x = given.x, .y = given.y, .workspace = workspace});
     device.synchronize();
   };
   check_mutants(generate_decode(plan.problem, plan.config, plan.arch), launches, harmless);
@@ -164,21 +163,34 @@ TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buf
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM whose parts are added in a cluster") {
-  check_mutants({100, 24, 288}, with_config("tile=64x24x32,stages=2,splits=3,reduction=cluster"),
-                {kFenceAfterInit, kConsumersWait});
+  // A block has one segment, so nobody waits for its last stage.
+  constexpr const char* kLastRelease = "ring.cpp mbarrier.arrive.shared.b64 2";
+  check_mutants({60, 24, 288}, with_config("tile=64x24x32,stages=2,splits=3,reduction=cluster"),
+                {kFenceAfterInit, kConsumersWait, kLastRelease});
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM with accurate FP8") {
-  check_mutants({100, 24, 1024, DType::e4m3},
-                with_config("tile=64x24x256,stages=2,schedule=stream_k", 3),
-                {kFenceAfterInit, kConsumersWait});
+  check_mutants({300, 13, 512, DType::e4m3},
+                with_config("tile=64x16x256,stages=2,schedule=stream_k", 2),
+                {kFenceAfterInit, kConsumersWait, kFenceBeforeC});
 }
 
 TEST_CASE("the simulator reports each mutant of a decode kernel") {
-  check_decode_mutants("tile=64x16x128,stages=2,x_stages=2,cluster=2,schedule=stream_k", 4,
-                       {kFenceAfterInit});
-  check_decode_mutants("tile=192x16x128,stages=2,x_stages=2,cluster=3,splits=3", 6,
-                       {kFenceAfterInit});
+  // A step has two pieces, and the wait between them lets the one that is running go on. The wait
+  // for X comes before the weights' release, and has ended their loads. Decode counts on neither.
+  std::set<std::string> harmless{kFenceAfterInit,
+                                 "warpgroup_core.cpp wgmma.commit_group.sync.aligned 1",
+                                 "warpgroup_core.cpp wgmma.wait_group.sync.aligned 1",
+                                 "ring.cpp fence.proxy.async.shared::cta 1"};
+  const auto options = [](const std::string& config) {
+    return DecodeOptions{
+        .config = parse_decode_choices("tile=64x16x128,stages=2,x_stages=2,cluster=2," + config),
+        .sm_count = 4};
+  };
+  check_mutants({.n = 384, .k = 512}, options("schedule=stream_k"), harmless);
+  // This wait only holds the next launch back.
+  harmless.insert("team.cpp griddepcontrol.wait 2");
+  check_mutants({.n = 64, .k = 768}, options("splits=2"), harmless);
 }
 
 }  // namespace

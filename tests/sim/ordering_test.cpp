@@ -112,6 +112,23 @@ TEST_CASE("a block must outlast what others do to its shared memory") {
   }
 }
 
+TEST_CASE("a relaxed arrival hands no ordinary store over") {
+  const auto hand_over = [](void (*arrive)(const ClusterShared<u64>&, Where)) {
+    return verdict_on({.grid = 2}, [&](Probe& p) {
+      const Shared<u64> barrier = p.shared.as<u64>();
+      set_cluster_size(p.k, 2);
+      mbarrier_init(barrier, 1);
+      sync_cluster_after_mbarrier_init(p.k);
+      store(p.fresh[p.block], 1);
+      arrive(mapa(barrier, p.block ^ 1), Where::here());
+      p.k.do_while("wait", [&] { return !mbarrier_try_wait_in_cluster(barrier, 0); });
+      store(p.zeros[p.block], load(p.fresh[p.block ^ 1]));
+    });
+  };
+  CHECK(hand_over(mbarrier_arrive) == kClean);
+  CHECK_CONTAINS(hand_over(mbarrier_arrive_in_cluster), "race");
+}
+
 TEST_CASE("TMA must not refill a buffer on the word of an arrival alone") {
   const auto refill = [](bool fences) {
     return verdict_on({.block = 33}, [&](Probe& p) {

@@ -11,6 +11,7 @@
 
 #include "cache/digest.hpp"
 #include "cache/entries.hpp"
+#include "compile/older_compilers.hpp"
 #include "trace.hpp"
 
 namespace ptxgen {
@@ -110,7 +111,10 @@ Compiled detail::assemble(const Source& source, Arch arch, Route route,
     if (std::optional<Compiled> found = find_cubin(*cache, name)) return *std::move(found);
   }
 
-  auto [bytes, log, names] = compiler->translate(source, arch, Compiler::Output::cubin);
+  Source taken = source;
+  if (source.language == Language::ptx)
+    taken.text = ptx_for_compiler(std::move(taken.text), release.cuda);
+  auto [bytes, log, names] = compiler->translate(taken, arch, Compiler::Output::cubin);
   Compiled compiled{Cubin{std::move(bytes), std::move(log), std::move(names)},
                     {.route = route, .compiler = version, .why_not_cached = key.obstacle}};
   std::string& obstacle = compiled.provenance.why_not_cached;
