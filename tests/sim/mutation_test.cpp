@@ -124,11 +124,12 @@ void check_mutants(const detail::LayerRecipe& layer, const DecodeOptions& option
     const detail::DeviceTokens data{device, tokens, DType::bf16, layer.n};
     const detail::DeviceTokens next{device, tokens, DType::bf16, layer.n};
     const Workspace workspace{device, decode.workspace_bytes()};
+    // The first row of Y lies at the start of that memory, and the last at its end.
+    const auto spread = (static_cast<std::int64_t>(memory.size()) / 2 - layer.n) / 15;
     const DecodeArgs given = data.args();
     decode.launch(weights, {.x = given.x, .y = next.args().x, .workspace = workspace});
-    decode.launch(weights, {.x = next.args().x,
-                            .y = memory.span().subspan(memory.size() - given.y.size().value()),
-                            .workspace = workspace});
+    decode.launch(weights,
+                  {.x = next.args().x, .y = memory, .ldy = spread, .workspace = workspace});
     decode.launch({device, plan.problem, memory},
                   {.x = given.x, .y = given.y, .workspace = workspace});
     device.synchronize();
@@ -171,7 +172,7 @@ TEST_CASE("the simulator reports each mutant of a GEMM whose parts are added in 
 
 TEST_CASE("the simulator reports each mutant of a GEMM with accurate FP8") {
   check_mutants({300, 13, 512, DType::e4m3},
-                with_config("tile=64x16x256,stages=2,schedule=stream_k", 2),
+                with_config("tile=64x16x256,stages=2,cluster=1x1,schedule=data_parallel", 2),
                 {kFenceAfterInit, kConsumersWait, kFenceBeforeC});
 }
 
