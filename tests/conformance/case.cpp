@@ -6,7 +6,7 @@
 namespace ptxgen::test::conformance {
 namespace {
 
-constexpr std::string_view kStart = R"(.version 8.1
+constexpr std::string_view kStart = R"(.version 8.6
 .target sm_90a
 .address_size 64
 .const .align 16 .b64 table[4] = {0x8899aabbccddeeff, 0x0011223344556677, -2, 0x7f80ff0180017fff};
