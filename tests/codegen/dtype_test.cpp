@@ -57,7 +57,8 @@ TEST_CASE("names are read in any letter case, and a wrong one lists the choices"
 TEST_CASE("a target with an `a` runs on its own GPU alone") {
   CHECK(best_arch_for(90) == Arch::sm_90a);
   CHECK(best_arch_for(72) == Arch::sm_70);
-  CHECK(best_arch_for(121) == Arch::sm_120);
+  CHECK(best_arch_for(121) == Arch::sm_121a);
+  CHECK(best_arch_for(130) == Arch::sm_121);
   CHECK(can_run(Arch::sm_90a, Arch::sm_80));
   CHECK_FALSE(can_run(Arch::sm_100a, Arch::sm_90a));
   CHECK_FALSE(can_run(Arch::sm_80, Arch::sm_90));
