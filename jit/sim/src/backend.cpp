@@ -89,6 +89,17 @@ class Simulator final : public detail::Backend {
     machine_.memory.free(std::bit_cast<std::uint64_t>(pointer));
   }
 
+  void free_on(Stream stream, void* pointer) noexcept override {
+    const std::lock_guard lock{mutex_};
+    try {
+      streams_.enqueue(stream, [=, this](const Accessor& /*accessor*/) {
+        machine_.memory.free(std::bit_cast<std::uint64_t>(pointer));
+      });
+    } catch (...) {
+      unreported_ = std::current_exception();
+    }
+  }
+
   void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) override {
     transfer({to}, bytes, stream, true, [=, this](const Accessor& accessor) {
       std::memcpy(touch(to, bytes, accessor, true), from, bytes);

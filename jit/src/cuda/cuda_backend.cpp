@@ -11,15 +11,41 @@
 namespace ptxgen::detail {
 namespace {
 
-DeviceInfo read_info(CUcontext context) {
+CUdevice gpu_of(CUcontext context) {
   const ContextScope scope{context};
   CUdevice device = 0;
   check(cu().CtxGetDevice(&device), "find the context's GPU");
-  const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    check(cu().DeviceGetAttribute(&value, which, device), "read the GPU's attributes");
-    return value;
-  };
+  return device;
+}
+
+int attribute_of(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(cu().DeviceGetAttribute(&value, which, device), "read the GPU's attributes");
+  return value;
+}
+
+/// A green context has only some of its GPU's.
+int sm_count_of(CUcontext context) {
+#if CUDA_VERSION >= 12040
+  CUdevResource sms{};
+  if (cu().CtxGetDevResource != nullptr &&
+      cu().CtxGetDevResource(context, &sms, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS &&
+      sms.type == CU_DEV_RESOURCE_TYPE_SM) {
+    return static_cast<int>(sms.sm.smCount);
+  }
+#endif
+  return attribute_of(gpu_of(context), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+}
+
+/// The clock is in kilohertz and the bus in bits, and data moves on both edges of the clock.
+double memory_bandwidth_of(CUdevice device) {
+  return 2e3 * attribute_of(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+         attribute_of(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+}
+
+DeviceInfo read_info(CUcontext context) {
+  const CUdevice device = gpu_of(context);
+  const auto attribute = [&](CUdevice_attribute which) { return attribute_of(device, which); };
   std::array<char, 256> name{};
   check(cu().DeviceGetName(name.data(), name.size() - 1, device), "read the GPU's name");
   std::size_t memory = 0;
@@ -29,12 +55,13 @@ DeviceInfo read_info(CUcontext context) {
   return {
       .name = name.data(),
       .arch = best_arch_for(capability),
-      .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .sm_count = sm_count_of(context),
       .shared_bytes_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
       .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
       .memory_bytes = memory,
       .driver_version = driver_version(),
-      .compute_capability = capability};
+      .compute_capability = capability,
+      .memory_bandwidth = memory_bandwidth_of(device)};
 }
 
 CUtensorMapDataType element_type(const TensorMapSpec& spec) {
@@ -77,25 +104,40 @@ CUfunction function_of(const LoadedKernel& kernel) {
 
 }  // namespace
 
-CudaBackend::CudaBackend(CUcontext context) : context_{context}, info_{read_info(context)} {}
+CudaBackend::CudaBackend(CUcontext context, std::uint64_t id)
+    : context_{context},
+      id_{id},
+      info_{read_info(context)},
+      has_pool_{attribute_of(gpu_of(context), CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0} {}
+
+bool CudaBackend::has_context() const noexcept {
+  unsigned long long id = 0;
+  return cu().CtxGetId(context_, &id) == CUDA_SUCCESS && id == id_;
+}
+
+CUcontext CudaBackend::context() const {
+  if (has_context()) return context_;
+  fail(ErrorCode::device_failure,
+       "the context of this {} has been reset or destroyed; open the device and prepare again",
+       info_.name);
+}
 
 void CudaBackend::quietly(const std::function<void()>& call) const noexcept {
-  if (cu().CtxPushCurrent(context_) != CUDA_SUCCESS) return;
+  if (!has_context() || cu().CtxPushCurrent(context_) != CUDA_SUCCESS) return;
+  const OutsideCaptures outside;
   call();
   cu().CtxPopCurrent(nullptr);
 }
 
 std::string CudaBackend::bus_id() const {
-  const ContextScope scope{context_};
-  CUdevice device = 0;
-  check(cu().CtxGetDevice(&device), "find the context's GPU");
+  const CUdevice device = gpu_of(context());
   std::array<char, 32> id{};
   check(cu().DeviceGetPCIBusId(id.data(), id.size() - 1, device), "read the GPU's bus address");
   return id.data();
 }
 
 std::size_t CudaBackend::free_bytes() {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   std::size_t free = 0;
   std::size_t total = 0;
   check(cu().MemGetInfo(&free, &total), "read how much memory is free");
@@ -103,40 +145,84 @@ std::size_t CudaBackend::free_bytes() {
 }
 
 void* CudaBackend::allocate(std::size_t bytes) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   CUdeviceptr address = 0;
   check(cu().MemAlloc(&address, bytes), formatted("allocate {} bytes", bytes));
   return std::bit_cast<void*>(address);
 }
 
 void CudaBackend::free(void* pointer) noexcept {
-  quietly([&] { cu().MemFree(std::bit_cast<CUdeviceptr>(pointer)); });
+  quietly([&] {
+    // The driver waits for the device when it frees plain memory, but not for the pool's. A byte of
+    // plain memory gets us that wait, where synchronising the context would spoil captures.
+    if (CUdeviceptr byte = 0; was_pooled(pointer) && cu().MemAlloc(&byte, 1) == CUDA_SUCCESS)
+      cu().MemFree(byte);
+    cu().MemFree(std::bit_cast<CUdeviceptr>(pointer));
+  });
+}
+
+void* CudaBackend::allocate_on(Stream stream, std::size_t bytes) {
+  if (!has_pool_) {
+    if (is_capturing(stream))
+      fail(ErrorCode::unsupported, "{} cannot allocate in a graph, so pass a workspace",
+           info_.name);
+    return allocate(bytes);
+  }
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
+  CUdeviceptr address = 0;
+  check(cu().MemAllocAsync(&address, bytes, stream), formatted("allocate {} bytes", bytes));
+  const std::lock_guard lock{mutex_};
+  return *pooled_.insert(std::bit_cast<void*>(address)).first;
+}
+
+void CudaBackend::free_on(Stream stream, void* pointer) noexcept {
+  if (!has_pool_) return free(pointer);
+  quietly([&] {
+    if (was_pooled(pointer)) cu().MemFreeAsync(std::bit_cast<CUdeviceptr>(pointer), stream);
+  });
+}
+
+bool CudaBackend::was_pooled(void* pointer) noexcept {
+  const std::lock_guard lock{mutex_};
+  return pooled_.erase(pointer) != 0;
+}
+
+void CudaBackend::free_what_outlived_context() noexcept {
+  const std::lock_guard lock{mutex_};
+  if (pooled_.empty() || has_context()) return;
+  const OutsideCaptures outside;
+  for (void* pointer : pooled_) cu().MemFree(std::bit_cast<CUdeviceptr>(pointer));
+  pooled_.clear();
 }
 
 void CudaBackend::upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   check(cu().MemcpyHtoDAsync(to, from, bytes, stream), "copy to the device");
   synchronize(stream);
 }
 
 void CudaBackend::download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   check(cu().MemcpyDtoHAsync(to, from, bytes, stream), "copy from the device");
   synchronize(stream);
 }
 
 void CudaBackend::copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   check(cu().MemcpyDtoDAsync(to, from, bytes, stream), "copy on the device");
 }
 
 void CudaBackend::fill(std::uint64_t to, std::uint8_t value, std::size_t bytes, Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   check(cu().MemsetD8Async(to, value, bytes, stream), "fill device memory");
 }
 
 Stream CudaBackend::create_stream() {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   Stream stream = nullptr;
   check(cu().StreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
   return stream;
@@ -147,26 +233,27 @@ void CudaBackend::destroy_stream(Stream stream) noexcept {
 }
 
 void CudaBackend::synchronize(Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   check(cu().StreamSynchronize(stream), "finish the stream's work");
 }
 
 std::uint64_t CudaBackend::stream_id(Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   unsigned long long id = 0;
   check(cu().StreamGetId(stream, &id), "identify the stream");
   return id;
 }
 
 bool CudaBackend::is_capturing(Stream stream) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   check(cu().StreamIsCapturing(stream, &status), "ask whether the stream is capturing");
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 TensorMap CudaBackend::encode_tensor_map(const TensorMapSpec& spec) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   constexpr std::size_t kAxes = TensorMapSpec{}.axes.size();
   std::array<cuuint64_t, kAxes> sizes{};
   std::array<cuuint64_t, kAxes> strides{};
@@ -196,7 +283,8 @@ void* CudaBackend::compile(const KernelSource& source) {
 }
 
 std::optional<DeviceSpan> CudaBackend::find_global(void* module, const std::string& name) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
   const CUresult result =
@@ -207,7 +295,8 @@ std::optional<DeviceSpan> CudaBackend::find_global(void* module, const std::stri
 }
 
 void* CudaBackend::load_cubin(const std::string& bytes) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   std::string log(std::size_t{16} << 10, '\0');
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log.data(), std::bit_cast<void*>(log.size() - 1)};
@@ -222,7 +311,8 @@ void* CudaBackend::load_cubin(const std::string& bytes) {
 }
 
 void* CudaBackend::find_kernel(void* module, const KernelSource& source) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
+  const OutsideCaptures outside;
   CUfunction function = nullptr;
   check(cu().ModuleGetFunction(&function, static_cast<CUmodule>(module), source.name.c_str()),
         formatted("find {} in its module", source.name));
@@ -240,7 +330,7 @@ void* CudaBackend::find_kernel(void* module, const KernelSource& source) {
 }
 
 int CudaBackend::resident_clusters(const LoadedKernel& kernel, int block_size) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   const KernelSource& source = kernel.source;
   int count = 0;
   if (source.cluster_size == 1) {
@@ -258,7 +348,7 @@ int CudaBackend::resident_clusters(const LoadedKernel& kernel, int block_size) {
 
 void CudaBackend::launch(const LoadedKernel& kernel, const LaunchOptions& options,
                          void** arguments) {
-  const ContextScope scope{context_};
+  const ContextScope scope{context()};
   CUlaunchConfig config = launch_config(kernel.source, options);
   CUlaunchAttribute early_start{};
   if (options.pdl) {

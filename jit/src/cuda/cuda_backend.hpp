@@ -1,5 +1,8 @@
 #pragma once
 
+#include <mutex>
+#include <set>
+
 #include <ptxgen/detail/backend.hpp>
 
 #include "cuda/driver.hpp"
@@ -9,9 +12,14 @@ namespace ptxgen::detail {
 /// The device interface over one context of the CUDA driver.
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(CUcontext context);
+  CudaBackend(CUcontext context, std::uint64_t id);
 
-  [[nodiscard]] CUcontext context() const { return context_; }
+  /// Throws if it has been reset or destroyed, as its kernels and addresses then mean nothing.
+  [[nodiscard]] CUcontext context() const;
+
+  /// Memory from allocate_on() belongs to the GPU, and stays when its context goes. This frees it
+  /// if that has happened. Some context must be current.
+  void free_what_outlived_context() noexcept;
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] std::string bus_id() const override;
@@ -19,6 +27,8 @@ class CudaBackend final : public Backend {
   std::size_t free_bytes() override;
   void* allocate(std::size_t bytes) override;
   void free(void* pointer) noexcept override;
+  void* allocate_on(Stream stream, std::size_t bytes) override;
+  void free_on(Stream stream, void* pointer) noexcept override;
   void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) override;
   void download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) override;
   void copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) override;
@@ -43,11 +53,21 @@ class CudaBackend final : public Backend {
   void* compile(const KernelSource& source) override;
   void* find_kernel(void* module, const KernelSource& source) override;
 
-  /// For clean-up, which may come after the context is gone and must not throw.
+  [[nodiscard]] bool has_context() const noexcept;
+
+  /// Forgets it, and returns whether it came from the GPU's memory pool.
+  bool was_pooled(void* pointer) noexcept;
+
+  /// For clean-up, which must not throw. Once the context is gone it does nothing: what it would
+  /// release went with the context, and someone else may have the same address or handle by now.
   void quietly(const std::function<void()>& call) const noexcept;
 
   CUcontext context_;
+  std::uint64_t id_;
   DeviceInfo info_;
+  bool has_pool_;
+  std::mutex mutex_;
+  std::set<void*> pooled_;
 };
 
 }  // namespace ptxgen::detail

@@ -18,19 +18,26 @@ std::string describe(const Driver& driver, CUresult result) {
   return formatted("{} ({})", text, name);
 }
 
+SharedLibrary open_library() try {
+  return {"the CUDA driver (525 or later)", {"libcuda.so.1"}};
+} catch (const Error& error) {
+  throw NoGpu{error.what()};
+}
+
 class EntryPoints {
  public:
-  EntryPoints() {
-    SharedLibrary{"the CUDA driver (525 or later)", {"libcuda.so.1"}}.bind(find_,
-                                                                           "cuGetProcAddress_v2");
-  }
+  EntryPoints() { open_library().bind(find_, "cuGetProcAddress_v2"); }
 
+  /// Returns whether the driver has it.
   template <class FunctionPointer>
-  void bind(FunctionPointer& function, const char* name, int version) const {
+  bool bind(FunctionPointer& function, const char* name, int version) const {
     void* address = nullptr;
-    find_(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
-    if (address == nullptr) fail(ErrorCode::unavailable, "the CUDA driver lacks {}", name);
+    if (find_(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) ==
+        CUDA_ERROR_STUB_LIBRARY) {
+      throw NoGpu{"libcuda.so.1 is the toolkit's stub, and no driver"};
+    }
     function = reinterpret_cast<FunctionPointer>(address);
+    return address != nullptr;
   }
 
  private:
@@ -41,13 +48,21 @@ class EntryPoints {
 [[gnu::noinline]] Driver open_driver() {
   const EntryPoints entry_points;
   Driver driver;
-#define PTXGEN_BIND(name, version) entry_points.bind(driver.name, "cu" #name, version);
+  const auto need = [&](auto& function, const char* name, int version) {
+    if (!entry_points.bind(function, name, version))
+      fail(ErrorCode::unavailable, "the CUDA driver lacks {}", name);
+  };
+#define PTXGEN_BIND(name, version) need(driver.name, "cu" #name, version);
   PTXGEN_DRIVER_FUNCTIONS(PTXGEN_BIND)
 #undef PTXGEN_BIND
-  if (const CUresult result = driver.Init(0); result != CUDA_SUCCESS) {
-    fail(ErrorCode::unavailable, "cannot start the CUDA driver: {}", describe(driver, result));
-  }
-  return driver;
+#if CUDA_VERSION >= 12040
+  entry_points.bind(driver.CtxGetDevResource, "cuCtxGetDevResource", 12040);
+#endif
+  const CUresult result = driver.Init(0);
+  if (result == CUDA_SUCCESS) return driver;
+  const std::string message = "cannot start the CUDA driver: " + describe(driver, result);
+  if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) throw NoGpu{message};
+  throw Error{ErrorCode::device_failure, message};
 }
 
 ErrorCode code_of(CUresult result) {

@@ -5,6 +5,8 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <ptxgen/error.hpp>
+
 // Each entry point is asked for at one version, so that a newer driver cannot hand back a function
 // with other arguments.
 #define PTXGEN_DRIVER_FUNCTIONS(X)                   \
@@ -27,6 +29,8 @@
   X(MemGetInfo, 3020)                                \
   X(MemAlloc, 3020)                                  \
   X(MemFree, 3020)                                   \
+  X(MemAllocAsync, 11020)                            \
+  X(MemFreeAsync, 11020)                             \
   X(MemcpyHtoDAsync, 3020)                           \
   X(MemcpyDtoHAsync, 3020)                           \
   X(MemcpyDtoDAsync, 3020)                           \
@@ -34,10 +38,12 @@
   X(StreamCreate, 2000)                              \
   X(StreamDestroy, 4000)                             \
   X(StreamSynchronize, 2000)                         \
+  X(StreamGetCtx, 9020)                              \
   X(StreamGetId, 12000)                              \
   X(StreamIsCapturing, 10000)                        \
   X(StreamBeginCapture, 10010)                       \
   X(StreamEndCapture, 10000)                         \
+  X(ThreadExchangeStreamCaptureMode, 10010)          \
   X(GraphInstantiateWithFlags, 11040)                \
   X(GraphLaunch, 10000)                              \
   X(GraphDestroy, 10000)                             \
@@ -68,10 +74,19 @@ struct Driver {
 #define PTXGEN_DECLARE(name, version) PFN_cu##name##_v##version name = nullptr;
   PTXGEN_DRIVER_FUNCTIONS(PTXGEN_DECLARE)
 #undef PTXGEN_DECLARE
+#if CUDA_VERSION >= 12040
+  PFN_cuCtxGetDevResource_v12040 CtxGetDevResource = nullptr;  ///< Null before green contexts.
+#endif
 };
 
-/// The driver, opened and initialised on first use. Throws `unavailable` if there is none, or no
-/// GPU.
+/// The machine has no driver, only the toolkit's stub of one, or no GPU. A driver that is there but
+/// does not work throws a plain Error, so that nobody takes a broken GPU for an absent one.
+class NoGpu : public Error {
+ public:
+  explicit NoGpu(const std::string& message) : Error{ErrorCode::unavailable, message} {}
+};
+
+/// The driver, opened and initialised on first use.
 [[nodiscard]] const Driver& cu();
 
 /// Throws unless `result` is success. `action` completes "cannot …".

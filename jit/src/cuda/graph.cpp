@@ -24,7 +24,18 @@ std::shared_ptr<CUgraph_st> capture(Stream stream, const std::function<void()>& 
   return {graph, cu().GraphDestroy};
 }
 
+int exchange_capture_mode(int mode) {
+  auto exchanged = static_cast<CUstreamCaptureMode>(mode);
+  cu().ThreadExchangeStreamCaptureMode(&exchanged);
+  return exchanged;
+}
+
 }  // namespace
+
+OutsideCaptures::OutsideCaptures()
+    : earlier_mode_{exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED)} {}
+
+OutsideCaptures::~OutsideCaptures() { exchange_capture_mode(earlier_mode_); }
 
 Graph::Graph(Device device, Stream stream, const std::function<void()>& record)
     : device_{std::move(device)} {

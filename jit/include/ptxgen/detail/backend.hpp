@@ -30,7 +30,16 @@ class Backend {
 
   [[nodiscard]] virtual std::size_t free_bytes() { return info().memory_bytes; }
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
+  /// It waits for all the device's work, and also takes memory from allocate_on().
   virtual void free(void* pointer) noexcept = 0;
+
+  /// These two take effect in the stream's order. A GPU does not wait in them, and a graph can
+  /// capture them.
+  [[nodiscard]] virtual void* allocate_on(Stream /*stream*/, std::size_t bytes) {
+    return allocate(bytes);
+  }
+  virtual void free_on(Stream /*stream*/, void* pointer) noexcept { free(pointer); }
+
   virtual void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) = 0;
   virtual void download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) = 0;
   virtual void copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) = 0;
@@ -39,7 +48,8 @@ class Backend {
   [[nodiscard]] virtual Stream create_stream() = 0;
   virtual void destroy_stream(Stream stream) noexcept = 0;
   virtual void synchronize(Stream stream) = 0;
-  /// Unlike a stream's handle, this is never used again for another.
+  /// Unlike a stream's handle, this is never used again for another. Asking for that of a stream
+  /// that is capturing spoils the capture.
   [[nodiscard]] virtual std::uint64_t stream_id(Stream stream) = 0;
   [[nodiscard]] virtual bool is_capturing(Stream stream) = 0;
 

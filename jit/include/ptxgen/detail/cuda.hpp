@@ -14,11 +14,15 @@ namespace ptxgen::detail {
 /// The newest CUDA version that the driver supports, as in 13000.
 [[nodiscard]] int driver_version();
 
+/// The context that a stream of that GPU belongs to, which may be a green one. For a default
+/// stream it is the thread's current context if that is on the GPU, and else the primary one.
+[[nodiscard]] Device device_of_stream(int ordinal, Stream stream);
+
 /// Makes a context current on this thread for as long as it lives.
 class ContextScope {
  public:
   explicit ContextScope(CUctx_st* context);
-  /// Throws if the device is no GPU.
+  /// Throws if the device is no GPU, or if its context has been reset.
   explicit ContextScope(const Device& device);
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
@@ -26,6 +30,20 @@ class ContextScope {
 
  private:
   bool pushed_ = false;
+};
+
+/// While any thread captures a graph in the default mode, the driver refuses every thread the calls
+/// that allocate or wait, and spoils the capture too. For as long as this lives, the driver takes
+/// this thread's word that such calls are no part of a graph.
+class OutsideCaptures {
+ public:
+  OutsideCaptures();
+  OutsideCaptures(const OutsideCaptures&) = delete;
+  OutsideCaptures& operator=(const OutsideCaptures&) = delete;
+  ~OutsideCaptures();
+
+ private:
+  int earlier_mode_;
 };
 
 /// One call of cuLaunchKernel, for one thread of a kernel with no parameters, as a yardstick. The
