@@ -1,5 +1,6 @@
 ptxgen_add_layer(runtime
   src/decode.cpp
+  src/decode_kernel.cpp
   src/gemm.cpp
   src/gemm_copies.cpp
   src/gemm_kernel.cpp
@@ -8,6 +9,8 @@ ptxgen_add_layer(runtime
   src/one_call.cpp
   src/packing.cpp
   src/quantized_layer.cpp
+  src/scratch.cpp
+  src/stream_workspace.cpp
   src/tuned.cpp
   src/tuning_file.cpp
   src/workspace.cpp)

@@ -13,7 +13,7 @@ nanobind_add_module(ptxgen_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/matmul.cpp
   src/module.cpp
   src/tensor.cpp)
-target_link_libraries(ptxgen_python PRIVATE ptxgen::checkpoint ptxgen::sim ptxgen_support)
+target_link_libraries(ptxgen_python PRIVATE ptxgen::checkpoint ptxgen::sim ptxgen_dlpack ptxgen_support)
 target_compile_definitions(ptxgen_python PRIVATE PTXGEN_VERSION="${PROJECT_VERSION}")
 target_link_options(ptxgen_python PRIVATE LINKER:--exclude-libs,ALL)
 ptxgen_configure(ptxgen_python)

@@ -5,7 +5,8 @@
 #include <ptxgen/detail/m_ranges.hpp>
 #include <ptxgen/support/fail.hpp>
 
-#include "gemm_kernel.hpp"
+#include "no_room.hpp"
+#include "prepared_gemm.hpp"
 #include "tuned.hpp"
 
 namespace ptxgen {
@@ -24,62 +25,77 @@ detail::GemmKernel kernel_without_copies(const Device& device, const GemmProblem
 
 }  // namespace
 
-struct Gemm::Prepared {
-  Device device;
-  GemmProblem problem;
-  GemmEpilogue epilogue;
-  std::int64_t min_m = 0;
-  std::vector<detail::GemmKernel> kernels{};  ///< By rising M.
-  std::optional<detail::GemmKernel> without_copies{};
-  std::size_t workspace_bytes = 0;
+namespace detail {
 
-  [[nodiscard]] const detail::GemmKernel& kernel_for(std::int64_t m) const {
-    require(m == 0 || (m >= min_m && m <= problem.m), "m is {}, but {} to {} was prepared", m,
-            min_m, problem.m);
-    return *std::find_if(kernels.begin(), kernels.end(),
-                         [&](const auto& kernel) { return kernel.plan().problem.m >= m; });
-  }
-};
-
-Gemm::Gemm(const Device& device, const GemmProblem& problem, const GemmOptions& options,
-           const GemmEpilogue& epilogue) {
+PreparedGemm::PreparedGemm(const Device& its_device, const GemmProblem& its_problem,
+                           const GemmOptions& options, const GemmEpilogue& its_epilogue)
+    : device{its_device},
+      problem{its_problem},
+      epilogue{its_epilogue},
+      min_m_{options.min_m.value_or(problem.m)} {
   gemm_detail::check_problem(problem, device.info().arch);
-  Prepared prepared{device, problem, epilogue, options.min_m.value_or(problem.m)};
-  require(prepared.min_m >= 0 && prepared.min_m <= problem.m,
-          "min_m is {}, but must be 0 to m ({})", prepared.min_m, problem.m);
+  require(min_m_ >= 0 && min_m_ <= problem.m, "min_m is {}, but must be 0 to m ({})", min_m_,
+          problem.m);
 
   GemmProblem top = problem;
-  for (std::int64_t lowest = prepared.min_m; lowest <= problem.m; lowest = top.m + 1) {
-    top.m = std::min(detail::range_around(lowest).highest, problem.m);
-    const detail::GemmKernel& kernel = prepared.kernels.emplace_back(
-        device, detail::tuned_or_planned(device, top, lowest, options), options, epilogue);
+  for (std::int64_t lowest = min_m_; lowest <= problem.m; lowest = top.m + 1) {
+    top.m = std::min(range_around(lowest).highest, problem.m);
+    const GemmKernel& kernel = kernels_.emplace_back(prepare(top, lowest, options));
     const GemmChoices& chosen = options.config;
-    if (kernel.may_copy() && !prepared.without_copies && !chosen.schedule && !chosen.splits &&
+    if (kernel.may_copy() && !without_copies_ && !chosen.schedule && !chosen.splits &&
         !chosen.reduction)
-      prepared.without_copies = kernel_without_copies(device, problem, options, epilogue);
+      without_copies_ = kernel_without_copies(device, problem, options, epilogue);
     const std::size_t needed =
         lowest == top.m ? kernel.plan().workspace_bytes : kernel.workspace_bound();
-    prepared.workspace_bytes =
-        std::max(prepared.workspace_bytes, std::min(needed, options.max_workspace_bytes));
+    workspace_bytes_ = std::max(workspace_bytes_, std::min(needed, options.max_workspace_bytes));
   }
-  prepared_ = std::make_shared<const Prepared>(std::move(prepared));
 }
+
+GemmKernel PreparedGemm::prepare(const GemmProblem& top, std::int64_t lowest,
+                                 const GemmOptions& options) const try {
+  return {device, tuned_or_planned(device, top, lowest, options), options, epilogue};
+} catch (const NoRoomForCluster&) {
+  if (options.config.cluster || options.config.reduction == GemmReduction::cluster) throw;
+  GemmOptions plain = options;
+  plain.config.cluster = ClusterShape{};
+  plain.config.reduction = options.config.reduction.value_or(GemmReduction::last_block);
+  return {device, plan_gemm(top, device.info(), plain), options, epilogue};
+}
+
+const GemmKernel& PreparedGemm::kernel_for(std::int64_t m) const {
+  require(m == 0 || (m >= min_m_ && m <= problem.m), "m is {}, but {} to {} was prepared", m,
+          min_m_, problem.m);
+  return *std::find_if(kernels_.begin(), kernels_.end(),
+                       [&](const auto& kernel) { return kernel.plan().problem.m >= m; });
+}
+
+void PreparedGemm::launch(const GemmOperands& operands, const ScratchSource& source,
+                          Stream stream) const {
+  if (!operands.d) return;
+  check_element_alignment(operands);
+  if (!kernel_for(operands.problem.m).launch(operands, source, stream) && without_copies_)
+    static_cast<void>(without_copies_->launch(operands, source, stream));
+}
+
+}  // namespace detail
+
+Gemm::Gemm(const Device& device, const GemmProblem& problem, const GemmOptions& options,
+           const GemmEpilogue& epilogue)
+    : prepared_{std::make_shared<detail::PreparedGemm>(device, problem, options, epilogue)} {}
 
 Gemm::Gemm(const GemmProblem& problem, const GemmOptions& options, const GemmEpilogue& epilogue)
     : Gemm{Device::current(), problem, options, epilogue} {}
 
 void Gemm::launch(const GemmArgs& args) const {
-  const detail::GemmKernel& kernel = prepared_->kernel_for(args.m.value_or(prepared_->problem.m));
-  const detail::GemmOperands operands =
-      detail::resolve_operands(prepared_->problem, args, epilogue());
-  if (!operands.d) return;
-  detail::check_element_alignment(operands);
+  // A wrong M would otherwise be reported as a matrix of the wrong size.
+  static_cast<void>(prepared_->kernel_for(args.m.value_or(prepared_->problem.m)));
   // With no workspace allowed, the caller need not pass one.
   const bool needs_none =
       args.workspace.kind() == WorkspaceRef::Kind::none && workspace_bytes() == 0;
-  const WorkspaceRef workspace = needs_none ? WorkspaceRef{Workspace{}} : args.workspace;
-  if (!kernel.launch(operands, workspace, args.stream) && prepared_->without_copies)
-    static_cast<void>(prepared_->without_copies->launch(operands, workspace, args.stream));
+  const detail::Scratch scratch = needs_none ? detail::Scratch{} : args.workspace;
+  prepared_->launch(
+      detail::resolve_operands(prepared_->problem, args, epilogue()),
+      [&](std::size_t /*bytes*/) { return scratch; }, args.stream);
 }
 
 GemmPlan Gemm::plan(std::optional<std::int64_t> m) const {
@@ -87,7 +103,7 @@ GemmPlan Gemm::plan(std::optional<std::int64_t> m) const {
   return prepared_->kernel_for(size).plan_for(size);
 }
 
-std::size_t Gemm::workspace_bytes() const { return prepared_->workspace_bytes; }
+std::size_t Gemm::workspace_bytes() const { return prepared_->workspace_bytes(); }
 const GemmEpilogue& Gemm::epilogue() const { return prepared_->epilogue; }
 const Device& Gemm::device() const { return prepared_->device; }
 

@@ -39,8 +39,15 @@ Tensor tensor_of(const std::optional<MatrixOperand>& matrix) {
   return {matrix->memory.address(), pitch, matrix->stride * bytes};
 }
 
-OperandCopies::OperandCopies(const GemmOperands& operands, const GemmBlueprint& blueprint,
-                             std::uint64_t start) {
+OperandCopies::OperandCopies(const GemmOperands& operands, const GemmBlueprint& blueprint) {
+  lay_out(operands, blueprint, Padding::to_l2_lines);
+  if (bytes_ != 0 && bytes_ > copy_budget(operands.problem))
+    lay_out(operands, blueprint, Padding::least);
+}
+
+void OperandCopies::lay_out(const GemmOperands& operands, const GemmBlueprint& blueprint,
+                            Padding padding) {
+  bytes_ = 0;
   for (const std::size_t i : {0, 1}) {
     const View::Side& side = i == 0 ? blueprint.view.a : blueprint.view.b;
     const std::optional<MatrixOperand>& given =
@@ -50,12 +57,12 @@ OperandCopies::OperandCopies(const GemmOperands& operands, const GemmBlueprint& 
     if (!given || blueprint.loads == GemmLoads::elements || (given->is_aligned() && !transposes))
       continue;
 
-    const CopyShape copy{operands.problem, side.operand, transposes};
+    const CopyShape copy{operands.problem, side.operand, transposes, padding};
     const auto elements = [&](std::uint64_t bytes) {
       return static_cast<std::int64_t>(bytes / size_of(side.dtype));
     };
     const MatrixOperand to{given->name,
-                           std::bit_cast<void*>(start + bytes_),
+                           std::bit_cast<void*>(std::uint64_t{bytes_}),
                            side.dtype,
                            copy.shape,
                            elements(copy.pitch),
@@ -64,6 +71,14 @@ OperandCopies::OperandCopies(const GemmOperands& operands, const GemmBlueprint& 
     jobs_[i] = job_for(*given, to, transposes);
     loaded[i] = to;
     bytes_ += copy.matrix_bytes * given->batch;
+  }
+}
+
+void OperandCopies::place_at(std::uint64_t start) {
+  for (const std::size_t i : {0, 1}) {
+    if (jobs_[i].blocks == 0) continue;
+    jobs_[i].to.address += start;
+    loaded[i]->memory = std::bit_cast<void*>(jobs_[i].to.address);
   }
 }
 

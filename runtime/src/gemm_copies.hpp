@@ -12,11 +12,12 @@ namespace ptxgen::detail {
 /// The copies that one launch makes of operands that its kernel cannot load as they are.
 class OperandCopies {
  public:
-  /// They will lie from `start` on.
-  OperandCopies(const GemmOperands& operands, const gemm_detail::GemmBlueprint& blueprint,
-                std::uint64_t start);
+  OperandCopies(const GemmOperands& operands, const gemm_detail::GemmBlueprint& blueprint);
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  /// Gives them their addresses, which until then count from 0.
+  void place_at(std::uint64_t start);
 
   void enqueue(const Function& kernel, Stream stream, bool pdl) const;
 
@@ -24,6 +25,9 @@ class OperandCopies {
   std::array<std::optional<MatrixOperand>, 2> loaded{};
 
  private:
+  void lay_out(const GemmOperands& operands, const gemm_detail::GemmBlueprint& blueprint,
+               gemm_detail::Padding padding);
+
   std::array<gemm_detail::CopyJob, 2> jobs_{};
   std::size_t bytes_ = 0;
 };

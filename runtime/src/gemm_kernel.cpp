@@ -3,7 +3,7 @@
 #include <ptxgen/detail/memo.hpp>
 #include <ptxgen/support/fail.hpp>
 
-#include "workspace_memory.hpp"
+#include "no_room.hpp"
 
 namespace ptxgen::detail {
 
@@ -14,6 +14,7 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
     : device_{device},
       options_{options},
       plan_{plan},
+      limits_{device.info(), plan.arch, plan.sm_count},
       blueprint_{plan.problem, plan.config, plan.arch},
       key_{kernel_key(plan.problem, epilogue, plan.arch)},
       product_{load_built_in(
@@ -21,7 +22,7 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
           [&] { return generate_gemm(plan.problem, plan.config, plan.arch, epilogue); })},
       may_be_unaligned_{may_be_unaligned(plan.problem, options, GemmOperand::a),
                         may_be_unaligned(plan.problem, options, GemmOperand::b)},
-      // Only the kernels for sm_90a wait for the launch before them.
+      // Only the kernels that use TMA wait for the launch before them.
       pdl_{options.pdl && blueprint_.uses_tma()} {
   if (plan.config.reduction == GemmReduction::kernel) {
     reduction_ = load_built_in(
@@ -35,23 +36,20 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
   }
   // A cluster lies within one group of SMs, so some SMs may be left over.
   const int resident = product_.resident_clusters(plan_.block_size) * blueprint_.team.blocks();
-  if (resident == 0) {
-    fail(ErrorCode::unsupported, "the config is {}, but {} has no room for one such cluster",
-         to_string(plan_.config), device.info().name);
-  }
+  if (resident == 0) throw NoRoomForCluster{device, to_string(plan_.config)};
   if (resident < plan_.sm_count && !blueprint_.cluster_sums) {
-    plan_.sm_count = resident;
+    plan_.sm_count = limits_.sm_count = resident;
     plan_ = plan_for(plan.problem.m);
   }
-  if (has_output(plan_.problem))
-    planned_.emplace(plan_.problem, plan_.config, blueprint_, plan_.sm_count);
+  if (has_output(plan_.problem)) planned_.emplace(plan_.problem, plan_.config, blueprint_, limits_);
 }
 
 GemmPlan GemmKernel::plan_for(std::int64_t m) const {
   GemmProblem problem = plan_.problem;
   problem.m = m;
-  const bool has_room_to_copy = workspace_bytes({}, copy_bytes(problem, options_, blueprint_)) <=
-                                options_.max_workspace_bytes;
+  const bool has_room_to_copy =
+      WorkspaceLayout{.operand_bytes = copy_bytes(problem, options_, blueprint_)}.bytes() <=
+      options_.max_workspace_bytes;
   return plan_gemm(problem, device_.info(),
                    {.config = exactly(plan_.config),
                     .sm_count = plan_.sm_count,
@@ -68,16 +66,17 @@ std::size_t GemmKernel::workspace_bound() const {
   // A smaller M can split more tiles than a larger one, but never has more shares.
   tile::HostPartition widest{};
   widest.split_shares = widest.split_tiles = plan_.sm_count / blueprint_.team.blocks();
-  return workspace_bytes(reduction_needs(plan_.problem, plan_.config, blueprint_, widest),
-                         copy_bytes(plan_.problem, options_, blueprint_));
+  return WorkspaceLayout{reduction_needs(plan_.problem, plan_.config, blueprint_, widest),
+                         copy_bytes(plan_.problem, options_, blueprint_)}
+      .bytes();
 }
 
-void GemmKernel::check_may_fall_back(const WorkspaceRef& workspace, std::size_t needed) const {
-  require(workspace.kind() != WorkspaceRef::Kind::none,
+void GemmKernel::check_may_fall_back(const Scratch& scratch, std::size_t needed) const {
+  require(scratch.kind != WorkspaceRef::Kind::none,
           "workspace is missing, but the plan needs one of {} bytes", needed);
   const GemmChoices& chosen = options_.config;
   require(!chosen.schedule && !chosen.splits && !chosen.reduction,
-          "workspace has {} bytes, but schedule {} needs {}", workspace.memory().size().value_or(0),
+          "workspace has {} bytes, but schedule {} needs {}", scratch.memory.size().value_or(0),
           to_string(plan_.config.schedule), needed);
 }
 
@@ -97,21 +96,21 @@ void GemmKernel::check_prepared_for(const GemmOperands& operands) const {
   }
 }
 
-GemmDivision GemmKernel::divide(const GemmOperands& operands, const WorkspaceRef& workspace,
-                                std::size_t copy_bytes) const {
+GemmDivision GemmKernel::divide(const GemmOperands& operands) const {
   GemmProblem problem = operands.problem;
-  GemmConfig config = plan_.config;
-  if (operands.alpha != 0 || blueprint_.cluster_sums) {
-    const GemmDivision division = planned_ && problem.m == plan_.problem.m
-                                      ? *planned_
-                                      : GemmDivision{problem, config, blueprint_, plan_.sm_count};
-    const std::size_t needed = workspace_bytes(division.needs, copy_bytes);
-    if (needed <= checked_workspace_size(workspace.memory())) return division;
-    check_may_fall_back(workspace, needed);
+  if (operands.alpha == 0 && !blueprint_.cluster_sums) {
+    problem.k = 0;
+    return into_whole_tiles(problem);
   }
+  return planned_ && problem.m == plan_.problem.m
+             ? *planned_
+             : GemmDivision{problem, plan_.config, blueprint_, limits_};
+}
+
+GemmDivision GemmKernel::into_whole_tiles(const GemmProblem& problem) const {
+  GemmConfig config = plan_.config;
   config.schedule = Schedule::data_parallel;
-  if (operands.alpha == 0) problem.k = 0;
-  return {problem, config, blueprint_, plan_.sm_count};
+  return {problem, config, blueprint_, limits_};
 }
 
 void GemmKernel::enqueue_product(const GemmMaps& maps, const OperandCopies& copies,
@@ -126,34 +125,35 @@ void GemmKernel::enqueue_product(const GemmMaps& maps, const OperandCopies& copi
                   std::span{arguments}.first(2 + maps.count));
 }
 
-bool GemmKernel::launch(const GemmOperands& operands, const WorkspaceRef& workspace,
+bool GemmKernel::launch(const GemmOperands& operands, const ScratchSource& source,
                         Stream stream) const {
-  const std::uint64_t counters = workspace.memory().address();
-  const OperandCopies copies{operands, blueprint_, counters + kWorkspaceCounterBytes};
-  if (copies.bytes() != 0) {
-    check_prepared_for(operands);
-    const std::size_t needed = workspace_bytes({}, copies.bytes());
-    if (needed > checked_workspace_size(workspace.memory())) {
-      check_may_fall_back(workspace, needed);
-      return false;
-    }
+  OperandCopies copies{operands, blueprint_};
+  if (copies.bytes() != 0) check_prepared_for(operands);
+  GemmDivision division = divide(operands);
+  WorkspaceLayout layout{division.needs, copies.bytes()};
+  const Scratch scratch = source(layout.bytes());
+  if (const std::size_t offered = scratch.checked_size(); offered < layout.bytes()) {
+    check_may_fall_back(scratch, layout.bytes());
+    layout.reduction = {};
+    if (offered < layout.bytes()) return false;
+    division = into_whole_tiles(operands.problem);
   }
-  const GemmDivision division = divide(operands, workspace, copies.bytes());
-  const tile::ReductionNeeds& needs = division.needs;
-  if (const std::size_t used = workspace_bytes(needs, copies.bytes()); used != 0)
-    check_apart("workspace", {counters, 1, used, used}, operands);
-  if (workspace.kind() == WorkspaceRef::Kind::bare && needs.counter_bytes != 0)
-    device_.fill(workspace.memory(), 0, needs.counter_bytes, stream);
+  const std::uint64_t start = scratch.memory.address();
+  if (const std::size_t used = layout.bytes(); used != 0)
+    check_apart("workspace", {start, 1, used, used}, operands);
 
+  copies.place_at(start + WorkspaceLayout::kOperandsOffset);
   Operands parameter = parameter_of(operands, copies, blueprint_, division);
-  parameter.counters = counters;
-  parameter.partials.address = counters + kWorkspaceCounterBytes + copies.bytes();
+  parameter.counters = start;
+  parameter.partials.address = start + layout.partials_offset();
   const std::int64_t reducing_blocks =
-      reduction_ && needs.partial_bytes != 0
-          ? plan_reduction(parameter, division.work.partition, needs, plan_.sm_count)
+      reduction_ && layout.reduction.partial_bytes != 0
+          ? plan_reduction(parameter, division.work.partition, layout.reduction, plan_.sm_count)
           : 0;
-  enqueue_product({device_, operands, copies, blueprint_, division}, copies, parameter,
-                  division.work, stream);
+  const GemmMaps maps{device_, operands, copies, blueprint_, division};
+
+  const WorkspaceLock lock{device_, scratch, layout, stream};
+  enqueue_product(maps, copies, parameter, division.work, stream);
   if (reduction_ && reducing_blocks != 0)
     (*reduction_)({reducing_blocks, kReductionThreads, stream, pdl_}, parameter);
   return true;

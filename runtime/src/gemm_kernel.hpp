@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gemm_parameters.hpp"
+#include "scratch.hpp"
 
 namespace ptxgen::detail {
 
@@ -8,6 +9,7 @@ namespace ptxgen::detail {
 /// one it was planned for.
 class GemmKernel {
  public:
+  /// Throws NoRoomForCluster if the device cannot run the plan.
   GemmKernel(const Device& device, const GemmPlan& plan, const GemmOptions& options,
              const GemmEpilogue& epilogue);
 
@@ -22,13 +24,13 @@ class GemmKernel {
   [[nodiscard]] bool may_copy() const { return copy_.has_value(); }
 
   /// Returns false, with nothing done, if the workspace has no room for the copies that it needs.
-  [[nodiscard]] bool launch(const GemmOperands& operands, const WorkspaceRef& workspace,
+  [[nodiscard]] bool launch(const GemmOperands& operands, const ScratchSource& source,
                             Stream stream) const;
 
  private:
-  [[nodiscard]] GemmDivision divide(const GemmOperands& operands, const WorkspaceRef& workspace,
-                                    std::size_t copy_bytes) const;
-  void check_may_fall_back(const WorkspaceRef& workspace, std::size_t needed) const;
+  [[nodiscard]] GemmDivision divide(const GemmOperands& operands) const;
+  [[nodiscard]] GemmDivision into_whole_tiles(const GemmProblem& problem) const;
+  void check_may_fall_back(const Scratch& scratch, std::size_t needed) const;
   void check_prepared_for(const GemmOperands& operands) const;
   void enqueue_product(const GemmMaps& maps, const OperandCopies& copies,
                        const gemm_detail::Operands& parameter, const tile::WorkParameter& work,
@@ -37,6 +39,7 @@ class GemmKernel {
   Device device_;
   GemmOptions options_;
   GemmPlan plan_;
+  Limits limits_;
   gemm_detail::GemmBlueprint blueprint_;
   std::string key_;
   Function product_;

@@ -59,11 +59,11 @@ MatrixOperand stand_in(const MatrixOperand& d, DType dtype) {
 }  // namespace
 
 GemmDivision::GemmDivision(const GemmProblem& problem, const GemmConfig& config,
-                           const GemmBlueprint& blueprint, int sm_count)
+                           const GemmBlueprint& blueprint, const Limits& limits)
     : tiling{problem, config},
-      work{divide_work(problem, config, sm_count)},
+      work{divide_work(problem, config, limits.sm_count)},
       needs{reduction_needs(problem, config, blueprint, work.partition)},
-      reading{tiling, config, blueprint, work.partition},
+      reading{tiling, config, blueprint, work.partition, limits.l2_bytes},
       matrix_tiles{tile::make_divisor(tiling.grid.rows * tiling.grid.columns)},
       boxes{blueprint.a.tile.slice(), blueprint.b.tile.slice()} {}
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ptxgen/detail/gemm/reading.hpp>
+#include <ptxgen/detail/limits.hpp>
 
 #include "gemm_copies.hpp"
 
@@ -10,7 +11,7 @@ namespace ptxgen::detail {
 /// What follows from a launch's sizes alone. The problem must have output.
 struct GemmDivision {
   GemmDivision(const GemmProblem& problem, const GemmConfig& config,
-               const gemm_detail::GemmBlueprint& blueprint, int sm_count);
+               const gemm_detail::GemmBlueprint& blueprint, const Limits& limits);
 
   gemm_detail::Tiling tiling;
   tile::WorkParameter work;

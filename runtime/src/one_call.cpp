@@ -1,25 +1,22 @@
-// gemm(): prepared products and workspaces, kept per context.
+// gemm() and decode_tokens(): products that are prepared on first use, and kept per context.
 
-#include <map>
-#include <mutex>
+#include <ptxgen/detail/one_call.hpp>
+
 #include <tuple>
 
-#include <ptxgen/detail/backend.hpp>
-#include <ptxgen/detail/gemm/work.hpp>
-#include <ptxgen/detail/gemm_operands.hpp>
+#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/detail/m_ranges.hpp>
 
+#include "decode_kernel.hpp"
+#include "prepared_gemm.hpp"
+#include "stream_workspace.hpp"
 #include "tuned.hpp"
 
 namespace ptxgen {
 namespace {
 
-/// It holds two of the largest tiles for every SM, which is as much as the planner asks for unless
-/// operands are copied.
-std::size_t least_kept_bytes(const DeviceInfo& device) {
-  constexpr std::size_t kLargestTileBytes = std::size_t{256} * 208 * sizeof(float);
-  return gemm_detail::kWorkspaceCounterBytes + 2 * kLargestTileBytes * device.sm_count;
-}
+using detail::Scratch;
+using detail::ScratchSource;
 
 /// The least that allows these operands.
 GemmAlignment alignment_of(const detail::GemmOperands& operands) {
@@ -33,9 +30,10 @@ GemmAlignment alignment_of(const detail::GemmOperands& operands) {
   return alignment;
 }
 
-class Cache {
+class Gemms {
  public:
-  const Gemm& prepared(const Device& device, GemmProblem problem, GemmAlignment alignment) {
+  const detail::PreparedGemm& find(const Device& device, GemmProblem problem,
+                                   GemmAlignment alignment) {
     const detail::MRange range = detail::range_around(problem.m);
     problem.m = range.highest;
     const Key key{problem.m,
@@ -52,25 +50,10 @@ class Cache {
                   problem.batch,
                   alignment,
                   detail::tuning_generation(device)};
-    return gemms_.get(key, [&] {
-      return Gemm{device, problem, {.min_m = range.lowest, .alignment = alignment}};
+    return prepared_.get(key, [&] {
+      return detail::PreparedGemm{
+          detail::borrow(device), problem, {.min_m = range.lowest, .alignment = alignment}, {}};
     });
-  }
-
-  /// One that is too small may still be in use, so it is kept, and the next is twice its size.
-  WorkspaceRef workspace(const Device& device, Stream stream, std::size_t bytes) {
-    const std::uint64_t id = device.backend().stream_id(stream);
-    const std::lock_guard lock{mutex_};
-    std::vector<Workspace>& kept = workspaces_[id];
-    if (kept.empty() || kept.back().size() < bytes)
-      kept.emplace_back(device, std::max(bytes, kept.empty() ? least_kept_bytes(device.info())
-                                                             : 2 * kept.back().size()));
-    return kept.back();
-  }
-
-  void release_workspaces() {
-    const std::lock_guard lock{mutex_};
-    workspaces_.clear();
   }
 
  private:
@@ -78,40 +61,110 @@ class Cache {
                          Layout, std::optional<DType>, std::optional<DType>, GemmScales, bool,
                          std::int64_t, GemmAlignment, int>;
 
-  detail::OnceMap<Key, Gemm> gemms_;
-  std::mutex mutex_;
-  std::map<std::uint64_t, std::vector<Workspace>> workspaces_;
+  detail::OnceMap<Key, detail::PreparedGemm> prepared_;
 };
+
+class Decodes {
+ public:
+  const detail::DecodeKernel& find(const Device& device, DecodeProblem problem,
+                                   const DecodeCall& call) {
+    problem.m = detail::tokens_to_prepare(problem.m);
+    const WeightFormat& format = problem.weights;
+    const Key key{problem.m,
+                  problem.n,
+                  problem.k,
+                  problem.sorted_k,
+                  format.type,
+                  format.group,
+                  format.scale_type,
+                  format.has_zero_points,
+                  problem.activations,
+                  call.activations,
+                  problem.output,
+                  call.batch_invariant,
+                  call.weights_are_constant,
+                  detail::tuning_generation(device)};
+    return prepared_.get(key, [&] {
+      const bool rounds = call.activations != problem.activations;
+      return detail::DecodeKernel::prepare(detail::borrow(device), problem,
+                                           {.batch_invariant = call.batch_invariant,
+                                            .weights_are_constant = call.weights_are_constant},
+                                           rounds ? std::optional{call.activations} : std::nullopt);
+    });
+  }
+
+ private:
+  using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t, WeightType, int,
+                         std::optional<DType>, bool, DType, DType, DType, bool, bool, int>;
+
+  detail::OnceMap<Key, detail::DecodeKernel> prepared_;
+};
+
+void run_gemm(const Device& device, GemmProblem problem, const GemmArgs& args,
+              const ScratchSource& source) {
+  problem.m = args.m.value_or(problem.m);
+  gemm_detail::check_problem(problem, device.info().arch);
+  if (!gemm_detail::has_output(problem)) return;
+  const detail::GemmOperands operands = detail::resolve_operands(problem, args);
+  device.backend()
+      .state<Gemms>()
+      .find(device, problem, alignment_of(operands))
+      .launch(operands, source, args.stream);
+}
+
+void run_decode(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
+                const DecodeArgs& args, const ScratchSource& source) {
+  require(args.m.has_value(), "m is missing, but the one-call form has no prepared one");
+  const bool rounds = weights.is_for_e4m3() && is_half(call.activations);
+  const DecodeProblem problem =
+      weights.problem(*args.m, rounds ? DType::e4m3 : call.activations,
+                      call.output.value_or(decode_detail::default_output(call.activations)));
+  decode_detail::check_problem(problem, device.info().arch);
+  if (problem.m == 0) return;
+  device.backend().state<Decodes>().find(device, problem, call).launch(weights, args, source);
+}
+
+ScratchSource source_of(const detail::Allocate& allocate) {
+  return [&](std::size_t bytes) {
+    return bytes == 0 ? Scratch{} : Scratch{WorkspaceRef::Kind::bare, allocate(bytes)};
+  };
+}
 
 }  // namespace
 
 void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args) {
-  GemmProblem sized = problem;
-  sized.m = args.m.value_or(problem.m);
-  gemm_detail::check_problem(sized, device.info().arch);
-  if (!gemm_detail::has_output(sized)) return;
-
-  auto& cache = device.backend().state<Cache>();
-  const Gemm& product = cache.prepared(detail::borrow(device), sized,
-                                       alignment_of(detail::resolve_operands(sized, args)));
-  GemmArgs complete = args;
-  complete.m = sized.m;
-  if (args.workspace.kind() == WorkspaceRef::Kind::none && product.workspace_bytes() != 0) {
-    // A graph may be replayed on any stream, so it cannot borrow this stream's workspace.
-    complete.workspace =
-        device.backend().is_capturing(args.stream)
-            ? WorkspaceRef{Workspace{}}
-            : cache.workspace(detail::borrow(device), args.stream, product.workspace_bytes());
-  }
-  product.launch(complete);
+  detail::StreamWorkspace kept{device, args.stream};
+  run_gemm(device, problem, args, [&](std::size_t bytes) -> Scratch {
+    if (args.workspace.kind() != WorkspaceRef::Kind::none) return args.workspace;
+    // A graph that allocates can be neither cloned nor nested, and a GEMM can do without.
+    if (bytes == 0 || device.backend().is_capturing(args.stream)) return {};
+    return kept.take(bytes);
+  });
 }
 
 void gemm(const GemmProblem& problem, const GemmArgs& args) {
   gemm(Device::current(), problem, args);
 }
 
-void release_workspaces(const Device& device) {
-  device.backend().state<Cache>().release_workspaces();
+void decode_tokens(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
+                   const DecodeArgs& args) {
+  detail::StreamWorkspace kept{device, args.stream};
+  run_decode(device, weights, call, args, [&](std::size_t bytes) {
+    return args.workspace.kind() == WorkspaceRef::Kind::none ? kept.take(bytes) : args.workspace;
+  });
+}
+
+void release_workspaces(const Device& device) { detail::StreamWorkspace::release_all(device); }
+
+void detail::gemm_with(const Allocate& allocate, const Device& device, const GemmProblem& problem,
+                       const GemmArgs& args) {
+  run_gemm(device, problem, args, source_of(allocate));
+}
+
+void detail::decode_tokens_with(const Allocate& allocate, const Device& device,
+                                const DeviceWeights& weights, const DecodeCall& call,
+                                const DecodeArgs& args) {
+  run_decode(device, weights, call, args, source_of(allocate));
 }
 
 }  // namespace ptxgen

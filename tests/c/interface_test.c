@@ -74,6 +74,15 @@ static void test_gemm(void) {
   CHECK_OK(ptxgen_download(device, d, args.d, sizeof d, NULL));
   for (int i = 0; i < 8; ++i) CHECK(d[i] == expected[i]);
 
+  ptxgen_gemm_problem plain = problem;
+  CHECK_FAILS(ptxgen_gemm_run(device, &plain, &args), PTXGEN_INVALID_ARGUMENT, "epilogue");
+  plain.epilogue = NULL;
+  args.inputs[0] = NULL;
+  args.workspace = NULL;
+  CHECK_OK(ptxgen_gemm_run(device, &plain, &args));
+  CHECK_OK(ptxgen_download(device, d, args.d, sizeof d, NULL));
+  CHECK(d[0] == 23 && d[1] == 43 && d[5] == -6);
+
   args.lda = 3;
   CHECK_FAILS(ptxgen_gemm_launch(gemm, &args), PTXGEN_INVALID_ARGUMENT, "lda is 3");
   CHECK_FAILS(ptxgen_gemm_launch(NULL, &args), PTXGEN_INVALID_ARGUMENT, "gemm is null");
@@ -119,6 +128,20 @@ static void test_decode(const char* activations) {
   CHECK_OK(ptxgen_download(device, y, args.y, sizeof y, NULL));
   for (int row = 0; row < N; ++row) CHECK(y[row] == to_bf16(3.5F * (float)(row - 8) + (float)row));
   ptxgen_decode_destroy(decode);
+
+  /* The one-call form takes 16-bit tokens, whatever the weights were made for. */
+  const int64_t m = 1;
+  const ptxgen_decode_call call = {.size = sizeof call, .activations = "bf16"};
+  ptxgen_decode_args once = {.size = sizeof once};
+  uint16_t again[N];
+  once.x = on_device(x, sizeof x);
+  once.y = on_device(NULL, sizeof y);
+  CHECK_FAILS(ptxgen_decode_run(weights, NULL, &once), PTXGEN_INVALID_ARGUMENT, "m is missing");
+  once.m = &m;
+  CHECK_OK(ptxgen_decode_run(weights, &call, &once));
+  CHECK_OK(ptxgen_release_workspaces(device));
+  CHECK_OK(ptxgen_download(device, again, once.y, sizeof again, NULL));
+  CHECK(memcmp(again, y, sizeof y) == 0);
   ptxgen_weights_destroy(weights);
 }
 

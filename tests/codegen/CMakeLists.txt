@@ -1,6 +1,7 @@
 ptxgen_add_suite(codegen
   SOURCES
     builder_test.cpp
+    decode_plan_test.cpp
     dtype_test.cpp
     gemm_plan_test.cpp
     module_test.cpp

@@ -174,6 +174,30 @@ TEST_CASE("every type has a plan on every target, within that one's shared memor
   }
 }
 
+TEST_CASE("copies for alignment stay within the size of the operands, unless the caller insists") {
+  const GemmProblem batch{.m = 225, .n = 1, .k = 4, .dtype = DType::f16, .batch = 65536};
+  for (const GemmProblem& problem : {batch, GemmProblem{1 << 30, 2, 2}}) {
+    CHECK(plan(problem, "").workspace_bytes == 0);
+    CHECK(plan(problem, "").config.loads == GemmLoads::elements);
+  }
+  // Each row of A then takes 16 bytes and no more.
+  for (const char* config : {"loads=vectors", "tile=64x8x64"})
+    CHECK(plan(batch, config).workspace_bytes == (256 << 10) + 16 * 226 * 65536);
+  CHECK(plan({66000, 64, 4097}, "").config.loads == GemmLoads::vectors);
+}
+
+TEST_CASE("a device's shared memory narrows a plan, and its bandwidth only the estimate") {
+  const GemmProblem problem{16, 8192, 8192};
+  DeviceInfo device = describe_device(Arch::sm_120);
+  const GemmPlan nominal = plan_gemm(problem, device);
+  device.shared_bytes_per_block *= 3;
+  device.memory_bandwidth = 1e11;
+  CHECK(plan_gemm(problem, device).config == nominal.config);
+  CHECK(plan_gemm(problem, device).estimated_us > 2.0 * 8192 * 8192 / 1e5);
+  device.shared_bytes_per_block = 48 << 10;
+  CHECK(plan_gemm(problem, device).shared_bytes <= 48 << 10);
+}
+
 TEST_CASE("a kernel says what it is, and does not depend on the sizes") {
   const GemmConfig config = parse_gemm_config("tile=128x128x32,schedule=stream_k");
   const KernelSource kernel = generate_gemm({384, 512, 512}, config, Arch::sm_90a);

@@ -1,5 +1,6 @@
 // Streams, graphs, threads and other kernels.
 
+#include <deque>
 #include <future>
 
 #include <ptxgen/detail/cuda.hpp>
@@ -128,28 +129,51 @@ KernelSource generate_hog() {
   return k.finish();
 }
 
-TEST_CASE_FIXTURE(Rig, "a split launch ends beside a kernel that holds all but two SMs") {
-  device = open_test_device(true);
-  judge = oracle::GemmOracle{device, oracle::Reference::cpu};
-  const Product product{Gemm{device, kSplit, with_config(kSplitConfig)}};
+/// Runs `work` while another kernel holds so many pairs of SMs, and says if it ended before that.
+bool ends_beside_hog(const Device& device, int pairs, const std::function<void()>& work) {
   const Function hog = device.load(generate_hog());
-  const int blocks = 2 * (hog.resident_clusters(1) - 1);
+  const int blocks = 2 * pairs;
   const OwnedStream hog_stream = device.create_stream();
   const OwnedStream stream = device.create_stream();
   const Buffer state = device.allocate(3 * sizeof(int));
   std::array<int, 3> seen{};
   device.upload(state, seen.data(), state.size());
 
+  hog({.grid = blocks, .stream = hog_stream}, state.data());
+  while (seen[0] < blocks) device.download(seen.data(), state, state.size(), stream);
+  work();
+  device.upload(state.span().subspan(sizeof(int)), &blocks, sizeof(int), stream);
+  device.download(seen.data(), state, state.size(), hog_stream);
+  return seen[2] == 0;
+}
+
+TEST_CASE_FIXTURE(Rig, "a split launch ends beside a kernel that holds all but two SMs") {
+  device = open_test_device(true);
+  judge = oracle::GemmOracle{device, oracle::Reference::cpu};
+  const Product product{Gemm{device, kSplit, with_config(kSplitConfig)}};
+  const int pairs = device.load(generate_hog()).resident_clusters(1) - 1;
+  const OwnedStream stream = device.create_stream();
   const GemmArgs args = product.args(1, 0, stream);
   const oracle::Verdict verdict = judge.check(kSplit, args, [&] {
-    hog({.grid = blocks, .stream = hog_stream}, state.data());
-    while (seen[0] < blocks) device.download(seen.data(), state, state.size(), stream);
-    product.gemm.launch(args);
-    device.upload(state.span().subspan(sizeof(int)), &blocks, sizeof(int), stream);
+    CHECK(ends_beside_hog(device, pairs, [&] {
+      product.gemm.launch(args);
+      device.synchronize(stream);
+    }));
   });
-  device.download(seen.data(), state, state.size(), hog_stream);
   CHECK(verdict.passed());
-  CHECK(seen[2] == 0);
+}
+
+TEST_CASE_FIXTURE(Rig, "launches on 24 streams end beside a kernel that holds half of the SMs" *
+                           kNeedsGpu) {
+  const Gemm gemm{device, kSplit, with_config(kSplitConfig)};
+  std::deque<Lane> lanes;
+  for (int i = 0; i < 24; ++i) lanes.emplace_back(*this, gemm, i);
+  CHECK(ends_beside_hog(device, device.info().sm_count / 4, [&] {
+    for (int i = 0; i < 8; ++i) {
+      for (const Lane& lane : lanes) lane.enqueue(lane.stream);
+    }
+    for (const Lane& lane : lanes) CHECK(lane.watch.differences(lane.stream) == 0);
+  }));
 }
 
 TEST_CASE_FIXTURE(Rig, "in a chain with PDL, each product sees the one before") {

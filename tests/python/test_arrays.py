@@ -76,8 +76,29 @@ def test_any_dlpack_tensor_is_taken_and_released() -> None:
     assert sys.getrefcount(a) == references
 
 
+class OnlyCopies(OnlyDlpack):
+    """A tensor that its library can share only by copying it."""
+
+    def __dlpack__(self, stream: int | None = None, max_version: Any = None) -> Any:
+        return self.array.__dlpack__(stream=stream, max_version=max_version, copy=True)
+
+
+def test_a_copied_or_read_only_tensor_is_read_but_not_written() -> None:
+    a, x = integers((4, 4)), integers((1, 128), dtype="float16")
+    a.flags.writeable = False
+    assert_array_equal(ptxgen.matmul(a, OnlyCopies(a)), a @ a)
+    with pytest.raises(ValueError, match="out can be shared only as a copy"):
+        ptxgen.matmul(a, a, out=OnlyCopies(a.copy()))
+    y = numpy.zeros((1, 16), "float16")
+    with pytest.raises(ValueError, match="out can be shared only as a copy"):
+        ptxgen.decode(x, samples.layer().pack(), out=OnlyCopies(y))
+    y.flags.writeable = False
+    with pytest.raises(ValueError, match="out is read-only"):
+        ptxgen.decode(x, samples.layer().pack(), out=y)
+
+
 def test_threads_share_the_simulator() -> None:
-    inputs = [integers((8, 8), seed) for seed in range(8)]
+    inputs = [integers((9, 9), seed) for seed in range(32)]
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(ptxgen.matmul, inputs, inputs))
     assert_array_equal(results, [a @ a for a in inputs])
@@ -207,6 +228,28 @@ def test_cupy_runs_on_its_current_stream() -> None:
     assert_array_equal(cupy.from_dlpack(unknown).get(), x @ x.T)
     with pytest.raises(ValueError, match="b is on the CPU, but a is on cuda:0"):
         ptxgen.matmul(on_gpu, x.T)
+
+
+def test_cupy_provides_scratch_memory_but_a_graph_has_its_own() -> None:
+    cupy = pytest.importorskip("cupy")
+    host = integers((64, 4097), dtype="float16")
+    expected = (host.astype("float32") @ host.T).astype("float16")
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc), cupy.cuda.Stream(non_blocking=True) as stream:
+        a, out = cupy.asarray(host), cupy.empty((64, 64), "float16")
+        before = pool.total_bytes()
+        assert_array_equal(ptxgen.matmul(a, a.T, out=out).get(), expected)
+        scratch = pool.total_bytes() - before
+        assert scratch > host.nbytes
+
+        stream.begin_capture()
+        ptxgen.matmul(a, a.T, out=out)
+        graph = stream.end_capture()
+        out.fill(0)
+        neighbour = cupy.ones(scratch, "uint8")
+        graph.launch()
+        assert_array_equal(out.get(), expected)
+        assert neighbour.get().all()
 
 
 def test_jax_gets_its_own_arrays_back() -> None:

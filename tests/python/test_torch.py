@@ -1,6 +1,9 @@
 """PyTorch's tensors, operators and modules, on the simulator and on a GPU."""
 
 import copy
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
@@ -143,3 +146,82 @@ def test_graphs_replay_on_new_inputs(activations: str, by_compiler: bool) -> Non
         assert_equal(compiled(x) if by_compiler else y, model(x))
         if activations == "bf16":
             assert_equal(y, product(x, layer).sign() @ b)
+
+
+def exact(a: Any, b: Any) -> Any:
+    return (a.float() @ b.float()).to(a.dtype)
+
+
+def bytes_outside_pytorch() -> int:
+    torch.cuda.synchronize()
+    free, total = torch.cuda.mem_get_info()
+    return total - free - torch.cuda.memory_reserved()
+
+
+@needs_gpu
+@pytest.mark.parametrize(("m", "n", "k"), [(8, 8, 33), (16, 512, 16384)])
+def test_two_threads_on_one_stream_get_their_own_results(m: int, n: int, k: int) -> None:
+    def count_wrong(seed: int) -> int:
+        a, b = integers((m, k), "cuda", seed=seed), integers((n, k), "cuda", seed=seed + 2).T
+        results = torch.stack([ptxgen.matmul(a, b) for _ in range(5000)])
+        return int((results != exact(a, b)).any(dim=(1, 2)).sum())
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(count_wrong, (0, 1))) == [0, 0]
+
+
+@needs_gpu
+def test_a_first_product_runs_when_pytorch_has_cached_all_memory() -> None:
+    program = """
+import torch, ptxgen
+a, b = (torch.ones(shape, device="cuda").bfloat16() for shape in ((333, 5001), (5001, 777)))
+held = []
+for size in (1 << 30, 1 << 25, 1 << 21, 1 << 19):
+    try:
+        while True:
+            held.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+    except torch.OutOfMemoryError:
+        pass
+del held
+assert (ptxgen.matmul(a, b).cpu() == 4992).all()  # 5001 in bfloat16
+"""
+    subprocess.check_call([sys.executable, "-c", program])
+
+
+@needs_gpu
+def test_growing_products_hold_no_memory_outside_pytorch() -> None:
+    a = torch.ones(66000, 4097, device="cuda", dtype=torch.bfloat16)
+    before = bytes_outside_pytorch()
+    for m in (4000, 8000, 16000, 32000, 64000, 66000):
+        assert (ptxgen.matmul(a[:m], a[:64].T) == 4096).all()  # 4097 in bfloat16
+    assert bytes_outside_pytorch() - before < 16 << 20  # The kernels' code.
+
+
+@needs_gpu
+def test_a_graph_splits_tiles_as_an_eager_call_does() -> None:
+    # Sums of random numbers get other bits where K is cut in other places.
+    a, b = torch.randn(2, 512, 16384, device="cuda").bfloat16()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = ptxgen.matmul(a, b.T, out_dtype="f32")
+    graph.replay()
+    assert_equal(captured, ptxgen.matmul(a, b.T, out_dtype="f32"))
+
+
+@needs_gpu
+def test_a_capture_holds_through_another_threads_first_product() -> None:
+    a = integers((40, 7001), "cuda", torch.float16)
+    x, other, graph = torch.zeros(1, device="cuda"), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+
+    def multiply() -> Any:
+        with torch.cuda.stream(other):
+            return ptxgen.matmul(a, a.T)
+
+    torch.cuda.synchronize()
+    with ThreadPoolExecutor(1) as pool, torch.cuda.graph(graph):
+        x += 1
+        result = pool.submit(multiply).result()
+    graph.replay()
+    torch.cuda.synchronize()
+    assert x.item() == 1
+    assert_equal(result, exact(a, a.T))

@@ -183,6 +183,7 @@ TEST_CASE_FIXTURE(Fixture, "a workspace is cleared once, and bare memory before 
   args.workspace = memory;
   gemm.launch(args);
   CHECK(backend->calls == "fill synchronize launch fill launch ");
+  CHECK(backend->last_fill_bytes <= 1024);
 
   args.workspace = DeviceSpan{memory.data()};
   CHECK_REFUSED("workspace has no size", gemm.launch(args));
@@ -230,26 +231,31 @@ TEST_CASE_FIXTURE(Fixture, "a plan uses only the clusters that the device has ro
   CHECK_REFUSED("no room for one such cluster", Gemm{device, kPlain, options});
 }
 
-TEST_CASE_FIXTURE(Fixture,
-                  "the one-call form keeps a workspace per stream, and uses none under capture") {
-  const OwnedStream streams[] = {device.create_stream(), device.create_stream()};
-  std::set<std::uint64_t> workspaces;
-  for (int i = 0; i < 6; ++i) {
-    args.stream = streams[i % 2];
-    args.m = kDeep.m - i;
-    gemm(device, kDeep, args);
-    CHECK(last_was_split());
-    workspaces.insert(last_operands().counters);
-  }
-  CHECK(workspaces.size() == 2);
-  CHECK(device.compile_count() == 2);
+TEST_CASE_FIXTURE(Fixture, "the planner chooses again where its clusters have no room") {
+  const GemmProblem skinny{16, 4096, 4096};
+  const auto cluster_size = [&] {
+    const Gemm gemm{device, skinny};
+    const Workspace workspace{device, gemm.workspace_bytes()};
+    args.workspace = workspace;
+    gemm.launch(args);
+    return last().source.cluster_size;
+  };
+  REQUIRE(cluster_size() > 1);
+  backend->largest_cluster = 1;
+  CHECK(cluster_size() == 1);
+}
 
-  backend->calls.clear();
-  release_workspaces(device);
-  backend->capturing = true;
-  gemm(device, kDeep, args);
-  CHECK(backend->calls == "free free launch ");
-  CHECK_FALSE(last_was_split());
+TEST_CASE_FIXTURE(Fixture, "a smaller L2 is asked for less ahead of time") {
+  const auto early_steps = [&] {
+    Gemm{device,
+         {1024, 1024, 8192},
+         {.config = {.tile = TileShape{128, 64, 64}}, .max_workspace_bytes = 0}}
+        .launch(args);
+    return last_operands().early_steps;
+  };
+  const std::uint32_t usual = early_steps();
+  backend->device_info.l2_bytes /= 8;
+  CHECK(early_steps() < usual);
 }
 
 }  // namespace

@@ -19,14 +19,35 @@ void RecordingBackend::note(std::string_view call) {
   calls.append(call).append(" ");
 }
 
-void* RecordingBackend::allocate(std::size_t bytes) {
-  note("allocate");
-  return ::operator new(bytes, kAlignment);
+void* RecordingBackend::take(std::string_view call, std::size_t bytes) {
+  note(call);
+  const std::lock_guard lock{mutex_};
+  return allocations_.emplace(::operator new(bytes, kAlignment), bytes).first->first;
 }
 
-void RecordingBackend::free(void* pointer) noexcept {
-  note("free");
+void RecordingBackend::give_back(std::string_view call, void* pointer) {
+  note(call);
+  const std::lock_guard lock{mutex_};
+  allocations_.erase(pointer);
   ::operator delete(pointer, kAlignment);
+}
+
+std::size_t RecordingBackend::allocated_bytes() {
+  const std::lock_guard lock{mutex_};
+  std::size_t sum = 0;
+  for (const auto& [address, bytes] : allocations_) sum += bytes;
+  return sum;
+}
+
+void* RecordingBackend::allocate(std::size_t bytes) { return take("allocate", bytes); }
+void RecordingBackend::free(void* pointer) noexcept { give_back("free", pointer); }
+
+void* RecordingBackend::allocate_on(Stream /*stream*/, std::size_t bytes) {
+  return take("allocate_on", bytes);
+}
+
+void RecordingBackend::free_on(Stream /*stream*/, void* pointer) noexcept {
+  give_back("free_on", pointer);
 }
 
 void RecordingBackend::upload(std::uint64_t to, const void* from, std::size_t bytes,
@@ -50,6 +71,8 @@ void RecordingBackend::copy(std::uint64_t to, std::uint64_t from, std::size_t by
 void RecordingBackend::fill(std::uint64_t to, std::uint8_t value, std::size_t bytes,
                             Stream /*stream*/) {
   note("fill");
+  const std::lock_guard lock{mutex_};
+  last_fill_bytes = bytes;
   std::memset(pointer(to), value, bytes);
 }
 
@@ -67,12 +90,15 @@ TensorMap RecordingBackend::encode_tensor_map(const TensorMapSpec& spec) {
 }
 
 int RecordingBackend::resident_clusters(const detail::LoadedKernel& kernel, int /*block_size*/) {
+  if (kernel.source.cluster_size > largest_cluster) return 0;
   return std::min(cluster_room, device_info.sm_count / kernel.source.cluster_size);
 }
 
 void RecordingBackend::launch(const detail::LoadedKernel& kernel, const LaunchOptions& options,
                               void** arguments) {
   note("launch");
+  std::this_thread::sleep_for(launch_time);
+  const std::lock_guard lock{mutex_};
   Launch& record = launches.emplace_back(Launch{kernel.source, options, {}});
   record.source.ptx = {};
   for (const KernelParameter& parameter : kernel.source.parameters) {

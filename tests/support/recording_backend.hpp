@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <ptxgen/detail/backend.hpp>
@@ -16,6 +19,7 @@ class RecordingBackend final : public detail::Backend {
     KernelSource source;
     LaunchOptions options;
     std::vector<std::vector<std::byte>> arguments;
+    std::thread::id thread = std::this_thread::get_id();
 
     template <class T>
     [[nodiscard]] T argument(std::string_view name) const {
@@ -39,15 +43,22 @@ class RecordingBackend final : public detail::Backend {
 
   DeviceInfo device_info = describe_device(Arch::sm_90a);
   int cluster_room = 1000;  ///< The most clusters that may be resident.
+  int largest_cluster = 8;
+  std::chrono::microseconds launch_time{0};  ///< Gives other threads their chance to cut in.
   bool capturing = false;
   bool fail_to_compile = false;
 
   std::string calls;  ///< A word and a space for each call but the questions.
   std::vector<Launch> launches;
+  std::size_t last_fill_bytes = 0;
+
+  [[nodiscard]] std::size_t allocated_bytes();
 
   [[nodiscard]] const DeviceInfo& info() const override { return device_info; }
   void* allocate(std::size_t bytes) override;
   void free(void* pointer) noexcept override;
+  void* allocate_on(Stream stream, std::size_t bytes) override;
+  void free_on(Stream stream, void* pointer) noexcept override;
   void upload(std::uint64_t to, const void* from, std::size_t bytes, Stream stream) override;
   void download(void* to, std::uint64_t from, std::size_t bytes, Stream stream) override;
   void copy(std::uint64_t to, std::uint64_t from, std::size_t bytes, Stream stream) override;
@@ -66,9 +77,12 @@ class RecordingBackend final : public detail::Backend {
   void* compile(const KernelSource& source) override;
   void* find_kernel(void* module, const KernelSource& /*source*/) override { return module; }
   void note(std::string_view call);
+  void* take(std::string_view call, std::size_t bytes);
+  void give_back(std::string_view call, void* pointer);
 
   std::mutex mutex_;
   std::uintptr_t streams_ = 0;
+  std::map<void*, std::size_t> allocations_;
 };
 
 struct RecordingDevice {

@@ -42,7 +42,7 @@ typedef struct ptxgen_workspace ptxgen_workspace;
 /* The same type as `CUstream` and `cudaStream_t`. Null is the default stream. */
 typedef struct CUstream_st* ptxgen_stream;
 
-/* It is 0 without a driver. */
+/* It is 0 without a driver or a GPU. A driver that cannot start is a failure. */
 ptxgen_status ptxgen_device_count(int32_t* count);
 /* A GPU's primary context, which is the one that the CUDA runtime uses. */
 ptxgen_status ptxgen_device_cuda(int32_t ordinal, ptxgen_device** device);
@@ -66,10 +66,14 @@ ptxgen_status ptxgen_download(const ptxgen_device* device, void* to, const void*
                               ptxgen_stream stream);
 ptxgen_status ptxgen_synchronize(const ptxgen_device* device, ptxgen_stream stream);
 
-/* Scratch memory for one launch at a time. It wraps `memory`, or allocates if that is null. */
+/* Scratch memory for the launches of one stream, from any threads. It wraps `memory`, which it
+ * makes ready on the default stream, or allocates if that is null. */
 ptxgen_status ptxgen_workspace_create(const ptxgen_device* device, void* memory, size_t bytes,
                                       ptxgen_workspace** workspace);
 void ptxgen_workspace_destroy(ptxgen_workspace* workspace);
+
+/* Waits for the device, and frees the workspaces that the two `_run` functions keep. */
+ptxgen_status ptxgen_release_workspaces(const ptxgen_device* device);
 
 /* GEMM: D = alpha * op(A) * op(B) + beta * C */
 
@@ -138,6 +142,11 @@ size_t ptxgen_gemm_workspace_bytes(const ptxgen_gemm* gemm);
 ptxgen_status ptxgen_gemm_launch(const ptxgen_gemm* gemm, const ptxgen_gemm_args* args);
 void ptxgen_gemm_destroy(ptxgen_gemm* gemm);
 
+/* The one-call form. It prepares on first use, and takes no epilogue. Unless `args` has a
+ * workspace it keeps one for the stream, and under graph capture it does without. */
+ptxgen_status ptxgen_gemm_run(const ptxgen_device* device, const ptxgen_gemm_problem* problem,
+                              const ptxgen_gemm_args* args);
+
 /* Decode: Y = X * W' + bias, with 4-bit weights W */
 
 typedef struct ptxgen_checkpoint ptxgen_checkpoint;
@@ -194,6 +203,22 @@ size_t ptxgen_decode_workspace_bytes(const ptxgen_decode* decode);
 ptxgen_status ptxgen_decode_launch(const ptxgen_decode* decode, const ptxgen_weights* weights,
                                    const ptxgen_decode_args* args);
 void ptxgen_decode_destroy(ptxgen_decode* decode);
+
+typedef struct ptxgen_decode_call {
+  size_t size;
+  /* The type of x: by default the one that the weights were made for. With weights for e4m3, tokens
+   * of "bf16" or "f16" are rounded first. */
+  const char* activations;
+  const char* output;      /* As for ptxgen_decode_create. */
+  int64_t batch_invariant; /* These two are as in ptxgen_options. */
+  int64_t weights_are_constant;
+} ptxgen_decode_call;
+
+/* The one-call form, for `*args->m` tokens. It prepares on first use, and `call` may be null.
+ * Unless `args` has a workspace it keeps one for the stream, and under graph capture the graph
+ * allocates its own. */
+ptxgen_status ptxgen_decode_run(const ptxgen_weights* weights, const ptxgen_decode_call* call,
+                                const ptxgen_decode_args* args);
 
 /* Rounds packed tokens of "bf16" or "f16" to e4m3, with a scale each. The first call compiles. */
 ptxgen_status ptxgen_quantize(const ptxgen_device* device, const char* dtype, int64_t m, int64_t k,

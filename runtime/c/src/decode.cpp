@@ -39,6 +39,18 @@ QuantizedLayer layer_of(const ptxgen_layer& given) {
   return layer;
 }
 
+DecodeArgs args_of(const ptxgen_decode_args* args) {
+  const ptxgen_decode_args given = read_struct("args", args);
+  return {.x = given.x,
+          .token_scales = given.token_scales,
+          .y = given.y,
+          .m = element_of(given.m),
+          .ldx = unless_zero(given.ldx),
+          .ldy = unless_zero(given.ldy),
+          .workspace = workspace_of(given.workspace),
+          .stream = given.stream};
+}
+
 template <class Pack>
 ptxgen_status upload(const ptxgen_device* device, const char* activations, ptxgen_weights** weights,
                      const Pack& pack) {
@@ -102,20 +114,27 @@ size_t ptxgen_decode_workspace_bytes(const ptxgen_decode* decode) {
 ptxgen_status ptxgen_decode_launch(const ptxgen_decode* decode, const ptxgen_weights* weights,
                                    const ptxgen_decode_args* args) {
   return guarded([&] {
-    const ptxgen_decode_args given = read_struct("args", args);
-    const DecodeArgs ours{.x = given.x,
-                          .token_scales = given.token_scales,
-                          .y = given.y,
-                          .m = element_of(given.m),
-                          .ldx = unless_zero(given.ldx),
-                          .ldy = unless_zero(given.ldy),
-                          .workspace = workspace_of(given.workspace),
-                          .stream = given.stream};
-    not_null("decode", decode)->decode.launch(not_null("weights", weights)->weights, ours);
+    not_null("decode", decode)->decode.launch(not_null("weights", weights)->weights, args_of(args));
   });
 }
 
 void ptxgen_decode_destroy(ptxgen_decode* decode) { delete decode; }
+
+ptxgen_status ptxgen_decode_run(const ptxgen_weights* weights, const ptxgen_decode_call* call,
+                                const ptxgen_decode_args* args) {
+  return guarded([&] {
+    const ptxgen_weights& layer = *not_null("weights", weights);
+    const ptxgen_decode_call how =
+        call == nullptr ? ptxgen_decode_call{} : read_struct("call", call);
+    decode_tokens(
+        layer.device, layer.weights,
+        {.activations = parse_if_given(how.activations, parse_dtype).value_or(layer.activations),
+         .output = parse_if_given(how.output, parse_dtype),
+         .batch_invariant = how.batch_invariant != 0,
+         .weights_are_constant = how.weights_are_constant != 0},
+        args_of(args));
+  });
+}
 
 ptxgen_status ptxgen_quantize(const ptxgen_device* device, const char* dtype, int64_t m, int64_t k,
                               const void* x, void* q, float* token_scales, ptxgen_stream stream) {

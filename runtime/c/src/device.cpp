@@ -62,3 +62,7 @@ ptxgen_status ptxgen_workspace_create(const ptxgen_device* device, void* memory,
 }
 
 void ptxgen_workspace_destroy(ptxgen_workspace* workspace) { delete workspace; }
+
+ptxgen_status ptxgen_release_workspaces(const ptxgen_device* device) {
+  return guarded([&] { release_workspaces(device_of(device)); });
+}

@@ -15,21 +15,25 @@ std::optional<int> sm_count_of(std::int64_t given) {
 
 }  // namespace
 
+GemmProblem gemm_problem_of(const ptxgen_gemm_problem& what) {
+  return {.m = what.m,
+          .n = what.n,
+          .k = what.k,
+          .dtype = dtype_or_bf16(what.dtype),
+          .transa = parse_transpose(text_or(what.transa, "n")),
+          .transb = parse_transpose(text_or(what.transb, "t")),
+          .layout = parse_layout(text_or(what.layout, "row")),
+          .dtype_b = parse_if_given(what.dtype_b, parse_dtype),
+          .output = parse_if_given(what.output, parse_dtype),
+          .scales = parse_gemm_scales(text_or(what.scales, "tensor")),
+          .fast_accumulation = what.fast_accumulation != 0,
+          .batch = unless_zero(what.batch).value_or(1)};
+}
+
 GemmRequest::GemmRequest(const ptxgen_gemm_problem* given_problem,
                          const ptxgen_options* given_options) {
   const ptxgen_gemm_problem what = read_struct("problem", given_problem);
-  problem = {.m = what.m,
-             .n = what.n,
-             .k = what.k,
-             .dtype = dtype_or_bf16(what.dtype),
-             .transa = parse_transpose(text_or(what.transa, "n")),
-             .transb = parse_transpose(text_or(what.transb, "t")),
-             .layout = parse_layout(text_or(what.layout, "row")),
-             .dtype_b = parse_if_given(what.dtype_b, parse_dtype),
-             .output = parse_if_given(what.output, parse_dtype),
-             .scales = parse_gemm_scales(text_or(what.scales, "tensor")),
-             .fast_accumulation = what.fast_accumulation != 0,
-             .batch = unless_zero(what.batch).value_or(1)};
+  problem = gemm_problem_of(what);
   epilogue = parse_gemm_epilogue(text_or(what.epilogue, "none"));
 
   const ptxgen_options how = read_options(given_options);

@@ -8,6 +8,8 @@
 /// From the structs of C to those of C++, with the defaults of ptxgen.h.
 namespace ptxgen::c {
 
+[[nodiscard]] GemmProblem gemm_problem_of(const ptxgen_gemm_problem& what);
+
 struct GemmRequest {
   GemmRequest(const ptxgen_gemm_problem* given_problem, const ptxgen_options* given_options);
 

@@ -9,6 +9,10 @@
 
 namespace ptxgen {
 
+namespace detail {
+class DecodeKernel;
+}  // namespace detail
+
 /// Packed weights in a device's memory.
 class DeviceWeights {
  public:
@@ -20,11 +24,14 @@ class DeviceWeights {
 
   [[nodiscard]] DecodeProblem problem(std::int64_t m, DType activations, DType output) const;
 
+  /// Or else for bf16 and f16 activations alike.
+  [[nodiscard]] bool is_for_e4m3() const { return layer_.activations == DType::e4m3; }
+
   /// The bytes of PackedWeights::blocks: codes, scales and zero points.
   [[nodiscard]] DeviceSpan blocks() const { return blocks_.span(); }
 
  private:
-  friend class Decode;
+  friend class detail::DecodeKernel;
 
   struct Part {
     Buffer owned{};
@@ -66,9 +73,27 @@ class Decode {
   [[nodiscard]] std::size_t workspace_bytes() const { return plan().workspace_bytes; }
 
  private:
-  class Kernels;
-  std::shared_ptr<const Kernels> kernels_;
+  std::shared_ptr<const detail::DecodeKernel> kernel_;
 };
+
+/// What the one-call form must know beside the weights. Fill it by name.
+struct DecodeCall {
+  /// The type of X. If that has 16 bits and the weights are packed for e4m3, the tokens are first
+  /// rounded as Quantizer does it.
+  DType activations = DType::bf16;
+  std::optional<DType> output{};  ///< By default f16 for f16 activations, and otherwise bf16.
+  bool batch_invariant = false;   ///< These two are as in DecodeOptions.
+  bool weights_are_constant = false;
+};
+
+/// The one-call form: enqueues Y = X · Wᵀ + bias for `args.m` tokens. It prepares on first use, and
+/// layers of one shape and format share that work.
+///
+/// Unless `args` has a workspace, it uses the one that gemm() keeps for the stream, which
+/// release_workspaces() frees. Under graph capture, the graph allocates and frees its own. Any
+/// number of threads may call it, on the same stream too.
+void decode_tokens(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
+                   const DecodeArgs& args);
 
 /// Rows of X and of Q must start at multiples of 16 bytes.
 struct QuantizeArgs {

@@ -11,6 +11,10 @@
 
 namespace ptxgen {
 
+namespace detail {
+class PreparedGemm;
+}  // namespace detail
+
 /// What FP8 numbers are multiplied by: a value, or f32 in device memory.
 struct GemmScale {
   GemmScale(double number = 1) : value{number} {}
@@ -96,17 +100,14 @@ class Gemm {
   [[nodiscard]] const GemmEpilogue& epilogue() const;
 
  private:
-  struct Prepared;
-  std::shared_ptr<const Prepared> prepared_;
+  std::shared_ptr<const detail::PreparedGemm> prepared_;
 };
 
-/// The one-call form. It prepares on first use, for a range of M around the problem's, and keeps a
-/// workspace for each stream unless `args` has one. Under graph capture it cannot, so without the
-/// caller's workspace it splits no tiles and copies no operands.
+/// The one-call form. It prepares on first use, for a range of M around the problem's. Unless
+/// `args` has a workspace, it keeps one for the stream, which grows and shrinks with the stream's
+/// needs. Under graph capture it uses only the caller's, and without one splits no tiles and copies
+/// no operands. Any number of threads may call it, on the same stream too.
 void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args);
 void gemm(const GemmProblem& problem, const GemmArgs& args);
-
-/// Frees the workspaces that the one-call form keeps. Their launches must have finished.
-void release_workspaces(const Device& device);
 
 }  // namespace ptxgen

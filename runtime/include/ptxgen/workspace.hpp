@@ -6,8 +6,9 @@
 
 namespace ptxgen {
 
-/// Scratch memory for launches that split tiles. It serves one launch at a time: plans on one
-/// stream can share it, but streams or graphs that run at the same time each need their own.
+/// Scratch memory for launches that split tiles or copy operands. It serves one launch at a time:
+/// all plans and threads that use one stream can share it, but streams or graphs that run at the
+/// same time each need their own.
 class Workspace {
  public:
   /// One of no bytes.
@@ -45,5 +46,8 @@ class WorkspaceRef {
   Kind kind_ = Kind::none;
   DeviceSpan memory_{nullptr, 0};
 };
+
+/// Waits for the device, and frees the workspaces that gemm() and decode_tokens() keep.
+void release_workspaces(const Device& device);
 
 }  // namespace ptxgen

@@ -53,6 +53,14 @@ def empty(like: Any, shape: list[int], dtype: str, is_on_host: bool) -> Any:
     return numpy.empty(shape, dtype)
 
 
+def free_cached_memory(like: Any) -> None:
+    if torch := _module_of(like, "torch", "Tensor"):
+        torch.cuda.empty_cache()
+    elif cupy := _module_of(like, "cupy", "ndarray"):
+        with like.device:
+            cupy.get_default_memory_pool().free_all_blocks()
+
+
 def adopted(like: Any, array: Any) -> Any:
     namespace = getattr(like, "__array_namespace__", None)
     return array if namespace is None else namespace().from_dlpack(array)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include <ptxgen/detail/once_map.hpp>
 #include <ptxgen/detail/upload.hpp>
 #include <ptxgen/sim.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -11,12 +10,11 @@
 namespace ptxgen::python {
 namespace {
 
-const Device& device_of(const Library& library) {
-  constexpr int kSimulator = -1;
-  static auto& devices = *new detail::OnceMap<int, Device>;
-  return devices.get(library.is_on_host() ? kSimulator : library.ordinal(), [&] {
-    return library.is_on_host() ? sim::make_device() : Device::cuda(library.ordinal());
-  });
+/// A GPU's is looked up for each call, as its context may have been reset or changed.
+Device device_of(const Library& library) {
+  if (!library.is_on_host()) return detail::device_of_stream(library.ordinal(), library.stream());
+  static const Device& simulator = *new Device{sim::make_device()};
+  return simulator;
 }
 
 /// Passes each element's address to `visit`, in C order.
@@ -50,7 +48,9 @@ bool has_even_rows(const Tensor& tensor) {
 }  // namespace
 
 Call::Call(nb::handle first, std::string_view name)
-    : library_{first, name}, device_{device_of(library_)} {}
+    : library_{first, name}, device_{device_of(library_)} {
+  if (!library_.is_on_host()) outside_captures_.emplace();
+}
 
 Tensor Call::matrices(nb::handle object, std::string_view name) {
   const Tensor given = library_.view(object, name);
@@ -96,13 +96,12 @@ Tensor Call::placed(Tensor tensor, bool is_usable, std::string_view need) {
 }
 
 Tensor Call::result(nb::handle out, const Axes& shape, DType dtype) {
-  const dlpack::Type type = dlpack_type_of(dtype);
+  const DLDataType type = dlpack_type_of(dtype);
   result_ = out.is_none() ? library_.allocate(shape, type) : nb::borrow(out);
   Axes sizes = shape;
-  Tensor tensor =
-      result_.is_none()
-          ? Tensor{"out", {.device = {}, .ndim = sizes.size(), .dtype = type, .shape = &sizes[0]}}
-          : library_.view(result_, "out", /*is_written=*/true);
+  Tensor tensor = result_.is_none()
+                      ? Tensor{"out", {nullptr, {}, sizes.size(), type, &sizes[0], nullptr, 0}}
+                      : library_.view(result_, "out", /*is_written=*/true);
   if (tensor.shape != shape || tensor.type != type) {
     fail(ErrorCode::invalid_argument, "out is {} of {}, but the result is {} of {}",
          to_string(tensor.shape), name_of(tensor.type), to_string(shape), name_of(type));
@@ -118,16 +117,34 @@ Tensor Call::result(nb::handle out, const Axes& shape, DType dtype) {
   return tensor;
 }
 
+void Call::enqueue(const std::function<void(const detail::Allocate&)>& launches) {
+  const auto run = [&] {
+    const nb::gil_scoped_release others_may_run;
+    launches([this](std::size_t bytes) { return scratch(bytes); });
+  };
+  try {
+    run();
+  } catch (const Error& error) {
+    // A new kernel's code takes memory from the driver, and the library may have cached it all.
+    if (error.code() != ErrorCode::out_of_memory || !library_.knows_stream()) throw;
+    library_.free_cached_memory();
+    run();
+  }
+}
+
 DeviceSpan Call::scratch(std::size_t bytes) {
-  if (bytes == 0) return {nullptr, 0};
-  if (!library_.knows_stream()) return buffers_.emplace_back(device_.allocate(bytes));
-  // The library's allocator gives it to no one else before the stream is done with it.
-  scratch_.push_back(library_.allocate({static_cast<std::int64_t>(bytes)}, kBytes));
-  return library_.view(scratch_.back(), "scratch", /*is_written=*/true).memory();
+  // A call's launches follow one another on one stream, so they can all have the same memory.
+  if (bytes <= scratch_.size()) return scratch_;
+  if (!library_.knows_stream()) return scratch_ = buffers_.emplace_back(device_.allocate(bytes));
+  const nb::gil_scoped_acquire in_python;
+  // CuPy would hand the memory on after this call, though every replay of the graph writes it.
+  if (!library_.allocates_for_graphs() && device_.backend().is_capturing(stream()))
+    return scratch_ = graphs_scratch_.emplace(device_, stream(), bytes).span();
+  return scratch_ = library_.scratch(bytes);
 }
 
 nb::object Call::finish() {
-  if (library_.knows_stream()) return result_;
+  if (library_.knows_stream() && !library_.holds_copy()) return result_;
   const Tensor& tensor = result_view_.value();
   {
     const nb::gil_scoped_release others_may_run;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -17,51 +18,61 @@ nb::object helper(const char* name) { return nb::module_::import_("ptxgen._array
 /// Null unless the program has imported it.
 nb::handle torch() { return PyDict_GetItemString(PyImport_GetModuleDict(), "torch"); }
 
-/// Only PyTorch's are used, since a call that does not wait also needs the library's allocator.
-const dlpack::Exchange* exchange_of(nb::handle object) {
+bool is_torch(nb::handle object) {
   const nb::handle module = torch();
-  if (!module.is_valid() || module.is_none() || !nb::isinstance(object, module.attr("Tensor")))
-    return nullptr;
+  return module.is_valid() && !module.is_none() && nb::isinstance(object, module.attr("Tensor"));
+}
+
+/// A library's own functions, which cost a small part of what `__dlpack__` does. Only PyTorch's are
+/// used, since a call that does not wait also needs the library's allocator.
+const DLPackExchangeAPI* exchange_of(nb::handle object) {
+  if (!is_torch(object)) return nullptr;
   constexpr const char* kCapsule = "dlpack_exchange_api";
   static const nb::handle kAttribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
   const nb::object capsule = nb::getattr(object.type(), kAttribute, nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), kCapsule) == 0) return nullptr;
-  const auto* exchange =
-      static_cast<const dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), kCapsule));
-  while (exchange != nullptr && exchange->version.major != dlpack::kMajorVersion)
-    exchange = exchange->older;
-  return exchange != nullptr && exchange->describe != nullptr ? exchange : nullptr;
+  const auto* header =
+      static_cast<const DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule.ptr(), kCapsule));
+  while (header != nullptr && header->version.major != DLPACK_MAJOR_VERSION)
+    header = header->prev_api;
+  const auto* exchange = reinterpret_cast<const DLPackExchangeAPI*>(header);
+  return exchange != nullptr && exchange->dltensor_from_py_object_no_sync != nullptr ? exchange
+                                                                                     : nullptr;
 }
 
 void raise_unless_zero(int result) {
   if (result != 0) throw nb::python_error{};
 }
 
-dlpack::Place plain_place(dlpack::Place place, std::string_view name) {
-  switch (place.device_type) {
-    case dlpack::kCpu:
-    case dlpack::kPinnedCpu: return {dlpack::kCpu, 0};
-    case dlpack::kCuda:
-    case dlpack::kManagedCuda: return {dlpack::kCuda, place.device_id};
+/// The kind is a plain number, as a library may know kinds that our DLPack does not.
+DLDevice plain_place(int kind, int ordinal, std::string_view name) {
+  switch (kind) {
+    case kDLCPU:
+    case kDLCUDAHost: return {kDLCPU, 0};
+    case kDLCUDA:
+    case kDLCUDAManaged: return {kDLCUDA, ordinal};
     default:
       fail(ErrorCode::unsupported,
-           "{} is on a device of DLPack's kind {}, which is not CUDA or the CPU", name,
-           place.device_type);
+           "{} is on a device of DLPack's kind {}, which is not CUDA or the CPU", name, kind);
   }
 }
 
-dlpack::Place place_of(nb::handle object, std::string_view name) {
+DLDevice place_of(const DLTensor& tensor, std::string_view name) {
+  return plain_place(tensor.device.device_type, tensor.device.device_id, name);
+}
+
+DLDevice place_of(nb::handle object, std::string_view name) {
   if (!nb::hasattr(object, "__dlpack_device__")) {
     const std::string message = formatted("{} is a {}, but must be a tensor with DLPack's methods",
                                           name, nb::inst_name(object).c_str());
     throw nb::type_error(message.c_str());
   }
   const auto [kind, ordinal] = nb::cast<std::pair<int, int>>(helper("place_of")(object));
-  return plain_place({kind, ordinal}, name);
+  return plain_place(kind, ordinal, name);
 }
 
-std::string to_string(dlpack::Place place) {
-  return place.device_type == dlpack::kCpu ? "the CPU" : formatted("cuda:{}", place.device_id);
+std::string to_string(DLDevice place) {
+  return place.device_type == kDLCPU ? "the CPU" : formatted("cuda:{}", place.device_id);
 }
 
 nb::list list_of(const Axes& axes) {
@@ -82,12 +93,12 @@ Library::Library(nb::handle first, std::string_view name)
       stream_ = std::bit_cast<Stream>(*address);
     return;
   }
-  dlpack::Description description;
-  raise_unless_zero(exchange_->describe(first.ptr(), &description));
-  place_ = plain_place(description.device, name);
+  DLTensor description;
+  raise_unless_zero(exchange_->dltensor_from_py_object_no_sync(first.ptr(), &description));
+  place_ = place_of(description, name);
   if (is_on_host()) return;
   void* stream = nullptr;
-  raise_unless_zero(exchange_->current_stream(place_.device_type, place_.device_id, &stream));
+  raise_unless_zero(exchange_->current_work_stream(place_.device_type, place_.device_id, &stream));
   stream_ = static_cast<Stream>(stream);
 }
 
@@ -95,17 +106,17 @@ Tensor Library::view(nb::handle object, std::string_view name, bool is_written) 
   return {name, describe(object, name, is_written)};
 }
 
-dlpack::Description Library::describe(nb::handle object, std::string_view name, bool is_written) {
-  const auto check_place = [&](dlpack::Place place) {
+DLTensor Library::describe(nb::handle object, std::string_view name, bool is_written) {
+  const auto check_place = [&](DLDevice place) {
     if (place.device_type == place_.device_type && place.device_id == place_.device_id) return;
     fail(ErrorCode::invalid_argument, "{} is on {}, but {} is on {}", name, to_string(place),
          first_name_, to_string(place_));
   };
   if (exchange_ != nullptr &&
       (object.type().is(first_.type()) || exchange_of(object) == exchange_)) {
-    dlpack::Description description;
-    raise_unless_zero(exchange_->describe(object.ptr(), &description));
-    check_place(plain_place(description.device, name));
+    DLTensor description;
+    raise_unless_zero(exchange_->dltensor_from_py_object_no_sync(object.ptr(), &description));
+    check_place(place_of(description, name));
     return description;
   }
 
@@ -113,19 +124,35 @@ dlpack::Description Library::describe(nb::handle object, std::string_view name, 
   check_place(place_of(object, name));
   const std::optional<std::uintptr_t> address =
       is_on_host() ? std::nullopt : std::optional{std::bit_cast<std::uintptr_t>(stream())};
-  PyObject* capsule = capsules_.emplace_back(helper("capsule_of")(object, address)).ptr();
+  PyObject* capsule = held_.emplace_back(helper("capsule_of")(object, address)).ptr();
   if (PyCapsule_IsValid(capsule, "dltensor") != 0)
-    return *static_cast<const dlpack::Description*>(PyCapsule_GetPointer(capsule, "dltensor"));
-  const auto* managed =
-      static_cast<const dlpack::Managed*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+    return static_cast<const DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"))
+        ->dl_tensor;
+  const auto* managed = static_cast<const DLManagedTensorVersioned*>(
+      PyCapsule_GetPointer(capsule, "dltensor_versioned"));
   if (managed == nullptr) throw nb::python_error{};
-  require(managed->version.major == dlpack::kMajorVersion, "{} is of DLPack {}, but must be of {}",
-          name, managed->version.major, dlpack::kMajorVersion);
-  require(!is_written || (managed->flags & dlpack::kReadOnly) == 0, "{} is read-only", name);
-  return managed->description;
+  require(managed->version.major == DLPACK_MAJOR_VERSION, "{} is of DLPack {}, but must be of {}",
+          name, managed->version.major, DLPACK_MAJOR_VERSION);
+  require(!is_written || (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) == 0, "{} is read-only",
+          name);
+  if ((managed->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0) {
+    require(!is_written, "{} can be shared only as a copy, so the result would not reach it", name);
+    holds_copy_ = true;
+  }
+  return managed->dl_tensor;
 }
 
-nb::object Library::allocate(const Axes& shape, dlpack::Type type) const {
+bool Library::allocates_for_graphs() const { return exchange_ != nullptr || is_torch(first_); }
+
+DeviceSpan Library::scratch(std::size_t bytes) {
+  const nb::object memory =
+      held_.emplace_back(allocate({static_cast<std::int64_t>(bytes)}, kBytes));
+  return view(memory, "scratch", /*is_written=*/true).memory();
+}
+
+void Library::free_cached_memory() const { helper("free_cached_memory")(first_); }
+
+nb::object Library::allocate(const Axes& shape, DLDataType type) const {
   if (exchange_ == nullptr)
     return helper("empty")(first_, list_of(shape), name_of(type), is_on_host());
   // A tensor from DLPack would not count as the allocator's own, which streams and graphs rely on.
@@ -133,14 +160,19 @@ nb::object Library::allocate(const Axes& shape, dlpack::Type type) const {
                                   nb::arg("dtype") = torch().attr(name_of(type).c_str()));
 }
 
-nb::object Library::adopt(Buffer buffer, const Axes& shape, dlpack::Type type) const {
+nb::object Library::adopt(Buffer buffer, const Axes& shape, DLDataType type) const {
   auto owned = std::make_unique<Buffer>(std::move(buffer));
   const nb::capsule owner{owned.get(),
                           [](void* each) noexcept { delete static_cast<Buffer*>(each); }};
   const std::vector<std::size_t> sizes{shape.begin(), shape.end()};
-  const nb::ndarray<nb::array_api> array{
-      owned.release()->data(), sizes.size(),    sizes.data(), owner, nullptr, type,
-      place_.device_type,      place_.device_id};
+  const nb::ndarray<nb::array_api> array{owned.release()->data(),
+                                         sizes.size(),
+                                         sizes.data(),
+                                         owner,
+                                         nullptr,
+                                         {type.code, type.bits, type.lanes},
+                                         place_.device_type,
+                                         place_.device_id};
   return helper("adopted")(first_, nb::cast(array));
 }
 

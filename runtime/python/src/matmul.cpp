@@ -5,7 +5,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
-#include <ptxgen/gemm.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "bindings.hpp"
@@ -60,8 +59,8 @@ void fold_batch_into_rows(Stacks& stacks) {
 }
 
 /// The batch's axes from `axis` on are one launch if each tensor has one stride for them.
-void launch(const Device& device, const Stacks& stacks, GemmProblem problem, GemmArgs args,
-            int axis = 0) {
+void launch(const detail::Allocate& allocate, const Device& device, const Stacks& stacks,
+            GemmProblem problem, GemmArgs args, int axis = 0) {
   const auto& [a, b, d] = stacks;
   const int rows = a.shape.size() - 2;
   args.stride_a = a.common_stride(axis, rows);
@@ -71,7 +70,7 @@ void launch(const Device& device, const Stacks& stacks, GemmProblem problem, Gem
     Stacks member = stacks;
     for (Tensor& tensor : member) tensor.shape[axis] = 1;
     for (std::int64_t i = 0; i < a.shape[axis]; ++i) {
-      launch(device, member, problem, args, axis + 1);
+      launch(allocate, device, member, problem, args, axis + 1);
       for (Tensor& tensor : member) tensor.data += tensor.strides[axis] * tensor.element_bytes();
     }
     return;
@@ -90,7 +89,7 @@ void launch(const Device& device, const Stacks& stacks, GemmProblem problem, Gem
   args.lda = a_lines.ld;
   args.ldb = b_lines.ld;
   if (problem.m > 1) args.ldd = d.strides[-2];
-  gemm(device, problem, args);
+  detail::gemm_with(allocate, device, problem, args);
 }
 
 /// A number, or a tensor with one, or with `count`.
@@ -123,7 +122,7 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
 
   GemmProblem problem{.dtype = allows_tf32 && a.dtype() == DType::f32 ? DType::tf32 : a.dtype()};
   if (b.type != a.type) {
-    require(a.element_bytes() == 1 && b.element_bytes() == 1,
+    require(is_fp8(a.dtype()) && is_fp8(b.dtype()),
             "a is {} and b is {}, but only FP8 types can differ", name_of(a.type), name_of(b.type));
     problem.dtype_b = b.dtype();
   }
@@ -144,8 +143,9 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
   if (shape.product() != 0) {
     Stacks stacks{a, b, d};
     if (problem.scales == GemmScales::tensor) fold_batch_into_rows(stacks);
-    const nb::gil_scoped_release others_may_run;
-    launch(call.device(), stacks, problem, args);
+    call.enqueue([&](const detail::Allocate& allocate) {
+      launch(allocate, call.device(), stacks, problem, args);
+    });
   }
   return call.finish();
 }

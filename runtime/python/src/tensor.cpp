@@ -8,28 +8,27 @@
 namespace ptxgen::python {
 namespace {
 
-using Code = nanobind::dlpack::dtype_code;
-
 struct KnownType {
   DType dtype;
-  Code code;
+  DLDataTypeCode code;
   std::string_view name;
 };
 
-constexpr std::array<KnownType, 6> kKnownTypes{{{DType::bf16, Code::Bfloat, "bfloat16"},
-                                                {DType::f16, Code::Float, "float16"},
-                                                {DType::f32, Code::Float, "float32"},
-                                                {DType::f64, Code::Float, "float64"},
-                                                {DType::e4m3, Code::Float8_E4M3FN, "float8_e4m3fn"},
-                                                {DType::e5m2, Code::Float8_E5M2, "float8_e5m2"}}};
+constexpr std::array<KnownType, 6> kKnownTypes{{{DType::bf16, kDLBfloat, "bfloat16"},
+                                                {DType::f16, kDLFloat, "float16"},
+                                                {DType::f32, kDLFloat, "float32"},
+                                                {DType::f64, kDLFloat, "float64"},
+                                                {DType::e4m3, kDLFloat8_e4m3fn, "float8_e4m3fn"},
+                                                {DType::e5m2, kDLFloat8_e5m2, "float8_e5m2"}}};
 
-dlpack::Type type_of(const KnownType& known) {
+DLDataType type_of(const KnownType& known) {
   return {static_cast<std::uint8_t>(known.code),
           static_cast<std::uint8_t>(8 * size_of(known.dtype)), 1};
 }
 
-const KnownType* find(dlpack::Type type) {
-  const auto* const found = std::ranges::find(kKnownTypes, type, type_of);
+const KnownType* find(DLDataType type) {
+  const auto* const found = std::ranges::find_if(
+      kKnownTypes, [&](const KnownType& known) { return type_of(known) == type; });
   return found == kKnownTypes.end() ? nullptr : found;
 }
 
@@ -51,23 +50,23 @@ void Axes::insert(int before, std::int64_t value) {
 
 std::string to_string(const Axes& axes) { return formatted("({})", fmt::join(axes, ", ")); }
 
-dlpack::Type dlpack_type_of(DType dtype) {
+DLDataType dlpack_type_of(DType dtype) {
   return type_of(*std::ranges::find(kKnownTypes, dtype == DType::tf32 ? DType::f32 : dtype,
                                     &KnownType::dtype));
 }
 
-std::string name_of(dlpack::Type type) {
+std::string name_of(DLDataType type) {
   if (const KnownType* known = find(type)) return std::string{known->name};
-  switch (static_cast<Code>(type.code)) {
-    case Code::Int: return formatted("int{}", type.bits);
-    case Code::UInt: return formatted("uint{}", type.bits);
-    case Code::Complex: return formatted("complex{}", type.bits);
-    case Code::Bool: return "bool";
+  switch (type.code) {
+    case kDLInt: return formatted("int{}", type.bits);
+    case kDLUInt: return formatted("uint{}", type.bits);
+    case kDLComplex: return formatted("complex{}", type.bits);
+    case kDLBool: return "bool";
     default: return formatted("DLPack's type {} of {} bits", type.code, type.bits);
   }
 }
 
-Tensor::Tensor(std::string_view its_name, const dlpack::Description& description)
+Tensor::Tensor(std::string_view its_name, const DLTensor& description)
     : name{its_name},
       data{static_cast<std::byte*>(description.data) + description.byte_offset},
       type{description.dtype} {

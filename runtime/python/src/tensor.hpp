@@ -5,10 +5,10 @@
 #include <span>
 #include <string_view>
 
+#include <dlpack/dlpack.h>
+
 #include <ptxgen/device.hpp>
 #include <ptxgen/dtype.hpp>
-
-#include "dlpack.hpp"
 
 namespace ptxgen::python {
 
@@ -43,16 +43,20 @@ class Axes {
 
 [[nodiscard]] std::string to_string(const Axes& axes);
 
-inline constexpr dlpack::Type kBytes{1, 8, 1};
+inline constexpr DLDataType kBytes{kDLUInt, 8, 1};
 
-[[nodiscard]] dlpack::Type dlpack_type_of(DType dtype);
+inline bool operator==(DLDataType a, DLDataType b) {
+  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
+}
+
+[[nodiscard]] DLDataType dlpack_type_of(DType dtype);
 
 /// NumPy's and PyTorch's name for it.
-[[nodiscard]] std::string name_of(dlpack::Type type);
+[[nodiscard]] std::string name_of(DLDataType type);
 
 /// A view of someone else's elements. Its strides count elements.
 struct Tensor {
-  Tensor(std::string_view its_name, const dlpack::Description& description);
+  Tensor(std::string_view its_name, const DLTensor& description);
 
   /// Throws unless it is a type that some kernel takes.
   [[nodiscard]] DType dtype() const;
@@ -75,7 +79,7 @@ struct Tensor {
 
   std::string_view name;
   std::byte* data;
-  dlpack::Type type;
+  DLDataType type;
   Axes shape;
   Axes strides;
 };

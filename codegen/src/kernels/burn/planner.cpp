@@ -4,6 +4,7 @@
 
 #include <ptxgen/detail/burn/plan.hpp>
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/limits.hpp>
 #include <ptxgen/support/fail.hpp>
 
 namespace ptxgen::burn_detail {
@@ -17,12 +18,17 @@ constexpr std::size_t kFullLineBytes = std::size_t{16} << 10;
 
 /// The tile with the most stages that fit, if any do. Without clusters, no SM's results depend on
 /// another SM.
-std::optional<GemmConfig> config_for(const GemmProblem& problem, Arch arch, int rows, int columns) {
+std::optional<GemmConfig> config_for(const GemmProblem& problem, const detail::Limits& limits,
+                                     int rows, int columns) {
   constexpr int kMostStages = 6;
   GemmConfig config{.tile = {rows, columns, kStepBytes / size_of(problem.dtype)},
                     .consumers = rows / tile::kSlabRows};
   for (config.stages = kMostStages; config.stages >= 2; --config.stages) {
-    if (!gemm_detail::config_fault(problem, config, arch)) return config;
+    if (!gemm_detail::config_fault(problem, config, limits.arch) &&
+        gemm_detail::GemmBlueprint{problem, config, limits.arch}.memory.bytes() <=
+            limits.shared_bytes) {
+      return config;
+    }
   }
   return std::nullopt;
 }
@@ -52,19 +58,23 @@ std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& d
     fail(ErrorCode::unsupported, "{} is a product for sm_{} or later, but the target is {}",
          facts.name, facts.lowest_capability, to_string(device.arch));
   }
-  require(device.sm_count >= 1, "sm_count is {}, but must be at least 1", device.sm_count);
-  ProductPlan plan{.profile = profile, .problem = {.dtype = *facts.dtype}, .arch = device.arch};
+  const detail::Limits limits{device};
+  ProductPlan plan{.profile = profile, .problem = {.dtype = *facts.dtype}, .arch = limits.arch};
   GemmProblem& problem = plan.problem;
   problem.output = sum_dtype(problem);
 
   std::vector<ProductPlan> shapes;
   for (const auto& [rows, columns] :
        {std::pair{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 64}, {64, 32}}) {
-    const std::optional<GemmConfig> config = config_for(problem, device.arch, rows, columns);
+    const std::optional<GemmConfig> config = config_for(problem, limits, rows, columns);
     if (!config) continue;
     plan.config = *config;
-    set_grid(problem, config->tile, device.sm_count);
+    set_grid(problem, config->tile, limits.sm_count);
     shapes.push_back(plan);
+  }
+  if (shapes.empty()) {
+    fail(ErrorCode::unsupported, "{} has no tile that fits in {} bytes of shared memory",
+         facts.name, limits.shared_bytes);
   }
   return shapes;
 }

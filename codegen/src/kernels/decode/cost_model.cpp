@@ -37,8 +37,6 @@ constexpr double kMeetInClusterPerSum = 0.0181;
 
 /// How much longer it takes when some SMs get two blocks of one launch.
 constexpr double kCrowding = 1.77;
-/// A cluster lies within one group of SMs, so those of more than two blocks leave some over.
-constexpr double kSmsInWideClusters = 7.0 / 8;
 
 /// The time of things that overlap, but not perfectly: a little more than the longest.
 double overlapped(std::initializer_list<double> times) {
@@ -85,11 +83,10 @@ Load load_of(const tile::HostPartition& partition, Schedule schedule) {
 }
 
 double crowding(const DecodeConfig& config, const DecodeBlueprint& plan, double blocks,
-                int sm_count) {
-  const double waves =
-      std::ceil(blocks / (sm_count * (config.cluster > 2 ? kSmsInWideClusters : 1)));
+                const detail::Limits& limits) {
+  const double waves = std::ceil(blocks / limits.sms_in_clusters(config.cluster));
   if (config.blocks_per_sm == 1) return waves;
-  const bool leaves_sms_idle = plan.signals_at_start && blocks < sm_count;
+  const bool leaves_sms_idle = plan.signals_at_start && blocks < limits.sm_count;
   return waves > 1 || leaves_sms_idle ? kCrowding * std::ceil(waves / 2) : 1;
 }
 
@@ -97,12 +94,12 @@ double crowding(const DecodeConfig& config, const DecodeBlueprint& plan, double 
 
 double estimate_us(const DecodeProblem& problem, const DecodeConfig& config,
                    const DecodeBlueprint& plan, const tile::HostPartition& partition,
-                   int sm_count) {
+                   const detail::Limits& limits) {
   const Load load = load_of(partition, config.schedule);
   const int sums = plan.sums.registers();
   const double work =
       (load.steps * step_us(config, plan) + load.segments * (kSegment + kSegmentPerSum * sums)) *
-      crowding(config, plan, static_cast<double>(partition.workers) * plan.team.blocks(), sm_count);
+      crowding(config, plan, static_cast<double>(partition.workers) * plan.team.blocks(), limits);
   const auto bytes = static_cast<double>(plan.block.layer_bytes(problem.n, problem.packed_k()));
   const double meeting = plan.cluster_sums ? kMeetInCluster + kMeetInClusterPerSum * sums
                          : load.parts > 1  ? kMeetInMemory + load.parts * kMeetPerPartAndSum * sums

@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include <ptxgen/detail/gemm/work.hpp>
+#include <ptxgen/detail/decode/workspace.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
@@ -17,6 +17,7 @@ namespace {
 using namespace decode_detail;
 using config_faults::fault;
 using config_faults::kMostStages;
+using detail::Limits;
 
 constexpr int kMostSplits = 8;
 
@@ -28,17 +29,8 @@ std::vector<T> choices(const std::optional<T>& chosen, const std::vector<T>& usu
 
 class Planner {
  public:
-  Planner(const DecodeProblem& problem, const DeviceInfo& device, const DecodeOptions& options)
-      : problem_{problem},
-        options_{options},
-        given_{options.config},
-        arch_{options.arch.value_or(device.arch)},
-        sm_count_{std::min(options.sm_count.value_or(device.sm_count), device.sm_count)} {
-    if (!can_run(device.arch, arch_))
-      fail(ErrorCode::unsupported, "the target is {}, but the device is {}", to_string(arch_),
-           to_string(device.arch));
-    check_problem(problem, arch_);
-    require(sm_count_ >= 1, "sm_count is {}, but must be at least 1", sm_count_);
+  Planner(const DecodeProblem& problem, const Limits& limits, const DecodeOptions& options)
+      : problem_{problem}, options_{options}, given_{options.config}, limits_{limits} {
     problem_.m = std::max<std::int64_t>(problem.m, 1);
     if (given_.splits && !given_.schedule) given_.schedule = Schedule::split_k;
     if (options.batch_invariant) fix_order_of_sums();
@@ -49,7 +41,7 @@ class Planner {
       const int slabs = tile.rows / WeightBlock::kRows;
       const int consumers = given_.consumers.value_or(slabs > 3 ? slabs / 2 : slabs);
       for (const int blocks_per_sm : choices(
-               given_.blocks_per_sm, arch_ == Arch::sm_90a ? std::vector{1, 2} : std::vector{1}))
+               given_.blocks_per_sm, has_wgmma(limits_.arch) ? std::vector{1, 2} : std::vector{1}))
         add_schedules({tile, consumers, 2, 2, blocks_per_sm});
     }
     if (plans_.empty())
@@ -68,7 +60,7 @@ class Planner {
     const std::int64_t tiles = ceil_div(problem_.n, DecodeTile{}.rows);
     given_.schedule = Schedule::split_k;
     given_.splits =
-        given_.splits.value_or(std::clamp<std::int64_t>(sm_count_ / tiles, 1, kMostSplits));
+        given_.splits.value_or(std::clamp<std::int64_t>(limits_.sm_count / tiles, 1, kMostSplits));
   }
 
   [[nodiscard]] std::vector<DecodeTile> tiles() const {
@@ -76,7 +68,7 @@ class Planner {
     for (const int most : {32, 64, 96, 128, 192, 256}) {
       // The fewest tiles of at most that width, made equal.
       const auto width = static_cast<int>(ceil_div(problem_.m, ceil_div(problem_.m, most)));
-      if (problem_.m > 4 * most && most < 96 && arch_ == Arch::sm_90a) continue;
+      if (problem_.m > 4 * most && most < 96 && has_wgmma(limits_.arch)) continue;
       widths.insert(round_up(width, width > 64 ? 16 : 8));
       if (width > 16) widths.insert(round_up(width, 16));
     }
@@ -99,9 +91,9 @@ class Planner {
   /// X comes from L2 and needs only a few stages. The weights get all the rest.
   void choose_stages(DecodeConfig& config) const {
     constexpr int kBarrierBytes = 1024;
-    const DecodeBlueprint least{problem_, config, arch_};
+    const DecodeBlueprint least{problem_, config, limits_.arch};
     const int room =
-        shared_limit(arch_, config.blocks_per_sm) - kBarrierBytes -
+        limits_.shared_bytes_for(config.blocks_per_sm) - kBarrierBytes -
         (least.cluster_sums ? least.cluster_sums->inboxes.count * least.cluster_sums->inboxes.stride
                             : 0);
     const int x_bytes = least.x.buffers.stride;
@@ -115,15 +107,15 @@ class Planner {
   }
 
   void add_schedules(DecodeConfig config) {
-    const bool has_clusters = arch_ == Arch::sm_90a;
+    const bool has_clusters = has_wgmma(limits_.arch);
     const std::int64_t tiles = ceil_div(problem_.n, std::max(config.tile.rows, 1)) *
                                ceil_div(problem_.m, std::max(config.tile.tokens, 1));
     const auto splits =
-        static_cast<int>(std::clamp<std::int64_t>(sm_count_ / tiles, 1, kMostSplits));
+        static_cast<int>(std::clamp<std::int64_t>(limits_.sm_count / tiles, 1, kMostSplits));
     std::vector schedules{Schedule::data_parallel};
     if (splits > 1) schedules.push_back(Schedule::split_k);
-    if (tiles * kMostSplits >= sm_count_)
-      schedules.push_back(tiles < 2 * sm_count_ ? Schedule::stream_k : Schedule::hybrid);
+    if (tiles * kMostSplits >= limits_.sm_count)
+      schedules.push_back(tiles < 2 * limits_.sm_count ? Schedule::stream_k : Schedule::hybrid);
 
     for (const Schedule schedule : choices(given_.schedule, schedules)) {
       config.schedule = schedule;
@@ -149,8 +141,8 @@ class Planner {
     for (const int splits :
          choices(given, even == filling ? std::vector{even} : std::vector{even, filling})) {
       config.splits = splits;
-      const bool may_be_cluster =
-          arch_ == Arch::sm_90a && splits > 1 && splits <= tile::kLargestCluster;
+      const bool may_be_cluster = has_wgmma(limits_.arch) && limits_.has_remote_stores &&
+                                  splits > 1 && splits <= tile::kLargestCluster;
       for (const int cluster :
            choices(given_.cluster, may_be_cluster ? std::vector{1, splits} : std::vector{1})) {
         config.cluster = cluster;
@@ -160,9 +152,20 @@ class Planner {
   }
 
   void add(DecodeConfig config) {
-    if (!accepts(shape_fault(problem_, config, arch_)) || !accepts(size_fault(config))) return;
+    if (!accepts(shape_fault(problem_, config, limits_.arch)) || !accepts(size_fault(config)))
+      return;
     choose_stages(config);
-    if (accepts(config_fault(problem_, config, arch_))) add_plan(config);
+    if (!accepts(config_fault(problem_, config, limits_.arch))) return;
+    const DecodeBlueprint blueprint{problem_, config, limits_.arch};
+    if (accepts(device_fault(config, blueprint))) add_plan(config, blueprint);
+  }
+
+  [[nodiscard]] std::optional<Error> device_fault(const DecodeConfig& config,
+                                                  const DecodeBlueprint& blueprint) const {
+    const int room = limits_.shared_bytes_for(config.blocks_per_sm);
+    if (blueprint.memory.bytes() <= room) return std::nullopt;
+    return fault("the config takes {} bytes of shared memory, but the device has {} for a block",
+                 blueprint.memory.bytes(), room);
   }
 
   [[nodiscard]] std::optional<Error> size_fault(const DecodeConfig& config) const {
@@ -171,38 +174,34 @@ class Planner {
     if (k % config.tile.depth != 0)
       return fault("tile.depth is {}, but k is {}, which allows only {}", config.tile.depth,
                    problem_.k, WeightBlock::kDepth);
-    if (config.cluster > sm_count_)
-      return fault("cluster is {}, but there are {} SMs", config.cluster, sm_count_);
+    if (config.cluster > limits_.sm_count)
+      return fault("cluster is {}, but there are {} SMs", config.cluster, limits_.sm_count);
     if (splits_in_cluster(config) && config.splits > k / config.tile.depth)
       return fault("cluster is {}, but there are only {} K steps to split", config.cluster,
                    k / config.tile.depth);
     return std::nullopt;
   }
 
-  void add_plan(const DecodeConfig& config) {
-    const DecodeBlueprint blueprint{problem_, config, arch_};
+  void add_plan(const DecodeConfig& config, const DecodeBlueprint& blueprint) {
     DecodeProblem launched = problem_;
     launched.m = std::min(problem_.m, tokens_per_launch(problem_, config));
-    const tile::HostPartition partition = divide_work(launched, config, sm_count_).partition;
-    if (!splits_in_cluster(config) &&
-        tile::reduction_needs(partition, blueprint.team, 1).counter_bytes >
-            gemm_detail::kWorkspaceCounterBytes) {
+    const tile::HostPartition partition = divide_work(launched, config, limits_.sm_count).partition;
+    if (!workspace_layout(launched, config, blueprint, partition).has_room_for_counters()) {
       accepts(Error{ErrorCode::unsupported,
                     formatted("{} tiles are split, which is more than a workspace can count",
                               partition.split_tiles)});
       return;
     }
-    plans_.push_back(
-        {.problem = problem_,
-         .config = config,
-         .arch = arch_,
-         .sm_count = sm_count_,
-         .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
-         .block_size = blueprint.team.threads(),
-         .shared_bytes = blueprint.memory.bytes(),
-         .workspace_bytes = workspace_bound(config, blueprint, partition),
-         .estimated_us = estimate_us(launched, config, blueprint, partition, sm_count_) *
-                         static_cast<double>(ceil_div(problem_.m, launched.m))});
+    plans_.push_back({.problem = problem_,
+                      .config = config,
+                      .arch = limits_.arch,
+                      .sm_count = limits_.sm_count,
+                      .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
+                      .block_size = blueprint.team.threads(),
+                      .shared_bytes = blueprint.memory.bytes(),
+                      .workspace_bytes = workspace_bound(config, blueprint, partition),
+                      .estimated_us = estimate_us(launched, config, blueprint, partition, limits_) *
+                                      static_cast<double>(ceil_div(problem_.m, launched.m))});
   }
 
   /// Fewer tokens can split more of their tiles, but never into more shares than there are workers.
@@ -212,19 +211,14 @@ class Planner {
     const bool may_split_more =
         config.schedule == Schedule::stream_k || config.schedule == Schedule::hybrid;
     if (may_split_more && problem_.m > config.tile.tokens)
-      partition.split_shares = partition.split_tiles = sm_count_ / config.cluster;
-    if (splits_in_cluster(config)) partition = {};
-    tile::ReductionNeeds needs =
-        tile::reduction_needs(partition, blueprint.team, blueprint.sums.registers());
-    needs.partial_bytes += sorted_x_bytes(problem_, config);
-    return gemm_detail::workspace_bytes(needs);
+      partition.split_shares = partition.split_tiles = limits_.sm_count / config.cluster;
+    return workspace_layout(problem_, config, blueprint, partition).bytes();
   }
 
   DecodeProblem problem_;
   const DecodeOptions& options_;
   DecodeChoices given_;
-  Arch arch_;
-  int sm_count_;
+  Limits limits_;
   std::vector<DecodePlan> plans_;
   std::optional<Error> first_fault_;
 };
@@ -233,8 +227,18 @@ class Planner {
 
 std::vector<DecodePlan> decode_candidates(const DecodeProblem& problem, const DeviceInfo& device,
                                           const DecodeOptions& options) {
-  std::vector<DecodePlan> plans = Planner{problem, device, options}.run();
-  for (DecodePlan& plan : plans) plan.problem = problem;
+  // Unlike a GEMM's, this option may name more SMs than there are.
+  const Limits limits{device, options.arch,
+                      std::min(options.sm_count.value_or(device.sm_count), device.sm_count)};
+  check_problem(problem, limits.arch);
+  const WeightBlock block{problem.weights, problem.activations};
+  const double least =
+      limits.streaming_us(static_cast<double>(block.layer_bytes(problem.n, problem.packed_k())));
+  std::vector<DecodePlan> plans = Planner{problem, limits, options}.run();
+  for (DecodePlan& plan : plans) {
+    plan.problem = problem;
+    plan.estimated_us = std::max(plan.estimated_us, least);
+  }
   return plans;
 }
 

@@ -1,4 +1,4 @@
-// Copies operands that TMA and cp.async cannot take to lines that start at multiples of 128 bytes,
+// Copies operands that TMA and cp.async cannot take to lines that start at multiples of 16 bytes,
 // transposing them if asked. One launch serves two.
 
 #include <ptxgen/detail/gemm/blueprint.hpp>
@@ -129,7 +129,7 @@ KernelSource generate_gemm_copy(DType dtype, Arch arch) {
   k.set_block_size(CopyJob::kThreads);
   const StructParam first = k.struct_param<CopyJob>("first");
   const StructParam second = k.struct_param<CopyJob>("second");
-  if (arch == Arch::sm_90a) {
+  if (has_wgmma(arch)) {
     griddepcontrol_launch_dependents(k);
     griddepcontrol_wait(k);
   }

@@ -339,22 +339,15 @@ class Model {
 
 }  // namespace
 
-int sms_in_clusters(int sm_count, int cluster_size) {
-  // Of an H100's 132. Those for 5 and 7 blocks are inferred from the others.
-  constexpr std::array kUsable{132, 132, 117, 120, 110, 102, 105, 120};
-  return std::max(sm_count * kUsable.at(cluster_size - 1) / kUsable.front(),
-                  std::min(cluster_size, sm_count));
-}
-
 double estimate_us(const GemmProblem& problem, const GemmConfig& config,
                    const GemmBlueprint& blueprint, const tile::HostPartition& partition,
-                   std::size_t copy_bytes, int sm_count) {
+                   std::size_t copy_bytes, const detail::Limits& limits) {
   const int cluster_size = blueprint.team.blocks() * blueprint.team.cluster_depth;
   const double waves =
       blueprint.cluster_sums
-          ? std::ceil(1.0 * partition.workers / sms_in_clusters(sm_count, cluster_size))
+          ? std::ceil(1.0 * partition.workers / limits.sms_in_clusters(cluster_size))
           : 1;
-  return waves * Model{problem, config, blueprint, partition, sm_count}.total_us() +
+  return waves * Model{problem, config, blueprint, partition, limits.sm_count}.total_us() +
          (copy_bytes == 0 ? 0 : kCopyUs + static_cast<double>(copy_bytes) / kCopyBytesPerUs);
 }
 

@@ -11,9 +11,9 @@ namespace ptxgen {
 namespace {
 
 using namespace gemm_detail;
+using detail::Limits;
+using detail::WorkspaceLayout;
 
-constexpr int kDriverWithRemoteStores = 12010;  // st.async is PTX 8.1.
-constexpr int kMostSms = 4096;
 constexpr int kDeepestRing = 12;
 constexpr std::size_t kMostPartialBytes = std::size_t{1} << 35;
 
@@ -80,25 +80,26 @@ class Refusals {
 
 class Search {
  public:
-  Search(const GemmProblem& problem, const DeviceInfo& device, const GemmOptions& options,
-         int count)
+  Search(const GemmProblem& problem, const Limits& limits, const GemmOptions& options, int count)
       : problem_{problem},
         options_{options},
         given_{options.config},
-        arch_{options.arch.value_or(device.arch)},
-        shared_bytes_{std::min(device.shared_bytes_per_block, max_shared_bytes(arch_))},
-        sm_count_{options.sm_count.value_or(device.sm_count)},
-        count_{static_cast<std::size_t>(count)},
-        has_remote_stores_{device.driver_version == 0 ||
-                           device.driver_version >= kDriverWithRemoteStores} {
+        limits_{limits},
+        count_{static_cast<std::size_t>(count)} {
     if (given_.tile || given_.cluster) given_.swapped = given_.swapped.value_or(false);
     if (given_.schedule || given_.splits)
       given_.reduction = given_.reduction.value_or(GemmReduction::last_block);
   }
 
   std::vector<GemmPlan> run() && {
+    bounds_copies_ = !given_.loads;
     try_kernels(given_.loads.value_or(GemmLoads::vectors));
-    if (best_.empty() && !given_.loads && lacks_room_to_copy_) try_kernels(GemmLoads::elements);
+    if (best_.empty() && !given_.loads && lacks_room_to_copy_) {
+      try_kernels(GemmLoads::elements);
+      // The caller's choices may need wgmma, and with it the copies, however large.
+      bounds_copies_ = false;
+      if (best_.empty()) try_kernels(GemmLoads::vectors);
+    }
     if (best_.empty()) refusals_.raise();
     return std::move(best_);
   }
@@ -108,20 +109,20 @@ class Search {
 
   /// For a cluster of the caller's choice, the device is asked once the kernel is loaded.
   [[nodiscard]] int sms_for(const GemmConfig& config) const {
-    return given_.cluster ? sm_count_
-                          : sms_in_clusters(sm_count_, config.cluster.m * config.cluster.n);
+    return given_.cluster ? limits_.sm_count
+                          : limits_.sms_in_clusters(config.cluster.m * config.cluster.n);
   }
 
   /// Swapping pays where D has few lines, or where its stores are plain ones anyway.
   [[nodiscard]] std::vector<GemmConfig> kernels(GemmLoads loads, Core core) const {
-    const bool has_wgmma = core == Core::warpgroup;
-    const bool may_swap = has_wgmma && (View{problem_, false}.a.extent <= tile::kLargestTile ||
-                                        problem_.dtype == DType::tf32);
+    const bool uses_wgmma = core == Core::warpgroup;
+    const bool may_swap = uses_wgmma && (View{problem_, false}.a.extent <= tile::kLargestTile ||
+                                         problem_.dtype == DType::tf32);
     std::vector<ClusterShape> clusters{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {1, 3},
                                        {4, 1}, {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
     // More than two blocks leave SMs idle, which whoever has chosen a schedule does not expect.
-    const int most_blocks = !has_wgmma || given_.reduction == GemmReduction::cluster ? 1
-                            : given_.schedule || given_.splits                       ? 2
+    const int most_blocks = !uses_wgmma || given_.reduction == GemmReduction::cluster ? 1
+                            : given_.schedule || given_.splits                        ? 2
                                                                : tile::kLargestCluster;
     std::erase_if(clusters, [&](ClusterShape each) { return each.m * each.n > most_blocks; });
     std::vector<GemmConfig> all;
@@ -149,16 +150,17 @@ class Search {
 
   /// The most promising come first, until the rest cannot win.
   void try_kernels(GemmLoads loads) {
-    const Core core = core_of(problem_, target_of(loads, arch_));
+    const Core core = core_of(problem_, target_of(loads, limits_.arch));
     std::vector<std::pair<double, GemmConfig>> ranked;
     for (const GemmConfig& config : kernels(loads, core)) {
       const bool is_unchecked = given_.tile || given_.cluster;
-      ranked.emplace_back(is_unchecked ? 0 : least_us(problem_, config, core, sm_count_), config);
+      ranked.emplace_back(is_unchecked ? 0 : least_us(problem_, config, core, limits_.sm_count),
+                          config);
     }
     std::ranges::stable_sort(ranked, {}, &std::pair<double, GemmConfig>::first);
     for (const auto& [least, config] : ranked) {
       if (best_.size() == count_ && least > best_.back().estimated_us) break;
-      if (refusals_.passes(Check::config, config_fault(problem_, config, arch_)))
+      if (refusals_.passes(Check::config, config_fault(problem_, config, limits_.arch)))
         try_kernel(config, core);
     }
   }
@@ -166,9 +168,9 @@ class Search {
   void try_kernel(GemmConfig config, Core core) {
     const Tiling tiling{problem_, config};
     const int blocks = config.cluster.m * config.cluster.n;
-    if (!refusals_.passes(Check::device, blocks <= sm_count_,
+    if (!refusals_.passes(Check::device, blocks <= limits_.sm_count,
                           "cluster is {}x{}, but sm_count is {}", config.cluster.m,
-                          config.cluster.n, sm_count_) ||
+                          config.cluster.n, limits_.sm_count) ||
         !refusals_.passes(
             Check::device, tiling.is_within_limit(),
             "the problem is {}x{}x{}, but may have at most {} K steps in all its tiles", problem_.m,
@@ -181,7 +183,7 @@ class Search {
     std::vector reductions{GemmReduction::last_block};
     if (core == Core::warpgroup && filling >= 2) {
       reductions.push_back(GemmReduction::kernel);
-      if (blocks == 1 && has_remote_stores_) reductions.push_back(GemmReduction::cluster);
+      if (blocks == 1 && limits_.has_remote_stores) reductions.push_back(GemmReduction::cluster);
     }
     for (const GemmReduction reduction : chosen_or(given_.reduction, reductions)) {
       config.reduction = reduction;
@@ -228,29 +230,29 @@ class Search {
     const int stage_bytes =
         (config.tile.m + config.tile.n) * config.tile.k * size_of(problem_.dtype);
     config.stages =
-        given_.stages.value_or(std::clamp(shared_bytes_ / stage_bytes, 2, kDeepestRing));
+        given_.stages.value_or(std::clamp(limits_.shared_bytes / stage_bytes, 2, kDeepestRing));
     for (;; --config.stages) {
-      GemmBlueprint blueprint{problem_, config, arch_};
-      if (given_.stages || config.stages == 2 || blueprint.memory.bytes() <= shared_bytes_)
+      GemmBlueprint blueprint{problem_, config, limits_.arch};
+      if (given_.stages || config.stages == 2 || blueprint.memory.bytes() <= limits_.shared_bytes)
         return blueprint;
     }
   }
 
   bool fits_device(const GemmBlueprint& blueprint, const Tiling& tiling) {
     const int parts = blueprint.team.cluster_depth;
-    return refusals_.passes(Check::schedule, blueprint.memory.bytes() <= shared_bytes_,
+    return refusals_.passes(Check::schedule, blueprint.memory.bytes() <= limits_.shared_bytes,
                             "the config takes {} bytes of shared memory, but the device has {}",
-                            blueprint.memory.bytes(), shared_bytes_) &&
+                            blueprint.memory.bytes(), limits_.shared_bytes) &&
            refusals_.passes(Check::schedule,
-                            parts <= std::min<std::int64_t>(tiling.tile_steps, sm_count_),
+                            parts <= std::min<std::int64_t>(tiling.tile_steps, limits_.sm_count),
                             "splits is {}, but there are {} K steps and {} SMs for a cluster",
-                            parts, tiling.tile_steps, sm_count_);
+                            parts, tiling.tile_steps, limits_.sm_count);
   }
 
   void try_config(const GemmConfig& config, const GemmBlueprint& blueprint, const Tiling& tiling) {
     GemmPlan plan{.problem = problem_,
                   .config = config,
-                  .arch = arch_,
+                  .arch = limits_.arch,
                   .sm_count = sms_for(config),
                   .block_size = blueprint.team.threads(),
                   .shared_bytes = blueprint.memory.bytes()};
@@ -261,12 +263,13 @@ class Search {
           !given_.schedule && !given_.splits && !given_.reduction) {
         return;
       }
-      const tile::ReductionNeeds needs = reduction_needs(problem_, config, blueprint, partition);
-      const std::size_t copies = copies_for(blueprint);
-      if (!fits_workspace(config.schedule, needs, copies)) return;
+      const WorkspaceLayout layout{reduction_needs(problem_, config, blueprint, partition),
+                                   copies_for(blueprint)};
+      if (!fits_workspace(config.schedule, layout)) return;
       plan.grid_size = static_cast<int>(partition.workers) * blueprint.team.blocks();
-      plan.workspace_bytes = workspace_bytes(needs, copies);
-      plan.estimated_us = estimate_us(problem_, config, blueprint, partition, copies, sm_count_);
+      plan.workspace_bytes = layout.bytes();
+      plan.estimated_us =
+          estimate_us(problem_, config, blueprint, partition, layout.operand_bytes, limits_);
     }
     const auto place =
         std::ranges::upper_bound(best_, plan.estimated_us, {}, &GemmPlan::estimated_us);
@@ -279,34 +282,37 @@ class Search {
   /// element by element.
   [[nodiscard]] std::size_t copies_for(const GemmBlueprint& blueprint) const {
     const std::size_t all = copy_bytes(problem_, options_, blueprint);
-    if (workspace_bytes({}, all) <= options_.max_workspace_bytes) return all;
+    if (WorkspaceLayout{.operand_bytes = all}.bytes() <= options_.max_workspace_bytes) return all;
     return copy_bytes(problem_, {.alignment = GemmAlignment::aligned}, blueprint);
   }
 
-  bool fits_workspace(Schedule schedule, const tile::ReductionNeeds& needs, std::size_t copies) {
+  bool fits_workspace(Schedule schedule, const WorkspaceLayout& layout) {
+    const auto& [needs, copies] = layout;
     const std::size_t limit = options_.max_workspace_bytes;
-    lacks_room_to_copy_ |= workspace_bytes({}, copies) > limit;
-    return refusals_.passes(Check::workspace, needs.counter_bytes <= kWorkspaceCounterBytes,
+    const bool is_over_budget = bounds_copies_ && copies > copy_budget(problem_);
+    lacks_room_to_copy_ |=
+        is_over_budget || WorkspaceLayout{.operand_bytes = copies}.bytes() > limit;
+    return !is_over_budget &&
+           refusals_.passes(Check::workspace, layout.has_room_for_counters(),
                             "schedule {} needs {} bytes of counters, but the limit is {}",
-                            to_string(schedule), needs.counter_bytes, kWorkspaceCounterBytes) &&
+                            to_string(schedule), needs.counter_bytes,
+                            WorkspaceLayout::kCounterRoom) &&
            refusals_.passes(Check::workspace, needs.partial_bytes <= kMostPartialBytes,
                             "schedule {} needs {} bytes of partial sums, but the limit is {}",
                             to_string(schedule), needs.partial_bytes, kMostPartialBytes) &&
            refusals_.passes(
-               Check::workspace, workspace_bytes(needs, copies) <= limit,
+               Check::workspace, layout.bytes() <= limit,
                "schedule {} needs a workspace of {} bytes, but max_workspace_bytes is {}",
-               to_string(schedule), workspace_bytes(needs, copies), limit);
+               to_string(schedule), layout.bytes(), limit);
   }
 
   const GemmProblem& problem_;
   const GemmOptions& options_;
   GemmChoices given_;
-  Arch arch_;
-  int shared_bytes_;
-  int sm_count_;
+  Limits limits_;
   std::size_t count_;
-  bool has_remote_stores_;
   std::vector<GemmPlan> best_;
+  bool bounds_copies_ = false;
   bool lacks_room_to_copy_ = false;
   Refusals refusals_;
 };
@@ -315,21 +321,13 @@ class Search {
 
 std::vector<GemmPlan> gemm_candidates(const GemmProblem& problem, const DeviceInfo& device,
                                       const GemmOptions& options, int count) {
-  const Arch arch = options.arch.value_or(device.arch);
-  if (!can_run(device.arch, arch))
-    fail(ErrorCode::unsupported, "the target is {}, but the device is {}", to_string(arch),
-         to_string(device.arch));
-  check_problem(problem, arch);
+  const Limits limits{device, options.arch, options.sm_count};
+  check_problem(problem, limits.arch);
   require(count >= 1, "count is {}, but must be at least 1", count);
-  require(device.sm_count >= 1 && device.sm_count <= kMostSms,
-          "the device's sm_count is {}, but must be 1 to {}", device.sm_count, kMostSms);
-  const int sm_count = options.sm_count.value_or(device.sm_count);
-  require(sm_count >= 1 && sm_count <= device.sm_count, "sm_count is {}, but must be 1 to {}",
-          sm_count, device.sm_count);
-  require(device.shared_bytes_per_block <= max_shared_bytes(device.arch),
-          "the device's shared_bytes_per_block is {}, but {} has at most {}",
-          device.shared_bytes_per_block, to_string(device.arch), max_shared_bytes(device.arch));
-  return Search{problem, device, options, count}.run();
+  std::vector<GemmPlan> plans = Search{problem, limits, options, count}.run();
+  const double least = has_output(problem) ? limits.streaming_us(operand_bytes(problem)) : 0;
+  for (GemmPlan& plan : plans) plan.estimated_us = std::max(plan.estimated_us, least);
+  return plans;
 }
 
 GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,

@@ -8,6 +8,7 @@ namespace {
 
 // Chosen by timings on an H100. A prefetch that runs much further ahead can be slower than none.
 constexpr double kEarlyBytes = 6e6;
+constexpr double kEarlyShareOfL2 = 1.0 / 8;  // About that of an H100's, for a smaller L2.
 constexpr double kMostEarlySteps = 16;
 constexpr double kEnoughInFlight = 9e6;  // Bytes, to keep DRAM busy.
 constexpr std::uint32_t kStreamedLookahead = 2;
@@ -19,7 +20,7 @@ constexpr std::int64_t kMostReaders = 1024;  // No step has as many lines to dea
 }  // namespace
 
 Reading::Reading(const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
-                 const tile::HostPartition& partition) {
+                 const tile::HostPartition& partition, std::size_t l2_bytes) {
   const double blocks = 1.0 * partition.workers * blueprint.team.blocks();
   const bool is_long =
       config.schedule != Schedule::split_k && tiling.tile_steps >= kFewestLaps * config.stages;
@@ -33,8 +34,11 @@ Reading::Reading(const Tiling& tiling, const GemmConfig& config, const GemmBluep
         static_cast<std::uint32_t>(std::min(clusters * tile.sharers, kMostReaders));
     step_bytes += blocks * tile.bytes() / operands[i].readers;
   }
+  const double early_bytes =
+      l2_bytes == 0 ? kEarlyBytes
+                    : std::min(kEarlyBytes, kEarlyShareOfL2 * static_cast<double>(l2_bytes));
   early_steps = static_cast<std::uint32_t>(
-      std::clamp(std::round(kEarlyBytes / step_bytes), 1.0, kMostEarlySteps));
+      std::clamp(std::round(early_bytes / step_bytes), 1.0, kMostEarlySteps));
 
   // The other operand, which comes from L2, can take up so much of the ring that DRAM has too
   // little to do. A lookahead and pairs of lines each help, but together they are slower than

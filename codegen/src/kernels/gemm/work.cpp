@@ -63,10 +63,28 @@ tile::ReductionNeeds reduction_needs(const GemmProblem& problem, const GemmConfi
   return {0, static_cast<std::size_t>(fragments) * kFragmentBytes * partition.group_shares.value};
 }
 
-CopyShape::CopyShape(const GemmProblem& problem, GemmOperand operand, bool transposes)
+double operand_bytes(const GemmProblem& problem) {
+  double bytes = 0;
+  for (const GemmOperand operand : {GemmOperand::a, GemmOperand::b, GemmOperand::d}) {
+    const auto [lines, length] = stored_shape(problem, operand);
+    bytes += static_cast<double>(lines * length) * size_of(dtype_of(problem, operand));
+  }
+  return bytes * static_cast<double>(problem.batch);
+}
+
+std::size_t copy_budget(const GemmProblem& problem) {
+  const std::size_t bytes = product_of(operand_bytes(problem), 9.0 / 8);
+  return std::max(bytes - bytes % kL2LineBytes, std::size_t{1} << 20);
+}
+
+CopyShape::CopyShape(const GemmProblem& problem, GemmOperand operand, bool transposes,
+                     Padding padding)
     : shape{stored_shape(problem, operand)} {
   if (transposes) std::swap(shape.lines, shape.length);
-  pitch = round_up(shape.length * size_of(problem.dtype), tile::kWidestSwizzle);
+  // A thread that transposes writes two vectors at a time.
+  const int least = transposes ? 2 * kVectorBytes : kVectorBytes;
+  pitch = round_up(shape.length * size_of(problem.dtype),
+                   padding == Padding::least ? least : kL2LineBytes);
   matrix_bytes = product_of(static_cast<double>(pitch), static_cast<double>(shape.lines));
 }
 
@@ -81,22 +99,21 @@ bool may_be_unaligned(const GemmProblem& problem, const GemmOptions& options, Ge
 
 std::size_t copy_bytes(const GemmProblem& problem, const GemmOptions& options,
                        const GemmBlueprint& blueprint) {
-  std::size_t bytes = 0;
-  for (const View::Side& side : {blueprint.view.a, blueprint.view.b}) {
-    const bool transposes = blueprint.needs_transposing(side);
-    if (blueprint.loads == GemmLoads::elements ||
-        !(transposes || may_be_unaligned(problem, options, side.operand)))
-      continue;
-    bytes +=
-        product_of(static_cast<double>(CopyShape{problem, side.operand, transposes}.matrix_bytes),
-                   static_cast<double>(problem.batch));
-  }
-  return bytes;
-}
-
-std::size_t workspace_bytes(const tile::ReductionNeeds& needs, std::size_t copies) {
-  const std::size_t bytes = copies + needs.partial_bytes;
-  return bytes == 0 ? 0 : kWorkspaceCounterBytes + bytes;
+  const auto bytes_with = [&](Padding padding) {
+    std::size_t bytes = 0;
+    for (const View::Side& side : {blueprint.view.a, blueprint.view.b}) {
+      const bool transposes = blueprint.needs_transposing(side);
+      if (!transposes && !may_be_unaligned(problem, options, side.operand)) continue;
+      const CopyShape copy{problem, side.operand, transposes, padding};
+      bytes +=
+          product_of(static_cast<double>(copy.matrix_bytes), static_cast<double>(problem.batch));
+    }
+    return bytes;
+  };
+  if (blueprint.loads == GemmLoads::elements) return 0;
+  const std::size_t padded = bytes_with(Padding::to_l2_lines);
+  const std::size_t budget = copy_budget(problem);
+  return padded <= budget ? padded : std::max(budget, bytes_with(Padding::least));
 }
 
 }  // namespace gemm_detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/workspace_layout.hpp>
 
 /// How a launch's work and its workspace are divided.
 namespace ptxgen::gemm_detail {
@@ -36,9 +37,22 @@ struct Tiling {
                                                    const GemmBlueprint& blueprint,
                                                    const tile::HostPartition& partition);
 
-/// An operand's copy in the workspace. Its lines start at multiples of 128 bytes.
+/// Those of A, B and D, for the whole batch.
+[[nodiscard]] double operand_bytes(const GemmProblem& problem);
+
+/// What the copies of a launch should take at most: an eighth more than its operands, or 1 MiB.
+/// Short lines would be mostly padding, and are better loaded element by element.
+[[nodiscard]] std::size_t copy_budget(const GemmProblem& problem);
+
+/// How the lines of a copy are padded.
+enum class Padding {
+  to_l2_lines,  ///< To 128 bytes, which loads fastest.
+  least,        ///< For copies that would otherwise go over their budget.
+};
+
+/// An operand's copy in the workspace.
 struct CopyShape {
-  CopyShape(const GemmProblem& problem, GemmOperand operand, bool transposes);
+  CopyShape(const GemmProblem& problem, GemmOperand operand, bool transposes, Padding padding);
 
   StoredShape shape;
   std::uint64_t pitch = 0;
@@ -49,15 +63,9 @@ struct CopyShape {
 [[nodiscard]] bool may_be_unaligned(const GemmProblem& problem, const GemmOptions& options,
                                     GemmOperand operand);
 
-/// The most that the copies of one launch take.
+/// The most that the copies of one launch take, for any M up to the problem's. It is over the
+/// budget only if they are so with the least padding.
 [[nodiscard]] std::size_t copy_bytes(const GemmProblem& problem, const GemmOptions& options,
                                      const GemmBlueprint& blueprint);
-
-/// Every workspace starts with this many bytes of counters, whichever plan uses it.
-inline constexpr std::size_t kWorkspaceCounterBytes = std::size_t{256} << 10;
-
-/// Copies follow the counters, and partial sums the copies.
-[[nodiscard]] std::size_t workspace_bytes(const tile::ReductionNeeds& needs,
-                                          std::size_t copies = 0);
 
 }  // namespace ptxgen::gemm_detail

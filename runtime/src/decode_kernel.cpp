@@ -1,0 +1,185 @@
+#include "decode_kernel.hpp"
+
+#include <bit>
+
+#include <ptxgen/support/math.hpp>
+
+#include "no_room.hpp"
+#include "token_kernels.hpp"
+#include "tuned.hpp"
+
+namespace ptxgen::detail {
+
+using namespace decode_detail;
+
+DecodeKernel DecodeKernel::prepare(const Device& device, const DecodeProblem& problem,
+                                   const DecodeOptions& options,
+                                   std::optional<DType> rounds_from) try {
+  return {device, tuned_or_planned(device, problem, options), options, rounds_from};
+} catch (const NoRoomForCluster&) {
+  if (options.config.cluster) throw;
+  DecodeOptions plain = options;
+  plain.config.cluster = 1;
+  return {device, plan_decode(problem, device.info(), plain), options, rounds_from};
+}
+
+DecodeKernel::DecodeKernel(const Device& device, const DecodePlan& plan,
+                           const DecodeOptions& options, std::optional<DType> rounds_from)
+    : plan_{plan},
+      device_{device},
+      blueprint_{plan.problem, plan.config, plan.arch},
+      product_{
+          load_built_in(device,
+                        formatted("{} {} {}", kernel_name(plan.problem), to_string(plan.config),
+                                  to_string(plan.arch)),
+                        [&] { return generate_decode(plan.problem, plan.config, plan.arch); })},
+      x_type_{rounds_from.value_or(plan.problem.activations)},
+      pdl_{uses_pdl(options, plan.arch)},
+      weights_are_constant_{options.weights_are_constant} {
+  if (plan.config.cluster > 1 && product_.resident_clusters(plan.block_size) == 0)
+    throw NoRoomForCluster{device, to_string(plan.config)};
+  if (plan.problem.sorted_k != 0)
+    gather_ =
+        load_token_kernel(device, "gather", plan.problem.activations, plan.arch, generate_gather);
+  if (rounds_from) quantizer_.emplace(device, *rounds_from, options);
+}
+
+void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
+                          const ScratchSource& source) const {
+  const DecodeProblem& problem = plan_.problem;
+  const std::int64_t m = args.m.value_or(problem.m);
+  require(m >= 0 && m <= problem.m, "m is {}, but must be 0 to the prepared {}", m, problem.m);
+  check_weights(weights);
+  if (m == 0) return;
+  const auto [x, y, token_scales] = checked_matrices(args, m);
+
+  // The last chunk has fewer tokens, but may split more of its tiles.
+  const Chunk full = chunk_of(std::min(m, tokens_per_launch(problem, plan_.config)));
+  const Chunk last = m % full.tokens == 0 ? full : chunk_of(m % full.tokens);
+  const auto& [one, other] = std::tie(full.layout.reduction, last.layout.reduction);
+  const WorkspaceLayout layout{{std::max(one.counter_bytes, other.counter_bytes),
+                                std::max(one.partial_bytes, other.partial_bytes)},
+                               full.layout.operand_bytes};
+  const Scratch scratch = source(layout.bytes());
+  const std::uint64_t start = scratch.memory.address();
+  if (const std::size_t needed = layout.bytes(); needed != 0) {
+    const std::size_t offered = scratch.checked_size();
+    require(offered >= needed, "workspace has {} bytes, but the plan needs {}", offered, needed);
+    const Footprint used{start, 1, needed, needed};
+    require(!overlap(used, y), "workspace overlaps y");
+    require(!overlap(used, x), "workspace overlaps x");
+    require(!token_scales || !overlap(used, *token_scales), "workspace overlaps token_scales");
+  }
+
+  const WorkspaceLock lock{device_, scratch, layout, args.stream};
+  for (std::int64_t first = 0; first < m; first += full.tokens) {
+    const Chunk& chunk = m - first >= full.tokens ? full : last;
+    Operands operands{
+        .weights = weights.blocks_.span().address(),
+        .slab_bytes = static_cast<std::uint64_t>(blueprint_.block.slab_bytes(problem.packed_k())),
+        .row_terms = weights.row_terms_.span().address(),
+        .x = x.address + first * x.pitch,
+        .x_pitch = x.pitch,
+        .token_scales = args.token_scales.address() + first * sizeof(float),
+        .y = y.address + first * y.pitch,
+        .y_pitch = y.pitch,
+        .counters = start,
+        .partials = start + layout.partials_offset(),
+        .m = static_cast<std::uint32_t>(chunk.tokens),
+        .n = static_cast<std::uint32_t>(problem.n),
+        .k = static_cast<std::uint32_t>(problem.packed_k()),
+        .weights_are_constant = weights_are_constant_ ? 1U : 0U};
+    const std::uint64_t rounded = start + WorkspaceLayout::kOperandsOffset;
+    if (quantizer_) round_tokens(operands, rounded, args.stream);
+    if (gather_)
+      sort_tokens(operands, rounded + rounded_bytes(full.tokens), weights.sources_.span(),
+                  args.stream);
+    multiply(operands, chunk.work, args.stream);
+  }
+}
+
+void DecodeKernel::check_weights(const DeviceWeights& weights) const {
+  const DecodeProblem& wanted = plan_.problem;
+  const DecodeProblem& given = weights.layer_;
+  require(weights.backend_ == &device_.backend() && weights.blocks().data() != nullptr,
+          "the weights are not on this device");
+  require(is_fp8(given.activations) == is_fp8(wanted.activations),
+          "the weights are packed for {} activations, but these are {}",
+          given.activations == DType::e4m3 ? "e4m3" : "16-bit", to_string(wanted.activations));
+  if (given.n == wanted.n && given.k == wanted.k && given.sorted_k == wanted.sorted_k &&
+      given.weights == wanted.weights)
+    return;
+  fail(ErrorCode::invalid_argument, "the weights make the problem {}, but the prepared one is {}",
+       to_string(weights.problem(wanted.m, wanted.activations, wanted.output)), to_string(wanted));
+}
+
+DecodeKernel::Matrices DecodeKernel::checked_matrices(const DecodeArgs& args,
+                                                      std::int64_t m) const {
+  const DecodeProblem& problem = plan_.problem;
+  Matrices all{
+      TokenRows{"x", args.x, m, problem.k, args.ldx, size_of(x_type_), kRowAlignment}.checked(),
+      TokenRows{"y", args.y, m, problem.n, args.ldy, size_of(problem.output)}.checked(),
+      is_fp8(x_type_) ? std::optional{token_scales_of(args.token_scales, m)} : std::nullopt};
+  require(all.token_scales || args.token_scales.data() == nullptr,
+          "token_scales is given, but only e4m3 activations have them");
+  require(!overlap(all.y, all.x), "y overlaps x");
+  require(!all.token_scales || !overlap(all.y, *all.token_scales), "y overlaps token_scales");
+  return all;
+}
+
+DecodeKernel::Chunk DecodeKernel::chunk_of(std::int64_t tokens) const {
+  DecodeProblem problem = plan_.problem;
+  problem.m = tokens;
+  const tile::WorkParameter work = divide_work(problem, plan_.config, plan_.sm_count);
+  WorkspaceLayout layout = workspace_layout(problem, plan_.config, blueprint_, work.partition);
+  layout.operand_bytes += rounded_bytes(tokens);
+  return {tokens, work, layout};
+}
+
+/// The tokens come first, and then their scales.
+std::size_t DecodeKernel::rounded_bytes(std::int64_t tokens) const {
+  constexpr std::size_t kL2LineBytes = 128;
+  return quantizer_ ? round_up(tokens * (plan_.problem.k + sizeof(float)), kL2LineBytes) : 0;
+}
+
+void DecodeKernel::round_tokens(Operands& operands, std::uint64_t to, Stream stream) const {
+  const std::int64_t k = plan_.problem.k;
+  operands.token_scales = to + operands.m * k;
+  quantizer_->launch({.m = operands.m,
+                      .k = k,
+                      .x = std::bit_cast<void*>(operands.x),
+                      .q = std::bit_cast<void*>(to),
+                      .token_scales = std::bit_cast<void*>(operands.token_scales),
+                      .ldx = static_cast<std::int64_t>(operands.x_pitch) / size_of(x_type_),
+                      .stream = stream});
+  operands.x = to;
+  operands.x_pitch = k;
+}
+
+void DecodeKernel::sort_tokens(Operands& operands, std::uint64_t to, DeviceSpan sources,
+                               Stream stream) const {
+  const std::uint64_t pitch = plan_.problem.sorted_k * size_of(plan_.problem.activations);
+  (*gather_)({operands.m, kTokenThreads, stream, pdl_}, operands.x, operands.x_pitch, to, pitch,
+             sources.data(), operands.k);
+  operands.x = to;
+  operands.x_pitch = pitch;
+}
+
+void DecodeKernel::multiply(const Operands& operands, const tile::WorkParameter& work,
+                            Stream stream) const {
+  TensorMap x_map;
+  if (has_wgmma(plan_.arch)) {
+    const tile::Box box = blueprint_.x.tile.slice();
+    x_map = device_.tensor_map(
+        {.start = std::bit_cast<const void*>(operands.x),
+         .element_bytes = size_of(plan_.problem.activations),
+         .axes = {{{operands.k, box.columns},
+                   {operands.m, box.rows, static_cast<std::int64_t>(operands.x_pitch)}}},
+         .swizzle_bytes = box.swizzle_bytes()});
+  }
+  product_({std::int64_t{work.partition.workers} * sharers_of(plan_.config), plan_.block_size,
+            stream, pdl_},
+           x_map, operands, work);
+}
+
+}  // namespace ptxgen::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <ptxgen/decode.hpp>
+#include <ptxgen/detail/decode/workspace.hpp>
+#include <ptxgen/detail/gemm_operands.hpp>
+
+#include "scratch.hpp"
+
+namespace ptxgen::detail {
+
+/// One config of decode, compiled, with the kernels that round and sort the tokens before it.
+class DecodeKernel {
+ public:
+  /// With `rounds_from`, X has that type and each launch first rounds it to the problem's e4m3.
+  [[nodiscard]] static DecodeKernel prepare(const Device& device, const DecodeProblem& problem,
+                                            const DecodeOptions& options,
+                                            std::optional<DType> rounds_from = {});
+
+  [[nodiscard]] const DecodePlan& plan() const { return plan_; }
+
+  void launch(const DeviceWeights& weights, const DecodeArgs& args,
+              const ScratchSource& source) const;
+
+ private:
+  struct Matrices {
+    Footprint x;
+    Footprint y;
+    std::optional<Footprint> token_scales;
+  };
+
+  /// So many tokens as one kernel takes.
+  struct Chunk {
+    std::int64_t tokens = 0;
+    tile::WorkParameter work;
+    WorkspaceLayout layout;
+  };
+
+  DecodeKernel(const Device& device, const DecodePlan& plan, const DecodeOptions& options,
+               std::optional<DType> rounds_from);
+
+  void check_weights(const DeviceWeights& weights) const;
+  [[nodiscard]] Matrices checked_matrices(const DecodeArgs& args, std::int64_t m) const;
+  [[nodiscard]] Chunk chunk_of(std::int64_t tokens) const;
+  [[nodiscard]] std::size_t rounded_bytes(std::int64_t tokens) const;
+
+  /// These two point the operands at what they leave at `to`.
+  void round_tokens(decode_detail::Operands& operands, std::uint64_t to, Stream stream) const;
+  void sort_tokens(decode_detail::Operands& operands, std::uint64_t to, DeviceSpan sources,
+                   Stream stream) const;
+  void multiply(const decode_detail::Operands& operands, const tile::WorkParameter& work,
+                Stream stream) const;
+
+  DecodePlan plan_;
+  Device device_;
+  decode_detail::DecodeBlueprint blueprint_;
+  Function product_;
+  std::optional<Function> gather_;
+  std::optional<Quantizer> quantizer_;
+  DType x_type_;
+  bool pdl_;
+  bool weights_are_constant_;
+};
+
+}  // namespace ptxgen::detail
