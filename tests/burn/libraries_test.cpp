@@ -58,5 +58,18 @@ TEST_CASE("the benchmark reports a cuBLASLt that cannot start, and goes on") {
                  "cuBLASLt cannot start: the library was not initialized; timing ptxgen alone");
 }
 
+TEST_CASE("a driver that fails to start is an error of every command, and not a missing GPU") {
+  const auto out_of = [](const std::vector<std::string>& line) {
+    const Outcome outcome = run_on_stand_in(line, "mismatch");
+    CHECK(outcome.status == 1);
+    CHECK_CONTAINS(outcome.out + outcome.err, "cannot start the CUDA driver");
+    return outcome.out;
+  };
+  for (const char* device : {"cuda:0", "all"})
+    CHECK(out_of({"burn", "--device", device}).ends_with("\nstatus=ERROR\n"));
+  CHECK(out_of({"run", "gemm", "-m", "8", "-n", "8", "-k", "8"}) == "");
+  CHECK_CONTAINS(out_of({"info"}), "failed (cannot start");
+}
+
 }  // namespace
 }  // namespace ptxgen::test

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/kernels/lcg.hpp>
@@ -55,6 +56,22 @@ TEST_CASE("built kernels lose nothing through NVRTC or ptxas") {
       CHECK(std::ranges::equal(info.parameter_bytes, kernel.parameters, {}, {},
                                &KernelParameter::bytes));
     }
+  }
+}
+
+TEST_CASE("a later GPU gets kernels that assemble, even with more shared memory than is known") {
+  for (const int capability : {103, 110, 121, 122, 130}) {
+    CAPTURE(capability);
+    DeviceInfo device = describe_device(best_arch_for(capability));
+    device.compute_capability = capability;
+    device.shared_bytes_per_block = 400 << 10;
+    const GemmProblem product{512, 512, 512};
+    const DecodeProblem layer{16, 512, 512, {.scale_type = DType::f16}};
+    for (const KernelSource& kernel :
+         {generate_gemm(product, plan_gemm(product, device).config, device.arch),
+          generate_decode(layer, plan_decode(layer, device).config, device.arch),
+          generate_burn(BurnProfile::fp16_tensor, device).at(0)})
+      CHECK(cubin_of({Language::ptx, kernel.ptx}, device.arch).kernels().size() == 1);
   }
 }
 
