@@ -157,6 +157,13 @@ static void test_checkpoint(void) {
   ptxgen_weights_destroy(weights);
   CHECK_FAILS(ptxgen_weights_load(device, checkpoint, "other", NULL, &weights),
               PTXGEN_INVALID_ARGUMENT, "other");
+  CHECK(ptxgen_checkpoint_warning(checkpoint, 0) == NULL);
+  ptxgen_checkpoint_destroy(checkpoint);
+
+  CHECK_OK(ptxgen_checkpoint_open("tests/data/rotated", &checkpoint));
+  CHECK(strstr(ptxgen_checkpoint_warning(checkpoint, 0), "does not know twist") != NULL);
+  CHECK_FAILS(ptxgen_weights_load(device, checkpoint, "layer", NULL, &weights), PTXGEN_UNSUPPORTED,
+              "rotation");
   ptxgen_checkpoint_destroy(checkpoint);
 }
 

@@ -157,6 +157,9 @@ typedef struct ptxgen_decode ptxgen_decode;
 ptxgen_status ptxgen_checkpoint_open(const char* path, ptxgen_checkpoint** checkpoint);
 /* The name of a 4-bit layer, or null past the last. It lasts as long as the checkpoint. */
 const char* ptxgen_checkpoint_layer(const ptxgen_checkpoint* checkpoint, size_t index);
+/* A warning about what was passed over, or null past the last. Loading a layer may add one. The
+ * text lasts until this thread calls this function again. */
+const char* ptxgen_checkpoint_warning(const ptxgen_checkpoint* checkpoint, size_t index);
 void ptxgen_checkpoint_destroy(ptxgen_checkpoint* checkpoint);
 
 /* A layer in the host's memory. */

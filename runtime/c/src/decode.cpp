@@ -71,6 +71,15 @@ const char* ptxgen_checkpoint_layer(const ptxgen_checkpoint* checkpoint, size_t 
   return checkpoint->checkpoint.layers()[index].c_str();
 }
 
+const char* ptxgen_checkpoint_warning(const ptxgen_checkpoint* checkpoint, size_t index) try {
+  thread_local std::string text;
+  if (checkpoint == nullptr) return nullptr;
+  text = checkpoint->checkpoint.warnings().at(index);
+  return text.c_str();
+} catch (const std::exception&) {
+  return nullptr;
+}
+
 void ptxgen_checkpoint_destroy(ptxgen_checkpoint* checkpoint) { delete checkpoint; }
 
 ptxgen_status ptxgen_weights_create(const ptxgen_device* device, const ptxgen_layer* layer,
