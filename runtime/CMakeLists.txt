@@ -17,6 +17,7 @@ ptxgen_add_layer(runtime
 target_link_libraries(ptxgen_runtime PUBLIC ptxgen::jit)
 ptxgen_use(ptxgen_runtime nlohmann_json::nlohmann_json)
 
+add_subdirectory(cublaslt)
 add_subdirectory(oracle)
 add_subdirectory(burn)
 add_subdirectory(checkpoint)

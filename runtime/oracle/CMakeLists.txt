@@ -1,5 +1,3 @@
-add_subdirectory(../cublaslt ../cublaslt)
-
 ptxgen_add_layer(oracle
   src/decode_data.cpp
   src/gemm_data.cpp

@@ -67,8 +67,9 @@ CUresult load_module(void** module, const char* image) {
   if (std::strncmp(image, "\177ELF", 4) == 0)
     return is("old") && image[kAbiVersion] >= 8 ? CUDA_ERROR_INVALID_IMAGE : give_handle(module);
   if (is("no_jit")) return CUDA_ERROR_JIT_COMPILATION_DISABLED;
-  const bool is_too_new =
-      is("behind") || (is("old") && std::strstr(image, ".version 8.1") != nullptr);
+  const char* version = std::strstr(image, ".version ");
+  const bool is_too_new = is("behind") || (is("old") && version != nullptr &&
+                                           std::strncmp(version, ".version 8.0", 12) > 0);
   return is_too_new ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : give_handle(module);
 }
 

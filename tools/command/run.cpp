@@ -75,6 +75,10 @@ detail::DeviceGemm upload(const Gemm& gemm, const Inputs& inputs, const LaunchFl
   const detail::HostGemm::LeadingDimensions lds{launch.lda, launch.ldb, launch.ldc};
   detail::check_fits(inputs.problem, lds, gemm.device().info());
   detail::HostGemm host{inputs.problem, lds, seed, gemm.epilogue()};
+  // Beyond this, the bound for fast sums of normal values is too wide to fail.
+  constexpr std::int64_t kLongestFastSum = 1024;
+  if (inputs.problem.fast_accumulation && inputs.problem.k > kLongestFastSum)
+    host.make_sums_exact(inputs.problem.k, seed);
   copy_in(inputs.arrays[0], inputs.problem.layout, host.a);
   copy_in(inputs.arrays[1], inputs.problem.layout, host.b);
   copy_in(inputs.arrays[2], inputs.problem.layout, host.c);
