@@ -161,7 +161,11 @@ int main(int argc, char** argv) try {
   std::normal_distribution normal;
   for (int i = 0; i < 4; ++i) {
     data[i].resize(std::int64_t{heads} * length * kHead);
-    for (auto& bits : data[i]) bits = static_cast<std::uint16_t>(encode(kType, normal(random)));
+    constexpr std::size_t kPeriod = 1'000'003;  // Drawing more would take seconds.
+    for (std::size_t j = 0; j < data[i].size(); ++j) {
+      data[i][j] = j < kPeriod ? static_cast<std::uint16_t>(encode(kType, normal(random)))
+                               : data[i][j - kPeriod];
+    }
     buffers[i] = device.allocate(data[i].size() * size_of(kType));
     device.upload(buffers[i], data[i].data(), buffers[i].size());
   }

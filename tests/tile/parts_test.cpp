@@ -112,6 +112,20 @@ TEST_CASE("a promotion gives each part of K its own scale for each row") {
         expected_product([](int row, int k) { return row + k / kMultiplyDepth * kMultiplyDepth; }));
 }
 
+TEST_CASE("the same expression of running sums has a new value after each product") {
+  const auto twice = [](Bench& bench, const Sums& sums) {
+    const auto core = make_core(bench.team, bench.a, bench.b);
+    const Sums running = core->make_sums({1, kColumns}, "running");
+    sums.clear();
+    for (const bool accumulates : {false, true}) {
+      core->start(running, bench.zero, bench.zero, accumulates);
+      core->wait();
+      sums.map([&](const Sum& sum) { return sum.value + running[sum] * convert<f32>(sum.row()); });
+    }
+  };
+  CHECK(product_of(Major::k, twice) == expected_product([](int row, int) { return 3 * row; }));
+}
+
 TEST_CASE("fast_exp2_ftz differs from fast_exp2 only where the result is subnormal") {
   const auto with = [](const auto& exp2) {
     return product_of(Major::k, [&](Bench&, const Sums& sums) {

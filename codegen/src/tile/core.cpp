@@ -66,7 +66,7 @@ std::unique_ptr<Core> make_core(const Team& team, const std::optional<StagedTile
   if (b.tile.dtype == DType::f32)
     fail(ErrorCode::unsupported, "the type is f32, but tensor cores take it only as tf32");
   return has_wgmma(team.k.arch()) && b.tile.dtype != DType::f64
-             ? warpgroup_core(team, a, b, /*clears=*/true)
+             ? warpgroup_core(team, a, b, /*is_guarded=*/true)
              : warp_core(team, a, b, {});
 }
 

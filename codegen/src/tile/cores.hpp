@@ -14,13 +14,12 @@ struct WarpCoreOptions {
   bool is_e2m1 = false;
 };
 
-/// ptxas takes an expression of the sums for the same before and after a wgmma, unless some other
-/// instruction writes them in between. With `clears`, sums that are replaced are first set to zero,
-/// which ptxas then folds into the wgmma. A K loop of unknown length that only adds needs no such
-/// help.
+/// Within a basic block, ptxas takes an expression of the sums for the same before and after a
+/// wgmma that writes them. With `is_guarded`, each product starts a new block. A kernel that only
+/// adds products to different sums needs no such help.
 [[nodiscard]] std::unique_ptr<Core> warpgroup_core(const Team& team,
                                                    const std::optional<StagedTile>& a,
-                                                   const StagedTile& b, bool clears = false);
+                                                   const StagedTile& b, bool is_guarded = false);
 [[nodiscard]] std::unique_ptr<Core> warp_core(const Team& team, const std::optional<StagedTile>& a,
                                               const StagedTile& b, const WarpCoreOptions& options);
 [[nodiscard]] std::unique_ptr<Core> thread_core(const Team& team, const StagedTile& a,

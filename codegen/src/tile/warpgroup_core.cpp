@@ -22,11 +22,15 @@ int multiply_width(const TeamShape& team, const OperandTile& b, int columns) {
   return registers + kOtherRegisters <= team.registers_at_entry() ? columns : kHalfOfWidest;
 }
 
+void end_basic_block(Kernel& k) {
+  k.if_((k.grid_size(Axis::z) == 0).named("never"), [&] { k.trap(); });
+}
+
 class WarpgroupCore final : public Core {
  public:
   WarpgroupCore(const Team& team, const std::optional<StagedTile>& a, const StagedTile& b,
-                bool clears)
-      : Core{team, a, b}, clears_{clears}, of_b_{team, b, "b"} {
+                bool is_guarded)
+      : Core{team, a, b}, is_guarded_{is_guarded}, of_b_{team, b, "b"} {
     if (!a) return;
     if (is_half(a->tile.dtype) || a->tile.major == Major::k) {
       of_a_.emplace(team, *a, "a", /*own_lines=*/true);
@@ -61,11 +65,10 @@ class WarpgroupCore final : public Core {
     const DType dtype = of_a ? a_->tile.dtype : fragments->dtype;
     const int depth = multiply_depth(dtype);
 
-    const bool is_cleared = clears_ && std::holds_alternative<std::int64_t>(accumulates.value);
-    if (is_cleared) clear_unless(accumulates, sums);
+    if (is_guarded_) end_basic_block(team_.k);
     wgmma_fence(team_.k);
     for (int k = 0; k < *part.depth; k += depth) {
-      const In<pred> adds = k == 0 && !is_cleared ? accumulates : true;
+      const In<pred> adds = k == 0 ? accumulates : true;
       for (int column = 0; column < columns; column += width) {
         const MatrixDescriptor b = of_b.at(part.column + column, part.k + k);
         for (int slab = part.slab; slab < part.slab + slabs; ++slab) {
@@ -105,7 +108,7 @@ class WarpgroupCore final : public Core {
     return all;
   }
 
-  bool clears_;
+  bool is_guarded_;
   Descriptors of_b_;
   std::optional<Descriptors> of_a_;
   std::optional<Val<u32>> lane_offset_;  ///< If A must be transposed.
@@ -114,8 +117,8 @@ class WarpgroupCore final : public Core {
 }  // namespace
 
 std::unique_ptr<Core> warpgroup_core(const Team& team, const std::optional<StagedTile>& a,
-                                     const StagedTile& b, bool clears) {
-  return std::make_unique<WarpgroupCore>(team, a, b, clears);
+                                     const StagedTile& b, bool is_guarded) {
+  return std::make_unique<WarpgroupCore>(team, a, b, is_guarded);
 }
 
 }  // namespace ptxgen::tile
