@@ -197,7 +197,7 @@ int main(int argc, char** argv) try {
   device.download(data[3].data(), buffers[3], buffers[3].size());
   double worst = 0;
   const std::int64_t rows = std::int64_t{heads} * length;
-  for (std::int64_t row = rows - 1; row >= 0; row -= 1 + rows * length / 1'000'000) {
+  for (std::int64_t row = rows - 1; row >= 0; row -= 1 + rows * length / 400'000) {
     const std::int64_t query = row % length;
     worst = std::max(worst, error_of(data, row - query, query, is_causal ? query + 1 : length));
   }

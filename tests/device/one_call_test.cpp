@@ -63,6 +63,7 @@ TEST_CASE_FIXTURE(Rig, "a workspace is outgrown while earlier launches still nee
          products.emplace_back(problem, DeviceGemm{device, packed(problem, 1)}).second.args());
   }
   std::vector<HostMatrix> expected;
+  expected.reserve(products.size());
   for (const auto& [problem, data] : products) expected.push_back(data.download_c());
   for (const auto& [problem, data] : products) {
     GemmArgs args = data.args();

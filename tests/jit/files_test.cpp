@@ -41,7 +41,7 @@ TEST_CASE("writing never touches the unfinished file of a process with the same 
   });
   // Names made from this process's id and a count would be among these.
   const std::size_t count_start = name.find_last_of('-') + 1;
-  const long count = std::min(std::atol(name.c_str() + count_start), 1L << 30);
+  const long count = std::min(std::strtol(name.c_str() + count_start, nullptr, 10), 1L << 30);
   for (int i = 0; i < 4; ++i)
     fs::create_symlink("a", folder / formatted("{}{}.tmp", name.substr(0, count_start), count + i));
   detail::write_file(folder / "b", "second");

@@ -76,6 +76,7 @@ KernelSource generate(const Chain& chain) {
   SharedPlan memory;
   RingPlan plan{memory, 1, {.is_filled_by_threads = !has_tma, .is_read_by_threads = true}};
   std::vector<StagedTile> staged;
+  staged.reserve(chain.tiles.size());
   for (const OperandTile& tile : chain.tiles) staged.push_back(plan.add(memory, "tile", tile));
   Kernel k{"chain", chain.arch};
   const Team team{k, {.consumers = chain.consumers}, memory};

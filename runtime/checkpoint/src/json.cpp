@@ -36,7 +36,7 @@ std::string word_at(const Json& object, std::string_view key) {
 bool is_set(const Json& object, std::string_view key, bool if_missing) {
   if (!object.contains(key)) return if_missing;
   const Json& value = member(object, key);
-  return !value.empty() && value != false && value != 0 && value != "";
+  return !value.empty() && value != false && value != 0 && value != Json("");
 }
 
 std::optional<std::int64_t> integer_at(const Json& object,

@@ -99,9 +99,10 @@ Tensor Call::result(nb::handle out, const Axes& shape, DType dtype) {
   const DLDataType type = dlpack_type_of(dtype);
   result_ = out.is_none() ? library_.allocate(shape, type) : nb::borrow(out);
   Axes sizes = shape;
-  Tensor tensor = result_.is_none()
-                      ? Tensor{"out", {nullptr, {}, sizes.size(), type, &sizes[0], nullptr, 0}}
-                      : library_.view(result_, "out", /*is_written=*/true);
+  Tensor tensor =
+      result_.is_none()
+          ? Tensor{"out", {nullptr, {kDLCPU, 0}, sizes.size(), type, &sizes[0], nullptr, 0}}
+          : library_.view(result_, "out", /*is_written=*/true);
   if (tensor.shape != shape || tensor.type != type) {
     fail(ErrorCode::invalid_argument, "out is {} of {}, but the result is {} of {}",
          to_string(tensor.shape), name_of(tensor.type), to_string(shape), name_of(type));

@@ -51,7 +51,7 @@ class Library {
   nb::handle first_;
   std::string_view first_name_;
   const DLPackExchangeAPI* exchange_;
-  DLDevice place_{};
+  DLDevice place_{kDLCPU, 0};
   std::optional<Stream> stream_;
   std::vector<nb::object> held_;  ///< Capsules and scratch memory.
   bool holds_copy_ = false;
