@@ -2,6 +2,7 @@ ptxgen_add_layer(sim
   src/access.cpp
   src/backend.cpp
   src/findings.cpp
+  src/gpu.cpp
   src/interpreter.cpp
   src/machine.cpp
   src/memory.cpp

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <ptxgen/detail/cubin_sections.hpp>
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
@@ -118,17 +119,17 @@ class Elf {
     return all;
   }
 
+  [[nodiscard]] std::string_view content(std::string_view name) const {
+    const auto found = sections_.find(name);
+    return found == sections_.end() ? "" : slice(found->second.sh_offset, found->second.sh_size);
+  }
+
  private:
   [[nodiscard]] bool is_new() const { return header_.e_ident[EI_ABIVERSION] >= 8; }
 
   [[nodiscard]] std::string_view slice(std::uint64_t offset, std::uint64_t size) const {
     check(offset <= bytes_.size() && size <= bytes_.size() - offset);
     return bytes_.substr(offset, size);
-  }
-
-  [[nodiscard]] std::string_view content(std::string_view name) const {
-    const auto found = sections_.find(name);
-    return found == sections_.end() ? "" : slice(found->second.sh_offset, found->second.sh_size);
   }
 
   [[nodiscard]] KernelInfo kernel_called(const std::string& name) const {
@@ -199,3 +200,7 @@ bool Cubin::can_run_on(const DeviceInfo& device) const {
 }
 
 }  // namespace ptxgen::jit
+
+std::string_view ptxgen::detail::section_of_cubin(std::string_view cubin, std::string_view name) {
+  return jit::Elf{cubin}.content(name);
+}

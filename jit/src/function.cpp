@@ -1,6 +1,7 @@
 // Loading and launching a kernel: the part that is the same on every backend.
 
 #include <ptxgen/detail/backend.hpp>
+#include <ptxgen/detail/launch_checks.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "trace.hpp"
@@ -32,7 +33,9 @@ void check_extent(std::string_view name, const Dim3& size, const Dim3& limit) {
           limit.y, limit.z);
 }
 
-void check_shape(const KernelSource& source, const LaunchOptions& options) {
+}  // namespace
+
+void detail::check_shape(const KernelSource& source, const LaunchOptions& options) {
   check_extent("grid", options.grid, {0x7fffffff, 0xffff, 0xffff});
   check_extent("block", options.block, {kMostThreads, kMostThreads, 64});
   const std::int64_t threads = options.block.x * options.block.y * options.block.z;
@@ -44,8 +47,6 @@ void check_shape(const KernelSource& source, const LaunchOptions& options) {
   require(options.grid.x % source.cluster_size == 0, "grid.x is {}, but {} has clusters of {}",
           options.grid.x, source.name, source.cluster_size);
 }
-
-}  // namespace
 
 void* detail::Backend::module_of(const KernelSource& source) {
   return modules_.get(source.ptx, [&] {
@@ -87,13 +88,13 @@ Function::Function(std::shared_ptr<detail::Backend> backend, const detail::Loade
 const KernelSource& Function::source() const { return kernel_->source; }
 
 int Function::resident_clusters(int block_size) const {
-  check_shape(source(), {.grid = source().cluster_size, .block = block_size});
+  detail::check_shape(source(), {.grid = source().cluster_size, .block = block_size});
   return backend_->resident_clusters(*kernel_, block_size);
 }
 
 void Function::launch(const LaunchOptions& options, std::span<const Argument> arguments) const {
   const KernelSource& kernel = source();
-  check_shape(kernel, options);
+  detail::check_shape(kernel, options);
   require(arguments.size() == kernel.parameters.size(), "{} takes {} arguments, but got {}",
           kernel.name, kernel.parameters.size(), arguments.size());
   std::array<void*, kMostParameters> pointers;

@@ -72,19 +72,21 @@ void record_local(const Step& step, int lane, const Target& target, const Access
       step.warp.local_is_written.begin() + static_cast<std::ptrdiff_t>(target.offset);
   const auto last = first + static_cast<std::ptrdiff_t>(target.bytes);
   if (const auto gap = std::find(first, last, false); accessor.needs_value && gap != last) {
-    step.report(FindingKind::never_written, lane, "reads {}, which it has not written",
-                describe(step, target, gap - first));
+    step.object_to_unwritten(lane, [&] {
+      return formatted("reads {}, which it has not written", describe(step, target, gap - first));
+    });
   }
   if (accessor.access.writes) std::fill(first, last, true);
 }
 
-[[noreturn]] void report(const Step& step, int lane, const Target& target, const Access& access,
-                         const Conflict& conflict) {
-  const std::string deed =
-      verb_of(access) + " " + describe(step, target, conflict.offset - target.offset);
+void object(const Step& step, int lane, const Target& target, const Access& access,
+            const Conflict& conflict) {
+  const auto deed = [&] {
+    return verb_of(access) + " " + describe(step, target, conflict.offset - target.offset);
+  };
   if (conflict.kind == Conflict::never_written)
-    step.report(FindingKind::never_written, lane, "{}, which nothing has written", deed);
-  step.machine.report(step.remark(lane, deed), conflict);
+    return step.object_to_unwritten(lane, [&] { return deed() + ", which nothing has written"; });
+  step.machine.object(&step.instruction, conflict, [&] { return step.remark(lane, deed()); });
 }
 
 }  // namespace
@@ -137,12 +139,13 @@ void record(const Step& step, int lane, const Target& target, Accessor accessor)
   if (access.writes && (target.space == Space::param || target.space == Space::constant))
     step.report(FindingKind::misuse, lane, "writes {}, which is read-only", describe(step, target));
   if (target.space == Space::local) record_local(step, lane, target, accessor);
-  if (target.segment == nullptr) return;
+  if (target.segment == nullptr || !step.machine.options.tracks_races) return;
 
   if (access.is_async && accessor.is_in_async_proxy)
     accessor.view = target.space == Space::shared ? kForAsyncShared : kForAsyncGlobal;
-  if (const auto conflict = target.segment->shadow.record(target.offset, target.bytes, accessor))
-    report(step, lane, target, access, *conflict);
+  target.segment->shadow.record(
+      target.offset, target.bytes, accessor,
+      [&](const Conflict& conflict) { object(step, lane, target, access, conflict); });
   if (target.owner != nullptr && target.is_visit &&
       (access.is_async || target.owner != &step.block))
     target.owner->visitors[access.agent] = access;
@@ -162,9 +165,9 @@ void check_visitors(const Step& step) {
   for (const auto& [agent, access] : step.block.visitors) {
     const View view = access.is_strong ? kForBarriers : kOrdinary;
     if (step.block.exited.at(agent)[view] >= access.time) continue;
-    step.machine.report(
-        step.remark(first_lane(step.lanes), "ends the block, which frees its shared memory"),
-        {Conflict::unordered, 0, access});
+    step.machine.object(&step.instruction, {Conflict::unordered, 0, access}, [&] {
+      return step.remark(first_lane(step.lanes), "ends the block, which frees its shared memory");
+    });
   }
 }
 

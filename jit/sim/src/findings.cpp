@@ -26,7 +26,46 @@ std::string to_string(const Remark& remark) {
       formatted("\n  {}, block {}{}: {}\n    PTX line {}: {}", site.kernel, to_string(site.block),
                 thread, remark.text, site.ptx_line, site.instruction);
   if (site.source_line == 0) return text;
-  return formatted("{}\n    from {}:{}", text, printable(site.source_file), site.source_line);
+  text += formatted("\n    from {}:{}", printable(site.source_file), site.source_line);
+  for (const SourcePlace& call : site.inlined_at)
+    text += formatted("\n    inlined at {}:{}", printable(call.file), call.line);
+  return text;
+}
+
+std::string file_name(const LoadedModule& module, int number) {
+  const auto file = std::ranges::find(module.ir.files, number, &ptx::ir::SourceFile::number);
+  return file == module.ir.files.end() ? "" : file->name;
+}
+
+/// Reads the three numbers after `word`, if the line has it.
+std::optional<std::array<std::int64_t, 3>> place_after(std::span<const std::string_view> line,
+                                                       std::string_view word) {
+  const auto found = std::ranges::find(line, word);
+  std::array<std::int64_t, 3> place{};
+  if (line.end() - found <= std::ssize(place)) return std::nullopt;
+  std::transform(found + 1, found + 1 + place.size(), place.begin(),
+                 [](std::string_view number) { return parse_integer(number).value_or(0); });
+  return place;
+}
+
+/// A `.loc` names the call that it was inlined at, and an earlier `.loc` of that call names the
+/// next.
+std::vector<SourcePlace> calls_inlined_at(const Program& program, const Instruction& instruction) {
+  const LoadedModule& module = *program.module;
+  std::vector<SourcePlace> calls;
+  std::optional<std::array<std::int64_t, 3>> wanted;
+  for (int line = instruction.line - 1; line > 0; --line) {
+    const std::size_t start = module.line_starts[line - 1];
+    const auto words = split(
+        std::string_view{module.text}.substr(start, module.line_starts[line] - start), " \t\r\n,");
+    const auto place = place_after(words, ".loc");
+    if (!place || (wanted && place != wanted)) continue;
+    wanted = place_after(words, "inlined_at");
+    if (!wanted) break;
+    calls.push_back(
+        {file_name(module, static_cast<int>((*wanted)[0])), static_cast<int>((*wanted)[1])});
+  }
+  return calls;
 }
 
 void find_source(const Program& program, const Instruction& instruction, Site& site) {
@@ -36,11 +75,10 @@ void find_source(const Program& program, const Instruction& instruction, Site& s
     site.source_line = origin->where.line;
     return;
   }
-  for (const ptx::ir::SourceFile& file : program.module->ir.files) {
-    if (file.number != instruction.source.file) continue;
-    site.source_file = file.name;
-    site.source_line = instruction.source.line;
-  }
+  site.source_file = file_name(*program.module, instruction.source.file);
+  if (site.source_file.empty()) return;
+  site.source_line = instruction.source.line;
+  site.inlined_at = calls_inlined_at(program, instruction);
 }
 
 /// The instruction that tells most about why a lane is not getting on.
@@ -100,7 +138,7 @@ Site site_of(const LaunchShape& launch, Agent agent, std::uint32_t instruction) 
   const Instruction& executed = program.code[instruction];
   const auto block = static_cast<std::int64_t>((agent - launch.first_agent) / agents::kPerBlock);
   Site site{.kernel = program.kernel->name,
-            .block = index_in(launch.grid, block),
+            .block = launch.block_index(block),
             .ptx_line = executed.line,
             .instruction = text_of(program, executed)};
   if (const Agent place = agent % agents::kPerBlock; place < agents::kWarpgroups)

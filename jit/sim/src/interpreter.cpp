@@ -18,9 +18,10 @@ void check_not_owned(const Step& step, const Operand& operand) {
   if (state.owning_group <= step.warp.multiply_groups.finished) return;
   const int lane = first_lane(step.lanes);
   const Step multiply{step.warp, step.program.code[state.owning_instruction], step.lanes};
-  step.machine.report(FindingKind::still_owned,
-                      {step.remark(lane, formatted("uses %{}", operand.declared->name)),
-                       multiply.remark(lane, "has it until wgmma.wait_group")});
+  step.machine.object(FindingKind::still_owned, &step.instruction, &multiply.instruction, [&] {
+    return std::vector{step.remark(lane, formatted("uses %{}", operand.declared->name)),
+                       multiply.remark(lane, "has it until wgmma.wait_group")};
+  });
 }
 
 /// Works out which lanes' results will be defined, and reports a use of what is not.

@@ -20,6 +20,11 @@ constexpr int kTimeOutOdds = 1 << 16;
 
 constexpr int kLongestTurnShift = 10;
 
+/// A launch in order starts with at most so many resident clusters, and is given more if it runs so
+/// many instructions without a new one.
+constexpr std::int64_t kManyResident = 16;
+constexpr Time kPatience = 1 << 19;
+
 template <class T>
 T take_out(std::vector<T>& all, std::size_t index) {
   std::swap(all[index], all.back());
@@ -37,30 +42,50 @@ Clock awaited(const Launch& launch) {
   return launch.prerequisite ? launch.prerequisite->finished.value_or(Clock{}) : Clock{};
 }
 
+const char* what_is_missing(const Conflict& conflict) {
+  if (conflict.kind == Conflict::unfenced) return "and no fence.proxy.async lies between the two";
+  if (conflict.kind == Conflict::stale)
+    return "but .nc is for memory that the launch does not write";
+  return conflict.earlier.is_async ? "and has not been waited for" : "and nothing orders the two";
+}
+
 }  // namespace
 
-Machine::Machine(Options chosen)
-    : options{std::move(chosen)},
-      memory{options.device.memory_bytes},
-      random_{options.seed},
-      sms_{options.device} {}
+Machine::Machine(const Options& chosen, DeviceMemory& device_memory)
+    : options{chosen}, memory{device_memory}, random_{options.seed}, sms_{options.device} {}
 
 void Machine::start(std::unique_ptr<Launch> launch) {
-  const std::int64_t clusters = clusters_of(*launch);
-  const std::int64_t residents[] = {1, 2, 1 + static_cast<std::int64_t>(choose(8)), clusters,
-                                    clusters};
-  launch->most_resident = residents[choose(std::size(residents))];
-  if (options.resident) launch->most_resident = *options.resident;
-
-  // Upwards, downwards, or scattered.
-  if (const std::uint64_t order = choose(3); order != 0) {
-    launch->first_cluster = order == 1 ? clusters - 1 : static_cast<std::int64_t>(choose(clusters));
-    launch->cluster_step = order == 1 ? clusters - 1 : static_cast<std::int64_t>(choose(clusters));
-    while (std::gcd(launch->cluster_step, clusters) != 1) ++launch->cluster_step;
-  }
+  choose_order(*launch);
   history_[launch->shape.first_agent] = launch->shape;
   launches_.push_back(std::move(launch));
   may_have_room_ = true;
+}
+
+void Machine::choose_order(Launch& launch) {
+  const std::int64_t clusters = clusters_of(launch);
+  const std::int64_t many = launch.placement == Placement::any ? clusters : kManyResident;
+  const std::int64_t residents[] = {1, 2, 1 + static_cast<std::int64_t>(choose(8)), many, many};
+  launch.most_resident = residents[choose(std::size(residents))];
+  if (options.resident) launch.most_resident = *options.resident;
+  if (launch.placement == Placement::together) launch.most_resident = clusters;
+  if (launch.placement == Placement::in_order) return;
+
+  // Upwards, downwards, or scattered.
+  if (const std::uint64_t order = choose(3); order != 0) {
+    launch.first_cluster = order == 1 ? clusters - 1 : static_cast<std::int64_t>(choose(clusters));
+    launch.cluster_step = order == 1 ? clusters - 1 : static_cast<std::int64_t>(choose(clusters));
+    while (std::gcd(launch.cluster_step, clusters) != 1) ++launch.cluster_step;
+  }
+}
+
+/// Few resident clusters are cheaper to run, but they may be waiting for one that has not started.
+bool Machine::admit_more(Launch& launch) {
+  launch.last_placed = launch.now;
+  if (launch.placement != Placement::in_order || options.resident ||
+      launch.most_resident >= clusters_of(launch))
+    return false;
+  launch.most_resident *= 2;
+  return may_have_room_ = true;
 }
 
 bool Machine::take_turn() {
@@ -75,7 +100,8 @@ bool Machine::take_turn() {
     const auto [warp, lanes] = take_out(stalled_, choose(stalled_.size()));
     let_go(*warp, lanes);
   }
-  if (is_due(kTimeOutOdds) && !time_out_waits()) return false;
+  if (is_due(kTimeOutOdds) && !time_out_waits())
+    return std::ranges::any_of(launches_, [&](const auto& launch) { return admit_more(*launch); });
   run_some_warp();
   return true;
 }
@@ -89,6 +115,7 @@ bool Machine::place_cluster() {
       continue;
     const std::vector<int> sms = sms_.take(launch.shape);
     if (sms.empty()) continue;
+    launch.last_placed = launch.now;
     const std::int64_t number =
         (launch.first_cluster + launch.started_clusters++ * launch.cluster_step) % clusters;
     Cluster& cluster = launch.clusters.try_emplace(number, launch).first->second;
@@ -109,6 +136,7 @@ void Machine::run_some_warp() {
   warp.is_scheduled = false;
   let_go(warp, 0);
   if (block.launch.now > options.max_instructions) report_waits(FindingKind::runaway);
+  if (block.launch.now - block.launch.last_placed > kPatience) admit_more(block.launch);
   if (block.live_warps == 0) retire(block);
 }
 
@@ -235,22 +263,27 @@ void Machine::report(FindingKind kind, std::vector<Remark> remarks) const {
   throw Fault{{kind, std::move(remarks), options.seed}};
 }
 
-void Machine::report(Remark deed, const Conflict& conflict) const {
+void Machine::object(FindingKind kind, const Instruction* at, const Instruction* other,
+                     const std::function<std::vector<Remark>()>& describe) {
+  if (waived_.contains({kind, at, other})) return;
+  Finding finding{kind, describe(), options.seed};
+  if (!options.waives || !options.waives(finding)) throw Fault{std::move(finding)};
+  waived_.emplace(kind, at, other);
+}
+
+void Machine::object(const Instruction* at, const Conflict& conflict,
+                     const std::function<Remark()>& describe_deed) {
   const Access& earlier = conflict.earlier;
-  Remark other{.text = verb_of(earlier) + " it, "};
-  if (earlier.instruction != Access::kByTheHost) {
-    const LaunchShape& shape = std::prev(history_.upper_bound(earlier.agent))->second;
-    other.site = site_of(shape, earlier.agent, earlier.instruction);
-  }
-  if (conflict.kind == Conflict::unfenced) {
-    other.text += "and no fence.proxy.async lies between the two";
-  } else if (conflict.kind == Conflict::stale) {
-    other.text += "but .nc is for memory that the launch does not write";
-  } else {
-    other.text += earlier.is_async ? "and has not been waited for" : "and nothing orders the two";
-  }
-  report(earlier.is_async ? FindingKind::still_owned : FindingKind::race,
-         {std::move(deed), std::move(other)});
+  const LaunchShape* shape = earlier.instruction == Access::kByTheHost
+                                 ? nullptr
+                                 : &std::prev(history_.upper_bound(earlier.agent))->second;
+  const auto describe = [&] {
+    Remark other{.text = verb_of(earlier) + " it, " + what_is_missing(conflict)};
+    if (shape != nullptr) other.site = site_of(*shape, earlier.agent, earlier.instruction);
+    return std::vector{describe_deed(), other};
+  };
+  object(earlier.is_async ? FindingKind::still_owned : FindingKind::race, at,
+         shape != nullptr ? &shape->program->code[earlier.instruction] : nullptr, describe);
 }
 
 void Machine::report_waits(FindingKind kind) {

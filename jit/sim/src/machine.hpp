@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <random>
+#include <set>
+#include <tuple>
 #include <vector>
 
 #include <ptxgen/sim.hpp>
@@ -15,7 +17,7 @@ namespace ptxgen::sim {
 /// warp runs and which copy completes.
 class Machine {
  public:
-  explicit Machine(Options chosen);
+  Machine(const Options& chosen, DeviceMemory& device_memory);
 
   void start(std::unique_ptr<Launch> launch);
 
@@ -41,18 +43,26 @@ class Machine {
   void signal_dependents(Block& block);
 
   [[noreturn]] void report(FindingKind kind, std::vector<Remark> remarks) const;
-  [[noreturn]] void report(Remark deed, const Conflict& conflict) const;
   [[noreturn]] void report_waits(FindingKind kind);
 
-  const Options options;
-  DeviceMemory memory;
+  /// These two report a finding that the run could survive, and return if it is waived. `at` is the
+  /// instruction that ran into it, or null for the host.
+  void object(FindingKind kind, const Instruction* at, const Instruction* other,
+              const std::function<std::vector<Remark>()>& describe);
+  void object(const Instruction* at, const Conflict& conflict,
+              const std::function<Remark()>& describe_deed);
+
+  const Options& options;
+  DeviceMemory& memory;
   std::int64_t instructions = 0;
   std::uint64_t changes = 1;     ///< Grows with all that could end some thread's spinning.
   std::uint64_t milestones = 0;  ///< Grows with all that could let a stream move on.
 
  private:
   [[nodiscard]] std::vector<Warp*> resident_warps();
+  void choose_order(Launch& launch);
   bool place_cluster();
+  bool admit_more(Launch& launch);
   void run_some_warp();
   void complete_some_copy();
   void wake_sleepers();
@@ -71,6 +81,7 @@ class Machine {
   std::vector<std::pair<Warp*, Mask>> stalled_;
   std::uint64_t changes_at_sleep_ = 0;
   std::vector<std::function<void()>> completions_;
+  std::set<std::tuple<FindingKind, const Instruction*, const Instruction*>> waived_;
 };
 
 }  // namespace ptxgen::sim

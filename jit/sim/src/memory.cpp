@@ -1,5 +1,7 @@
 #include "memory.hpp"
 
+#include <bit>
+
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
@@ -20,6 +22,8 @@ std::byte* zeroed_bytes(std::uint64_t bytes) {
 
 std::uint64_t window_of(Space space) { return static_cast<std::uint64_t>(space) << kWindowShift; }
 
+bool is_on_host(std::uint64_t address) { return address >> kWindowShift == 0; }
+
 Space space_at(std::uint64_t generic_address) {
   for (const Space space : {Space::shared, Space::local, Space::param, Space::constant}) {
     if (generic_address >> kWindowShift == static_cast<std::uint64_t>(space)) return space;
@@ -32,6 +36,14 @@ Segment::Segment(std::string segment_name, std::uint64_t byte_count)
       bytes{byte_count},
       shadow{bytes},
       data_{zeroed_bytes(bytes), std::free} {}
+
+Segment::Segment(std::string segment_name, std::span<std::byte> borrowed)
+    : name{std::move(segment_name)},
+      bytes{borrowed.size()},
+      shadow{bytes},
+      data_{borrowed.data(), [](void* /*data*/) {}} {
+  shadow.initialise();
+}
 
 void Segment::empty_mailboxes(std::uint64_t offset, std::uint64_t count) {
   if (mailboxes.empty()) return;
@@ -50,8 +62,13 @@ std::uint64_t DeviceMemory::allocate(Space space, std::uint64_t bytes, const std
   return address;
 }
 
+void DeviceMemory::map(std::span<std::byte> host, const std::string& name) {
+  segments_.try_emplace(std::bit_cast<std::uint64_t>(host.data()), name, host);
+}
+
 void DeviceMemory::free(std::uint64_t address) {
-  if (const auto node = segments_.extract(address)) free_bytes_ += node.mapped().bytes;
+  const auto node = segments_.extract(address);
+  if (node && !is_on_host(address)) free_bytes_ += node.mapped().bytes;
 }
 
 DeviceMemory::Range DeviceMemory::find(std::uint64_t address, std::uint64_t bytes) {
@@ -64,7 +81,8 @@ DeviceMemory::Range DeviceMemory::find(std::uint64_t address, std::uint64_t byte
 }
 
 std::string DeviceMemory::describe(std::uint64_t address) const {
-  const auto after = segments_.upper_bound(address + kGap / 2);
+  // The host's memory may have no gaps.
+  const auto after = segments_.upper_bound(address + (is_on_host(address) ? 0 : kGap / 2));
   if (after != segments_.begin()) {
     const auto& [start, segment] = *std::prev(after);
     const auto offset = static_cast<std::int64_t>(address - start);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 
 #include <ptxgen/ptx/types.hpp>
@@ -18,6 +19,9 @@ using ptx::Space;
 /// addresses are generic ones already; shared and local ones count from 0.
 [[nodiscard]] std::uint64_t window_of(Space space);
 [[nodiscard]] Space space_at(std::uint64_t generic_address);
+
+/// The host's addresses lie below all windows. A kernel can use those that are mapped.
+[[nodiscard]] bool is_on_host(std::uint64_t address);
 
 /// A shared address has one more than a block's rank above this bit, or 0 for the block's own.
 inline constexpr int kRankShift = 24;
@@ -38,6 +42,8 @@ struct Mailbox {
 class Segment {
  public:
   Segment(std::string segment_name, std::uint64_t byte_count);
+  /// Over memory of the host's, whose own accesses are not seen.
+  Segment(std::string segment_name, std::span<std::byte> borrowed);
 
   [[nodiscard]] std::byte* data() const { return data_.get(); }
 
@@ -50,7 +56,7 @@ class Segment {
   std::map<std::uint64_t, Mailbox> mailboxes;
 
  private:
-  std::unique_ptr<std::byte, decltype(&std::free)> data_;
+  std::unique_ptr<std::byte, void (*)(void*)> data_;
 };
 
 /// Global and constant memory. Allocations lie far apart, and no address is ever used again.
@@ -65,6 +71,8 @@ class DeviceMemory {
 
   [[nodiscard]] std::uint64_t free_bytes() const { return free_bytes_; }
   [[nodiscard]] std::uint64_t allocate(Space space, std::uint64_t bytes, const std::string& name);
+  /// Lets the device reach the host's bytes at their own addresses, until they are freed.
+  void map(std::span<std::byte> host, const std::string& name);
   void free(std::uint64_t address);
 
   /// It has no segment unless one holds all the bytes.

@@ -5,13 +5,6 @@
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::sim {
-namespace {
-
-constexpr int kBlocksPerSm = 32;
-constexpr int kRegistersPerSm = 65536;
-constexpr int kReservedSharedBytes = 1024;
-
-}  // namespace
 
 Sms::Sms(const DeviceInfo& device)
     : whole_{kBlocksPerSm, kThreadsPerSm, kRegistersPerSm,
@@ -26,11 +19,16 @@ Sms::Room Sms::needs_of(const LaunchShape& shape) {
           shape.program->shared_bytes + kReservedSharedBytes};
 }
 
-int Sms::clusters_that_fit(const LaunchShape& shape) const {
-  const Room needs = needs_of(shape);
+int Sms::blocks_that_fit(const LaunchShape& shape, std::int64_t more_shared_bytes) const {
+  Room needs = needs_of(shape);
+  needs.back() += more_shared_bytes;
   std::int64_t blocks = kBlocksPerSm;
   for (std::size_t i = 0; i < needs.size(); ++i) blocks = std::min(blocks, whole_[i] / needs[i]);
-  return static_cast<int>(blocks * std::ssize(free_) / shape.cluster_size);
+  return static_cast<int>(blocks);
+}
+
+int Sms::clusters_that_fit(const LaunchShape& shape) const {
+  return static_cast<int>(blocks_that_fit(shape, 0) * std::ssize(free_) / shape.cluster_size);
 }
 
 std::vector<int> Sms::take(const LaunchShape& shape) {

@@ -12,10 +12,14 @@ namespace ptxgen::sim {
 class Sms {
  public:
   static constexpr int kThreadsPerSm = 2048;
+  static constexpr int kBlocksPerSm = 32;
+  static constexpr int kRegistersPerSm = 65536;
+  static constexpr int kReservedSharedBytes = 1024;
 
   explicit Sms(const DeviceInfo& device);
 
-  /// On an idle device.
+  /// On an idle device. The first is for one SM, and for more shared memory than the program has.
+  [[nodiscard]] int blocks_that_fit(const LaunchShape& shape, std::int64_t more_shared_bytes) const;
   [[nodiscard]] int clusters_that_fit(const LaunchShape& shape) const;
 
   /// An SM for each block of one cluster, or none.

@@ -2,6 +2,7 @@
 
 #include <ptxgen/support/math.hpp>
 
+#include "machine.hpp"
 #include "special_registers.hpp"
 
 namespace ptxgen::sim {
@@ -10,8 +11,18 @@ Index index_in(const Dim3& size, std::int64_t number) {
   return {number % size.x, number / size.x % size.y, number / size.x / size.y};
 }
 
+Index LaunchShape::block_index(std::int64_t number) const {
+  const Index outer =
+      index_in({grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z}, number / cluster_size);
+  const Index inner = index_in(cluster, number % cluster_size);
+  return {outer.x * cluster.x + inner.x, outer.y * cluster.y + inner.y,
+          outer.z * cluster.z + inner.z};
+}
+
 Warp::Warp(Block& owner, int number)
-    : block{owner}, index{number}, order{agent(0), owner.launch.before} {
+    : block{owner},
+      index{number},
+      order{agent(0), owner.launch.before, owner.launch.machine.options.tracks_races} {
   const LaunchShape& shape = block.launch.shape;
   const Program& program = *shape.program;
   registers.resize(program.slots);
@@ -38,7 +49,7 @@ const Instruction& Warp::holding(int lane) const {
 Block::Block(Cluster& owner, std::int64_t number, int sm_index)
     : cluster{owner},
       launch{owner.launch},
-      index{index_in(launch.shape.grid, number)},
+      index{launch.shape.block_index(number)},
       rank{static_cast<int>(number % launch.shape.cluster_size)},
       sm{sm_index},
       first_agent{launch.shape.first_agent + number * agents::kPerBlock},

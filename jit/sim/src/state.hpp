@@ -156,7 +156,10 @@ struct LaunchShape {
   Dim3 grid{};
   Dim3 block{};
   int cluster_size = 1;
+  Dim3 cluster{cluster_size};
 
+  /// Blocks are numbered cluster after cluster.
+  [[nodiscard]] Index block_index(std::int64_t number) const;
   [[nodiscard]] int threads() const { return static_cast<int>(block.x * block.y * block.z); }
   [[nodiscard]] std::int64_t blocks() const { return grid.x * grid.y * grid.z; }
   [[nodiscard]] Agent end_agent() const { return first_agent + blocks() * agents::kPerBlock; }
@@ -170,10 +173,19 @@ struct Progress {
   std::optional<Clock> finished;
 };
 
+/// What a launch may count on about when its clusters start.
+enum class Placement {
+  any,
+  in_order,  ///< As on a GPU: upwards, and none is kept waiting for ever while it would fit.
+  together,  ///< All are resident at once.
+};
+
 struct Launch {
   Machine& machine;
   LaunchShape shape;
   std::vector<std::byte> parameters{};
+  Placement placement = Placement::any;
+  std::uint64_t grid_barrier = 0;  ///< The address of a cooperative launch's counter.
 
   Clock before{};
   std::shared_ptr<const Progress> prerequisite{};  ///< Set for a dependent launch.
@@ -183,6 +195,7 @@ struct Launch {
   std::int64_t signalled_blocks = 0;
 
   Time now = 0;
+  Time last_placed = 0;
   std::int64_t most_resident = 0;
   std::int64_t started_clusters = 0;
   std::int64_t first_cluster = 0;  ///< Clusters start in the order of this and that step.

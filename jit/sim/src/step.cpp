@@ -7,14 +7,20 @@ namespace ptxgen::sim {
 void Step::require_defined(const Operand& operand, Mask among) const {
   const Mask missing = among & ~defined(operand);
   if (missing == 0) return;
-  const RegisterState& state = warp.register_states[operand.slot];
-  const std::string& name = operand.declared->name;
-  if (state.undefined_because == nullptr || state.undefined_because == operand.declared)
-    report(FindingKind::never_written, first_lane(missing), "uses %{}, which it has not written",
-           name);
-  report(FindingKind::never_written, first_lane(missing),
-         "uses %{}, which comes from %{}, which it had not written", name,
-         state.undefined_because->name);
+  RegisterState& state = warp.register_states[operand.slot];
+  object_to_unwritten(first_lane(missing), [&] {
+    const std::string& name = operand.declared->name;
+    if (state.undefined_because == nullptr || state.undefined_because == operand.declared)
+      return formatted("uses %{}, which it has not written", name);
+    return formatted("uses %{}, which comes from %{}, which it had not written", name,
+                     state.undefined_because->name);
+  });
+  state.defined |= missing;
+}
+
+void Step::object_to_unwritten(int lane, const std::function<std::string()>& describe) const {
+  machine.object(FindingKind::never_written, &instruction, nullptr,
+                 [&] { return std::vector{remark(lane, describe())}; });
 }
 
 void Step::require_whole_warp() const {

@@ -76,6 +76,8 @@ class Step {
                            Args&&... args) const {
     machine.report(kind, {remark(lane, formatted(text, std::forward<Args>(args)...))});
   }
+  /// The same for a use of what was never written, but it returns if that is waived.
+  void object_to_unwritten(int lane, const std::function<std::string()>& describe) const;
   [[nodiscard]] Remark remark(int lane, std::string text) const;
 
   Warp& warp;

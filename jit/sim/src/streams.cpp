@@ -69,16 +69,34 @@ void Streams::enqueue(Stream stream, std::unique_ptr<Launch> launch, bool may_st
   task.launch = std::move(launch);
 }
 
+std::shared_ptr<const Event> Streams::record(Stream stream) {
+  const auto event = std::make_shared<Event>();
+  enqueue(stream, [event, this](const Accessor& accessor) {
+    *event = {*accessor.known, machine_.instructions};
+    ++machine_.milestones;
+  });
+  return event;
+}
+
+void Streams::wait(Stream stream, const std::shared_ptr<const Event>& event) {
+  Queue& queue = find(stream);
+  enqueue(stream,
+          [event, &queue](const Accessor& /*accessor*/) { queue.inherited.join(*event->reached); });
+  queue.tasks.back().awaited = event;
+}
+
 void Streams::advance(Queue& queue) {
   for (std::size_t i = 0; i < queue.tasks.size();) {
     Task& task = queue.tasks[i];
     const Progress* prerequisite = task.launch ? task.launch->prerequisite.get() : nullptr;
     if (task.transfer || task.launch) {
       if (prerequisite != nullptr ? !prerequisite->signalled : i != 0) return;
+      if (task.awaited && !task.awaited->reached) return;
       // A dependent launch knows no more than it was signalled, however late it starts.
       Clock known = prerequisite != nullptr ? prerequisite->signalled.value_or(Clock{})
                                             : finished(queue.first_agent, task.first_agent);
       known.join(task.known_to_host);
+      known.join(queue.inherited);
       if (task.launch) {
         task.launch->before = known;
         machine_.start(std::move(task.launch));
@@ -121,12 +139,18 @@ void Streams::run_until(const std::function<bool()>& is_done) {
 
 void Streams::note_finished(const Queue& queue) {
   known_to_host_.join(finished(queue.first_agent, queue.next_agent));
+  known_to_host_.join(queue.inherited);
 }
 
 void Streams::synchronize(Stream stream) {
   const Queue& queue = find(stream);
   run_until([&] { return queue.tasks.empty(); });
   note_finished(queue);
+}
+
+void Streams::synchronize(const Event& event) {
+  run_until([&] { return event.reached.has_value(); });
+  known_to_host_.join(*event.reached);
 }
 
 void Streams::synchronize_all() {

@@ -8,6 +8,12 @@
 
 namespace ptxgen::sim {
 
+/// A point in a stream.
+struct Event {
+  std::optional<Clock> reached;   ///< All that came before it, once that has finished.
+  std::int64_t instructions = 0;  ///< The machine's count at that time.
+};
+
 /// Work that the host has enqueued, and what the host knows to have finished.
 class Streams {
  public:
@@ -23,8 +29,13 @@ class Streams {
   void enqueue(Stream stream, Transfer transfer);
   void enqueue(Stream stream, std::unique_ptr<Launch> launch, bool may_start_early);
 
+  [[nodiscard]] std::shared_ptr<const Event> record(Stream stream);
+  /// Holds the stream's later work back until the event is reached.
+  void wait(Stream stream, const std::shared_ptr<const Event>& event);
+
   /// These run the machine. Where that throws, all work is dropped.
   void synchronize(Stream stream);
+  void synchronize(const Event& event);
   void synchronize_all();
 
  private:
@@ -34,6 +45,7 @@ class Streams {
     Transfer transfer{};
     std::unique_ptr<Launch> launch{};  ///< Until it starts.
     std::shared_ptr<const Progress> progress{};
+    std::shared_ptr<const Event> awaited{};
   };
 
   /// A stream's agents. Once it is destroyed and known to be idle, another takes over the rest.
@@ -43,6 +55,7 @@ class Streams {
     Agent first_agent = 0;
     Agent next_agent = 0;
     std::deque<Task> tasks{};
+    Clock inherited{};                              ///< From the events that it has waited for.
     std::shared_ptr<const Progress> last_launch{};  ///< Null if a transfer came after it.
   };
 

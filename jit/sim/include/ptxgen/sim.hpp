@@ -24,6 +24,11 @@ struct Index {
   friend bool operator==(const Index&, const Index&) = default;
 };
 
+struct SourcePlace {
+  std::string file{};
+  int line = 0;
+};
+
 /// Who did something, and where in the code.
 struct Site {
   std::string kernel{};  ///< Empty for a copy or a fill, which has none of the rest.
@@ -33,6 +38,7 @@ struct Site {
   std::string instruction{};
   std::string source_file{};  ///< The C++ that emitted it, or what `.loc` says, or nothing.
   int source_line = 0;
+  std::vector<SourcePlace> inlined_at{};  ///< The calls that led there, from the innermost.
 };
 
 /// Later releases may add kinds.
@@ -108,6 +114,14 @@ struct Options {
 
   /// Opcodes that the instruction table lacks, each with one result and any number of values.
   std::map<std::string, OwnInstruction, std::less<>> own_instructions{};
+
+  /// Without this it runs faster, but finds no `race`, and no `still_owned` or `never_written` in
+  /// shared or global memory.
+  bool tracks_races = true;
+
+  /// Says whether to go on after a `race`, `still_owned` or `never_written`. Once it has agreed, it
+  /// is not asked about the same instructions again. It must not use the device.
+  std::function<bool(const Finding&)> waives{};
 };
 
 /// Its addresses are not the host's. Work runs when a call waits for it.

@@ -39,22 +39,22 @@ std::optional<Conflict::Kind> Accessor::gap_after(const Access& earlier) const {
   return Conflict::unfenced;
 }
 
-std::optional<Conflict> Shadow::Cell::record(const Accessor& accessor) {
+void Shadow::Cell::record(std::uint64_t offset, const Accessor& accessor, const Objector& object) {
   const Access& now = accessor.access;
-  if (write.time == 0 && accessor.needs_value) return Conflict{Conflict::never_written};
+  if (write.time == 0 && accessor.needs_value) object({Conflict::never_written, offset});
 
   const auto write_gap = write.time == 0 ? std::nullopt : accessor.gap_after(write);
-  if (write_gap && !may_be_concurrent(accessor, write)) return Conflict{*write_gap, 0, write};
+  if (write_gap && !may_be_concurrent(accessor, write)) object({*write_gap, offset, write});
   for (Access& other : others) {
     if (other.time == 0) continue;
     const auto gap = accessor.gap_after(other);
-    if (gap && !may_be_concurrent(accessor, other)) return Conflict{*gap, 0, other};
+    if (gap && !may_be_concurrent(accessor, other)) object({*gap, offset, other});
     if ((!gap || other.agent == now.agent) && stands_for(now, other)) other = {};
   }
 
   if (now.writes && (write.time == 0 || (!write_gap && stands_for(now, write)))) {
     write = now;
-    return std::nullopt;
+    return;
   }
   auto* slot = std::ranges::find(others, Time{0}, &Access::time);
   if (slot == others.end()) {
@@ -64,7 +64,6 @@ std::optional<Conflict> Shadow::Cell::record(const Accessor& accessor) {
     if (slot == others.end()) slot = &others[now.time % others.size()];
   }
   *slot = now;
-  return std::nullopt;
 }
 
 void Shadow::Page::refine(int shift) {
@@ -76,25 +75,23 @@ void Shadow::Page::refine(int shift) {
 
 Shadow::Shadow(std::uint64_t bytes) : pages_((bytes >> kPageShift) + 1) {}
 
-std::optional<Conflict> Shadow::record(std::uint64_t offset, std::uint64_t bytes,
-                                       const Accessor& accessor) {
+void Shadow::record(std::uint64_t offset, std::uint64_t bytes, const Accessor& accessor,
+                    Objector object) {
   const std::uint64_t end = offset + bytes;
   while (offset < end) {
     const std::uint64_t number = offset >> kPageShift;
     const std::uint64_t stop = std::min(end, (number + 1) << kPageShift);
-    if (pages_[number] == nullptr) pages_[number] = std::make_unique<Page>();
+    if (pages_[number] == nullptr) {
+      pages_[number] = std::make_unique<Page>();
+      if (is_initialised_)
+        pages_[number]->cells[0].write = {.agent = agents::kLoader, .time = 1, .writes = true};
+    }
     Page& page = *pages_[number];
     if (const int shift = std::countr_zero(offset | stop); shift < page.cell_shift)
       page.refine(shift);
-    for (; offset < stop; offset += std::uint64_t{1} << page.cell_shift) {
-      Cell& cell = page.cells[low_bits(offset, kPageShift) >> page.cell_shift];
-      if (std::optional<Conflict> conflict = cell.record(accessor)) {
-        conflict->offset = offset;
-        return conflict;
-      }
-    }
+    for (; offset < stop; offset += std::uint64_t{1} << page.cell_shift)
+      page.cells[low_bits(offset, kPageShift) >> page.cell_shift].record(offset, accessor, object);
   }
-  return std::nullopt;
 }
 
 }  // namespace ptxgen::sim

@@ -50,18 +50,35 @@ class Shadow {
  public:
   explicit Shadow(std::uint64_t bytes);
 
-  /// Notes the access, up to the first byte where it is at fault.
-  [[nodiscard]] std::optional<Conflict> record(std::uint64_t offset, std::uint64_t bytes,
-                                               const Accessor& accessor);
+  /// Notes the access, and calls `object` with each Conflict on the way.
+  template <class Object>
+  void record(std::uint64_t offset, std::uint64_t bytes, const Accessor& accessor,
+              const Object& object) {
+    record(offset, bytes, accessor,
+           Objector{&object, [](const void* context, const Conflict& conflict) {
+                      (*static_cast<const Object*>(context))(conflict);
+                    }});
+  }
+
+  /// Makes all of it count as written before anything else happened. It must still be untouched.
+  void initialise() { is_initialised_ = true; }
 
  private:
   static constexpr int kPageShift = 10;
+
+  /// A std::function would cost every access an allocation.
+  struct Objector {
+    const void* context;
+    void (*call)(const void*, const Conflict&);
+
+    void operator()(const Conflict& conflict) const { call(context, conflict); }
+  };
 
   struct Cell {
     Access write;
     std::array<Access, 3> others;
 
-    [[nodiscard]] std::optional<Conflict> record(const Accessor& accessor);
+    void record(std::uint64_t offset, const Accessor& accessor, const Objector& object);
   };
 
   /// Its cells are as wide as the accesses so far allow.
@@ -72,7 +89,10 @@ class Shadow {
     void refine(int shift);
   };
 
+  void record(std::uint64_t offset, std::uint64_t bytes, const Accessor& accessor, Objector object);
+
   std::vector<std::unique_ptr<Page>> pages_;
+  bool is_initialised_ = false;
 };
 
 }  // namespace ptxgen::sim

@@ -13,12 +13,14 @@ Times up_to(Times times, Time now) {
 
 }  // namespace
 
-WarpOrder::WarpOrder(Agent first_thread, const Clock& at_start) : first_thread_{first_thread} {
-  present_.fill({at_start});
+WarpOrder::WarpOrder(Agent first_thread, const Clock& at_start, bool is_tracked)
+    : first_thread_{first_thread}, is_tracked_{is_tracked} {
+  if (is_tracked) present_.fill({at_start});
 }
 
 Clock WarpOrder::gather(const Pasts& pasts, Mask lanes, Time now) const {
   Clock all;
+  if (!is_tracked_) return all;
   const void* last = nullptr;
   for (const int lane : Each{lanes}) {
     const Clock& clock = pasts[lane].others;
@@ -41,6 +43,7 @@ Clock WarpOrder::release_fenced(Mask lanes, Scope scope) const {
 }
 
 void WarpOrder::change_clocks(Mask lanes, const std::function<void(Clock&)>& change) {
+  if (!is_tracked_) return;
   for_each_group(
       lanes, [&](int lane) { return known(lane).identity(); },
       [&](Mask group) {
@@ -56,6 +59,7 @@ void WarpOrder::acquire(Mask lanes, const Clock& clock) {
 }
 
 void WarpOrder::fence(Mask lanes, Scope scope, Time now) {
+  if (!is_tracked_) return;
   end_loads(lanes, now);
   for (int reach = kBlockScope; reach <= scope; ++reach) {
     for (const int lane : Each{lanes})

@@ -11,7 +11,8 @@ enum Scope : std::uint8_t { kBlockScope, kDeviceScope };
 /// What has happened before each thread of a warp, by the rules of PTX's memory model.
 class WarpOrder {
  public:
-  WarpOrder(Agent first_thread, const Clock& at_start);
+  /// Unless it is tracked, nothing is ever released, acquired or fenced.
+  WarpOrder(Agent first_thread, const Clock& at_start, bool is_tracked);
 
   /// It leaves out the thread's own accesses.
   [[nodiscard]] const Clock& known(int lane) const { return present_[lane].others; }
@@ -42,6 +43,7 @@ class WarpOrder {
   void change_clocks(Mask lanes, const std::function<void(Clock&)>& change);
 
   Agent first_thread_;
+  bool is_tracked_;
   Pasts present_;
   std::array<Pasts, 2> fenced_;
   std::array<std::array<Clock, kWarpSize>, 2> observed_;

@@ -8,7 +8,6 @@
 #include <ptxgen/support/overloaded.hpp>
 
 #include "memory.hpp"
-#include "order/agents.hpp"
 #include "program/constants.hpp"
 #include "program/program.hpp"
 
@@ -39,10 +38,7 @@ void initialise(const ir::Variable& variable, const LoadedModule& module, Segmen
     const Bits bits = std::visit(bits_of, variable.initial[i]);
     std::memcpy(segment.data() + i * bytes, &bits, bytes);
   }
-  const Clock nothing;
-  static_cast<void>(segment.shadow.record(
-      0, segment.bytes,
-      {.access = {.agent = agents::kLoader, .time = 1, .writes = true}, .known = &nothing}));
+  segment.shadow.initialise();
 }
 
 }  // namespace
