@@ -7,6 +7,7 @@ ptxgen_add_layer(runtime
   src/gemm_operands.cpp
   src/gemm_parameters.cpp
   src/one_call.cpp
+  src/packed_scales.cpp
   src/packing.cpp
   src/quantized_layer.cpp
   src/scratch.cpp

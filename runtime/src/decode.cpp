@@ -28,7 +28,7 @@ DeviceWeights::DeviceWeights(const Device& device, const DecodeProblem& layer, D
   check_problem(layer, Arch::sm_80);
   const std::size_t blocks =
       WeightBlock{layer.weights, layer.activations}.layer_bytes(layer.n, layer.packed_k());
-  const std::size_t row_terms = layer.n * sizeof(RowTerms);
+  const std::size_t row_terms = rows_with_terms(layer.n) * sizeof(RowTerms);
   const std::size_t sources = layer.sorted_k * sizeof(std::int32_t);
   const std::size_t bytes = blocks + row_terms + sources;
   require(memory.size().value_or(bytes) == bytes, "the weights have {} bytes, but need {}",

@@ -60,6 +60,7 @@ void QuantizedLayer::check() const {
   check_length("scales", scales, n * groups, false);
   check_length("zero_points", zero_points, type == WeightType::int4 ? n * groups : 0, true);
   check_length("bias", bias, n, true);
+  check_length("global_scales", global_scales, type == WeightType::nvfp4 ? n : 0, true);
   const auto [lowest, highest] = std::ranges::minmax(group_of);
   require(lowest >= 0 && highest < groups, "an input is in group {}, but there are {} groups",
           lowest < 0 ? lowest : highest, groups);
@@ -77,11 +78,12 @@ void QuantizedLayer::set_code(std::int64_t row, std::int64_t input, int code) {
 }
 
 double QuantizedLayer::weight(std::int64_t row, std::int64_t input) const {
-  constexpr std::array<double, 16> kMxfp4{0,    0.5,  1,  1.5,  2,  3,  4,  6,
-                                          -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
+  constexpr std::array<double, 16> kE2m1{0,    0.5,  1,  1.5,  2,  3,  4,  6,
+                                         -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
   const std::int64_t group = row * groups + group_of.at(input);
-  const double scale = scales.at(group);
-  if (type == WeightType::mxfp4) return scale * kMxfp4[code(row, input)];
+  const double scale =
+      double{scales.at(group)} * (global_scales.empty() ? 1 : global_scales.at(row));
+  if (type != WeightType::int4) return scale * kE2m1[code(row, input)];
   return scale *
          (code(row, input) - (zero_points.empty() ? kSymmetricZero : zero_points.at(group)));
 }
@@ -91,10 +93,12 @@ QuantizedLayer fuse(std::span<const QuantizedLayer> layers) {
   const QuantizedLayer& first = layers.front();
   QuantizedLayer all{
       .type = first.type, .k = first.k, .groups = first.groups, .group_of = first.group_of};
-  const bool has_zero_points =
-      std::ranges::any_of(layers, [](const auto& each) { return !each.zero_points.empty(); });
-  const bool has_bias =
-      std::ranges::any_of(layers, [](const auto& each) { return !each.bias.empty(); });
+  const auto any_has = [&](auto part) {
+    return std::ranges::any_of(layers, [&](const auto& each) { return !(each.*part).empty(); });
+  };
+  const bool has_zero_points = any_has(&QuantizedLayer::zero_points);
+  const bool has_bias = any_has(&QuantizedLayer::bias);
+  const bool has_global_scales = any_has(&QuantizedLayer::global_scales);
   for (const QuantizedLayer& layer : layers) {
     layer.check();
     require(layer.type == all.type && layer.k == all.k,
@@ -107,8 +111,10 @@ QuantizedLayer fuse(std::span<const QuantizedLayer> layers) {
     append(all.scales, layer.scales, 0, std::ssize(layer.scales));
     append(all.zero_points, layer.zero_points, 0, std::ssize(layer.zero_points));
     append(all.bias, layer.bias, 0, layer.n);
+    append(all.global_scales, layer.global_scales, 0, layer.n);
     if (has_zero_points) all.zero_points.resize(all.scales.size(), kSymmetricZero);
     if (has_bias) all.bias.resize(all.n);
+    if (has_global_scales) all.global_scales.resize(all.n, 1);
   }
   return all;
 }
@@ -125,6 +131,7 @@ QuantizedLayer slice_outputs(const QuantizedLayer& layer, std::int64_t first, st
   append(slice.scales, layer.scales, first * layer.groups, count * layer.groups);
   append(slice.zero_points, layer.zero_points, first * layer.groups, count * layer.groups);
   append(slice.bias, layer.bias, first, count);
+  append(slice.global_scales, layer.global_scales, first, count);
   return slice;
 }
 
@@ -133,7 +140,8 @@ QuantizedLayer slice_inputs(const QuantizedLayer& layer, std::int64_t first, std
   check_range("inputs", first, count, layer.k);
   require(first % 2 == 0 && count % 2 == 0,
           "the slice has {} inputs from {} on, but both must be even", count, first);
-  QuantizedLayer slice{.type = layer.type, .n = layer.n, .k = count};
+  QuantizedLayer slice{
+      .type = layer.type, .n = layer.n, .k = count, .global_scales = layer.global_scales};
   append(slice.group_of, layer.group_of, first, count);
   const auto [lowest, highest] = std::ranges::minmax(slice.group_of);
   slice.groups = highest + 1 - lowest;

@@ -145,6 +145,32 @@ static void test_decode(const char* activations) {
   ptxgen_weights_destroy(weights);
 }
 
+static void test_nvfp4(void) {
+  /* Three rows of one group each. The first code of a row is 6, and the others are 0. */
+  const uint8_t codes[3][8] = {{7}, {7}, {7}};
+  const float scales[] = {448, 1.5F, -2};
+  const float global_scales[] = {0.25F, 3, 1};
+  const uint16_t x[16] = {to_bf16(1)};
+  uint16_t y[3];
+  const ptxgen_layer layer = {.size = sizeof layer,
+                              .type = "nvfp4",
+                              .n = 3,
+                              .k = 16,
+                              .codes = codes[0],
+                              .scales = scales,
+                              .global_scales = global_scales};
+  const int64_t m = 1;
+  const ptxgen_decode_args args = {
+      .size = sizeof args, .x = on_device(x, sizeof x), .y = on_device(NULL, sizeof y), .m = &m};
+  ptxgen_weights* weights = NULL;
+  CHECK_FAILS(ptxgen_weights_create(device, &layer, "e4m3", &weights), PTXGEN_UNSUPPORTED, "nvfp4");
+  CHECK_OK(ptxgen_weights_create(device, &layer, NULL, &weights));
+  CHECK_OK(ptxgen_decode_run(weights, NULL, &args));
+  CHECK_OK(ptxgen_download(device, y, args.y, sizeof y, NULL));
+  CHECK(y[0] == to_bf16(672) && y[1] == to_bf16(27) && y[2] == to_bf16(-12));
+  ptxgen_weights_destroy(weights);
+}
+
 static void test_checkpoint(void) {
   ptxgen_checkpoint* checkpoint = NULL;
   ptxgen_weights* weights = NULL;
@@ -270,6 +296,7 @@ int main(void) {
   test_gemm();
   test_decode(NULL);
   test_decode("e4m3");
+  test_nvfp4();
   test_checkpoint();
   test_emit_and_compile();
   test_structs_of_other_releases();

@@ -133,21 +133,34 @@ TEST_CASE("randomly damaged files are read or refused, and nothing else") {
 
 TEST_CASE("packing loses nothing, and nor do slicing and fusing") {
   Random random{2};
-  for (int i = 0; i < 60; ++i) {
-    const bool is_int4 = i % 3 != 0;
+  for (int i = 0; i < 80; ++i) {
+    const WeightType type =
+        random.pick({WeightType::int4, WeightType::int4, WeightType::mxfp4, WeightType::nvfp4});
+    const bool is_int4 = type == WeightType::int4;
+    const bool is_nvfp4 = type == WeightType::nvfp4;
     const QuantizedLayer layer = detail::random_layer(
-        {is_int4 ? WeightType::int4 : WeightType::mxfp4, 8 + 8 * random.size(20),
-         32 + 32 * random.size(20), random.pick({32, 64, 96, 128, 1024}), is_int4 && i % 2 == 0,
-         is_int4 && i % 5 == 0, i % 4 == 0},
+        {type, 8 + random.size(160), 32 + (is_nvfp4 ? 16 : 32) * random.size(20),
+         random.pick({32, 64, 96, 128, 1024}), is_int4 && i % 2 == 0, i % 5 == 0, i % 4 == 0},
         random.bits());
-    CHECK(have_same_weights(
-        unpack_weights(pack_weights(layer, random.pick({DType::e4m3, DType::f16}))), layer));
+    const DType activations = is_nvfp4 ? DType::f16 : random.pick({DType::e4m3, DType::f16});
+    CHECK(have_same_weights(unpack_weights(pack_weights(layer, activations)), layer));
     CHECK(have_same_weights(
         fuse(std::vector{slice_outputs(layer, 0, 8), slice_outputs(layer, 8, layer.n - 8)}),
         layer));
     const QuantizedLayer rest = slice_inputs(layer, 32, layer.k - 32);
     CHECK((rest.bias.empty() && rest.weight(5, 7) == layer.weight(5, 39)));
   }
+}
+
+TEST_CASE("NVFP4 that no kernel computes exactly is refused") {
+  QuantizedLayer layer = detail::random_layer({WeightType::nvfp4, 8, 32}, 1);
+  CHECK_REFUSED("nvfp4 needs bf16 or f16", pack_weights(layer, DType::e4m3));
+  layer.global_scales[7] = 0x1p127F;
+  CHECK_REFUSED("a global scale is 1.7", pack_weights(layer, DType::bf16));
+  layer.scales[3] = 0.3F;
+  CHECK_REFUSED("a scale is 0.3, but", pack_weights(layer, DType::bf16));
+  layer.type = WeightType::mxfp4;
+  CHECK_REFUSED("global_scales has 8 elements", pack_weights(layer, DType::bf16));
 }
 
 TEST_CASE("a packed file serves either kind of activations, and appears whole or not at all") {

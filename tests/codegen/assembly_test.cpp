@@ -117,5 +117,19 @@ TEST_CASE("the decode kernels that the planner picks assemble cleanly, for every
   }
 }
 
+TEST_CASE("so do those for NVFP4") {
+  for (const auto& [arch, activations, m, n] : {std::tuple{Arch::sm_90a, DType::bf16, 1, 4096},
+                                                {Arch::sm_90a, DType::f16, 16, 17408},
+                                                {Arch::sm_90a, DType::bf16, 64, 50257},
+                                                {Arch::sm_90a, DType::f16, 512, 4096},
+                                                {Arch::sm_80, DType::bf16, 24, 4096},
+                                                {Arch::sm_120, DType::f16, 24, 4096}}) {
+    const DecodeProblem problem{m, n, 4096, kNvfp4Format, activations};
+    const DecodeConfig config = plan_decode(problem, describe_device(arch)).config;
+    CHECK_MESSAGE(assembler_complaints(generate_decode(problem, config, arch).ptx, arch) == "",
+                  to_string(config));
+  }
+}
+
 }  // namespace
 }  // namespace ptxgen::test

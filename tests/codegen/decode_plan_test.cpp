@@ -102,7 +102,10 @@ TEST_CASE("a batch-invariant decode cuts K in the same places for any number of 
 
 TEST_CASE("a decode that cannot run is refused, naming the field and the limit") {
   const DecodeProblem problem{8, 4096, 4096};
-  CHECK_REFUSED("n is 12, but must be a multiple of 8", plan({8, 12, 128}));
+  CHECK_REFUSED("n is 0, but must be 1 to", plan({8, 0, 128}));
+  CHECK_REFUSED("k is 24, but must be a multiple of 16", plan({8, 8, 24, kNvfp4Format}));
+  CHECK_REFUSED("nvfp4 needs bf16 or f16", plan({8, 8, 128, kNvfp4Format, DType::e4m3}));
+  CHECK_REFUSED("must be e4m3 for nvfp4", plan({8, 8, 128, {WeightType::nvfp4, 16}}));
   CHECK_REFUSED("k is 48", plan({8, 8, 48}));
   CHECK_REFUSED("tile.rows is 100", plan(problem, "tile=100x8x128"));
   CHECK_REFUSED("k is 384, which allows only 128", plan({8, 64, 384}, "tile=64x8x256"));

@@ -11,6 +11,7 @@ using detail::random_layer;
 
 constexpr WeightType kInt4 = WeightType::int4;
 constexpr WeightType kMxfp4 = WeightType::mxfp4;
+constexpr WeightType kNvfp4 = WeightType::nvfp4;
 
 // One config for many tests keeps the compiles few.
 constexpr std::string_view kSplit = "tile=64x16x128,blocks_per_sm=1,schedule=stream_k";
@@ -82,6 +83,52 @@ TEST_CASE_FIXTURE(DecodeRig,
     for (const QuantizedLayer& layer : {each, wide, widest_folded})
       expect_weights(layer, activations, with(options, kSplit));
   });
+}
+
+TEST_CASE_FIXTURE(DecodeRig,
+                  "every NVFP4 code is exact with every scale, NaN and negative ones too") {
+  QuantizedLayer each = QuantizedLayer::make(kNvfp4, 256, 16, 16);
+  for (int byte = 0; byte < 256; ++byte) {
+    each.scales[byte] = static_cast<float>(decode(DType::e4m3, byte));
+    for (int code = 0; code < 16; ++code) each.set_code(byte, (code + byte) % 16, code);
+  }
+  on_16_bit_paths([&](DType activations, const DecodeOptions& options) {
+    for (const QuantizedLayer& layer : {each, random_layer({kNvfp4, 16, 144}, 1)})
+      expect_weights(layer, activations, with(options, kSplit));
+  });
+}
+
+TEST_CASE_FIXTURE(DecodeRig,
+                  "fused NVFP4 layers keep their global scales, whole and cut in a group") {
+  std::vector parts(3, random_layer({.type = kNvfp4, .n = 22, .k = 272, .has_bias = true}, 1));
+  parts[0].global_scales.assign(22, 1 / 7013.0F);
+  parts[1].global_scales.assign(22, 1 / 311.0F);
+  parts[2].global_scales.clear();
+  const QuantizedLayer layer = fuse(parts);
+  for (int i = 0; i < 3; ++i) CHECK(layer.weight(22 * i + 5, 40) == parts[i].weight(5, 40));
+  on_16_bit_paths([&](DType activations, const DecodeOptions& options) {
+    for (const QuantizedLayer& part : {layer, slice_inputs(layer, 8, 64)})
+      expect_match(part, {activations, 3, part.k, 2}, with(options, kSplit));
+  });
+}
+
+TEST_CASE_FIXTURE(DecodeRig, "NVFP4's smallest scales lose nothing in a long sum") {
+  QuantizedLayer layer = random_layer({kNvfp4, 8, scaled(8192, 512)}, 1);
+  for (std::size_t i = 0; i < layer.scales.size(); ++i)
+    layer.scales[i] = static_cast<float>(decode(DType::e4m3, 1 + i % 3));
+  on_16_bit_paths([&](DType activations, const DecodeOptions& options) {
+    expect_match(layer, {activations, 16, layer.k, 2}, with(options, kSplit));
+  });
+}
+
+TEST_CASE_FIXTURE(DecodeRig, "any number of outputs matches, and nothing beside Y is written") {
+  for (const Arch arch : {Arch::sm_90a, Arch::sm_80}) {
+    for (const int n : {1, 2, 63, 65, scaled(50257, 131)}) {
+      const QuantizedLayer layer = random_layer({kInt4, n, 256, 128, false, n == 63, true}, 1);
+      expect_match(layer, {DType::bf16, 3, layer.k, 2}, with({.arch = arch}, kSplit), DType::bf16,
+                   n % 3);
+    }
+  }
 }
 
 TEST_CASE_FIXTURE(DecodeRig, "the quantizer rounds to nearest, and a token of zeros gives zeros") {

@@ -7,10 +7,14 @@ namespace {
 TEST_CASE_FIXTURE(DecodeRig,
                   "random layers match float64 under any config that the planner weighs") {
   Random random{test_seed()};
-  for (int i = 0; i < scaled(60, 12); ++i) {
-    detail::LayerRecipe recipe{random.pick({WeightType::int4, WeightType::int4, WeightType::mxfp4}),
-                               8 * random.size(scaled(1000, 40)),
-                               32 * random.size(scaled(200, 32))};
+  for (int i = 0; i < scaled(72, 15); ++i) {
+    const DType activations = kActivationTypes[i % 3];
+    const bool is_nvfp4 = i % 6 >= 4;
+    detail::LayerRecipe recipe{
+        is_nvfp4 ? WeightType::nvfp4
+                 : random.pick({WeightType::int4, WeightType::int4, WeightType::mxfp4}),
+        random.pick({1, 8}) * random.size(scaled(1000, 40)),
+        (is_nvfp4 ? 16 : 32) * random.size(scaled(200, 32))};
     if (recipe.type == WeightType::int4) {
       recipe.group = random.pick<std::int64_t>({32, 64, 128, recipe.k});
       recipe.has_zero_points = random.pick({false, true});
@@ -19,7 +23,6 @@ TEST_CASE_FIXTURE(DecodeRig,
     recipe.has_bias = random.pick({false, true});
     QuantizedLayer layer = detail::random_layer(recipe, random.bits());
     if (recipe.type == WeightType::int4 && i % 5 == 0) layer.scales[0] = 1e-3F;
-    const DType activations = kActivationTypes[i % 3];
     const DType output = random.pick({DType::bf16, DType::f16});
     const Tokens tokens{activations, random.size(scaled(400, 100)), layer.k, random.bits(),
                         random.pick({0, 16})};

@@ -22,6 +22,13 @@ inline void on_every_path(const std::function<void(DType, const DecodeOptions&)>
   }
 }
 
+/// The same, for weights that need 16-bit activations.
+inline void on_16_bit_paths(const std::function<void(DType, const DecodeOptions&)>& test) {
+  on_every_path([&](DType activations, const DecodeOptions& options) {
+    if (is_half(activations)) test(activations, options);
+  });
+}
+
 inline DecodeOptions with(DecodeOptions options, std::string_view config) {
   options.config = parse_decode_choices(config);
   return options;

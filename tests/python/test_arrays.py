@@ -144,6 +144,19 @@ def test_decode_takes_any_leading_axes(shape: tuple[int, ...]) -> None:
     assert_array_equal(ptxgen.decode(x, layer.pack()), samples.product(x, layer))
 
 
+def test_fused_nvfp4_layers_of_any_size_keep_their_global_scales() -> None:
+    random = numpy.random.default_rng(4)
+    codes, scales = random.integers(0, 16, (2, 48)), random.integers(1, 4, (2, 3))
+    parts = [
+        ptxgen.Layer(codes, scales, type="nvfp4", global_scale=[1, 2]),
+        ptxgen.Layer(codes[:1], scales[:1], type="nvfp4", global_scale=0.25),
+    ]
+    layer = ptxgen.Layer.fuse(parts)
+    assert_array_equal(layer.dequantize()[2], layer.dequantize()[0] / 4)
+    x = integers((5, 48), dtype="float16")
+    assert_array_equal(ptxgen.decode(x, layer.pack()), samples.product(x, layer))
+
+
 def test_slices_fuse_to_the_whole() -> None:
     layer = samples.layer()
     fused = ptxgen.Layer.fuse([layer.slice_outputs(0, 8), layer.slice_outputs(8, 8)])

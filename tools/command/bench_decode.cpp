@@ -168,6 +168,11 @@ ExitStatus bench_decode_command(const BenchDecodeFlags& flags) {
     }
   }
   require(!kinds.empty(), "--weights or --act is empty");
+  const auto has_no_kernel = [](const DecodeFlags& kind) {
+    return kind.layer.weights == "nvfp4" && kind.activations == "e4m3";
+  };
+  if (!std::ranges::all_of(kinds, has_no_kernel) && std::erase_if(kinds, has_no_kernel) != 0)
+    remark("leaving out nvfp4 with e4m3, for which there is no kernel");
   const Suite suite = decode_suite_of(kinds.front(), flags.suite);
   Run run{flags, suite};
   const auto measure_all = [&] {

@@ -325,7 +325,7 @@ void add_cache(CommandLine& line) {
   add_integer(app, "--sms", flags.target.sms, "The GPU's SMs");
   add_route(app, flags.route);
   add_epilogue(app, flags.epilogue);
-  add_choice(app, "--weights", layer.weights, "Any of int4 and mxfp4");
+  add_choice(app, "--weights", layer.weights, "Any of int4, mxfp4 and nvfp4");
   add_choice(app, "--act", flags.decode.activations, "Any of e4m3, bf16 and f16");
   add_group(app, layer);
   add_zero_points(app, layer);

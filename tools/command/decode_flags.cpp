@@ -17,12 +17,16 @@ std::int64_t given(std::string_view flag, const std::optional<std::int64_t>& siz
 detail::LayerRecipe recipe_of(const LayerFlags& flags) {
   const WeightType type = parse_weight_type(flags.weights);
   const std::int64_t k = given("k", flags.k);
-  const std::int64_t group = flags.group.value_or(decode_detail::default_format(type).group);
-  require(group == 32 || (type == WeightType::int4 &&
-                          (group == 64 || group == 128 || group == -1 || group == k)),
-          "--group is {}, but must be 32, or for int4 64, 128, or -1 for a whole row", group);
-  require(type == WeightType::int4 || (!flags.zero_points && !flags.act_order),
-          "mxfp4 has neither zero points nor act-order");
+  const std::int64_t usual = decode_detail::default_format(type).group;
+  const std::int64_t group = flags.group.value_or(usual);
+  if (type == WeightType::int4) {
+    require(group == 32 || group == 64 || group == 128 || group == -1 || group == k,
+            "--group is {}, but must be 32, 64, 128, or -1 for a whole row", group);
+  } else {
+    require(group == usual, "--group is {}, but must be {} for {}", group, usual, to_string(type));
+    require(!flags.zero_points && !flags.act_order, "{} has neither zero points nor act-order",
+            to_string(type));
+  }
   return {type,
           given("n", flags.n),
           k,

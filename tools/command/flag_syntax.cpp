@@ -93,8 +93,8 @@ void add_decode(CLI::App& app, DecodeFlags& flags, std::string* suite) {
   CLI::Option* n = add_integer(app, "-n", layer.n, "Outputs");
   CLI::Option* k = add_integer(app, "-k", layer.k, "Inputs");
   for (CLI::Option* flag :
-       {n, k, add_choice(app, "--weights", layer.weights, "int4 or mxfp4"), add_group(app, layer),
-        add_zero_points(app, layer),
+       {n, k, add_choice(app, "--weights", layer.weights, "int4, mxfp4 or nvfp4"),
+        add_group(app, layer), add_zero_points(app, layer),
         app.add_flag("--act-order", layer.act_order, "int4 with scattered groups"),
         app.add_flag("--bias", layer.bias, "With a bias")}) {
     checkpoint->excludes(flag);
@@ -115,7 +115,7 @@ void add_activations(CLI::App& app, std::string& activations) {
 }
 
 CLI::Option* add_group(CLI::App& app, LayerFlags& flags) {
-  return add_integer(app, "--group", flags.group, "32, 64, 128, or -1 for a whole row");
+  return add_integer(app, "--group", flags.group, "For int4: 32, 64, 128, or -1 for a whole row");
 }
 
 CLI::Option* add_zero_points(CLI::App& app, LayerFlags& flags) {

@@ -165,15 +165,17 @@ void ptxgen_checkpoint_destroy(ptxgen_checkpoint* checkpoint);
 /* A layer in the host's memory. */
 typedef struct ptxgen_layer {
   size_t size;
-  const char* type; /* "int4" by default, or "mxfp4". */
+  const char* type; /* "int4" by default, "mxfp4" or "nvfp4". */
   int64_t n;
   int64_t k;
-  int64_t group;              /* Inputs that share a scale: by default 128, or 32 for MXFP4. */
+  int64_t group;              /* Inputs with one scale: by default 128, 32 and 16 for those. */
   const uint8_t* codes;       /* [n][k / 2]. The low nibble is the even input's. */
   const float* scales;        /* [n][groups] */
   const uint8_t* zero_points; /* [n][groups], or null if all are 8. */
   const int32_t* group_of;    /* [k] for act-order, or null. */
   const float* bias;          /* [n], or null. */
+  /* [n] for NVFP4, or null if all are 1. They multiply its scales, which must be e4m3 numbers. */
+  const float* global_scales;
 } ptxgen_layer;
 
 /* These two pack a layer and upload it. `activations` is "bf16" by default, "f16" or "e4m3". */

@@ -36,6 +36,7 @@ QuantizedLayer layer_of(const ptxgen_layer& given) {
   copy(layer.zero_points, given.zero_points, layer.scales.size());
   copy(layer.group_of, given.group_of, layer.k);
   copy(layer.bias, given.bias, layer.n);
+  copy(layer.global_scales, given.global_scales, layer.n);
   return layer;
 }
 

@@ -21,6 +21,9 @@ struct QuantizedLayer {
   std::vector<float> scales{};              ///< [n][groups]. For MXFP4, powers of two or NaN.
   std::vector<std::uint8_t> zero_points{};  ///< [n][groups] for int4, or none if all are 8.
   std::vector<float> bias{};                ///< [n], or none.
+  /// [n] for NVFP4, or none if all are 1. A row's weights are multiplied by its own, so that fused
+  /// layers keep theirs. The `scales` of NVFP4 must be numbers that e4m3 has.
+  std::vector<float> global_scales{};
 
   /// With codes of 0, scales of 1, and a group for each `group` inputs in turn.
   [[nodiscard]] static QuantizedLayer make(WeightType type, std::int64_t n, std::int64_t k,

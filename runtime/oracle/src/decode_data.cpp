@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/detail/upload.hpp>
 
 #include "bound.hpp"
@@ -22,8 +23,10 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 
 QuantizedLayer random_layer(const LayerRecipe& recipe, std::uint64_t seed) {
   const bool is_int4 = recipe.type == WeightType::int4;
-  QuantizedLayer layer = QuantizedLayer::make(recipe.type, recipe.n, recipe.k,
-                                              is_int4 ? recipe.group : kMxfp4Format.group);
+  const bool is_nvfp4 = recipe.type == WeightType::nvfp4;
+  QuantizedLayer layer = QuantizedLayer::make(
+      recipe.type, recipe.n, recipe.k,
+      is_int4 ? recipe.group : decode_detail::default_format(recipe.type).group);
   std::mt19937_64 random{seed};
   for (std::size_t i = 0; i < layer.codes.size(); i += sizeof(std::uint64_t)) {
     const std::uint64_t bits = random();
@@ -35,8 +38,11 @@ QuantizedLayer random_layer(const LayerRecipe& recipe, std::uint64_t seed) {
     scale = is_int4 ? power * static_cast<float>(1024 + (bits >> 8) % 1024) /
                           ((bits & 16) != 0 ? 1024.0F : -1024.0F)
                     : power;
+    if (is_nvfp4) scale = static_cast<float>(decode(DType::e4m3, 95 + bits % 32));
     if (recipe.has_zero_points) layer.zero_points.push_back((bits >> 32) % 16);
   }
+  for (std::int64_t i = 0; is_nvfp4 && i < layer.n; ++i)
+    layer.global_scales.push_back(std::ldexp(static_cast<float>(1024 + random() % 3072), -26));
   for (std::int64_t i = 1; recipe.has_act_order && i < layer.k; ++i)
     std::swap(layer.group_of[i], layer.group_of[random() % (i + 1)]);
   for (std::int64_t i = 0; recipe.has_bias && i < layer.n; ++i)

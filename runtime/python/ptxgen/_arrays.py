@@ -76,3 +76,9 @@ def nibbles_of(values: Any, name: str) -> Any:
         if not 0 <= value <= 15:
             raise InvalidArgument(f"{name} has the value {value}, but must have 0 to 15")
     return numpy.ascontiguousarray(array, numpy.uint8)
+
+
+def one_for_each(values: Any, count: int) -> Any:
+    """As float32, with a single value repeated."""
+    flat = numpy.asarray(values, numpy.float32).ravel()
+    return flat.repeat(count) if flat.size == 1 else flat

@@ -24,11 +24,13 @@ class Layer:
         bias: Any = None,
         type: str = "int4",
         group: int | None = None,
+        global_scale: Any = None,
     ) -> Layer:
         """`codes` is n x k, from 0 to 15. `scales` and `zero_points` are n x groups.
 
         Groups divide the inputs evenly, unless `group` gives their size or `group_of` each input's.
-        Without zero points, an int4 code q means q - 8. `type` is `int4` or `mxfp4`.
+        Without zero points, an int4 code q means q - 8. `type` is `int4`, `mxfp4` or `nvfp4`.
+        NVFP4's scales are e4m3 numbers, and `global_scale`, one or n numbers, multiplies them.
         """
 
     @property

@@ -41,7 +41,7 @@ QuantizedLayer make_layer(nb::handle given_codes, const Input<float, 2>& scales,
                           nb::handle zero_points,
                           const std::optional<Input<std::int32_t, 1>>& group_of,
                           const std::optional<Input<float, 1>>& bias, std::string_view type,
-                          std::optional<std::int64_t> group) {
+                          std::optional<std::int64_t> group, nb::handle global_scale) {
   const auto codes = nibbles_of(given_codes, "codes");
   const auto n = static_cast<std::int64_t>(codes.shape(0));
   const auto k = static_cast<std::int64_t>(codes.shape(1));
@@ -66,6 +66,11 @@ QuantizedLayer make_layer(nb::handle given_codes, const Input<float, 2>& scales,
     layer.groups = groups;
   }
   if (bias) layer.bias.assign(bias->data(), bias->data() + bias->size());
+  if (!global_scale.is_none()) {
+    const auto each = nb::cast<Input<float, 1>>(
+        nb::module_::import_("ptxgen._arrays").attr("one_for_each")(global_scale, n));
+    layer.global_scales.assign(each.data(), each.data() + each.size());
+  }
   layer.check();
   return layer;
 }
@@ -102,7 +107,7 @@ void bind_layer(nb::module_& module) {
   nb::class_<QuantizedLayer>{module, "Layer", "A 4-bit linear layer of n outputs and k inputs."}
       .def(nb::new_(&make_layer), "codes"_a, "scales"_a, nb::kw_only(),
            "zero_points"_a = nb::none(), "group_of"_a = nb::none(), "bias"_a = nb::none(),
-           "type"_a = "int4", "group"_a = nb::none())
+           "type"_a = "int4", "group"_a = nb::none(), "global_scale"_a = nb::none())
       .def_ro("n", &QuantizedLayer::n)
       .def_ro("k", &QuantizedLayer::k)
       .def_prop_ro("bias",

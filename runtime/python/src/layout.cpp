@@ -17,15 +17,16 @@ enum Field {
   k,
   sorted_k,
   group,
-  is_mxfp4,
+  weight_type,
   scale_type,
   has_zero_points,
   is_for_e4m3,
   fields
 };
 
-constexpr std::array<std::optional<DType>, 4> kScaleTypes{std::nullopt, DType::f16, DType::bf16,
-                                                          DType::f32};
+constexpr std::array<std::optional<DType>, 5> kScaleTypes{std::nullopt, DType::f16, DType::bf16,
+                                                          DType::f32, DType::e4m3};
+constexpr std::array kWeightTypes{WeightType::int4, WeightType::mxfp4, WeightType::nvfp4};
 
 }  // namespace
 
@@ -37,7 +38,7 @@ WeightLayout layout_of(const DecodeProblem& layer) {
   layout[k] = layer.k;
   layout[sorted_k] = layer.sorted_k;
   layout[group] = format.group;
-  layout[is_mxfp4] = format.type == WeightType::mxfp4 ? 1 : 0;
+  layout[weight_type] = std::ranges::find(kWeightTypes, format.type) - kWeightTypes.begin();
   layout[scale_type] = std::ranges::find(kScaleTypes, format.scale_type) - kScaleTypes.begin();
   layout[has_zero_points] = format.has_zero_points ? 1 : 0;
   layout[is_for_e4m3] = layer.activations == DType::e4m3 ? 1 : 0;
@@ -55,13 +56,13 @@ DecodeProblem layer_of(const WeightLayout& layout) {
            fmt::join(layout, ", "));
   };
   refuse_unless(layout.size() == fields && layout[scale_type] >= 0 &&
-                layout[scale_type] < std::ssize(kScaleTypes));
+                layout[scale_type] < std::ssize(kScaleTypes) && layout[weight_type] >= 0 &&
+                layout[weight_type] < std::ssize(kWeightTypes));
   const DecodeProblem layer{
       .n = layout[n],
       .k = layout[k],
-      .weights = {layout[is_mxfp4] != 0 ? WeightType::mxfp4 : WeightType::int4,
-                  static_cast<int>(layout[group]), kScaleTypes[layout[scale_type]],
-                  layout[has_zero_points] != 0},
+      .weights = {kWeightTypes[layout[weight_type]], static_cast<int>(layout[group]),
+                  kScaleTypes[layout[scale_type]], layout[has_zero_points] != 0},
       .activations = layout[is_for_e4m3] != 0 ? DType::e4m3 : DType::bf16,
       .sorted_k = layout[sorted_k]};
   refuse_unless(layout_of(layer) == layout);

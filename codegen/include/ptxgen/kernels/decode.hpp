@@ -16,7 +16,7 @@
 /// Y = X · Wᵀ for M tokens X of K values each, and N rows of 4-bit weights W.
 namespace ptxgen {
 
-enum class WeightType { int4, mxfp4 };
+enum class WeightType { int4, mxfp4, nvfp4 };
 
 [[nodiscard]] std::string_view to_string(WeightType type);
 [[nodiscard]] WeightType parse_weight_type(std::string_view text);
@@ -24,9 +24,9 @@ enum class WeightType { int4, mxfp4 };
 /// All that a kernel needs to know about packed weights.
 struct WeightFormat {
   WeightType type = WeightType::int4;
-  int group = 128;  ///< Weights that share a scale: 32, 64 or 128, and 32 for MXFP4.
+  int group = 128;  ///< Weights that share a scale: 32, 64 or 128; 32 for MXFP4, 16 for NVFP4.
   /// f16, bf16 or f32. For MXFP4 it may be missing: the scales are then exponents, against a
-  /// reference for each row, and go into the weights before the multiply.
+  /// reference for each row, and go into the weights before the multiply. NVFP4's are e4m3.
   std::optional<DType> scale_type = DType::f16;
   bool has_zero_points = false;  ///< Without them, an int4 code q means q - 8.
 
@@ -34,13 +34,14 @@ struct WeightFormat {
 };
 
 inline constexpr WeightFormat kMxfp4Format{WeightType::mxfp4, 32, std::nullopt};
+inline constexpr WeightFormat kNvfp4Format{WeightType::nvfp4, 16, DType::e4m3};
 
 struct DecodeProblem {
   std::int64_t m = 0;
-  std::int64_t n = 0;  ///< A multiple of 8.
-  std::int64_t k = 0;  ///< A multiple of 32.
+  std::int64_t n = 0;
+  std::int64_t k = 0;  ///< A multiple of 32, or for NVFP4 of 16.
   WeightFormat weights{};
-  DType activations = DType::bf16;  ///< e4m3, bf16 or f16.
+  DType activations = DType::bf16;  ///< bf16 or f16, or but for NVFP4, e4m3.
   DType output = DType::bf16;       ///< bf16 or f16.
   /// For act-order weights, K once it is sorted into groups and padded; otherwise 0.
   std::int64_t sorted_k = 0;
@@ -132,7 +133,7 @@ struct DecodePlan {
 [[nodiscard]] DecodePlan plan_decode(const DecodeProblem& problem, const DeviceInfo& device,
                                      const DecodeOptions& options = {});
 
-/// The kernel. It depends on the problem's types, but not on its sizes.
+/// The kernel. It depends on the problem's types, and of its sizes only on whether N is odd.
 [[nodiscard]] KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& config,
                                            Arch arch);
 

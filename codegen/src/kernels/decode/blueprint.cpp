@@ -54,10 +54,10 @@ int registers_needed(const DecodeBlueprint& plan, const DecodeConfig& config) {
                     : plan.has_partial_sums || plan.piece < kLongPiece ? 24
                                                                        : 40;
   constexpr int kPerSlab = 16;
-  constexpr int kPerBlock = 10;
+  const int per_block = plan.block.is_nvfp4() ? 12 : 10;
   const int blocks = config.tile.depth / WeightBlock::kDepth;
   return fixed + plan.sums.registers() * (plan.has_partial_sums ? 2 : 1) +
-         plan.sums.slabs * (kPerSlab + kPerBlock * blocks);
+         plan.sums.slabs * (kPerSlab + per_block * blocks);
 }
 
 }  // namespace
@@ -72,10 +72,11 @@ void check_problem(const DecodeProblem& problem, Arch arch) {
          to_string(problem.output));
   require(problem.m >= 0 && problem.m <= kMaxSize, "m is {}, but must be 0 to {}", problem.m,
           kMaxSize);
-  require(problem.n >= 8 && problem.n <= kMaxSize && problem.n % 8 == 0,
-          "n is {}, but must be a multiple of 8 from 8 to {}", problem.n, kMaxSize);
-  require(problem.k >= 32 && problem.k <= kMaxSize && problem.k % 32 == 0,
-          "k is {}, but must be a multiple of 32 from 32 to {}", problem.k, kMaxSize);
+  require(problem.n >= 1 && problem.n <= kMaxSize, "n is {}, but must be 1 to {}", problem.n,
+          kMaxSize);
+  const int step = std::min(problem.weights.group, WeightBlock::kWordDepth);
+  require(problem.k >= step && problem.k <= kMaxSize && problem.k % step == 0,
+          "k is {0}, but must be a multiple of {1} from {1} to {2}", problem.k, step, kMaxSize);
   require(
       problem.packed_k() >= problem.k && problem.sorted_k <= kMaxSize && problem.sorted_k % 32 == 0,
       "sorted_k is {}, but must be 0, or a multiple of 32 from k to {}", problem.sorted_k,
@@ -86,9 +87,9 @@ std::string kernel_name(const DecodeProblem& problem) {
   const WeightFormat& format = problem.weights;
   const std::string scales =
       format.scale_type ? formatted("_g{}_{}", format.group, to_string(*format.scale_type)) : "";
-  return formatted("decode_{}{}{}_x_{}_y_{}", to_string(format.type), scales,
+  return formatted("decode_{}{}{}_x_{}_y_{}{}", to_string(format.type), scales,
                    format.has_zero_points ? "_zp" : "", to_string(problem.activations),
-                   to_string(problem.output));
+                   to_string(problem.output), problem.n % 2 == 0 ? "" : "_odd_n");
 }
 
 int shared_limit(Arch arch, int blocks_per_sm) {

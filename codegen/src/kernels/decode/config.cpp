@@ -9,7 +9,7 @@ namespace {
 
 using namespace config_text;
 
-constexpr std::array<std::string_view, 2> kWeightTypes{"int4", "mxfp4"};
+constexpr std::array<std::string_view, 3> kWeightTypes{"int4", "mxfp4", "nvfp4"};
 
 enum class Key { tile, consumers, stages, x_stages, blocks_per_sm, cluster, schedule, splits };
 constexpr std::array<std::string_view, 8> kKeys{

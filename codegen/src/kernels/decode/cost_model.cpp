@@ -47,6 +47,7 @@ double overlapped(std::initializer_list<double> times) {
 
 double unpack_us(const WeightBlock& block) {
   if (block.format.type == WeightType::int4) return block.is_for_e4m3 ? kInt4ToE4m3 : kInt4ToHalves;
+  // NVFP4 has no timings of its own. Its kernel is MXFP4's, but for a few instructions.
   return block.is_for_e4m3 ? kMxfp4ToE4m3 : kMxfp4ToHalves;
 }
 

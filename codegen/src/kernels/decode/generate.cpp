@@ -162,7 +162,7 @@ void multiply(const Block& block, const tile::Core& core, const Promotion& promo
 /// For each slab, the RowTerms of a thread's two rows.
 std::vector<std::vector<Val<f32>>> load_row_terms(const Block& block, const Sums& y) {
   const Global<u8> all = block.pointer(offsetof(Operands, row_terms), "row_terms");
-  const Val<u32> last_pair = block.rows - 2;
+  const Val<u32> last_pair = block.rows - (block.problem.n % 2 == 0 ? 2 : 1);
   std::vector<std::vector<Val<f32>>> terms;
   for (int row = 0; row < block.plan.sums.rows(); row += kSlabRows)
     terms.push_back(load_v4(all[min(y.first.row + row, last_pair) * sizeof(RowTerms)].as<f32>()));

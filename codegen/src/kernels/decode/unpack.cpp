@@ -29,6 +29,12 @@ std::uint32_t table_of(std::initializer_list<double> values, double factor = 1) 
   return word;
 }
 
+/// One of a word's bytes times `factor`, plus `term`. A dot product picks the byte too, and leaves
+/// the logic unit to the unpacking that it limits.
+Word byte_times(Kernel& k, const Word& word, int byte, std::uint32_t factor, std::uint32_t term) {
+  return k.instruction("dp4a.u32.u32", {word, factor << 8 * byte, term}).front().as<u32>();
+}
+
 /// A code in the last bits of a power of two is that much more than the power.
 Words int4_to_halves(DType dtype, const Word& codes, const Word& zero) {
   const Type half = tile::register_type(dtype);
@@ -99,6 +105,45 @@ Words mxfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& fol
   for (const Word& placed : is_f16 ? at_f16_edge(codes) : at_bf16_edge(k, codes)) {
     pairs.push_back(
         mad_halves(tile::register_type(dtype), placed & kept, factor, in_both_halves(dtype, -0.0)));
+  }
+  return pairs;
+}
+
+/// NVFP4 is packed for bf16's edge. Three of a half's codes are spaced as they will be there, and
+/// lie 0, 3 and 6 bits below it. The fourth has the bits that are left, and one multiplication
+/// makes three copies of those, which do not meet and of which each has some bits in place.
+Words nvfp4_at_edge(DType dtype, const Word& codes) {
+  constexpr std::uint32_t kAtBf16Edge = (0x8000 | 7 << kBf16Edge) * kEachHalf;
+  constexpr std::uint32_t kAtF16Edge = (0x8000 | 7 << kF16Edge) * kEachHalf;
+  const Word fourth = (codes >> 10 & 0b11011 * kEachHalf) * (1 << 2 | 1 << 7 | 1 << 12);
+  Words placed;
+  for (const auto& [word, below] : {std::pair{codes, 0}, {codes, 3}, {codes, 6}, {fourth, 0}}) {
+    // For f16, one copy of a code keeps its sign in place, and a second has its other bits.
+    constexpr std::uint32_t kTwoCopies = 1 | 1 << (kF16Edge - kBf16Edge);
+    placed.push_back(dtype == DType::bf16
+                         ? word << below & kAtBf16Edge
+                         : (word & kAtBf16Edge >> below) * (kTwoCopies << below) & kAtF16Edge);
+  }
+  return placed;
+}
+
+/// A code times its scale has six bits, so it is exact in either type. Both give 1 / kNvfp4Gain of
+/// it: f16 has no room for a factor that would undo all of the tiny power of two.
+Words nvfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& scales, int first) {
+  const bool is_f16 = dtype == DType::f16;
+  // In bf16 the byte has three more bits of exponent above it, which make up for the tinier power.
+  const std::uint32_t place = 1U << (is_f16 ? WeightBlock::kNvfp4Shift : 4);
+  const std::uint32_t above = is_f16 ? 0 : 0x7000;
+  const Words placed = nvfp4_at_edge(dtype, codes);
+  Words pairs;
+  for (const int group : {0, 1}) {
+    const Val<u16> half = convert<u16>(byte_times(k, scales, first + group, place, above));
+    // ptxas makes this move a part of the multiplication, which it does not do with prmt.
+    const Word factor = k.instruction("mov.b32", {half, half}).front().as<u32>();
+    for (const int i : {2 * group, 2 * group + 1}) {
+      pairs.push_back(
+          mad_halves(tile::register_type(dtype), placed[i], factor, in_both_halves(dtype, -0.0)));
+    }
   }
   return pairs;
 }
@@ -184,11 +229,11 @@ Words StageWeights::unpack_word(const Loaded& loaded, int part, int row) const {
   const auto fold = [&] {
     if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
     if (block_.is_for_e4m3) return prmt(k_, loaded.scales[row], 0, 0x4440 + part);
-    // A dot product picks the byte too, and leaves the logic unit to the unpacking that it limits.
-    return k_.instruction("dp4a.u32.u32", {loaded.scales[row], 1U << 8 * part, 0})
-        .front()
-        .as<u32>();
+    return byte_times(k_, loaded.scales[row], part, 1, 0);
   };
+  if (block_.is_nvfp4())
+    return nvfp4_to_halves(k_, activations_, codes, loaded.scales[2 * row + part / 2],
+                           part % 2 * 2);
   if (block_.format.type == WeightType::mxfp4) {
     return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold())
                               : mxfp4_to_halves(k_, activations_, codes, fold());
@@ -232,6 +277,7 @@ std::vector<Val<f32>> StageWeights::scales(int k) const {
 }
 
 float StageWeights::unit_of(const WeightBlock& block) {
+  if (block.is_nvfp4()) return WeightBlock::kNvfp4Gain;
   if (!block.is_for_e4m3) return 1;
   if (block.is_folded()) return 1.0F / (1 << kE4m3Headroom);
   return block.format.has_zero_points ? 0x1p9F : 1;

@@ -1,8 +1,16 @@
 #include <ptxgen/detail/decode/weight_block.hpp>
 
+#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/support/fail.hpp>
 
 namespace ptxgen::decode_detail {
+namespace {
+
+/// The bits of the four codes in each half of a word of NVFP4.
+constexpr std::array<std::array<int, 4>, 4> kNvfp4Bits{
+    {{6, 7, 8, 15}, {3, 4, 5, 12}, {0, 1, 2, 9}, {14, 10, 11, 13}}};
+
+}  // namespace
 
 WeightBlock::WeightBlock(const WeightFormat& weight_format, DType activations)
     : format{weight_format}, is_for_e4m3{activations == DType::e4m3} {
@@ -15,9 +23,14 @@ WeightBlock::WeightBlock(const WeightFormat& weight_format, DType activations)
             "group is {}, but must be 32, 64 or 128", format.group);
     require(!is_folded(), "scale_type is missing, but {} needs one", type);
   } else {
-    require(format.group == kWordDepth, "group is {}, but must be {} for {}", format.group,
-            kWordDepth, type);
+    const int group = default_format(format.type).group;
+    require(format.group == group, "group is {}, but must be {} for {}", format.group, group, type);
     require(!format.has_zero_points, "{} has no zero points", type);
+  }
+  if (is_nvfp4()) {
+    require(format == kNvfp4Format, "scale_type must be e4m3 for nvfp4");
+    if (is_for_e4m3)
+      fail(ErrorCode::unsupported, "the activations are e4m3, but nvfp4 needs bf16 or f16");
   }
   require(is_folded() || scale_bytes() == 2 || format.scale_type == DType::f32,
           "scale_type is {}, but must be f16, bf16 or f32",
@@ -32,13 +45,13 @@ std::array<WeightBlock::Place, 8> WeightBlock::places(int thread) const {
     Place& place = all[i];
     if (is_for_e4m3) {
       const int in_bytes = 8 * (i % 4) + 4 * (i / 4);
-      place.k = 16 * (i / 4) + 4 * lane + i % 4;
-      place.low_bits = format.has_zero_points ? in_bytes : 4 * i;
-      place.top_bit = format.type == WeightType::mxfp4 ? (in_bytes ^ 4) + 3 : place.low_bits + 3;
+      const int low = format.has_zero_points ? in_bytes : 4 * i;
+      const int top = format.type == WeightType::mxfp4 ? (in_bytes ^ 4) + 3 : low + 3;
+      place = {16 * (i / 4) + 4 * lane + i % 4, {low, low + 1, low + 2, top}};
     } else {
       place.k = 8 * (i / 2) + 2 * lane + i % 2;
-      place.low_bits = 4 * (i / 2) + 16 * (i % 2);
-      place.top_bit = place.low_bits + 3;
+      for (int bit = 0; bit < 4; ++bit)
+        place.bits[bit] = 16 * (i % 2) + (is_nvfp4() ? kNvfp4Bits[i / 2][bit] : 4 * (i / 2) + bit);
     }
   }
   return all;

@@ -6,6 +6,7 @@
 namespace ptxgen::decode_detail {
 
 [[nodiscard]] inline WeightFormat default_format(WeightType type) {
+  if (type == WeightType::nvfp4) return kNvfp4Format;
   return type == WeightType::mxfp4 ? kMxfp4Format : WeightFormat{};
 }
 

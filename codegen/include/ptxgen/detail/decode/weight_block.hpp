@@ -20,6 +20,7 @@ inline constexpr int kSymmetricZero = 8;
 ///
 /// Scales follow, as [group][row], and then zero points likewise, a byte each. Folded MXFP4 has
 /// instead [row][group] bytes that say by how many powers of two a scale is below its row's.
+/// NVFP4 has [row][group] bytes too: see kNvfp4Shift.
 class WeightBlock {
  public:
   static constexpr int kRows = 64;
@@ -30,10 +31,17 @@ class WeightBlock {
   /// An e4m3 holds every MXFP4 code at this many exponents below its highest.
   static constexpr int kWidestFold = 11;
 
+  /// An NVFP4 scale's byte is bits 7 to 14 of the f16 that is 2⁷ times the scale, which is never
+  /// subnormal. It has no sign, and a group whose scale is 0 has codes of 0.
+  static constexpr int kNvfp4Shift = 7;
+  static constexpr int kNvfp4Gain = 1 << 7;
+
   /// Throws unless there are kernels for both.
   WeightBlock(const WeightFormat& weight_format, DType activations);
 
-  [[nodiscard]] bool is_folded() const { return !format.scale_type; }
+  [[nodiscard]] bool is_nvfp4() const { return format.type == WeightType::nvfp4; }
+  /// Whether the scales go into the weights before the multiply.
+  [[nodiscard]] bool is_folded() const { return !format.scale_type || is_nvfp4(); }
   [[nodiscard]] int groups() const { return kDepth / format.group; }
   [[nodiscard]] int scale_bytes() const {
     return format.scale_type ? size_of(*format.scale_type) : 1;
@@ -63,9 +71,8 @@ class WeightBlock {
 
   /// Where one of a word's eight codes comes from and goes to.
   struct Place {
-    int k = 0;         ///< Among the 32 weights.
-    int low_bits = 0;  ///< The position of its lower three bits,
-    int top_bit = 0;   ///< and of its fourth.
+    int k = 0;                  ///< Among the 32 weights.
+    std::array<int, 4> bits{};  ///< The position of each of its bits, from the lowest up.
   };
   [[nodiscard]] std::array<Place, 8> places(int thread) const;
 
@@ -78,5 +85,8 @@ struct RowTerms {
   float factor = 1;
   float bias = -0.0F;
 };
+
+/// A thread reads the terms of two rows at once, so an odd number of them is padded.
+inline std::int64_t rows_with_terms(std::int64_t n) { return n + n % 2; }
 
 }  // namespace ptxgen::decode_detail

@@ -11,13 +11,14 @@ struct LayerRecipe {
   WeightType type = WeightType::int4;
   std::int64_t n = 0;
   std::int64_t k = 0;
-  std::int64_t group = 128;  ///< MXFP4 ignores it.
+  std::int64_t group = 128;  ///< Only int4 heeds it.
   bool has_zero_points = false;
   bool has_act_order = false;
   bool has_bias = false;
 };
 
 /// Random codes, with scales of both signs in f16 for int4, and over four powers of two for MXFP4.
+/// NVFP4 has e4m3 scales over four powers of two, and a global scale for each row.
 [[nodiscard]] QuantizedLayer random_layer(const LayerRecipe& recipe, std::uint64_t seed);
 
 /// Activations on the host.
