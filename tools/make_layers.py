@@ -2,6 +2,7 @@
 
     python3 -m venv .deps/producers
     .deps/producers/bin/pip install torch auto-round==0.16.1 compressed-tensors==0.21.0 transformers
+    .deps/producers/bin/pip install nvidia-modelopt==0.49.0
     .deps/producers/bin/python tools/make_layers.py
 
 Each folder is a checkpoint of one layer. Its `values.npy` is what the producer dequantizes that to.
@@ -17,6 +18,8 @@ from auto_round.export.export_to_awq.utils import WQLinear_GEMM, dequantize_gemm
 from auto_round_extension.torch import qlinear_torch, qlinear_torch_zp
 from compressed_tensors.compressors import BaseCompressor
 from compressed_tensors.quantization import QuantizationArgs, QuantizationScheme
+from modelopt.torch.export.convert_hf_config import convert_hf_quant_config_format
+from modelopt.torch.quantization.qtensor import NVFP4QTensor
 from safetensors.torch import save_file
 from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
@@ -113,6 +116,38 @@ def gpt_oss() -> None:
     save("gpt_oss", {"quant_method": "mxfp4"}, {"_blocks": blocks, "_scales": scales}, values)
 
 
+def nvfp4_weight() -> torch.Tensor:
+    """Its global scale is a power of two, so that the producers' 16-bit arithmetic is exact."""
+    weight = torch.randn(OUTPUTS, INPUTS).clamp(-5, 5)
+    weight[0, 0] = 6 * 448 / 512
+    return weight
+
+
+def compressed_nvfp4() -> None:
+    weight = nvfp4_weight()
+    scales = (weight.abs().view(OUTPUTS, -1, 16).amax(2) / 6 * 512).to(torch.float8_e4m3fn)
+    weights = {"num_bits": 4, "type": "float", "strategy": "tensor_group", "group_size": 16}
+    tensors = {
+        "weight": weight,
+        "weight_scale": scales.float(),
+        "weight_global_scale": torch.tensor([512.0]),
+    }
+    compressed("compressed_nvfp4", "nvfp4-pack-quantized", weights, tensors)
+
+
+def modelopt_nvfp4() -> None:
+    packed, scales, global_scale = NVFP4QTensor.quantize(nvfp4_weight(), 16)
+    values = packed.dequantize(scale=scales, double_scale=global_scale, block_sizes={-1: 16})
+    tensors = {
+        "weight": packed._quantized_data,
+        "weight_scale": scales,
+        "weight_scale_2": global_scale,
+    }
+    settings = {"quant_algo": "NVFP4", "group_size": 16, "exclude_modules": ["lm_head"]}
+    config = convert_hf_quant_config_format({"quantization": settings})
+    save("modelopt_nvfp4", config, dotted(tensors), values)
+
+
 def main() -> None:
     torch.manual_seed(1)
     gptq = {"quant_method": "gptq", "bits": 4, "group_size": GROUP, "sym": False}
@@ -126,6 +161,8 @@ def main() -> None:
     compressed_int4("compressed_zero_points", symmetric=False)
     compressed_mxfp4()
     gpt_oss()
+    compressed_nvfp4()
+    modelopt_nvfp4()
 
 
 if __name__ == "__main__":

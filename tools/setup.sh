@@ -80,6 +80,8 @@ if have_command apt-get; then
   have_header xxhash.h || packages+=(libxxhash-dev)
   have_header CLI/CLI.hpp || packages+=(libcli11-dev)
   have_header nlohmann/json.hpp || packages+=(nlohmann-json3-dev)
+  have_header rapidjson/reader.h || packages+=(rapidjson-dev)
+  have_header pcre2.h || packages+=(libpcre2-dev)
 fi
 if wants lint; then
   have_command clang-format-14 || packages+=(clang-format-14)

@@ -27,7 +27,7 @@ TEST_CASE("layers that their producers packed have the producers' values") {
                   folder.path().string());
     ++count;
   }
-  CHECK(count == 10);
+  CHECK(count == 12);
 }
 
 TEST_CASE("other spellings of a layout give the same weights") {
@@ -83,8 +83,9 @@ TEST_CASE("what is not built is refused by name") {
   CHECK_REFUSED("Marlin", sample.read(R"({"bits": 4, "checkpoint_format": "marlin"})"));
   CHECK_REFUSED("AWQ of version gemv", sample.read(R"({"w_bit": 4, "version": "gemv"})"));
   CHECK_REFUSED(
-      "NVFP4",
-      sample.read(R"({"quant_method": "compressed-tensors", "format": "nvfp4-pack-quantized"})"));
+      "float-quantized",
+      sample.read(R"({"quant_method": "compressed-tensors", "format": "float-quantized"})"));
+  CHECK_REFUSED("ModelOpt's w4a8_awq", sample.read(R"({"quant_algo": "W4A8_AWQ"})"));
   CHECK_REFUSED("nests more than 64", sample.read(std::string(100000, '[')));
 }
 
@@ -247,6 +248,8 @@ TEST_CASE("packed files of version 1 open, and one of a later version is refused
     for (const char* activations : {"e4m3", "bf16"}) {
       const Checkpoint packed{stored / formatted("{}_{}.safetensors", name, activations)};
       CHECK(have_same_weights(packed.read(layer), Checkpoint{kLayers / name}.read(layer)));
+      const DType type = parse_dtype(activations);
+      CHECK(packed.pack(layer, type).blocks == Checkpoint{kLayers / name}.pack(layer, type).blocks);
     }
   }
   std::string later = contents(stored / "gpt_oss_bf16.safetensors");

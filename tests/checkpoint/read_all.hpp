@@ -24,7 +24,7 @@ inline int read_all(std::string_view bytes) try {
   }
   const Checkpoint model{config, tensors};
   for (const std::string& layer : model.layers())
-    count += model.pack(layer, DType::e4m3).n > 0 ? 1 : 0;
+    count += model.pack(layer, count % 2 == 0 ? DType::bf16 : DType::e4m3).n > 0 ? 1 : 0;
   return count;
 } catch (const Error&) {
   return 0;

@@ -34,6 +34,19 @@ def test_a_warning_can_be_made_an_error(tmp_path: Path) -> None:
         ptxgen.Checkpoint(with_keys(tmp_path, twist=3))
 
 
+def test_left_out_names_the_tensors_of_other_widths(tmp_path: Path) -> None:
+    folder = with_keys(tmp_path, dynamic={r"+:\w{5}_2": {"bits": 8}})
+    first = (folder / "model.safetensors").rename(folder / "a.safetensors").read_bytes()
+    length = int.from_bytes(first[:8], "little")
+    header = first[8 : 8 + length].replace(b"layer.", b"layer_2.")
+    second = len(header).to_bytes(8, "little") + header + first[8 + length :]
+    (folder / "b.safetensors").write_bytes(second)
+    with pytest.warns(UserWarning, match="left out: layer_2.qweight"):
+        checkpoint = ptxgen.Checkpoint(folder)
+    assert checkpoint.layers == ["layer"]
+    assert "layer_2.qweight" in checkpoint.left_out
+
+
 def test_a_rotated_layer_is_refused(tmp_path: Path) -> None:
     with pytest.warns(UserWarning, match="rotation"):
         checkpoint = ptxgen.Checkpoint(with_keys(tmp_path, rotation="hadamard"))

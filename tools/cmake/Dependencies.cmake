@@ -21,16 +21,31 @@ endif()
 find_package(Threads REQUIRED)
 ptxgen_require(nlohmann_json 3.11 nlohmann/json v3.11.3)
 
-# xxHash installs no CMake package, and is used as one header.
-find_path(PTXGEN_XXHASH_DIR xxhash.h)
-if(NOT PTXGEN_XXHASH_DIR)
-  FetchContent_Declare(xxhash
-    GIT_REPOSITORY https://github.com/Cyan4973/xxHash.git GIT_TAG v0.8.2 GIT_SHALLOW ON)
-  FetchContent_MakeAvailable(xxhash)
-  set(PTXGEN_XXHASH_DIR ${xxhash_SOURCE_DIR})
-endif()
-add_library(ptxgen_xxhash INTERFACE)
-target_include_directories(ptxgen_xxhash SYSTEM INTERFACE ${PTXGEN_XXHASH_DIR})
+# A library of which only the headers are used, as the target ptxgen_<name>. In its repository they are
+# in `folder`, which has no list file, so that the library's own targets stay out.
+function(ptxgen_require_headers name header repository tag folder)
+  string(TOUPPER PTXGEN_${name}_DIR found)
+  find_path(${found} ${header})
+  set(headers ${${found}})
+  if(NOT headers)
+    FetchContent_Declare(${name}
+      GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON SOURCE_SUBDIR ${folder})
+    FetchContent_MakeAvailable(${name})
+    set(headers ${${name}_SOURCE_DIR}/${folder})
+    # PCRE2's repository has its header under another name.
+    if(EXISTS ${headers}/${header}.generic)
+      configure_file(${headers}/${header}.generic ${${name}_BINARY_DIR}/${header} COPYONLY)
+      set(headers ${${name}_BINARY_DIR})
+    endif()
+  endif()
+  add_library(ptxgen_${name} INTERFACE)
+  target_include_directories(ptxgen_${name} SYSTEM INTERFACE ${headers})
+endfunction()
+
+ptxgen_require_headers(xxhash xxhash.h Cyan4973/xxHash v0.8.2 .)
+ptxgen_require_headers(pcre2 pcre2.h PCRE2Project/pcre2 pcre2-10.42 src)
+# Only RapidJSON's reader is used. Its document.h does not compile with g++ 14 or clang 19.
+ptxgen_require_headers(rapidjson rapidjson/reader.h Tencent/rapidjson v1.1.0 include)
 
 # Distributions' copies of dlpack.h lack the C exchange functions. Its makers publish a current one in
 # the Python package apache-tvm-ffi.

@@ -131,19 +131,36 @@ ExitStatus pack_command(const PackFlags& flags) {
   if (std::filesystem::is_regular_file(flags.output, ignored))
     require(is_packed_file(flags.output), "{} exists, and is not a file of packed weights",
             flags.output);
+  std::vector<std::string> left_out;
+  std::vector<Error> reasons;
   {
     Progress progress{layers.size()};
-    write_packed(flags.output, layers, [&](const std::string& layer) {
-      progress.begin(printable(layer));
-      return checkpoint.pack(layer, activations);
-    });
+    write_packed(flags.output, layers,
+                 [&](const std::string& layer) -> std::optional<PackedWeights> {
+                   progress.begin(printable(layer));
+                   try {
+                     return checkpoint.pack(layer, activations);
+                   } catch (const Error& error) {
+                     // A damaged layer stops it, and so does one that was asked for by name.
+                     if (error.code() != ErrorCode::unsupported || !flags.layers.empty()) throw;
+                     left_out.push_back(layer);
+                     reasons.push_back(error);
+                   }
+                   if (left_out.size() == layers.size()) throw Error{reasons.front()};
+                   return std::nullopt;
+                 });
   }
-  print_report({{"file", flags.output},
-                {"version", kPackedFormatVersion},
-                {"layers", layers.size()},
-                {"activations", activations == DType::e4m3 ? "e4m3" : "bf16 or f16"},
-                {"bytes", std::filesystem::file_size(flags.output, ignored)}},
-               flags.json);
+  for (const Error& reason : reasons) warn(formatted("left out: {}", reason.what()));
+  Json report{{"file", flags.output},
+              {"version", kPackedFormatVersion},
+              {"layers", layers.size() - left_out.size()},
+              {"activations", activations == DType::e4m3 ? "e4m3" : "bf16 or f16"},
+              {"bytes", std::filesystem::file_size(flags.output, ignored)}};
+  if (flags.json) {
+    report["layers_left_out"] = left_out;
+    report["tensors_left_out"] = checkpoint.left_out();
+  }
+  print_report(report, flags.json);
   return ExitStatus::done;
 }
 

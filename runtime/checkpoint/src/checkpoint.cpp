@@ -1,48 +1,22 @@
-// Finds a model's files.
-
 #include <ptxgen/checkpoint.hpp>
 
-#include <algorithm>
 #include <mutex>
 #include <set>
 
-#include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "input_changes.hpp"
+#include "known_keys.hpp"
 #include "layouts.hpp"
-#include "mapped_file.hpp"
+#include "model_files.hpp"
 #include "packed_file.hpp"
-#include "safetensors.hpp"
 #include "stray_tensors.hpp"
 
 namespace ptxgen {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace checkpoint;
-
-constexpr const char* kIndex = "model.safetensors.index.json";
-
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
-/// Each tensor of an index, and its file.
-std::map<std::string, fs::path> read_index(const fs::path& index) {
-  const Json content = parse_object(detail::read_file(index, kLargestJson), index.string());
-  const Json& places = member(content, "weight_map");
-  require(places.is_object(), "{} has no weight_map", index.string());
-  std::map<std::string, fs::path> files;
-  for (const auto& [tensor, file] : places.items()) {
-    const fs::path name = file.is_string() ? file.get<std::string>() : "";
-    require(name.has_filename() && name.is_relative() && std::ranges::count(name, "..") == 0,
-            "{}: tensor {} is not in a file of that folder", index.string(), printable(tensor));
-    files[tensor] = index.parent_path() / name;
-  }
-  return files;
-}
 
 /// Keeps each warning once, and passes it on.
 class Warnings {
@@ -80,41 +54,13 @@ struct Checkpoint::State {
   mutable Warnings warnings;
   const Warn warn = [this](std::string_view text) { warnings.add(text); };
   TensorViews tensors{};
-  std::map<std::string, MappedFile> files{};
-  std::optional<Quantization> quantization{};  ///< These two are missing for a packed file,
+  ModelFiles files{};
+  std::optional<Quantization> quantization{};  ///< These three are missing for a packed file.
   std::optional<InputChanges> changes{};
-  Json metadata{};  ///< which has this.
+  std::optional<LayerList> list{};
   std::vector<std::string> layers{};
   std::set<std::string_view> known_layers{};
-
-  void add_file(const fs::path& path) {
-    const MappedFile& file = files.try_emplace(path.string(), path).first->second;
-    metadata = read_safetensors(file.bytes(), path.string(), tensors);
-    file.release();
-  }
-
-  void add_shards(const fs::path& index) {
-    std::set<fs::path> added;
-    for (const auto& [tensor, path] : read_index(index)) {
-      require(is_file(path), "{}: tensor {} is in {}, which is missing", index.string(),
-              printable(tensor), path.string());
-      if (added.insert(path).second) add_file(path);
-      require(tensors.contains(tensor), "{}: tensor {} is not in {}", index.string(),
-              printable(tensor), path.string());
-    }
-  }
-
-  void add_folder(const fs::path& folder) {
-    if (is_file(folder / kIndex)) return add_shards(folder / kIndex);
-    std::set<fs::path> paths;
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator{folder, error}) {
-      if (entry.path().extension() == ".safetensors") paths.insert(entry.path());
-    }
-    require(!paths.empty(), "{} has no safetensors file", folder.string());
-    if (is_file(folder / "model.safetensors")) paths = {folder / "model.safetensors"};
-    for (const fs::path& path : paths) add_file(path);
-  }
+  std::vector<std::string> left_out{};
 
   void set_layers(std::vector<std::string> found, std::string_view hint = "") {
     layers = std::move(found);
@@ -123,12 +69,13 @@ struct Checkpoint::State {
   }
 
   void describe_by(const std::vector<Config>& configs) {
-    quantization.emplace(configs.front());
+    quantization.emplace(configs, tensors);
     changes.emplace(configs, tensors);
-    const std::vector<std::string> unclaimed =
-        describe_unclaimed(tensors, quantization->codes_suffix());
-    set_layers(list_layers(*quantization, tensors),
-               unclaimed.empty() ? "" : "; " + unclaimed.front());
+    list.emplace(*quantization, tensors);
+    if (list->layers.empty() && !list->refused.empty()) throw Error{list->refused.begin()->second};
+    left_out = find_unclaimed(tensors, *list);
+    const std::vector<std::string> unclaimed = describe_unclaimed(left_out);
+    set_layers(list->layers, unclaimed.empty() ? "" : "; " + unclaimed.front());
     warn_of_unknown_keys(configs, warn);
     changes->warn_of_all(warn);
     for (const std::string& sentence : unclaimed) warn(formatted("{}: {}", name, sentence));
@@ -143,14 +90,13 @@ struct Checkpoint::State {
            each != tensors.end() && each->first.starts_with(prefix); ++each)
         holders.insert(each->second.file);
     }
-    for (const std::string& holder : holders) {
-      if (const auto file = files.find(holder); file != files.end()) file->second.release();
-    }
+    for (const std::string& holder : holders) files.release(holder);
   }
 
   /// What `read` gives for a layer, after which no more of the files stays in memory.
   template <class Read>
   [[nodiscard]] auto with_layer(std::string_view layer, const Read& read) const {
+    if (list && list->refused.contains(layer)) throw Error{list->refused.find(layer)->second};
     require(known_layers.contains(layer), "{} has no layer '{}'; the first of its {} is {}", name,
             printable(layer), layers.size(), printable(layers.front()));
     const std::string known{layer};
@@ -160,24 +106,33 @@ struct Checkpoint::State {
   }
 
   [[nodiscard]] PackedWeights packed(std::string_view layer) const {
-    return with_layer(
-        layer, [&](const std::string& known) { return read_packed(metadata, tensors, known); });
+    return with_layer(layer, [&](const std::string& known) {
+      return read_packed(files.metadata(), tensors, known);
+    });
+  }
+
+  /// Throws unless the layer's weights and bias are all that there is to it.
+  [[nodiscard]] QuantizedLayer plain(const std::string& layer) const {
+    const std::string stem = tensor_stem_of(layer);
+    const LayerSettings settings = quantization->settings_of(stem);
+    QuantizedLayer result = read_layer(tensors, layer, settings, warn);
+    try {
+      changes->refuse_any_for(stem, result.n, result.k);
+      refuse_unknown_tensors(tensors, *list, stem, settings.layout);
+    } catch (const Error& error) {
+      fail(error.code(), "layer {}: {}", printable(layer), error.what());
+    }
+    return result;
   }
 };
 
-Checkpoint::Checkpoint(const fs::path& path, Warn warn) {
+Checkpoint::Checkpoint(const std::filesystem::path& path, Warn warn) {
   auto state = std::make_shared<State>(path.string(), std::move(warn));
   std::error_code ignored;
-  const bool is_folder = fs::is_directory(path, ignored);
-  if (is_folder) {
-    state->add_folder(path);
-  } else if (path.extension() == ".json") {
-    state->add_shards(path);
-  } else {
-    state->add_file(path);
-  }
-  if (is_of_packed_file(state->metadata, state->name)) {
-    state->set_layers(list_packed(state->metadata, state->tensors));
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  state->files = ModelFiles{path, state->tensors, state->warn};
+  if (is_of_packed_file(state->files.metadata(), state->name)) {
+    state->set_layers(list_packed(state->files.metadata(), state->tensors));
   } else {
     state->describe_by(find_configs(is_folder ? path : path.parent_path(), state->warn));
   }
@@ -193,14 +148,14 @@ Checkpoint::Checkpoint(std::string_view config, TensorViews tensors, Warn warn) 
 
 const std::vector<std::string>& Checkpoint::layers() const { return state_->layers; }
 
+const std::vector<std::string>& Checkpoint::left_out() const { return state_->left_out; }
+
 std::vector<std::string> Checkpoint::warnings() const { return state_->warnings.all(); }
 
 QuantizedLayer Checkpoint::read(std::string_view layer) const {
   const State& state = *state_;
   if (!state.quantization) return unpack_weights(state.packed(layer));
-  return state.with_layer(layer, [&](const std::string& known) {
-    return read_layer(*state.quantization, *state.changes, state.tensors, known, state.warn);
-  });
+  return state.with_layer(layer, [&](const std::string& known) { return state.plain(known); });
 }
 
 PackedWeights Checkpoint::pack(std::string_view layer, DType activations) const {
@@ -213,7 +168,8 @@ PackedWeights Checkpoint::pack(std::string_view layer, DType activations) const 
   try {
     return pack_weights(plain, activations);
   } catch (const Error& error) {
-    fail(error.code(), "{}: layer {}: {}", state_->name, printable(layer), error.what());
+    // The layer is sound, as it has been read, but no kernel takes it.
+    fail(ErrorCode::unsupported, "{}: layer {}: {}", state_->name, printable(layer), error.what());
   }
 }
 

@@ -1,116 +1,80 @@
 #include "config.hpp"
 
-#include <set>
-
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
-#include <ptxgen/support/text.hpp>
+
+#include "python_json.hpp"
 
 namespace ptxgen::checkpoint {
 namespace {
 
-/// Keys that Quantization or InputChanges reads.
-constexpr std::string_view kKeysThatAreRead =
-    "algo_config backend bits checkpoint_format config_groups data_type dynamic extra_config "
-    "format "
-    "global_quant_config group_size hadamard_config is_marlin_format num_bits packing_format "
-    "pre_quant_scale q_group_size quant_algo quant_method rotation rotation_config "
-    "spinquant_config "
-    "sym targets transform_config version w_bit weights";
-
-/// Keys that repeat what the tensors show: which layers are quantized, and how.
-constexpr std::string_view kKeysOfTensors =
-    "actorder block_name_to_quantize block_structure desc_act exclude export "
-    "global_compression_ratio ignore layer_quant_config layer_type_quant_config lm_head method "
-    "modules_in_block_to_quantize modules_to_not_convert pack_dtype pack_method quant_block_list "
-    "quant_mode quantization_status scale_dtype sparsity_config static_groups strategy "
-    "supported_types symmetric to_quant_block_names type zero_point zp_dtype";
-
-/// Keys that say how the weights were found, or by whom.
-constexpr std::string_view kKeysOfCalibration =
-    "act_group_aware amp autoround_version batch_size cache_block_outputs damp_auto_increment "
-    "damp_percent dataset enable_minmax_tuning enable_norm_bias_tuning enable_quanted_input "
-    "gradient_accumulate_steps iters low_gpu_mem_usage lr meta minmax_lr model_file_base_name "
-    "model_name_or_path model_seqlen module_name_preceding_first_block mse nsamples observer "
-    "observer_kwargs pad_token_id provider seqlen tokenizer train_bs true_sequential";
-
-/// Keys that choose another library's kernels, or round activations, which is the caller's choice.
-constexpr std::string_view kKeysOfInference =
-    "act_bits act_data_type act_dynamic act_group_size act_sym activation dequantize "
-    "disable_exllama do_fuse exllama_config fuse_max_seq_len input_activations kv_cache_post_rope "
-    "kv_cache_quant_config kv_cache_scheme max_input_length modules_to_fuse output_activations "
-    "softmax_quant_spec static_attention_dtype static_attention_granularity static_kv_dtype "
-    "static_kv_granularity use_cuda_fp16 use_exllama";
-
-/// The quantization settings inside a model's config, if it has any.
-const Json* nested_settings(const Json& config) {
-  for (const Json* holder : {&config, &member(config, "text_config")}) {
-    const Json& inner = member(*holder, "quantization_config");
-    if (inner.is_object()) return &inner;
-  }
-  return nullptr;
+const Json* object_at(const Json& object, std::string_view key) {
+  const Json& found = member(object, key);
+  return found.is_object() ? &found : nullptr;
 }
 
-/// The settings themselves, and those for some of the layers.
-std::vector<const Json*> levels_of(const Json& settings) {
-  std::vector<const Json*> levels{&settings};
-  for (const char* rules : {"config_groups", "dynamic", "extra_config"}) {
-    for (const Json& rule : member(settings, rules))
-      levels.insert(levels.end(), {&rule, &member(rule, "weights")});
+/// The quantization settings inside a model's config, or inside that of its language model.
+const Json* nested_settings(const Json& config) {
+  if (const Json* settings = object_at(config, "quantization_config")) return settings;
+  for (const char* key :
+       {"text_config", "llm_config", "language_config", "thinker_config", "compression_config"}) {
+    const Json* holder = object_at(config, key);
+    if (const Json* settings = holder != nullptr ? nested_settings(*holder) : nullptr)
+      return settings;
   }
-  std::erase_if(levels, [](const Json* level) { return !level->is_object(); });
-  return levels;
+  return object_at(config, "compression_config");
+}
+
+/// A file that is not the model's own config may be the settings themselves. ModelOpt's has them
+/// under `quantization`.
+std::optional<Config> parse(std::string_view text, std::string name, bool is_of_model) {
+  const PythonJson file{text, name};
+  const Json* settings = nested_settings(file.root());
+  if (settings == nullptr && is_of_model) return std::nullopt;
+  if (settings == nullptr) settings = object_at(file.root(), "quantization");
+  if (settings == nullptr) settings = &file.root();
+  Config config{std::move(name), *settings};
+  for (const auto& [key, value] : settings->items()) {
+    if (value.is_object()) config.orders[key] = file.keys_of(value);
+  }
+  return config;
 }
 
 }  // namespace
 
+std::vector<std::pair<std::string, Json>> Config::in_order(const std::string& key) const {
+  std::vector<std::pair<std::string, Json>> members;
+  if (!orders.contains(key)) return members;
+  for (const std::string& each : orders.at(key))
+    members.emplace_back(each, member(member(settings, key), each));
+  return members;
+}
+
 Config parse_config(std::string_view text, std::string name) {
-  const Json config = parse_object(text, name);
-  const Json* nested = nested_settings(config);
-  return {std::move(name), nested != nullptr ? *nested : config};
+  return parse(text, std::move(name), false).value();
 }
 
 std::vector<Config> find_configs(const std::filesystem::path& folder,
                                  const Checkpoint::Warn& warn) {
   std::vector<Config> configs;
-  for (const std::string_view name :
-       {"config.json", "quantize_config.json", "quant_config.json", "quantization_config.json"}) {
+  for (const std::string_view name : {"config.json", "quantize_config.json", "quant_config.json",
+                                      "quantization_config.json", "hf_quant_config.json"}) {
     const std::filesystem::path path = folder / name;
     if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) continue;
     try {
-      const Json config = parse_object(detail::read_file(path, kLargestJson), path.string());
-      const Json* nested = nested_settings(config);
-      if (nested != nullptr || name != "config.json")
-        configs.push_back({path.string(), nested != nullptr ? *nested : config});
+      if (auto config =
+              parse(detail::read_file(path, kLargestJson), path.string(), name == "config.json"))
+        configs.push_back(*std::move(config));
     } catch (const Error& error) {
       if (configs.empty()) throw;
       warn(formatted("{}; only {} is used", error.what(), configs.front().name));
     }
   }
   require(!configs.empty(),
-          "{} has no config.json with a quantization_config, no quantize_config.json and no "
-          "quant_config.json",
+          "{} has no config.json with a quantization_config, no quantize_config.json, no "
+          "quant_config.json and no hf_quant_config.json",
           folder.empty() ? "." : folder.string());
   return configs;
-}
-
-void warn_of_unknown_keys(const std::vector<Config>& configs, const Checkpoint::Warn& warn) {
-  std::set<std::string_view> seen;
-  for (const auto keys : {kKeysThatAreRead, kKeysOfTensors, kKeysOfCalibration, kKeysOfInference}) {
-    for (const std::string_view key : split(keys, " ")) seen.insert(key);
-  }
-  for (const Config& config : configs) {
-    std::vector<std::string> unknown;
-    for (const Json* level : levels_of(config.settings)) {
-      for (const auto& [key, value] : level->get_ref<const Json::object_t&>()) {
-        if (!value.is_null() && seen.insert(key).second) unknown.push_back(printable(key));
-      }
-    }
-    if (!unknown.empty())
-      warn(formatted("{}: ptxgen does not know {}, and reads the weights as if {} not there",
-                     config.name, fmt::join(unknown, ", "),
-                     unknown.size() == 1 ? "that key were" : "those keys were"));
-  }
 }
 
 }  // namespace ptxgen::checkpoint

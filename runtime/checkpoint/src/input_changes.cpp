@@ -9,12 +9,6 @@
 namespace ptxgen::checkpoint {
 namespace {
 
-/// `a.b` of `a.b.c`.
-std::string_view parent_of(std::string_view name) {
-  const std::size_t dot = name.rfind('.');
-  return name.substr(0, dot == std::string_view::npos ? 0 : dot);
-}
-
 bool any_layer(const std::string& /*layer*/) { return true; }
 
 /// QuaRot and its kin fuse every rotation but the one before the MLP's last layer. That goes by

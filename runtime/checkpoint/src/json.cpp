@@ -6,12 +6,22 @@
 
 namespace ptxgen::checkpoint {
 
-Json parse_object(std::string_view text, std::string_view what) {
+void refuse_lfs_pointer(std::string_view text, std::string_view what) {
+  require(!text.starts_with("version https://git-lfs"),
+          "{} is a git-LFS pointer, and not the file itself; fetch that with `git lfs pull`", what);
+}
+
+void check_before_parsing(std::string_view text, std::string_view what) {
   constexpr int kDeepestNesting = 64;
+  refuse_lfs_pointer(text, what);
   require(text.size() <= kLargestJson, "{} has {} bytes, but the limit is {}", what, text.size(),
           kLargestJson);
   require(!detail::nests_deeper_than(text, kDeepestNesting), "{} nests more than {} deep", what,
           kDeepestNesting);
+}
+
+Json parse_object(std::string_view text, std::string_view what) {
+  check_before_parsing(text, what);
   try {
     Json object = Json::parse(text);
     require(object.is_object(), "{} is not a JSON object", what);

@@ -13,6 +13,12 @@ using Json = nlohmann::json;
 
 inline constexpr std::size_t kLargestJson = std::size_t{64} << 20;
 
+/// Throws if the text is what git leaves in a file's place when it is cloned without LFS.
+void refuse_lfs_pointer(std::string_view text, std::string_view what);
+
+/// Throws if the text is too long or too deep to parse, or such a pointer.
+void check_before_parsing(std::string_view text, std::string_view what);
+
 /// An object, with or without a byte order mark. `what` is for errors.
 [[nodiscard]] Json parse_object(std::string_view text, std::string_view what);
 

@@ -10,7 +10,8 @@
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
 
-#include "stray_tensors.hpp"
+#include "layer_list.hpp"
+#include "tensors.hpp"
 
 namespace ptxgen::checkpoint {
 namespace {
@@ -21,14 +22,6 @@ constexpr std::uint32_t kEachNibble = 0x11111111;
 
 std::uint8_t nibble(std::int64_t word, std::int64_t index) {
   return word >> 4 * (index % kPerWord) & 15;
-}
-
-/// 3 for `stack[3]`.
-std::optional<std::int64_t> expert_of(std::string_view layer) {
-  const std::size_t bracket = layer.rfind('[');
-  if (!layer.ends_with(']') || bracket == std::string_view::npos) return std::nullopt;
-  const auto expert = parse_integer(layer.substr(bracket + 1, layer.size() - bracket - 2));
-  return expert >= 0 ? expert : std::nullopt;
 }
 
 /// A tensor that it learns to read must also be listed in stray_tensors.cpp.
@@ -43,6 +36,8 @@ class LayerReader {
       case Layout::awq: return awq();
       case Layout::compressed_int4: return compressed_int4();
       case Layout::compressed_mxfp4: return mxfp4(".weight_packed");
+      case Layout::compressed_nvfp4: return compressed_nvfp4();
+      case Layout::modelopt: return expert ? modelopt_expert(*expert) : modelopt();
       case Layout::quark: return mxfp4(".weight");
       default: return gpt_oss(expert);
     }
@@ -56,9 +51,11 @@ class LayerReader {
       const std::int64_t word = i % layer_.n * (layer_.k / kPerWord) + i / layer_.n;
       std::memcpy(&layer_.codes[4 * word], &codes.bytes()[4 * i], 4);
     }
-    const Tensor zeros = words(".qzeros");
-    read_scales_and_zeros(zeros, has_lowered_zeros(zeros, warn) ? kEachNibble : 0,
-                          {0, 1, 2, 3, 4, 5, 6, 7});
+    read_scales();
+    if (!settings_.is_symmetric || !is_empty(".qzeros")) {
+      const Tensor zeros = words(".qzeros");
+      read_zeros(zeros, has_lowered_zeros(zeros, warn) ? kEachNibble : 0, {0, 1, 2, 3, 4, 5, 6, 7});
+    }
     read_groups(".g_idx");
     return finish();
   }
@@ -75,7 +72,8 @@ class LayerReader {
           layer_.set_code(row + i, input, nibble(word, kNibbles[i]));
       }
     }
-    read_scales_and_zeros(words(".qzeros"), 0, kNibbles);
+    read_scales();
+    read_zeros(words(".qzeros"), 0, kNibbles);
     return finish();
   }
 
@@ -101,11 +99,36 @@ class LayerReader {
   }
 
   QuantizedLayer mxfp4(const std::string& codes_suffix) {
-    if (has(".weight_global_scale") || has(".weight_scale_2"))
-      fail(ErrorCode::unsupported, "layer {} is NVFP4, which ptxgen does not read",
-           printable(name_));
+    refuse_zero_points();
     const Tensor codes = bytes(codes_suffix);
     read_mxfp4(codes, bytes(".weight_scale"), codes.extent(0, 2), codes.extent(1, 2) * 2);
+    return finish();
+  }
+
+  QuantizedLayer compressed_nvfp4() {
+    refuse_zero_points();
+    read_nvfp4(bytes(".weight_packed"), e4m3s(".weight_scale"));
+    const Tensor divisors = numbers(".weight_global_scale");
+    read_global_scales(divisors);
+    for (float& scale : layer_.global_scales) {
+      if (scale == 0) divisors.refuse("it is 0, but the weights are divided by it");
+      scale = 1 / scale;
+    }
+    return finish();
+  }
+
+  QuantizedLayer modelopt() {
+    read_nvfp4(bytes(".weight"), e4m3s(".weight_scale"));
+    read_global_scales(numbers(".weight_scale_2"));
+    return finish();
+  }
+
+  /// In a stack, K comes before N.
+  QuantizedLayer modelopt_expert(std::int64_t expert) {
+    read_nvfp4(bytes("").at(expert), e4m3s("_weight_scale").at(expert), true);
+    const Tensor global = numbers("_weight_scale_2");
+    read_global_scales(global.size() == 1 ? global : global.at(expert));
+    if (has("_bias")) read_bias(numbers("_bias").at(expert));
     return finish();
   }
 
@@ -120,6 +143,12 @@ class LayerReader {
 
   [[nodiscard]] bool has(const std::string& suffix) const {
     return tensors_.contains(name_ + suffix);
+  }
+  [[nodiscard]] bool is_empty(const std::string& suffix) const {
+    return has(suffix) && tensors_.at(name_ + suffix).bytes.empty();
+  }
+  [[nodiscard]] Tensor e4m3s(const std::string& suffix) const {
+    return {tensors_, name_ + suffix, {"F8_E4M3", "U8"}};
   }
   [[nodiscard]] Tensor words(const std::string& suffix) const {
     return {tensors_, name_ + suffix, {"I32", "U32"}};
@@ -139,7 +168,7 @@ class LayerReader {
   void start(WeightType type, std::int64_t n, std::int64_t k, std::int64_t group) try {
     layer_ = QuantizedLayer::make(type, n, k, group == -1 ? k : group);
   } catch (const Error& error) {
-    fail(error.code(), "layer {}: {}", printable(name_), error.what());
+    fail(ErrorCode::unsupported, "layer {}: {}", printable(name_), error.what());
   }
 
   QuantizedLayer finish() {
@@ -167,18 +196,25 @@ class LayerReader {
     return !as_labelled;
   }
 
-  /// Both are [group][output]. `raise` is added to whole words, as it was taken from them.
-  void read_scales_and_zeros(const Tensor& zeros, std::uint32_t raise,
-                             const std::array<int, kPerWord>& nibbles) {
+  /// They are [group][output].
+  void read_scales() {
     const Tensor scales = numbers(".scales");
-    const std::int64_t words_per_group = ceil_div(layer_.n, kPerWord);
     scales.expect_shape({layer_.groups, layer_.n}, reason());
+    for (std::int64_t group = 0; group < layer_.groups; ++group) {
+      for (std::int64_t row = 0; row < layer_.n; ++row)
+        layer_.scales[row * layer_.groups + group] = scales.number(group * layer_.n + row);
+    }
+  }
+
+  /// So are these. `raise` is added to whole words, as it was taken from them.
+  void read_zeros(const Tensor& zeros, std::uint32_t raise,
+                  const std::array<int, kPerWord>& nibbles) {
+    const std::int64_t words_per_group = ceil_div(layer_.n, kPerWord);
     zeros.expect_shape({layer_.groups, words_per_group}, reason());
     layer_.zero_points.resize(layer_.scales.size());
     for (std::int64_t group = 0; group < layer_.groups; ++group) {
       for (std::int64_t row = 0; row < layer_.n; ++row) {
         const std::int64_t word = zeros.integer(group * words_per_group + row / kPerWord) + raise;
-        layer_.scales[row * layer_.groups + group] = scales.number(group * layer_.n + row);
         layer_.zero_points[row * layer_.groups + group] = nibble(word, nibbles[row % kPerWord]);
       }
     }
@@ -186,18 +222,19 @@ class LayerReader {
 
   /// They are packed along the outputs, or else signed and one to an element.
   void read_compressed_zeros() {
-    const Tensor zeros{tensors_, name_ + ".weight_zero_point", {"I32", "I8"}};
+    const Tensor zeros{
+        tensors_, name_ + ".weight_zero_point", {"I32", "I8", "I64", "F16", "BF16", "F32"}};
     const std::int64_t groups = layer_.groups;
     const bool is_packed = zeros.shape() != std::vector{layer_.n, groups};
     if (is_packed)
       words(".weight_zero_point").expect_shape({ceil_div(layer_.n, kPerWord), groups}, reason());
     for (std::int64_t i = 0; i < layer_.n * groups; ++i) {
       const std::int64_t row = i / groups;
-      const std::int64_t zero =
-          is_packed ? nibble(zeros.integer(row / kPerWord * groups + i % groups), row)
-                    : zeros.integer(i) + 8;
-      if (zero < 0 || zero > 15)
-        zeros.refuse(formatted("it has {}, which is not in -8 to 7", zero - 8));
+      const double zero = is_packed
+                              ? nibble(zeros.integer(row / kPerWord * groups + i % groups), row)
+                              : double{zeros.number(i)} + 8;
+      if (zero < 0 || zero > 15 || zero != std::floor(zero))
+        zeros.refuse(formatted("it has {}, which is no whole number from -8 to 7", zero - 8));
       layer_.zero_points.push_back(static_cast<std::uint8_t>(zero));
     }
   }
@@ -228,6 +265,43 @@ class LayerReader {
     }
   }
 
+  void read_nvfp4(const Tensor& codes, const Tensor& scales, bool is_transposed = false) {
+    const std::int64_t n = codes.extent(is_transposed ? 1 : 0, 2);
+    const std::int64_t pairs = codes.size() / n;
+    start(WeightType::nvfp4, n, 2 * pairs,
+          settings_.group == -1 ? kNvfp4Format.group : settings_.group);
+    const std::int64_t groups = layer_.groups;
+    scales.expect_shape(is_transposed ? std::vector{groups, n} : std::vector{n, groups},
+                        formatted("NVFP4 in {} groups", groups));
+    const std::byte* from = codes.bytes().data();
+    for (std::int64_t row = 0; row < n; ++row) {
+      for (std::int64_t i = 0; i < pairs; ++i)
+        layer_.codes[row * pairs + i] =
+            static_cast<std::uint8_t>(from[is_transposed ? i * n + row : row * pairs + i]);
+      for (std::int64_t i = 0; i < groups; ++i)
+        layer_.scales[row * groups + i] = static_cast<float>(
+            decode(DType::e4m3, scales.integer(is_transposed ? i * n + row : row * groups + i)));
+    }
+  }
+
+  void read_global_scales(const Tensor& scales) {
+    const bool is_shared = scales.size() == 1;
+    if (!is_shared && scales.size() != layer_.n)
+      scales.refuse(formatted("it has {} elements, but needs 1 or {}", scales.size(), layer_.n));
+    for (std::int64_t row = 0; row < layer_.n; ++row)
+      layer_.global_scales.push_back(scales.number(is_shared ? 0 : row));
+  }
+
+  /// Some files of 4-bit floats keep a tensor of zeros, of any type.
+  void refuse_zero_points() const {
+    const auto zeros = tensors_.find(name_ + ".weight_zero_point");
+    if (zeros != tensors_.end() && std::ranges::any_of(zeros->second.bytes, [](std::byte each) {
+          return each != std::byte{};
+        }))
+      fail(ErrorCode::unsupported, "tensor {} is not zero, but 4-bit floats have no zero points",
+           printable(zeros->first));
+  }
+
   const TensorViews& tensors_;
   std::string name_;
   const LayerSettings& settings_;
@@ -236,43 +310,9 @@ class LayerReader {
 
 }  // namespace
 
-std::vector<std::string> list_layers(const Quantization& quantization, const TensorViews& tensors) {
-  constexpr std::int64_t kMostExperts = 4096;
-  const std::string_view suffix = quantization.codes_suffix();
-  std::vector<std::string> layers;
-  for (const auto& [name, view] : tensors) {
-    if (!name.ends_with(suffix)) continue;
-    const std::string layer = name.substr(0, name.size() - suffix.size());
-    if (suffix != "_blocks" || view.shape.size() != 4) {
-      layers.push_back(layer);
-      continue;
-    }
-    const Tensor stack{tensors, name, {"U8"}};
-    if (stack.extent(0, 4) > kMostExperts)
-      stack.refuse(formatted("it has more than {} experts", kMostExperts));
-    for (std::int64_t expert = 0; expert < view.shape.front(); ++expert)
-      layers.push_back(formatted("{}[{}]", layer, expert));
-  }
-  return layers;
-}
-
-std::string tensor_stem_of(const std::string& layer) {
-  return expert_of(layer) ? layer.substr(0, layer.rfind('[')) : layer;
-}
-
-QuantizedLayer read_layer(const Quantization& quantization, const InputChanges& changes,
-                          const TensorViews& tensors, const std::string& layer,
-                          const Checkpoint::Warn& warn) {
-  const std::string name = tensor_stem_of(layer);
-  const LayerSettings settings = quantization.settings_of(name);
-  QuantizedLayer result = LayerReader{tensors, name, settings}.read(expert_of(layer), warn);
-  try {
-    changes.refuse_any_for(name, result.n, result.k);
-    refuse_unknown_tensors(tensors, name, settings.layout);
-  } catch (const Error& error) {
-    fail(error.code(), "layer {}: {}", printable(layer), error.what());
-  }
-  return result;
+QuantizedLayer read_layer(const TensorViews& tensors, const std::string& layer,
+                          const LayerSettings& settings, const Checkpoint::Warn& warn) {
+  return LayerReader{tensors, tensor_stem_of(layer), settings}.read(expert_of(layer), warn);
 }
 
 }  // namespace ptxgen::checkpoint

@@ -135,7 +135,7 @@ bool is_packed_file(const std::filesystem::path& path) try {
 }
 
 void write_packed(const std::filesystem::path& path, const std::vector<std::string>& layers,
-                  const std::function<PackedWeights(const std::string&)>& pack) {
+                  const std::function<std::optional<PackedWeights>(const std::string&)>& pack) {
   require(std::set(layers.begin(), layers.end()).size() == layers.size(),
           "two layers have the same name");
   const std::uint64_t room = header_room(layers);
@@ -153,7 +153,9 @@ void write_packed(const std::filesystem::path& path, const std::vector<std::stri
       offset += bytes.size();
     };
     for (const std::string& layer : layers) {
-      const PackedWeights packed = pack(layer);
+      const std::optional<PackedWeights> given = pack(layer);
+      if (!given) continue;
+      const PackedWeights& packed = *given;
       packed.check();
       header["__metadata__"][std::string{kLayerKey} + layer] = describe(packed);
       add(layer + std::string{kBlocks}, "U8", packed.blocks);

@@ -10,11 +10,20 @@
 /// How a config says which layers a rule is for.
 namespace ptxgen::checkpoint {
 
+/// `a.b` of `a.b.c`.
+[[nodiscard]] inline std::string_view parent_of(std::string_view name) {
+  const std::size_t dot = name.rfind('.');
+  return name.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
+
 /// Whether a layer's name fits.
 using LayerTest = std::function<bool(const std::string&)>;
 
-/// As Python's re.match. A pattern that cannot be read throws when it is first used.
-[[nodiscard]] LayerTest compile_pattern(std::string_view pattern);
+/// Python's re.match and re.search.
+enum class Fit { at_start, anywhere };
+
+/// Throws `invalid_argument` if it is no pattern, and so does a test that takes too many steps.
+[[nodiscard]] LayerTest compile_pattern(std::string_view pattern, Fit fit = Fit::at_start);
 
 /// The `targets` or `ignore` of compressed-tensors: names, `re:` patterns and classes of modules.
 class Targets {

@@ -1,5 +1,8 @@
 #include "quantization.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
@@ -8,36 +11,72 @@ namespace {
 
 [[noreturn]] void refuse(std::string_view format) {
   fail(ErrorCode::unsupported,
-       "the weights are {}, but ptxgen reads 4-bit GPTQ, AWQ, compressed-tensors and MXFP4",
+       "the weights are {}, but ptxgen reads int4 from GPTQ, AWQ and compressed-tensors, MXFP4 "
+       "and NVFP4",
        printable(format));
 }
 
-Layout compressed_layout(const std::string& format) {
+/// Older files do not say whose they are.
+std::string method_of(const Json& config) {
+  if (std::string method = word_at(config, "quant_method"); !method.empty()) return method;
+  for (const auto& [key, method] : {std::pair{"w_bit", "awq"},
+                                    {"bits", "gptq"},
+                                    {"quant_algo", "modelopt"},
+                                    {"config_groups", "compressed-tensors"}}) {
+    if (config.contains(key)) return method;
+  }
+  return "not quantized";
+}
+
+/// The layer's own word for `key`, or else the model's.
+std::string word_for(std::string_view key, const Json& own, const Json& config) {
+  return word_at(word_at(own, key).empty() ? config : own, key);
+}
+
+bool is_packed(std::string_view format) {
+  return format.ends_with("pack-quantized") || format == "mixed-precision";
+}
+
+Layout compressed_layout(const std::string& format, const Json& weights) {
   if (format == "mxfp4-pack-quantized") return Layout::compressed_mxfp4;
-  if (format != "pack-quantized" && format != "mixed-precision")
-    refuse(format.starts_with("nvfp4") ? "NVFP4" : format);
-  return Layout::compressed_int4;
+  if (format == "nvfp4-pack-quantized") return Layout::compressed_nvfp4;
+  if (format != "pack-quantized" && format != "mixed-precision") refuse(format);
+  if (const std::string each = word_at(weights, "strategy"); each == "tensor" || each == "block")
+    refuse("int4 with a scale for each " + each);
+  if (word_at(weights, "type") != "float") return Layout::compressed_int4;
+  return member(weights, "group_size") == 32 ? Layout::compressed_mxfp4 : Layout::compressed_nvfp4;
+}
+
+/// ModelOpt's algorithm for the layer, or for the nearest module around it that has one.
+std::string algorithm_of(std::string_view layer, const Json& config) {
+  for (; !layer.empty(); layer = parent_of(layer)) {
+    const Json& own = member(member(config, "quantized_layers"), layer);
+    if (!own.is_null()) return word_at(own, "quant_algo");
+  }
+  return word_at(config, "quant_algo");
+}
+
+void check_modelopt(const std::string& algorithm) {
+  if (algorithm != "mixed_precision" && algorithm.find("nvfp4") == std::string::npos)
+    refuse("ModelOpt's " + algorithm);
+}
+
+void check_quark(const Json& weight) {
+  if (weight.is_array() || member(weight, "group_size") == 16) refuse("Quark's NVFP4");
+  if (word_at(weight, "dtype") != "fp4") refuse("Quark's " + word_at(weight, "dtype"));
 }
 
 }  // namespace
 
-Quantization::Quantization(Config config)
-    : name_{std::move(config.name)}, config_(std::move(config.settings)) {
-  try {
-    read_method();
-  } catch (const Error& error) {
-    fail(error.code(), "{}: {}", name_, error.what());
-  }
-  read_rules();
+Quantization::Quantization(const std::vector<Config>& configs, const TensorViews& tensors) try
+    : name_{configs.front().name}, config_(configs.front().settings), rules_{configs, tensors} {
+  read_method();
+} catch (const Error& error) {
+  fail(error.code(), "{}: {}", configs.front().name, error.what());
 }
 
 void Quantization::read_method() {
-  std::string method = word_at(config_, "quant_method");
-  // The files of AutoGPTQ and AutoAWQ do not say whose they are.
-  if (method.empty())
-    method = config_.contains("w_bit")  ? "awq"
-             : config_.contains("bits") ? "gptq"
-                                        : "not quantized";
+  const std::string method = method_of(config_);
   const std::string format =
       word_at(config_, config_.contains("checkpoint_format") ? "checkpoint_format" : "format");
   if (format == "marlin" || member(config_, "is_marlin_format") == true)
@@ -54,87 +93,84 @@ void Quantization::read_method() {
     usual_.layout = Layout::awq;
   } else if (method.ends_with("auto-round")) {
     read_auto_round();
-  } else if (method == "compressed-tensors") {
-    usual_.layout = compressed_layout(format);
+  } else if (method == "compressed-tensors" || method == "compressed_tensors") {
+    const Json& groups = member(config_, "config_groups");
+    const auto packs = [](const Json& group) { return is_packed(word_at(group, "format")); };
+    if (!is_packed(format) && std::none_of(groups.begin(), groups.end(), packs)) refuse(format);
+    usual_.layout = Layout::compressed_int4;
+  } else if (method.starts_with("modelopt")) {
+    check_modelopt(word_at(config_, "quant_algo"));
+    usual_.layout = Layout::modelopt;
   } else if (method == "mxfp4") {
     usual_.layout = Layout::gpt_oss;
   } else if (method == "quark") {
-    const Json& weight = member(member(config_, "global_quant_config"), "weight");
-    if (word_at(weight, "dtype") != "fp4") refuse("Quark's " + word_at(weight, "dtype"));
-    if (integer_at(weight, {"group_size"}).value_or(32) != 32) refuse("NVFP4");
+    if (!is_set(config_, "layer_quant_config"))
+      check_quark(member(member(config_, "global_quant_config"), "weight"));
     usual_.layout = Layout::quark;
   } else {
-    refuse(word_at(config_, "quant_algo") == "nvfp4" ? "NVFP4" : method);
+    refuse(method);
   }
 }
 
+/// A packing is words with colons between them. Older files name a kernel there too.
 void Quantization::read_auto_round() {
+  is_auto_round_ = true;
   const std::string packing =
-      word_at(config_, config_.contains("packing_format") ? "packing_format" : "backend");
-  const std::string type = word_at(config_, "data_type");
-  if (type.starts_with("nv_fp")) refuse("NVFP4");
-  if (packing == "auto_round:auto_awq") {
+      word_at(config_, is_set(config_, "packing_format") ? "packing_format" : "backend");
+  std::set<std::string_view> words;
+  for (const std::string_view word : split(packing, ":")) words.insert(word);
+  for (const char* word : {"auto_round", "exllamav2", "tritonv2"}) words.erase(word);
+  const auto is = [&](std::string_view word) { return words == std::set{word}; };
+  if (is("awq") || is("auto_awq")) {
     usual_.layout = Layout::awq;
-  } else if (packing == "auto_round:llm_compressor") {
-    usual_.layout = type.starts_with("mx_fp") ? Layout::compressed_mxfp4 : Layout::compressed_int4;
-  } else if (packing == "auto_round:auto_gptq") {
+  } else if (is("llm_compressor")) {
+    usual_.layout = Layout::compressed_int4;
+  } else if (packing.empty() || is("auto") || is("gptq") || is("auto_gptq")) {
     usual_.has_lowered_zeros = true;
-  } else if (packing != "auto_round" && packing != "auto_round:gptqmodel") {
+  } else if (!words.empty() && !is("gptqmodel")) {
     refuse("packed by AutoRound as '" + packing + "'");
   }
 }
 
-std::string_view Quantization::codes_suffix() const {
+std::vector<std::string_view> Quantization::marks() const {
+  if (is_auto_round_) return {".qweight", ".weight_packed"};
   switch (usual_.layout) {
     case Layout::gptq:
-    case Layout::awq: return ".qweight";
-    case Layout::gpt_oss: return "_blocks";
-    case Layout::quark: return ".weight_scale";
-    default: return ".weight_packed";
+    case Layout::awq: return {".qweight"};
+    case Layout::gpt_oss: return {"_blocks"};
+    case Layout::quark: return {".weight_scale"};
+    case Layout::modelopt:
+      return {".weight_scale", ".weight_scale_2", "_weight_scale", "_weight_scale_2"};
+    default: return {".weight_packed"};
   }
 }
 
-void Quantization::read_rules() {
-  for (const std::string_view name : {"extra_config", "dynamic"}) {
-    const Json& rules = member(config_, name);
-    if (!rules.is_object()) continue;
-    for (const auto& [key, rule] : rules.items()) {
-      const bool is_pattern = name == "dynamic" || key.find_first_of("*\\[(") != std::string::npos;
-      if (is_pattern && !key.starts_with("-:"))
-        rules_.emplace_back(compile_pattern(key.substr(key.starts_with("+:") ? 2 : 0)), rule);
-    }
+Layout Quantization::layout_of(const std::string& layer, const Json& own) const {
+  if (is_auto_round_) {
+    const std::string type = word_for("data_type", own, config_);
+    if (type.starts_with("mx_fp")) return Layout::compressed_mxfp4;
+    return type.starts_with("nv_fp") ? Layout::compressed_nvfp4 : usual_.layout;
   }
-  for (const Json& group : member(config_, "config_groups"))
-    groups_.emplace_back(Targets{member(group, "targets")}, group);
-}
-
-const Json& Quantization::overrides_of(const std::string& layer) const {
-  const Json& own = member(member(config_, "extra_config"), layer);
-  if (!own.is_null()) return own;
-  for (const auto& [fits, rule] : rules_) {
-    if (fits(layer)) return rule;
-  }
-  for (const auto& [targets, group] : groups_) {
-    if (targets.name(layer)) return group;
-  }
-  for (const auto& [targets, group] : groups_) {
-    if (targets.have_class()) return group;
-  }
-  return own;
+  if (usual_.layout == Layout::compressed_int4)
+    return compressed_layout(word_for("format", own, config_), member(own, "weights"));
+  if (usual_.layout == Layout::modelopt) check_modelopt(algorithm_of(layer, config_));
+  if (usual_.layout == Layout::quark)
+    check_quark(member(own.is_null() ? member(config_, "global_quant_config") : own, "weight"));
+  return usual_.layout;
 }
 
 LayerSettings Quantization::settings_of(const std::string& layer) const try {
   LayerSettings settings = usual_;
-  const Json& own = overrides_of(layer);
+  const Json& own = rules_.of(layer);
   std::int64_t bits = 4;
   for (const Json* source : {&config_, &own, &member(own, "weights")}) {
     bits = integer_at(*source, {"bits", "w_bit", "num_bits"}).value_or(bits);
-    settings.group = integer_at(*source, {"group_size", "q_group_size"}).value_or(settings.group);
     if (member(*source, "sym").is_boolean()) settings.is_symmetric = member(*source, "sym") == true;
   }
-  if (const std::string format = word_at(own, "format"); own.contains("weights") && !format.empty())
-    settings.layout = compressed_layout(format);
   if (bits != 4) refuse(formatted("of {} bits", bits));
+  settings.layout = layout_of(layer, own);
+  for (const Json* source : {&config_, &own, &member(own, "weights")})
+    settings.group = integer_at(*source, {"group_size", "q_group_size"}).value_or(settings.group);
   require(settings.group == -1 || settings.group > 0,
           "group_size is {}, but must be positive or -1", settings.group);
   return settings;

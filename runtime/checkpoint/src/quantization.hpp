@@ -1,17 +1,25 @@
 #pragma once
 
-#include "config.hpp"
-#include "patterns.hpp"
+#include "rules.hpp"
 
 namespace ptxgen::checkpoint {
 
 /// How a layer's tensors are named and laid out.
-enum class Layout { gptq, awq, compressed_int4, compressed_mxfp4, gpt_oss, quark };
+enum class Layout {
+  gptq,
+  awq,
+  compressed_int4,
+  compressed_mxfp4,
+  compressed_nvfp4,
+  modelopt,
+  gpt_oss,
+  quark
+};
 
 /// What a config says about one layer.
 struct LayerSettings {
   Layout layout = Layout::gptq;
-  std::int64_t group = -1;  ///< -1 for a whole row.
+  std::int64_t group = -1;  ///< -1 for a whole row, or for the only size that the format has.
   bool is_symmetric = true;
   bool has_lowered_zeros = false;  ///< As in GPTQ v1.
 };
@@ -20,25 +28,24 @@ struct LayerSettings {
 class Quantization {
  public:
   /// Throws, with the format's name, if it is one that ptxgen does not read.
-  explicit Quantization(Config config);
+  Quantization(const std::vector<Config>& configs, const TensorViews& tensors);
 
-  /// The ending of the name of the tensor that holds a layer's codes.
-  [[nodiscard]] std::string_view codes_suffix() const;
+  /// The endings of the names of tensors that show a quantized layer to be there.
+  [[nodiscard]] std::vector<std::string_view> marks() const;
 
+  /// Throws `unsupported` if the config gives the layer a format that ptxgen does not read.
   [[nodiscard]] LayerSettings settings_of(const std::string& layer) const;
 
  private:
   void read_method();
   void read_auto_round();
-  void read_rules();
-  [[nodiscard]] const Json& overrides_of(const std::string& layer) const;
+  [[nodiscard]] Layout layout_of(const std::string& layer, const Json& own) const;
 
   std::string name_;
   Json config_;
+  Rules rules_;
+  bool is_auto_round_ = false;
   LayerSettings usual_;
-  std::vector<std::pair<LayerTest, Json>>
-      rules_;                                     ///< The patterns of `extra_config` and `dynamic`.
-  std::vector<std::pair<Targets, Json>> groups_;  ///< From `config_groups`.
 };
 
 }  // namespace ptxgen::checkpoint

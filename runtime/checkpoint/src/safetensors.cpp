@@ -34,6 +34,7 @@ TensorView view_of(const Json& entry, std::span<const std::byte> data, const std
 
 Json read_safetensors(std::span<const std::byte> file, const std::string& name,
                       TensorViews& tensors) {
+  refuse_lfs_pointer({reinterpret_cast<const char*>(file.data()), file.size()}, name);
   std::uint64_t length = 0;
   require(file.size() >= sizeof length, "{} has {} bytes, which is too few for a safetensors file",
           name, file.size());

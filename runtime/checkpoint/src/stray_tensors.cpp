@@ -20,7 +20,13 @@ std::string_view suffixes_of(Layout layout) {
     case Layout::awq: return ".qweight .qzeros .scales .bias";
     case Layout::compressed_int4:
       return ".weight_packed .weight_scale .weight_shape .weight_zero_point .weight_g_idx .bias";
-    case Layout::compressed_mxfp4: return ".weight_packed .weight_scale .weight_shape .bias";
+    case Layout::compressed_mxfp4:
+      return ".weight_packed .weight_scale .weight_shape .weight_zero_point .bias";
+    case Layout::compressed_nvfp4:
+      return ".weight_packed .weight_scale .weight_global_scale .weight_shape .weight_zero_point "
+             ".bias";
+    case Layout::modelopt:
+      return ".weight .weight_scale .weight_scale_2 .bias _weight_scale _weight_scale_2 _bias";
     case Layout::quark: return ".weight .weight_scale .bias";
     default: return "_blocks _scales _bias .bias";
   }
@@ -32,19 +38,10 @@ bool leaves_product_alone(Layout layout, std::string_view suffix) {
   if (is_among(".q_scale .k_scale .v_scale .kv_scale", suffix)) return true;
   if (layout == Layout::gptq || layout == Layout::awq || layout == Layout::gpt_oss) return false;
   return is_among(
-             ".input_scale .input_zero_point .input_global_scale .output_scale .output_zero_point",
+             ".input_scale .input_zero_point .input_global_scale .output_scale .output_zero_point "
+             "_input_scale _output_scale",
              suffix) ||
          suffix.ends_with("_weight_input.weight") || suffix.ends_with("_weight_output.weight");
-}
-
-/// The name of the layer that a tensor would be part of.
-std::string stem_of(const std::string& tensor, std::string_view codes_suffix) {
-  return tensor.substr(0, tensor.find_last_of(codes_suffix.front() == '_' ? "._" : "."));
-}
-
-bool is_in_a_layer(const TensorViews& tensors, const std::string& tensor,
-                   std::string_view codes_suffix) {
-  return tensors.contains(stem_of(tensor, codes_suffix).append(codes_suffix));
 }
 
 /// A matrix of small or packed numbers, or a tensor with a name that producers give to their own.
@@ -60,18 +57,17 @@ bool looks_quantized(std::string_view name, const TensorView& view) {
 
 }  // namespace
 
-void refuse_unknown_tensors(const TensorViews& tensors, const std::string& layer, Layout layout) {
-  for (const char separator : std::string_view{layout == Layout::gpt_oss ? "._" : "."}) {
-    const std::string prefix = layer + separator;
+void refuse_unknown_tensors(const TensorViews& tensors, const LayerList& list,
+                            const std::string& stem, Layout layout) {
+  const bool has_stacks = layout == Layout::gpt_oss || layout == Layout::modelopt;
+  for (const char separator : std::string_view{has_stacks ? "._" : "."}) {
+    const std::string prefix = stem + separator;
     for (auto each = tensors.lower_bound(prefix);
          each != tensors.end() && each->first.starts_with(prefix); ++each) {
       const std::string& name = each->first;
-      const std::string_view suffix = std::string_view{name}.substr(layer.size());
+      const std::string_view suffix = std::string_view{name}.substr(stem.size());
       if (is_among(suffixes_of(layout), suffix) || leaves_product_alone(layout, suffix)) continue;
-      // `proj_2_blocks` is no tensor of `proj`.
-      if (separator == '_' && stem_of(name, "_blocks") != layer &&
-          is_in_a_layer(tensors, name, "_blocks"))
-        continue;
+      if (separator == '_' && list.owner_of(name) != stem) continue;
       fail(ErrorCode::unsupported,
            "it has the tensor {}, which ptxgen does not know and which may change the result",
            printable(name));
@@ -79,14 +75,20 @@ void refuse_unknown_tensors(const TensorViews& tensors, const std::string& layer
   }
 }
 
-std::vector<std::string> describe_unclaimed(const TensorViews& tensors,
-                                            std::string_view codes_suffix) {
+std::vector<std::string> find_unclaimed(const TensorViews& tensors, const LayerList& list) {
+  std::vector<std::string> names;
+  for (const auto& [name, view] : tensors) {
+    if (looks_quantized(name, view) && list.owner_of(name).empty()) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<std::string> describe_unclaimed(const std::vector<std::string>& tensors) {
   constexpr std::size_t kMostNamed = 8;
   // A model repeats each module in every block and expert, so those share a sentence.
   std::map<std::string, std::vector<std::string>> kinds;
-  for (const auto& [name, view] : tensors) {
-    if (!looks_quantized(name, view) || is_in_a_layer(tensors, name, codes_suffix)) continue;
-    std::string kind = stem_of(name, codes_suffix);
+  for (const std::string& name : tensors) {
+    std::string kind{parent_of(name)};
     std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
     kinds[kind].push_back(printable(name));
   }

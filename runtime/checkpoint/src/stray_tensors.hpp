@@ -2,17 +2,20 @@
 
 #include <ptxgen/checkpoint.hpp>
 
-#include "quantization.hpp"
+#include "layer_list.hpp"
 
 /// Tensors that no layout accounts for.
 namespace ptxgen::checkpoint {
 
 /// Throws, naming it, if the layer has a tensor that is not one of its layout's.
-void refuse_unknown_tensors(const TensorViews& tensors, const std::string& layer, Layout layout);
+void refuse_unknown_tensors(const TensorViews& tensors, const LayerList& list,
+                            const std::string& stem, Layout layout);
 
-/// Sentences that name the quantized tensors which belong to no layer. A layer's codes are in the
-/// tensor whose name ends in `codes_suffix`.
-[[nodiscard]] std::vector<std::string> describe_unclaimed(const TensorViews& tensors,
-                                                          std::string_view codes_suffix);
+/// The quantized tensors that are in no 4-bit layer.
+[[nodiscard]] std::vector<std::string> find_unclaimed(const TensorViews& tensors,
+                                                      const LayerList& list);
+
+/// Sentences that name those.
+[[nodiscard]] std::vector<std::string> describe_unclaimed(const std::vector<std::string>& tensors);
 
 }  // namespace ptxgen::checkpoint

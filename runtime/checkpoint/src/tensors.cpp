@@ -73,6 +73,7 @@ std::int64_t Tensor::integer(std::int64_t index) const {
 }
 
 float Tensor::number(std::int64_t index) const {
+  if (dtype_.starts_with('I')) return static_cast<float>(integer(index));
   return static_cast<float>(decode(dtype_ == "F16"    ? DType::f16
                                    : dtype_ == "BF16" ? DType::bf16
                                                       : DType::f32,

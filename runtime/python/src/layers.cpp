@@ -137,6 +137,7 @@ void bind_checkpoint(nb::module_& module) {
            }),
            "path"_a)
       .def_prop_ro("layers", &Checkpoint::layers)
+      .def_prop_ro("left_out", &Checkpoint::left_out)
       .def("read", &Checkpoint::read, "layer"_a)
       .def(
           "pack",

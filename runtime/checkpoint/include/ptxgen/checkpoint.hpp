@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,6 +41,9 @@ class Checkpoint {
   /// Expert 3 of a stacked tensor is `name[3]`.
   [[nodiscard]] const std::vector<std::string>& layers() const;
 
+  /// The quantized tensors that are in none of those, such as the codes of an 8-bit layer.
+  [[nodiscard]] const std::vector<std::string>& left_out() const;
+
   /// The warnings so far, each once, whether or not there is a Warn. Reading a layer may add one.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
@@ -60,8 +64,8 @@ inline constexpr int kPackedFormatVersion = 1;
 [[nodiscard]] bool is_packed_file(const std::filesystem::path& path);
 
 /// Writes a safetensors file that appears whole or not at all. It asks `pack` for one layer at a
-/// time, and stores a checksum with each.
+/// time, and stores a checksum with each. It leaves out a layer for which it gets nothing.
 void write_packed(const std::filesystem::path& path, const std::vector<std::string>& layers,
-                  const std::function<PackedWeights(const std::string&)>& pack);
+                  const std::function<std::optional<PackedWeights>(const std::string&)>& pack);
 
 }  // namespace ptxgen
