@@ -34,17 +34,31 @@ def test_a_warning_can_be_made_an_error(tmp_path: Path) -> None:
         ptxgen.Checkpoint(with_keys(tmp_path, twist=3))
 
 
-def test_left_out_names_the_tensors_of_other_widths(tmp_path: Path) -> None:
-    folder = with_keys(tmp_path, dynamic={r"+:\w{5}_2": {"bits": 8}})
+def beside_8_bits(folder: Path) -> ptxgen.Checkpoint:
+    with_keys(folder, dynamic={r"+:\w{5}_2": {"bits": 8}})
     first = (folder / "model.safetensors").rename(folder / "a.safetensors").read_bytes()
     length = int.from_bytes(first[:8], "little")
     header = first[8 : 8 + length].replace(b"layer.", b"layer_2.")
     second = len(header).to_bytes(8, "little") + header + first[8 + length :]
     (folder / "b.safetensors").write_bytes(second)
     with pytest.warns(UserWarning, match="left out: layer_2.qweight"):
-        checkpoint = ptxgen.Checkpoint(folder)
+        return ptxgen.Checkpoint(folder)
+
+
+def test_left_out_names_the_tensors_of_other_widths(tmp_path: Path) -> None:
+    checkpoint = beside_8_bits(tmp_path)
     assert checkpoint.layers == ["layer"]
     assert "layer_2.qweight" in checkpoint.left_out
+
+
+def test_swapping_all_layers_is_refused_if_one_is_left_out(tmp_path: Path) -> None:
+    nn = pytest.importorskip("torch").nn
+    swap_layers = pytest.importorskip("ptxgen.torch").swap_layers
+    model = nn.ModuleDict({name: nn.Linear(64, 32) for name in ("layer", "layer_2")})
+    checkpoint = beside_8_bits(tmp_path)
+    with pytest.raises(ptxgen.Error, match="layer_2"):
+        swap_layers(model, checkpoint)
+    assert swap_layers(model, checkpoint, layers=["layer"]) == ["layer"]
 
 
 def test_a_rotated_layer_is_refused(tmp_path: Path) -> None:

@@ -97,6 +97,9 @@ def swap_layers(
         raise ptxgen.InvalidArgument(
             f"the model has no module for {len(missing)} of the layers, such as {missing[0]}"
         )
+    others = sorted({name.rpartition(".")[0] for name in checkpoint.left_out} & modules.keys())
+    if others and layers is None:
+        raise ptxgen.InvalidArgument(f"{others[0]} is quantized, but is no 4-bit layer")
     swapped = {}
     for name in names:
         weights = checkpoint.pack(name, activations)
