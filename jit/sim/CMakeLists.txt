@@ -1,6 +1,7 @@
 ptxgen_add_layer(sim
   src/access.cpp
   src/backend.cpp
+  src/crew.cpp
   src/findings.cpp
   src/gpu.cpp
   src/interpreter.cpp
@@ -11,6 +12,7 @@ ptxgen_add_layer(sim
   src/state.cpp
   src/step.cpp
   src/streams.cpp
+  src/warp_access.cpp
   src/instructions/barrier.cpp
   src/instructions/bulk_copy.cpp
   src/instructions/collective.cpp

@@ -9,10 +9,12 @@
 
 namespace ptxgen::detail {
 
-void for_each_on_all_cores(std::size_t count, const std::function<void(std::size_t)>& work) {
+std::size_t count_cores() {
   cpu_set_t allowed;
-  const std::size_t cores =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+void for_each_on_all_cores(std::size_t count, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
   const auto take_work = [&] {
     try {
@@ -22,7 +24,7 @@ void for_each_on_all_cores(std::size_t count, const std::function<void(std::size
       throw;
     }
   };
-  std::vector<std::future<void>> threads(std::min(cores, count));
+  std::vector<std::future<void>> threads(std::min(count_cores(), count));
   for (std::future<void>& thread : threads) thread = std::async(std::launch::async, take_work);
   for (std::future<void>& thread : threads) thread.get();
 }

@@ -7,8 +7,11 @@ ptxgen_add_suite(sim
     findings_test.cpp
     mutation_test.cpp
     ordering_test.cpp
+    untracked_test.cpp
   LIBRARIES ptxgen::sim ptxgen::oracle)
 target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/jit/sim/src)
+add_test(NAME sim_threads COMMAND sim_tests --source-file=*untracked*)
+set_tests_properties(sim_threads PROPERTIES LABELS threads)
 
 ptxgen_add_suite(simulated SOURCES main.cpp LIBRARIES ptxgen_device_tests ptxgen::sim)
 add_test(NAME simulated_threads COMMAND simulated_tests --test-case=*thread*)

@@ -79,6 +79,21 @@ void record_local(const Step& step, int lane, const Target& target, const Access
   if (accessor.access.writes) std::fill(first, last, true);
 }
 
+Target in_its_space(Space space, std::uint64_t address, std::uint64_t bytes) {
+  Target target{space, address, bytes};
+  if (space == Space::generic) {
+    target.space = space_at(address);
+    if (target.space == Space::shared || target.space == Space::local)
+      target.address -= window_of(target.space);
+  }
+  // A function's parameters are in local memory.
+  if (space == Space::param && space_at(address) != Space::param) target.space = Space::local;
+  if (space == Space::shared_cluster) target.space = Space::shared;
+  return target;
+}
+
+}  // namespace
+
 void object(const Step& step, int lane, const Target& target, const Access& access,
             const Conflict& conflict) {
   const auto deed = [&] {
@@ -89,20 +104,19 @@ void object(const Step& step, int lane, const Target& target, const Access& acce
   step.machine.object(&step.instruction, conflict, [&] { return step.remark(lane, deed()); });
 }
 
-}  // namespace
+Target find_plain(const Step& step, Space space, std::uint64_t address, std::uint64_t bytes) {
+  Target target = in_its_space(space, address, bytes);
+  if (target.space == Space::shared) {
+    if (target.address >> kRankShift == 0) find_shared(step, 0, false, target);
+  } else if (target.space != Space::local) {
+    find_data(step, 0, target);
+  }
+  return target;
+}
 
 Target locate(const Step& step, int lane, Space space, std::uint64_t address, std::uint64_t bytes,
               std::uint64_t alignment) {
-  Target target{space, address, bytes};
-  if (space == Space::generic) {
-    target.space = space_at(address);
-    if (target.space == Space::shared || target.space == Space::local)
-      target.address -= window_of(target.space);
-  }
-  // A function's parameters are in local memory.
-  if (space == Space::param && space_at(address) != Space::param) target.space = Space::local;
-  if (space == Space::shared_cluster) target.space = Space::shared;
-
+  Target target = in_its_space(space, address, bytes);
   if (target.space == Space::shared) {
     find_shared(step, lane, space != Space::shared, target);
   } else {
@@ -139,6 +153,7 @@ void record(const Step& step, int lane, const Target& target, Accessor accessor)
   if (access.writes && (target.space == Space::param || target.space == Space::constant))
     step.report(FindingKind::misuse, lane, "writes {}, which is read-only", describe(step, target));
   if (target.space == Space::local) record_local(step, lane, target, accessor);
+  if (access.is_strong && target.space == Space::global) step.machine.exclude_other_machines();
   if (target.segment == nullptr || !step.machine.options.tracks_races) return;
 
   if (access.is_async && accessor.is_in_async_proxy)

@@ -20,6 +20,11 @@ struct Target {
 [[nodiscard]] Target locate(const Step& step, int lane, Space space, std::uint64_t address,
                             std::uint64_t bytes, std::uint64_t alignment);
 
+/// The same for global, constant or the block's own shared memory, or the kernel's parameters. For
+/// all else, and for bytes that are not there, it has no data and reports nothing.
+[[nodiscard]] Target find_plain(const Step& step, Space space, std::uint64_t address,
+                                std::uint64_t bytes);
+
 /// A thread's own access, which reads unless `access.writes` is set afterwards.
 [[nodiscard]] Accessor thread_access(const Step& step, int lane);
 
@@ -29,6 +34,10 @@ struct Target {
 
 /// Checks the access against earlier ones, and notes it for later ones. It moves no data.
 void record(const Step& step, int lane, const Target& target, Accessor accessor);
+
+/// Reports a conflict within the target, and returns if that is waived.
+void object(const Step& step, int lane, const Target& target, const Access& access,
+            const Conflict& conflict);
 
 /// A plain read.
 [[nodiscard]] Bits load(const Step& step, int lane, Space space, std::uint64_t address, int bytes);

@@ -17,6 +17,15 @@ constexpr std::int64_t kMostInstructions = 4'000'000'000;
 /// Cooperative groups keep a size and a counter there.
 constexpr std::size_t kGridBarrierBytes = 8;
 
+/// Several machines may call the user's functions.
+template <class Function>
+Function one_at_a_time(const Function& function, const std::shared_ptr<std::mutex>& mutex) {
+  return [function, mutex](const auto& argument) {
+    const std::lock_guard lock{*mutex};
+    return function(argument);
+  };
+}
+
 Options checked(Options options) {
   const DeviceInfo& device = options.device;
   require(device.sm_count >= 1 && device.sm_count <= kMostSms,
@@ -35,6 +44,10 @@ Options checked(Options options) {
   };
   if (!options.print) options.print = to_output;
   if (options.trace && !options.trace->print) options.trace->print = to_output;
+  const auto mutex = std::make_shared<std::mutex>();
+  options.print = one_at_a_time(options.print, mutex);
+  if (options.waives) options.waives = one_at_a_time(options.waives, mutex);
+  if (options.trace) options.trace->print = one_at_a_time(options.trace->print, mutex);
   options.device.name = formatted("simulated {}", to_string(device.arch));
   return options;
 }
@@ -100,7 +113,7 @@ void Gpu::launch(const LaunchShape& shape, void** arguments, Stream stream, bool
          "grid has {} blocks in clusters of {}, but the simulator runs at most {}, on {} SMs",
          shape.blocks(), shape.cluster_size, kMostBlocks, device.sm_count);
   }
-  auto launch = std::make_unique<Launch>(Launch{machine, shape});
+  auto launch = std::make_unique<Launch>(Launch{crew.first(), shape});
   launch->placement = placement;
   launch->parameters.resize(program.parameters.end());
   for (const Extent& parameter : program.parameters.extents())
@@ -123,16 +136,16 @@ std::byte* Gpu::touch(std::uint64_t address, std::size_t bytes, Accessor accesso
   };
   const DeviceMemory::Range range = memory.find(address, bytes);
   // Another stream has freed it since.
-  if (range.segment == nullptr) machine.report(FindingKind::out_of_bounds, {deed(address)});
+  if (range.segment == nullptr) crew.first().report(FindingKind::out_of_bounds, {deed(address)});
   if (options.tracks_races) {
     range.segment->shadow.record(range.offset, bytes, accessor, [&](const Conflict& conflict) {
-      machine.object(nullptr, conflict,
-                     [&] { return deed(address - range.offset + conflict.offset); });
+      crew.first().object(nullptr, conflict,
+                          [&] { return deed(address - range.offset + conflict.offset); });
     });
   }
   if (writes) {
     range.segment->empty_mailboxes(range.offset, bytes);
-    ++machine.changes;
+    crew.note_change();
   }
   return range.segment->data() + range.offset;
 }

@@ -31,8 +31,8 @@ class Gpu {
 
   const Options options;
   DeviceMemory memory{options.device.memory_bytes};
-  Machine machine{options, memory};
-  Streams streams{machine};
+  Crew crew{options, memory};
+  Streams streams{crew};
 
  private:
   std::byte* touch(std::uint64_t address, std::size_t bytes, Accessor accessor, bool writes);

@@ -48,11 +48,13 @@ void track_definitions(const Step& step) {
 }
 
 void check_registers(const Step& step) {
-  if (!step.instruction.semantics->keeps_registers) {
+  if (step.instruction.semantics->keeps_registers) return;
+  // No wgmma can start before the first fence.
+  if (step.warp.multiply_fences != 0) {
     for (const Operand& source : step.instruction.sources) check_not_owned(step, source);
     for (const Operand& result : step.instruction.results) check_not_owned(step, result);
-    track_definitions(step);
   }
+  track_definitions(step);
 }
 
 void trace(const Step& step, const Trace& wanted) {
@@ -82,6 +84,7 @@ void trace(const Step& step, const Trace& wanted) {
 void execute(Step step) {
   ++step.launch.now;
   step.instruction.semantics->run(step);
+  step.machine.end_instruction();
   if (step.machine.options.trace) trace(step, *step.machine.options.trace);
 }
 
@@ -135,7 +138,9 @@ int run_together(Warp& warp, Mask lanes, std::uint32_t at) {
     const Semantics& semantics = *instruction.semantics;
     const bool is_last =
         !semantics.is_straight || semantics.gathering != Gathering::nobody || code[at].has_label;
-    if (is_last) {
+    if (is_last && lanes == kAllLanes) {
+      warp.next.fill(at);
+    } else if (is_last) {
       for (const int lane : Each{lanes}) warp.next[lane] = at;
     }
     const Step step{warp, instruction, guarded_lanes({warp, instruction, lanes})};
@@ -152,6 +157,17 @@ int run_together(Warp& warp, Mask lanes, std::uint32_t at) {
   }
 }
 
+/// The lanes that are not blocked, and are where the first of those that are `ready` is.
+Mask furthest_back(const Warp& warp, Mask ready) {
+  const Mask free = warp.live & ~warp.blocked;
+  std::uint32_t differences = 0;
+  for (const std::uint32_t next : warp.next) differences |= next ^ warp.next[0];
+  if (differences == 0) return free;
+  std::uint32_t first = ~std::uint32_t{0};
+  for (const int lane : Each{ready}) first = std::min(first, warp.next[lane]);
+  return lanes_where(free, [&](int lane) { return warp.next[lane] == first; });
+}
+
 }  // namespace
 
 void run_warp(Warp& warp, int budget) {
@@ -159,14 +175,11 @@ void run_warp(Warp& warp, int budget) {
     Mask ready = warp.live & ~warp.blocked;
     if (ready == 0) return;
     if ((ready & ~warp.yielded) != 0) ready &= ~warp.yielded;
-    std::uint32_t first = ~std::uint32_t{0};
-    for (const int lane : Each{ready}) first = std::min(first, warp.next[lane]);
-    const Mask lanes =
-        lanes_where(warp.live & ~warp.blocked, [&](int lane) { return warp.next[lane] == first; });
+    const Mask lanes = furthest_back(warp, ready);
     // Once all have yielded, each gets a turn again.
     if ((ready & ~warp.yielded) == 0) warp.yielded &= ~ready;
 
-    const int count = run_together(warp, lanes, first);
+    const int count = run_together(warp, lanes, warp.next[first_lane(lanes)]);
     warp.block.launch.machine.instructions += count;
     budget -= count;
     run_complete_parties(warp);

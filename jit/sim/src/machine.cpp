@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <ptxgen/support/format.hpp>
+#include <ptxgen/support/math.hpp>
 
 #include "findings.hpp"
 #include "interpreter.hpp"
@@ -33,10 +34,6 @@ T take_out(std::vector<T>& all, std::size_t index) {
   return taken;
 }
 
-std::int64_t clusters_of(const Launch& launch) {
-  return launch.shape.blocks() / launch.shape.cluster_size;
-}
-
 /// What has finished once every block has passed its griddepcontrol.wait.
 Clock awaited(const Launch& launch) {
   return launch.prerequisite ? launch.prerequisite->finished.value_or(Clock{}) : Clock{};
@@ -51,8 +48,10 @@ const char* what_is_missing(const Conflict& conflict) {
 
 }  // namespace
 
-Machine::Machine(const Options& chosen, DeviceMemory& device_memory)
-    : options{chosen}, memory{device_memory}, random_{options.seed}, sms_{options.device} {}
+Machine::Machine(const Options& chosen, DeviceMemory& device_memory, std::mutex* strong_accesses)
+    : options{chosen}, memory{device_memory}, random_{options.seed}, sms_{options.device} {
+  if (strong_accesses != nullptr) exclusion_ = {*strong_accesses, std::defer_lock};
+}
 
 void Machine::start(std::unique_ptr<Launch> launch) {
   choose_order(*launch);
@@ -62,13 +61,14 @@ void Machine::start(std::unique_ptr<Launch> launch) {
 }
 
 void Machine::choose_order(Launch& launch) {
-  const std::int64_t clusters = clusters_of(launch);
+  const std::int64_t clusters = launch.own_clusters =
+      ceil_div(launch.shape.clusters() - launch.first_cluster, launch.cluster_step);
   const std::int64_t many = launch.placement == Placement::any ? clusters : kManyResident;
   const std::int64_t residents[] = {1, 2, 1 + static_cast<std::int64_t>(choose(8)), many, many};
   launch.most_resident = residents[choose(std::size(residents))];
   if (options.resident) launch.most_resident = *options.resident;
   if (launch.placement == Placement::together) launch.most_resident = clusters;
-  if (launch.placement == Placement::in_order) return;
+  if (launch.placement == Placement::in_order || clusters != launch.shape.clusters()) return;
 
   // Upwards, downwards, or scattered.
   if (const std::uint64_t order = choose(3); order != 0) {
@@ -82,7 +82,7 @@ void Machine::choose_order(Launch& launch) {
 bool Machine::admit_more(Launch& launch) {
   launch.last_placed = launch.now;
   if (launch.placement != Placement::in_order || options.resident ||
-      launch.most_resident >= clusters_of(launch))
+      launch.most_resident >= launch.own_clusters)
     return false;
   launch.most_resident *= 2;
   return may_have_room_ = true;
@@ -110,14 +110,15 @@ bool Machine::place_cluster() {
   const std::size_t first = launches_.empty() ? 0 : choose(launches_.size());
   for (std::size_t i = 0; i < launches_.size(); ++i) {
     Launch& launch = *launches_[(first + i) % launches_.size()];
-    const std::int64_t clusters = clusters_of(launch);
-    if (launch.started_clusters == clusters || std::ssize(launch.clusters) >= launch.most_resident)
+    if (launch.started_clusters == launch.own_clusters ||
+        std::ssize(launch.clusters) >= launch.most_resident)
       continue;
     const std::vector<int> sms = sms_.take(launch.shape);
     if (sms.empty()) continue;
     launch.last_placed = launch.now;
     const std::int64_t number =
-        (launch.first_cluster + launch.started_clusters++ * launch.cluster_step) % clusters;
+        (launch.first_cluster + launch.started_clusters++ * launch.cluster_step) %
+        launch.shape.clusters();
     Cluster& cluster = launch.clusters.try_emplace(number, launch).first->second;
     for (const int sm : sms) {
       Block& block = cluster.blocks.emplace_back(
@@ -220,7 +221,7 @@ void Machine::retire(Block& block) {
   if (--block.cluster.live_blocks != 0) return;
   const Agent number = (block.first_agent - launch.shape.first_agent) / agents::kPerBlock;
   launch.clusters.erase(static_cast<std::int64_t>(number) / launch.shape.cluster_size);
-  if (launch.clusters.empty() && launch.started_clusters == clusters_of(launch)) finish(launch);
+  if (launch.clusters.empty() && launch.started_clusters == launch.own_clusters) finish(launch);
 }
 
 void Machine::finish(Launch& launch) {
@@ -289,7 +290,7 @@ void Machine::object(const Instruction* at, const Conflict& conflict,
 void Machine::report_waits(FindingKind kind) {
   std::vector<Remark> remarks = describe_waits(resident_warps());
   for (const std::unique_ptr<Launch>& launch : launches_) {
-    const std::int64_t waiting = clusters_of(*launch) - launch->started_clusters;
+    const std::int64_t waiting = launch->own_clusters - launch->started_clusters;
     if (waiting == 0) continue;
     remarks.push_back(
         {.text =

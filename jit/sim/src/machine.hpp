@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <random>
 #include <set>
 #include <tuple>
@@ -17,12 +18,15 @@ namespace ptxgen::sim {
 /// warp runs and which copy completes.
 class Machine {
  public:
-  Machine(const Options& chosen, DeviceMemory& device_memory);
+  /// Machines that share the memory share that mutex too.
+  Machine(const Options& chosen, DeviceMemory& device_memory, std::mutex* strong_accesses);
 
   void start(std::unique_ptr<Launch> launch);
 
   /// Returns false if nothing can happen any more.
   bool take_turn();
+
+  [[nodiscard]] bool is_idle() const { return launches_.empty(); }
 
   /// Drops all that is running.
   void abandon();
@@ -38,6 +42,14 @@ class Machine {
   /// Holds the lanes back for long, often until nobody else can run.
   void stall(Warp& warp, Mask lanes);
   void complete_later(std::function<void()> completion);
+
+  /// Makes the rest of this instruction atomic.
+  void exclude_other_machines() {
+    if (exclusion_.mutex() != nullptr && !exclusion_) exclusion_.lock();
+  }
+  void end_instruction() {
+    if (exclusion_) exclusion_.unlock();
+  }
 
   /// Counts a block among those of its launch that let the next launch start.
   void signal_dependents(Block& block);
@@ -57,6 +69,7 @@ class Machine {
   std::int64_t instructions = 0;
   std::uint64_t changes = 1;     ///< Grows with all that could end some thread's spinning.
   std::uint64_t milestones = 0;  ///< Grows with all that could let a stream move on.
+  std::uint64_t news_heard = 0;  ///< Of the other machines' changes.
 
  private:
   [[nodiscard]] std::vector<Warp*> resident_warps();
@@ -72,6 +85,7 @@ class Machine {
   void finish(Launch& launch);
 
   std::mt19937_64 random_;
+  std::unique_lock<std::mutex> exclusion_;
   Sms sms_;
   std::vector<std::unique_ptr<Launch>> launches_;
   std::map<Agent, LaunchShape> history_;

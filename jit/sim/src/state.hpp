@@ -162,6 +162,7 @@ struct LaunchShape {
   [[nodiscard]] Index block_index(std::int64_t number) const;
   [[nodiscard]] int threads() const { return static_cast<int>(block.x * block.y * block.z); }
   [[nodiscard]] std::int64_t blocks() const { return grid.x * grid.y * grid.z; }
+  [[nodiscard]] std::int64_t clusters() const { return blocks() / cluster_size; }
   [[nodiscard]] Agent end_agent() const { return first_agent + blocks() * agents::kPerBlock; }
 };
 
@@ -197,6 +198,7 @@ struct Launch {
   Time now = 0;
   Time last_placed = 0;
   std::int64_t most_resident = 0;
+  std::int64_t own_clusters = 0;  ///< All, unless other machines run the rest.
   std::int64_t started_clusters = 0;
   std::int64_t first_cluster = 0;  ///< Clusters start in the order of this and that step.
   std::int64_t cluster_step = 1;

@@ -16,8 +16,8 @@ Clock finished(Agent first, Agent end) { return {first, end, in_all_views(kForev
 
 }  // namespace
 
-Streams::Streams(Machine& machine)
-    : machine_{machine}, known_to_host_{finished(agents::kLoader, agents::kPerStream)} {
+Streams::Streams(Crew& crew)
+    : crew_{crew}, known_to_host_{finished(agents::kLoader, agents::kPerStream)} {
   static_cast<void>(create());
 }
 
@@ -64,7 +64,7 @@ void Streams::enqueue(Stream stream, std::unique_ptr<Launch> launch, bool may_st
   Queue& queue = find(stream);
   Task& task = add_task(queue, launch->shape.blocks());
   launch->shape.first_agent = task.first_agent;
-  if (may_start_early) launch->prerequisite = queue.last_launch;
+  if (may_start_early && crew_.is_one()) launch->prerequisite = queue.last_launch;
   queue.last_launch = task.progress = launch->progress;
   task.launch = std::move(launch);
 }
@@ -72,8 +72,8 @@ void Streams::enqueue(Stream stream, std::unique_ptr<Launch> launch, bool may_st
 std::shared_ptr<const Event> Streams::record(Stream stream) {
   const auto event = std::make_shared<Event>();
   enqueue(stream, [event, this](const Accessor& accessor) {
-    *event = {*accessor.known, machine_.instructions};
-    ++machine_.milestones;
+    *event = {*accessor.known, crew_.instructions()};
+    crew_.note_milestone();
   });
   return event;
 }
@@ -99,7 +99,7 @@ void Streams::advance(Queue& queue) {
       known.join(queue.inherited);
       if (task.launch) {
         task.launch->before = known;
-        machine_.start(std::move(task.launch));
+        crew_.start(std::move(task.launch));
       } else {
         task.transfer(
             {.access = {.agent = task.first_agent, .time = 1, .is_strong = true}, .known = &known});
@@ -117,17 +117,17 @@ void Streams::run_until(const std::function<bool()>& is_done) {
   if (is_done()) return;
   try {
     std::optional<std::uint64_t> milestones;
-    for (std::uint64_t extra = machine_.choose(kMostExtraTurns) + 1; extra != 0;
+    for (std::uint64_t extra = crew_.first().choose(kMostExtraTurns) + 1; extra != 0;
          extra -= is_done() ? 1 : 0) {
-      while (std::exchange(milestones, machine_.milestones) != machine_.milestones) {
+      while (std::exchange(milestones, crew_.milestones()) != crew_.milestones()) {
         for (Queue& queue : queues_) advance(queue);
       }
-      if (machine_.take_turn()) continue;
+      if (crew_.take_turn()) continue;
       if (is_done()) return;
-      machine_.report_waits(FindingKind::deadlock);
+      crew_.report_deadlock();
     }
   } catch (...) {
-    machine_.abandon();
+    crew_.abandon();
     for (Queue& queue : queues_) {
       queue.tasks.clear();
       queue.last_launch = nullptr;

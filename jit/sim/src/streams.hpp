@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "machine.hpp"
+#include "crew.hpp"
 
 namespace ptxgen::sim {
 
@@ -20,7 +20,7 @@ class Streams {
   /// A copy or a fill. It is given the access that it makes, as a read.
   using Transfer = std::function<void(const Accessor&)>;
 
-  explicit Streams(Machine& machine);
+  explicit Streams(Crew& crew);
 
   [[nodiscard]] Stream create();
   void destroy(Stream stream);
@@ -65,7 +65,7 @@ class Streams {
   void run_until(const std::function<bool()>& is_done);
   void note_finished(const Queue& queue);
 
-  Machine& machine_;
+  Crew& crew_;
   std::deque<Queue> queues_;
   std::uint64_t next_id_ = 0;
   Clock known_to_host_;

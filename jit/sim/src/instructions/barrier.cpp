@@ -29,11 +29,14 @@ void open_if_complete(Block& block, NamedBarrier& barrier) {
       barrier.arrived_warps < barrier.expected_warps.value_or(block.live_warps))
     return;
   barrier.released.join(block.exited);
+  std::vector<WarpOrder::Waiting> waiting;
+  waiting.reserve(barrier.waiting.size());
   for (Warp* warp : barrier.waiting) {
     announce_votes(*warp, barrier);
-    warp->order.acquire(warp->live, barrier.released);
+    waiting.push_back({&warp->order, warp->live});
     block.launch.machine.let_go(*warp, warp->live);
   }
+  WarpOrder::meet(waiting, barrier.released, block.launch.now);
   barrier = {};
   ++block.launch.machine.changes;
 }
@@ -84,8 +87,6 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
     step.report(FindingKind::misuse, first,
                 "expects another number of threads than those before it");
   barrier.expected_warps = expected;
-  step.warp.order.end_loads(step.lanes, step.launch.now);
-  barrier.released.join(step.warp.order.release(step.lanes, step.launch.now));
   for (const int lane : Each{vote == Vote::none ? 0 : step.lanes}) {
     const Step own = step.of(lane);
     ++barrier.voters;
@@ -95,6 +96,9 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
   if (waits) {
     step.warp.blocked |= step.lanes;
     barrier.waiting.push_back(&step.warp);
+  } else {
+    step.warp.order.end_loads(step.lanes, step.launch.now);
+    barrier.released.join(step.warp.order.release(step.lanes, step.launch.now));
   }
   open_if_complete(step.block, barrier);
 }

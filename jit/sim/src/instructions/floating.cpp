@@ -118,10 +118,26 @@ Bound on_numbers(const Opcode& opcode, const FloatFormat& format) {
   return std::nullopt;
 }
 
+/// The commonest instructions, for which the host's own floats give the GPU's bits but for NaNs.
+Bound in_floats(const Opcode& opcode) {
+  if (opcode.type() != Type::f32 || opcode.words().size() != (opcode.has("rn") ? 3 : 2))
+    return std::nullopt;
+  constexpr auto in = [](Bits a) { return std::bit_cast<float>(static_cast<std::uint32_t>(a)); };
+  constexpr auto out = [](float a) {
+    return std::isnan(a) ? 0x7fffffff : std::bit_cast<std::uint32_t>(a);
+  };
+  if (opcode.is({"add"})) return pure([=](Bits a, Bits b) { return out(in(a) + in(b)); });
+  if (opcode.is({"sub"})) return pure([=](Bits a, Bits b) { return out(in(a)-in(b)); });
+  if (opcode.is({"mul"})) return pure([=](Bits a, Bits b) { return out(in(a)*in(b)); });
+  if (!opcode.is({"fma"})) return std::nullopt;
+  return pure([=](Bits a, Bits b, Bits c) { return out(std::fma(in(a), in(b), in(c))); });
+}
+
 }  // namespace
 
 Bound bind_floating(const Opcode& opcode) {
   if (!is_float(opcode.type())) return std::nullopt;
+  if (Bound quick = in_floats(opcode)) return quick;
   const Arithmetic arithmetic{opcode};
   const std::string_view name = opcode.mnemonic();
   if (name == "fma" || name == "mad") {

@@ -6,6 +6,7 @@
 
 #include "access.hpp"
 #include "instructions/combination.hpp"
+#include "warp_access.hpp"
 
 namespace ptxgen::sim {
 namespace {
@@ -97,6 +98,10 @@ Semantics load_values(const Opcode& opcode) {
   const auto run = [manner, extend = IntegerFormat{opcode.type()}](Step& step) {
     const std::size_t count = step.instruction.results.size();
     const std::size_t bytes = count * manner.bytes;
+    if (!manner.is_strong &&
+        load_together(step, {manner.space, manner.bytes, count, extend.is_signed},
+                      manner.accessor(step, first_lane(step.lanes), true, false)))
+      return;
     for (const int lane : Each{manner.is_strong ? lanes_that_poll(step) : step.lanes}) {
       const Target target = locate(step, lane, manner.space, step.address(0, lane), bytes, bytes);
       record(step, lane, target, manner.accessor(step, lane, true, false));
@@ -116,6 +121,10 @@ Semantics store_values(const Opcode& opcode) {
   return {[manner](Step& step) {
             const std::size_t count = step.instruction.sources.size() - 1;
             const std::size_t bytes = count * manner.bytes;
+            if (!manner.is_strong &&
+                store_together(step, {manner.space, manner.bytes, count},
+                               manner.accessor(step, first_lane(step.lanes), false, true)))
+              return;
             for (const int lane : Each{step.lanes}) {
               std::array<std::byte, 4 * sizeof(Bits)> data{};
               for (std::size_t i = 0; i < count; ++i)

@@ -23,15 +23,16 @@ struct Clock::Step {
   Clock finer{};
 
   [[nodiscard]] bool has_times_of(const Step& other) const {
-    return times == other.times && finer.steps_ == other.finer.steps_;
+    return finer.steps_ == other.finer.steps_ && are_equal(times, other.times);
   }
   bool operator==(const Step& other) const { return first == other.first && has_times_of(other); }
 };
 
 Clock::Clock(Agent first, Agent end, const Times& times, std::size_t level) {
-  if (times == Times{}) return;
+  if (are_equal(times, {})) return;
   const Agent cell = kCells[level];
   Steps steps;
+  steps.reserve(2);
   while (first < end) {
     const Agent start = first / cell * cell;
     if (start == first && end - first >= cell) {
@@ -58,22 +59,29 @@ void Clock::replace(Steps steps) {
   }
 }
 
-Times Clock::at(Agent agent) const {
-  if (is_empty()) return {};
-  const auto after = std::ranges::upper_bound(*steps_, agent, {}, &Step::first);
-  if (after == steps_->begin()) return {};
-  const Step& step = *std::prev(after);
-  return step.finer.is_empty() ? step.times : step.finer.at(agent);
+Clock::Span Clock::around(Agent agent) const {
+  Span span{0, kNoAgent};
+  for (const Clock* clock = this; !clock->is_empty();) {
+    const Steps& steps = *clock->steps_;
+    const auto after = std::ranges::upper_bound(steps, agent, {}, &Step::first);
+    if (after != steps.end()) span.end = std::min(span.end, after->first);
+    if (after == steps.begin()) break;
+    const Step& step = *std::prev(after);
+    span.first = std::max(span.first, step.first);
+    if (step.finer.is_empty()) span.times = step.times;
+    clock = &step.finer;
+  }
+  return span;
 }
 
 Clock::Step Clock::joined(Agent first, const Step& a, const Step& b) {
   Step step{first};
   for (std::size_t view = 0; view < step.times.size(); ++view)
     step.times[view] = std::max(a.times[view], b.times[view]);
-  if (step.times == in_all_views(kForever)) return step;
+  if (are_equal(step.times, in_all_views(kForever))) return step;
   step.finer = a.finer;
   step.finer.join(b.finer);
-  if (step.finer.is_empty() || step.times == Times{}) return step;
+  if (step.finer.is_empty() || are_equal(step.times, {})) return step;
   // One of the two was the same all over the cell.
   Clock even;
   even.replace({{0, std::exchange(step.times, {})}});

@@ -29,6 +29,11 @@ using Times = std::array<Time, 5>;
 
 constexpr Times in_all_views(Time time) { return {time, time, time, time, time}; }
 
+/// The array's own `==` calls memcmp, which shows in a profile.
+constexpr bool are_equal(const Times& a, const Times& b) {
+  return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] && a[4] == b[4];
+}
+
 /// A vector clock: for each agent, the time up to which its accesses have happened before.
 ///
 /// It is a shallow tree of steps, whose nodes never change and are shared between clocks. So a
@@ -40,7 +45,14 @@ class Clock {
   Clock(Agent first, Agent end, const Times& times) : Clock{first, end, times, 0} {}
   Clock(Agent agent, Time time) : Clock{agent, agent + 1, in_all_views(time)} {}
 
-  [[nodiscard]] Times at(Agent agent) const;
+  /// Agents that all have the same times.
+  struct Span {
+    Agent first = 0;
+    Agent end = 0;
+    Times times{};
+  };
+  [[nodiscard]] Span around(Agent agent) const;
+  [[nodiscard]] Times at(Agent agent) const { return around(agent).times; }
   [[nodiscard]] bool is_empty() const { return steps_ == nullptr; }
 
   /// The same for a clock and its copies.

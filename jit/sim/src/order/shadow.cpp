@@ -24,35 +24,44 @@ bool stands_for(const Access& later, const Access& earlier) {
   return (later.writes || !earlier.writes) && (!later.is_strong || earlier.is_strong);
 }
 
-}  // namespace
-
-std::optional<Conflict::Kind> Accessor::gap_after(const Access& earlier) const {
-  if (earlier.writes && earlier.agent >= unchanged_by.first && earlier.agent < unchanged_by.second)
+/// What is missing for `earlier` to have happened before, if anything.
+[[gnu::always_inline]] inline Conflict::Kind gap_after(const Accessor& accessor,
+                                                       const Access& earlier) {
+  const Agent agent = earlier.agent;
+  if (earlier.writes && agent >= accessor.unchanged_by.first &&
+      agent < accessor.unchanged_by.second)
     return Conflict::stale;
-  if (!access.is_async && earlier.agent == access.agent) return std::nullopt;
-  const Times times = known->at(earlier.agent);
-  if (times[view] >= earlier.time) return std::nullopt;
-  if (times[kOrdinary] < earlier.time) return Conflict::unordered;
+  if (agent == accessor.access.agent && !accessor.access.is_async) return Conflict::none;
+  Clock::Span& span = accessor.recent[earlier.writes ? 0 : 1];
+  if (agent < span.first || agent >= span.end) span = accessor.known->around(agent);
+  if (span.times[accessor.view] >= earlier.time) return Conflict::none;
+  if (span.times[kOrdinary] < earlier.time) return Conflict::unordered;
   // An arrival at an mbarrier, or a bar.warp.sync, can overtake a load. Waiting at a barrier
   // cannot.
-  if (!earlier.writes && times[kLoadsEnded] >= earlier.time) return std::nullopt;
+  if (!earlier.writes && span.times[kLoadsEnded] >= earlier.time) return Conflict::none;
   return Conflict::unfenced;
 }
 
-void Shadow::Cell::record(std::uint64_t offset, const Accessor& accessor, const Objector& object) {
+}  // namespace
+
+inline void Shadow::Cell::record(std::uint64_t offset, const Accessor& accessor,
+                                 const Objector& object) {
   const Access& now = accessor.access;
   if (write.time == 0 && accessor.needs_value) object({Conflict::never_written, offset});
 
-  const auto write_gap = write.time == 0 ? std::nullopt : accessor.gap_after(write);
-  if (write_gap && !may_be_concurrent(accessor, write)) object({*write_gap, offset, write});
+  const auto is_after = [&](const Access& earlier) __attribute__((always_inline)) {
+    const Conflict::Kind gap = gap_after(accessor, earlier);
+    if (gap != Conflict::none && !may_be_concurrent(accessor, earlier))
+      object({gap, offset, earlier});
+    return gap == Conflict::none;
+  };
+  const bool replaces_write = write.time == 0 || (is_after(write) && stands_for(now, write));
   for (Access& other : others) {
-    if (other.time == 0) continue;
-    const auto gap = accessor.gap_after(other);
-    if (gap && !may_be_concurrent(accessor, other)) object({*gap, offset, other});
-    if ((!gap || other.agent == now.agent) && stands_for(now, other)) other = {};
+    if (other.time != 0 && (is_after(other) || other.agent == now.agent) && stands_for(now, other))
+      other.time = 0;
   }
 
-  if (now.writes && (write.time == 0 || (!write_gap && stands_for(now, write)))) {
+  if (now.writes && replaces_write) {
     write = now;
     return;
   }
@@ -67,8 +76,10 @@ void Shadow::Cell::record(std::uint64_t offset, const Accessor& accessor, const 
 }
 
 void Shadow::Page::refine(int shift) {
-  std::vector<Cell> finer(std::size_t{1} << (kPageShift - shift));
-  for (std::size_t i = 0; i < finer.size(); ++i) finer[i] = cells[i >> (cell_shift - shift)];
+  std::vector<Cell> finer;
+  finer.reserve(std::size_t{1} << (kPageShift - shift));
+  for (const Cell& cell : cells)
+    finer.insert(finer.end(), std::size_t{1} << (cell_shift - shift), cell);
   cells = std::move(finer);
   cell_shift = shift;
 }

@@ -23,7 +23,7 @@ struct Access {
 };
 
 struct Conflict {
-  enum Kind { never_written, unordered, unfenced, stale };
+  enum Kind { none, never_written, unordered, unfenced, stale };
 
   Kind kind = unordered;
   std::uint64_t offset = 0;
@@ -40,9 +40,15 @@ struct Accessor {
   bool changes_nothing = false;  ///< It stores what is there already.
   /// The range of agents whose writes a load through the read-only cache may miss.
   std::pair<Agent, Agent> unchanged_by{};
+  /// Where `known` was last looked into, for a write and for a read. Neighbouring bytes tend to
+  /// have been used by neighbouring agents.
+  mutable std::array<Clock::Span, 2> recent{};
 
-  /// What is missing for `earlier` to have happened before, if anything.
-  [[nodiscard]] std::optional<Conflict::Kind> gap_after(const Access& earlier) const;
+  /// For using it again with another thread's clock.
+  void come_after(const Clock& clock) {
+    if (clock.identity() != known->identity()) recent = {};
+    known = &clock;
+  }
 };
 
 /// The last write and the last few other accesses of every byte of some memory.
@@ -60,6 +66,12 @@ class Shadow {
                     }});
   }
 
+  /// Cells are seldom in the host's cache, so a warp first asks for all that it will need.
+  void prefetch(std::uint64_t offset) const {
+    if (const Page* page = pages_[offset >> kPageShift].get())
+      __builtin_prefetch(&page->cells[offset % (1 << kPageShift) >> page->cell_shift], 1);
+  }
+
   /// Makes all of it count as written before anything else happened. It must still be untouched.
   void initialise() { is_initialised_ = true; }
 
@@ -74,11 +86,12 @@ class Shadow {
     void operator()(const Conflict& conflict) const { call(context, conflict); }
   };
 
-  struct Cell {
+  struct alignas(64) Cell {
     Access write;
     std::array<Access, 3> others;
 
-    void record(std::uint64_t offset, const Accessor& accessor, const Objector& object);
+    [[gnu::always_inline]] inline void record(std::uint64_t offset, const Accessor& accessor,
+                                              const Objector& object);
   };
 
   /// Its cells are as wide as the accesses so far allow.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "lanes.hpp"
 #include "order/clock.hpp"
 
@@ -21,10 +23,19 @@ class WarpOrder {
   [[nodiscard]] Clock release(Mask lanes, Time now) const;
   void acquire(Mask lanes, const Clock& clock);
 
+  /// Lanes that have stood at a barrier since they arrived.
+  struct Waiting {
+    WarpOrder* order;
+    Mask lanes;
+  };
+  /// Lets each know what all have done, and `released` too. They count as having arrived only
+  /// `now`, so a block takes one step in their clock, and not one for each warp.
+  static void meet(std::span<Waiting> all, Clock released, Time now);
+
   /// What a relaxed write releases: the thread's past at its last fence.
   [[nodiscard]] Clock release_fenced(Mask lanes, Scope scope) const;
   /// What a relaxed read has seen, which the thread's next fence acquires.
-  void observe(int lane, Scope scope, const Clock& clock) { observed_[scope][lane].join(clock); }
+  void observe(int lane, Scope scope, const Clock& clock);
 
   void fence(Mask lanes, Scope scope, Time now);
   void fence_barrier_inits(Mask lanes, Time now);
@@ -39,14 +50,20 @@ class WarpOrder {
   };
   using Pasts = std::array<Past, kWarpSize>;
 
-  [[nodiscard]] Clock gather(const Pasts& pasts, Mask lanes, Time now) const;
+  /// Few kernels need this, and it would be most of what a warp costs to start.
+  struct Fences {
+    std::array<Pasts, 2> fenced;
+    std::array<std::array<Clock, kWarpSize>, 2> observed;
+  };
+  class Gatherer;
+
+  [[nodiscard]] Fences& fences();
   void change_clocks(Mask lanes, const std::function<void(Clock&)>& change);
 
   Agent first_thread_;
   bool is_tracked_;
   Pasts present_;
-  std::array<Pasts, 2> fenced_;
-  std::array<std::array<Clock, kWarpSize>, 2> observed_;
+  std::unique_ptr<Fences> fences_;
 };
 
 }  // namespace ptxgen::sim
