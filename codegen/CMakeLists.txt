@@ -12,13 +12,12 @@ ptxgen_add_layer(codegen
   src/ptx/any_instruction.cpp
   src/ptx/atomic.cpp
   src/ptx/calls.cpp
+  src/ptx/checker.cpp
   src/ptx/control_flow.cpp
+  src/ptx/declaration_checks.cpp
   src/ptx/emitter.cpp
   src/ptx/instructions.cpp
   src/ptx/ir.cpp
-  src/ptx/isa.cpp
-  src/ptx/isa_names.cpp
-  src/ptx/isa_table.cpp
   src/ptx/kernel.cpp
   src/ptx/kernel_memory.cpp
   src/ptx/loading.cpp
@@ -39,8 +38,26 @@ ptxgen_add_layer(codegen
   src/ptx/warp.cpp
   src/ptx/parser/body.cpp
   src/ptx/parser/declarations.cpp
+  src/ptx/parser/expressions.cpp
   src/ptx/parser/lexer.cpp
   src/ptx/parser/module.cpp
+  src/ptx/parser/operands.cpp
+  src/ptx/parser/scopes.cpp
+  src/ptx/table/blackwell.cpp
+  src/ptx/table/control.cpp
+  src/ptx/table/conversion.cpp
+  src/ptx/table/copy.cpp
+  src/ptx/table/floating.cpp
+  src/ptx/table/integer.cpp
+  src/ptx/table/matrix.cpp
+  src/ptx/table/memory.cpp
+  src/ptx/table/modifiers.cpp
+  src/ptx/table/operand_rules.cpp
+  src/ptx/table/patterns.cpp
+  src/ptx/table/special_registers.cpp
+  src/ptx/table/synchronisation.cpp
+  src/ptx/table/table.cpp
+  src/ptx/table/texture.cpp
   src/tile/cluster_reduction.cpp
   src/tile/conversion.cpp
   src/tile/core.cpp

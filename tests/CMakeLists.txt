@@ -5,9 +5,12 @@ endif()
 add_library(ptxgen_test_support STATIC
   conformance/case.cpp
   conformance/compare.cpp
+  conformance/copies.cpp
   conformance/inputs.cpp
   conformance/multiplies.cpp
   conformance/protocols.cpp
+  conformance/shapes.cpp
+  conformance/signals.cpp
   conformance/single.cpp
   support/doctest.cpp
   support/process.cpp

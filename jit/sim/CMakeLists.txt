@@ -14,12 +14,17 @@ ptxgen_add_layer(sim
   src/streams.cpp
   src/warp_access.cpp
   src/instructions/barrier.cpp
+  src/instructions/bits.cpp
   src/instructions/bulk_copy.cpp
+  src/instructions/calls.cpp
   src/instructions/collective.cpp
+  src/instructions/combination.cpp
+  src/instructions/comparison.cpp
   src/instructions/control.cpp
   src/instructions/conversion.cpp
   src/instructions/driver_functions.cpp
   src/instructions/floating.cpp
+  src/instructions/fragments.cpp
   src/instructions/integer.cpp
   src/instructions/load_store.cpp
   src/instructions/matrix_move.cpp
@@ -28,8 +33,11 @@ ptxgen_add_layer(sim
   src/instructions/move.cpp
   src/instructions/numbers.cpp
   src/instructions/semantics.cpp
+  src/instructions/tensor_maps.cpp
   src/instructions/thread_copy.cpp
+  src/instructions/video.cpp
   src/instructions/wgmma.cpp
+  src/instructions/wmma_move.cpp
   src/order/clock.cpp
   src/order/shadow.cpp
   src/order/warp_order.cpp

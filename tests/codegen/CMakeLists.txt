@@ -9,6 +9,6 @@ ptxgen_add_suite(codegen
     partition_test.cpp
     validator_test.cpp)
 
-ptxgen_add_suite(assembly SOURCES assembly_test.cpp isa_test.cpp)
+ptxgen_add_suite(assembly SOURCES agreement_test.cpp assembly_test.cpp isa_test.cpp sample_lines.cpp)
 
 ptxgen_add_fuzzer(parser_fuzz parser_fuzz.cpp ptxgen::codegen)

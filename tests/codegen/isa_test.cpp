@@ -1,6 +1,4 @@
-// ptxas must take every opcode in the table, at the lowest target and version that its row states.
-
-#include <map>
+// What ptxgen says of each target, against ptxas.
 
 #include <ptxgen/detail/ptx/isa.hpp>
 #include <ptxgen/ptx/parser.hpp>
@@ -13,111 +11,6 @@ namespace ptxgen::test {
 namespace {
 
 using namespace ptx;
-using isa::OperandKind;
-
-constexpr std::size_t kOpcodesPerKernel = 100;
-
-std::string register_for(Type type, int number) {
-  return type == Type::pred ? "%p" : formatted("%b{}_{}", bit_width(type), number);
-}
-
-std::string registers_for(Type type, int count) {
-  std::vector<std::string> names;
-  names.reserve(count);
-  for (int i = 0; i < count; ++i) names.push_back(register_for(type, i));
-  return formatted("{{{}}}", fmt::join(names, ", "));
-}
-
-std::string operand_for(const isa::OperandRule& rule, std::string_view opcode,
-                        const isa::Form& form) {
-  switch (rule.kind) {
-    case OperandKind::value:
-    case OperandKind::source: return register_for(rule.type, 0);
-    case OperandKind::immediate:
-      return opcode.starts_with("setmaxnreg")    ? "168"
-             : opcode.starts_with("cp.async.cg") ? "16"
-             : opcode.starts_with("discard")     ? "128"
-                                                 : "1";
-    case OperandKind::vector: return registers_for(rule.type, rule.count);
-    case OperandKind::pair: return register_for(rule.type, 0) + "|%p";
-    case OperandKind::address:
-      return rule.space != Space::param ? "[%b64_0]"
-             : opcode.starts_with("st") ? "[slot]"
-                                        : "[input]";
-    case OperandKind::tensor:
-      return formatted("[%b64_0, {}]", registers_for(Type::s32, rule.count));
-    case OperandKind::label: return "$end";
-    case OperandKind::function:
-      return formatted("callee_{:d}{:d}", form.operands.starts_with('='),
-                       form.operands.ends_with(')'));
-    case OperandKind::list: return "(%b32_0)";
-    case OperandKind::sink: return "_";
-  }
-  return {};
-}
-
-std::string instruction_for(const isa::Form& form, const std::string& opcode) {
-  for (const isa::Signature& signature : isa::lookup(opcode)) {
-    if (signature.form != &form) continue;
-    std::vector<std::string> operands;
-    operands.reserve(signature.operands.size());
-    for (const isa::OperandRule& rule : signature.operands)
-      operands.push_back(operand_for(rule, opcode, form));
-    return formatted("{} {};", opcode, fmt::join(operands, ", "));
-  }
-  return "lookup does not find " + opcode;
-}
-
-std::string module_for(Arch arch, int version, std::span<const std::string> instructions) {
-  std::string text = formatted(".version {}.{}\n.target {}\n.address_size 64\n", version / 10,
-                               version % 10, to_string(arch));
-  text +=
-      ".func callee_00() { ret; }\n"
-      ".func callee_01(.param .b32 x) { ret; }\n"
-      ".func (.param .b32 y) callee_10() { ret; }\n"
-      ".func (.param .b32 y) callee_11(.param .b32 x) { ret; }\n"
-      ".func consume(.param .align 16 .b8 x[16]) { ret; }\n";
-  for (std::size_t first = 0; first < instructions.size(); first += kOpcodesPerKernel) {
-    text += formatted(
-        ".visible .entry kernel{}(.param .align 16 .b8 input[16]) .maxnreg 168 {{\n"
-        ".reg .pred %p; .reg .b8 %b8_<4>; .reg .b16 %b16_<4>; .reg .b32 %b32_<128>; .reg .b64 "
-        "%b64_<4>;\n",
-        first);
-    for (const std::string& line :
-         instructions.subspan(first, std::min(kOpcodesPerKernel, instructions.size() - first))) {
-      text +=
-          contains(line, "[slot]")
-              ? formatted("{{ .param .align 16 .b8 slot[16]; {} call consume, (slot); }}\n", line)
-              : line + '\n';
-    }
-    text += "$end: ret;\n}\n";
-  }
-  return text;
-}
-
-TEST_CASE("ptxas accepts every form at its lowest target and version, and so does the validator") {
-  std::map<std::pair<Arch, int>, std::vector<std::string>> groups;
-  const auto group_for = [&](const isa::Needs& needs) -> auto& {
-    return groups[{needs.arch, std::max(needs.version, lowest_ptx_version(needs.arch))}];
-  };
-  for (const isa::Form& form : isa::forms()) {
-    for (const std::string& opcode : isa::spellings(form))
-      group_for(form.needs).push_back(instruction_for(form, opcode));
-  }
-  for (const isa::SpecialRegister& special : isa::special_registers()) {
-    group_for(special.needs)
-        .push_back(formatted("mov.{} {}, %{};", to_string(special.type),
-                             register_for(special.type, 0), special.name));
-  }
-  for (const auto& [needs, instructions] : groups) {
-    const std::string text = module_for(needs.first, needs.second, instructions);
-    const Outcome outcome = assemble(text, needs.first);
-    CHECK_MESSAGE(outcome.status == 0, text.substr(0, text.find(".address_size")),
-                  outcome.err.substr(0, 1500));
-    for (const Diagnostic& fault : validate(parse(text, "forms")))
-      CHECK_CONTAINS(fault.message, "never written");
-  }
-}
 
 /// A kernel that uses `shared_bytes` of static shared memory.
 std::string kernel_for(Arch target, int version, int shared_bytes = 4) {

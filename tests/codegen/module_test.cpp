@@ -1,4 +1,6 @@
+#include <ptxgen/detail/ptx/isa.hpp>
 #include <ptxgen/ptx/module.hpp>
+#include <ptxgen/support/format.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -84,7 +86,6 @@ TEST_CASE("printf checks its arguments, and its text stays text") {
 TEST_CASE("a user's instruction form belongs to their module, and is checked like any other") {
   Module module{Arch::sm_80};
   CHECK_REFUSED("has other than letters", module.add_instruction({"nop; trap", ""}));
-  CHECK_REFUSED("must look like", module.add_instruction({"szext.wrap.u32", "=T, T, T"}));
   CHECK_REFUSED("must look like", module.add_instruction({}));
   CHECK_REFUSED("name a type that szext.u32 lacks", module.add_instruction({"szext .u32", "=U"}));
   module.add_instruction({"szext .clamp|wrap .u32|s32", "=T, T, u32", Arch::sm_70, 76});
@@ -100,8 +101,55 @@ TEST_CASE("a user's instruction form belongs to their module, and is checked lik
                   k.instruction("ld.global.u32", {k.shared_array<u32>("s", 1)}));
     CHECK_REFUSED("there is no instruction ret;\\x0atrap", k.instruction("ret;\ntrap"));
   });
+  Module other{Arch::sm_80};
+  other.add_instruction({"not .rz .b32", "=T, T"});
+  other.kernel("user", [](Kernel& k) { CHECK(k.instruction("not.rz.b32", {1}).size() == 1); });
   CHECK_REFUSED("not in ptxgen's instruction table",
-                Kernel{"lone", Arch::sm_80}.instruction("szext.wrap.s32", {1, 2}));
+                Kernel{"lone", Arch::sm_80}.instruction("not.rz.b32", {1}));
+}
+
+/// Something that the builder takes for each of the operand's parts.
+void add_arguments(Kernel& k, const isa::OperandRule& rule, std::vector<Argument>& arguments) {
+  using isa::OperandKind;
+  const auto value = [&](Type type) {
+    if (type == Type::b128) return k.instruction("mov.b128", {1, 2}).at(0);
+    if (type == Type::f16x2 && rule.written) return k.instruction("cvt.rn.f16x2.f32", {1, 2}).at(0);
+    const Val<u32> t = k.thread_index();
+    if (type == Type::pred) return Value{t == 0};
+    const bool is_plain = is_float(type) && type != Type::f16x2 && type != Type::bf16x2;
+    const std::string to =
+        is_plain ? formatted("rn.{}", to_string(type)) : formatted("u{}", bit_width(type));
+    return k.instruction(formatted("cvt.{}.u32", to), {t}).at(0);
+  };
+  if (rule.kind == OperandKind::tensor) arguments.emplace_back(value(Type::u64));
+  for (int i = 0; i < rule.count && rule.read && rule.kind != OperandKind::sink; ++i) {
+    if (rule.kind == OperandKind::immediate) {
+      arguments.emplace_back(rule.limits.lowest());
+    } else if (rule.kind == OperandKind::address) {
+      Argument& address =
+          arguments.emplace_back(k.shared_array<u32>(formatted("s{}", arguments.size()), 1));
+      auto& place = std::get<ptx::detail::Place>(address.content);
+      place = {value(Type::u64).handle(), 0, rule.space, Type::u32};
+    } else if (rule.written) {
+      arguments.emplace_back(k.var(formatted("v{}_", i), value(rule.type)));
+    } else {
+      arguments.emplace_back(value(rule.type));
+    }
+  }
+}
+
+TEST_CASE(
+    "the builder emits every row but those of branches and calls, which it has functions for") {
+  for (const isa::Form& form : isa::forms()) {
+    if (form.pattern.starts_with("br") || form.pattern.starts_with("call")) continue;
+    const std::string opcode = isa::spellings(form).front();
+    Kernel k{"each", can_run(Arch::sm_90a, form.needs.arch) ? Arch::sm_90a : form.needs.arch};
+    std::vector<Argument> arguments;
+    const std::vector<isa::Signature> signatures = isa::lookup(opcode, {&form, 1});
+    for (const isa::OperandRule& rule : signatures.front().operands)
+      add_arguments(k, rule, arguments);
+    CHECK_MESSAGE(error_of([&] { k.instruction(opcode, arguments); }) == "no error", opcode);
+  }
 }
 
 }  // namespace

@@ -146,11 +146,22 @@ TEST_CASE("kernels that share a long chain of functions do not each walk it") {
 TEST_CASE("numbers are read in every notation") {
   const std::string text =
       print(parse(with_line("x 0x1F, 017, 0b11, 5U, -9223372036854775808, WARP_SZ, 1.5, -2e-1, "
-                            "0F3f800000, [%r0+-4], [in-4], in+8;"),
+                            "0F3f800000, [%r0+-4], [in+2*-2], in+8;"),
                   ""));
   CHECK_CONTAINS(text,
                  "x 31, 15, 3, 5, -9223372036854775808, 32, 0d3FF8000000000000, "
                  "0dBFC999999999999A, 0f3F800000, [%r0+-4], [in+-4], in+8;");
+}
+
+TEST_CASE("constant expressions follow C") {
+  CHECK_CONTAINS(
+      print(parse(with_line("x 1 << 4 | 1, -7 / 2, -1 < 1U, -8 >> 1, 2 + 3 * 4, 0 ? 1 : 2;"), "")),
+      "x 17, -3, 0, -4, 14, 2;");
+}
+
+TEST_CASE("a kernel that cannot be read does not stop the others") {
+  const std::string text = with_line("{ add.u32 %r1, %r0+1, 1; }") + ".entry other() { ret; }";
+  CHECK(parse_kernel(text, "f.ptx", "other").name == "other");
 }
 
 TEST_CASE("names in a block hide those outside it, and do not outlive it") {
@@ -176,8 +187,7 @@ TEST_CASE("an error gives its file, line and column") {
   CHECK(findings(with_line("@%p ret;")) == "invalid_kernel 6:1 %p is read but never written");
   CHECK(findings(with_line("ld.shared.u32 %r1, [in];")) ==
         "invalid_kernel 6:1 in is in .param, but the instruction addresses .shared");
-  CHECK(findings(with_line("call k;")) ==
-        "invalid_kernel 6:1 k has 0 results and 1 parameters, but the call has 0 and 0");
+  CHECK(findings(with_line("call k;")) == "invalid_kernel 6:1 k is a kernel, and cannot be called");
   CHECK(findings(with_line("griddepcontrol.wait;")) ==
         "invalid_kernel 6:1 griddepcontrol.wait needs sm_90, but the target is sm_80");
   CHECK(findings(with_line(".shared .u32 big[128][97];")) ==
@@ -186,11 +196,15 @@ TEST_CASE("an error gives its file, line and column") {
         "invalid_kernel 2:1 sm_90 needs PTX 7.8, but the module's version is 7.0");
 }
 
-TEST_CASE("real PTX that the table lacks is unsupported, and a misspelling is wrong") {
-  CHECK(findings(with_line("bmsk.clamp.b32 %r1, %r0, 2; not.b32 %r0, %r1;")) ==
-        "unsupported 6:1 bmsk.clamp.b32 is not in ptxgen's instruction table");
-  CHECK(findings(with_line("mov.u32 %r1, %envreg3;")) ==
-        "unsupported 6:14 ptxgen does not support %envreg3");
+TEST_CASE("an opcode that the table lacks is wrong up to sm_90a, and unsupported after it") {
+  std::string text = with_line("add.rz.u32 %r1, %r0, 2; not.b32 %r0, %r1;");
+  CHECK(findings(text) == "invalid_kernel 6:1 there is no instruction add.rz.u32");
+  // A driver has the last word.
+  CHECK(parse_kernel(text, "f.ptx", "k").name == "k");
+  text.replace(0, text.find("\n.address"), ".version 8.7\n.target sm_120");
+  CHECK(findings(text) == "unsupported 6:1 add.rz.u32 is not in ptxgen's instruction table");
+  CHECK(findings(with_line("mov.u32 %r1, %envreg32;")) ==
+        "invalid_kernel 6:14 %envreg32 is not declared");
   CHECK(findings(with_line("mvo.b32 %r1, 0;")) ==
         "invalid_kernel 6:1 there is no instruction mvo.b32");
   CHECK(findings(with_line("mov.b31 %r1, 0;")) ==
@@ -199,6 +213,7 @@ TEST_CASE("real PTX that the table lacks is unsupported, and a misspelling is wr
 
 TEST_CASE("input past a limit is refused") {
   CHECK_CONTAINS(findings(with_line(std::string(100000, '{'))), "blocks nest more than 64 deep");
+  CHECK_CONTAINS(findings(with_line("x " + std::string(100000, '('))), "nests more than 64 deep");
   CHECK_CONTAINS(findings(with_line(".reg .b32 %x<4000000000>;")), "from 0 to 2097152");
   CHECK_CONTAINS(findings(with_line(".reg .b32 %x<2097150>;")), "more than 2097152 registers");
   CHECK_CONTAINS(findings(with_line(".local .b8 x[4294967296][4294967296];")), "a length must be");

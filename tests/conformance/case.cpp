@@ -1,12 +1,16 @@
+#include <algorithm>
+
 #include <ptxgen/ptx/parser.hpp>
 #include <ptxgen/support/format.hpp>
+#include <ptxgen/support/text.hpp>
 
 #include "conformance/conformance.hpp"
+#include "support/random.hpp"
 
 namespace ptxgen::test::conformance {
 namespace {
 
-constexpr std::string_view kStart = R"(.version 8.6
+constexpr std::string_view kStart = R"(.version 8.7
 .target sm_90a
 .address_size 64
 .const .align 16 .b64 table[4] = {0x8899aabbccddeeff, 0x0011223344556677, -2, 0x7f80ff0180017fff};
@@ -19,6 +23,18 @@ constexpr std::string_view kStart = R"(.version 8.6
   st.param.v2.b64 [y], {%b, %a};
   ret;
 }
+.func (.param .b32 y) triangle(.param .b32 n) {
+  .reg .pred %p; .reg .b32 %n, %sum;
+  ld.param.b32 %n, [n];
+  mov.b32 %sum, 0; setp.eq.u32 %p, %n, 0; @%p bra done;
+  sub.u32 %sum, %n, 1;
+  call (%sum), triangle, (%sum);
+  done: add.u32 %sum, %sum, %n;
+  st.param.b32 [y], %sum;
+  ret;
+}
+.func (.reg .b32 %y) square(.reg .b32 %x) { mul.lo.u32 %y, %x, %x; ret; }
+.global .u64 functions[2] = {triangle, square};
 .visible .entry conform(.param .align 64 .b8 load_map[128], .param .align 64 .b8 store_map[128],
                         .param .align 16 .b8 words[16], .param .u64 in, .param .u64 out, .param .u64 cells)
 .reqntid 256 .reqnctapercluster 2 .maxnreg 168
@@ -26,7 +42,9 @@ constexpr std::string_view kStart = R"(.version 8.6
 .shared .align 1024 .b8 arena[40960];
 .local .align 16 .b8 own[16];
 .reg .pred %p<8>;
+.reg .b8 %b8_<16>;
 .reg .b16 %b16_<16>;
+.reg .b128 %b128_<16>;
 .reg .b32 %b32_<16>, %t, %shared;
 .reg .b64 %b64_<16>, %in, %out, %cell, %wide;
 mov.u32 %t, %tid.x;
@@ -45,6 +63,11 @@ mad.wide.u32 %cell, %b32_0, 16, %cell;
 
 void Case::keep(std::string label, int bits, int number) {
   const std::size_t offset = labels.size() * kThreads * sizeof(std::uint64_t);
+  if (bits == 128) {
+    add(formatted("mov.b128 {{%b64_12, %b64_13}}, %b128_{};", number));
+    keep(label, 64, 12);
+    return keep(std::move(label), 64, 13);
+  }
   if (bits == 1) {
     add(formatted("selp.u64 %wide, 1, 0, %p{};\nst.global.u64 [%out+{}], %wide;", number, offset));
   } else {
@@ -77,11 +100,55 @@ std::vector<std::uint64_t> Case::run(const Device& device, const Buffer& inputs)
   return results;
 }
 
+bool can_be_tried(const ptx::isa::Form& form) {
+  const auto has = [&](std::string_view text) {
+    return form.pattern.find(text) != form.pattern.npos;
+  };
+  const bool lacks_sync = (has("shfl") || has("vote")) && !has("sync");
+  return can_run(Arch::sm_90a, form.needs.arch) && !lacks_sync &&
+         std::ranges::none_of(
+             split("tex. tld4 txq suq suld sust sured istypep multimem alloca stack oob im2col "
+                   "tensormap. cp.reduce.async.bulk.tensor",
+                   " "),
+             has);
+}
+
+std::vector<std::string> some_spellings(const ptx::isa::Form& form, std::size_t most) {
+  std::vector<std::string> all = ptx::isa::spellings(form);
+  Random random{1};
+  while (all.size() > most) {
+    std::swap(all[random.between<std::size_t>(0, all.size() - 1)], all.back());
+    all.pop_back();
+  }
+  return all;
+}
+
+std::vector<Spelling> some_of_each_row(std::string_view start, std::size_t most) {
+  std::vector<Spelling> all;
+  for (const ptx::isa::Form& form : ptx::isa::forms()) {
+    if (!form.pattern.starts_with(start) || !can_be_tried(form)) continue;
+    for (const std::string& opcode : some_spellings(form, most)) {
+      for (ptx::isa::Signature& signature : ptx::isa::lookup(opcode, {&form, 1}))
+        all.push_back({opcode, std::move(signature)});
+    }
+  }
+  return all;
+}
+
+std::string wait_for(std::string_view barrier, int parity, std::string_view space) {
+  return formatted(
+      "{{\nagain: mbarrier.try_wait.parity.{}.b64 %p7, [{}], {};\n@!%p7 bra again;\n}}", space,
+      barrier, parity);
+}
+
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
   add_single_instructions(cases);
   add_protocols(cases);
+  add_signals(cases);
+  add_copies(cases);
   add_multiplies(cases);
+  add_shapes(cases);
   return cases;
 }
 

@@ -22,6 +22,7 @@ double bound(std::string_view opcode, DType dtype, double operand, double exact)
     return turns <= 1 ? std::exp2(-20.5) : turns <= 50 ? std::exp2(-14.7) : HUGE_VAL;
   }
   if (opcode.starts_with("lg2")) return 0x1p-22 * std::max(size, 1.0);
+  if (dtype == DType::bf16) return opcode.starts_with("tanh") ? 0x1p-8 : 0x1p-7 * size;
   if (opcode.starts_with("tanh")) return dtype == DType::f16 ? std::exp2(-10.987) : 0x1p-11 * size;
   // The manual gives a relative bound, which no subnormal result can keep: those may be a step off.
   if (opcode.starts_with("ex2") && dtype == DType::f16)
@@ -36,7 +37,7 @@ double bound(std::string_view opcode, DType dtype, double operand, double exact)
 bool is_within_bound(const std::string& opcode, int thread, std::uint64_t gpu,
                      std::uint64_t simulated) {
   const Type type = ptx::isa::lookup(opcode).front().operands[0].type;
-  const DType dtype = type == Type::f16x2 ? DType::f16 : parse_dtype(to_string(type));
+  const DType dtype = parse_dtype(to_string(type).substr(0, to_string(type).find('x')));
   for (int shift = 0; shift < bit_width(type); shift += 8 * size_of(dtype)) {
     const double theirs = decode(dtype, gpu >> shift);
     const double ours = decode(dtype, simulated >> shift);
@@ -53,7 +54,8 @@ std::string operands_of(const std::string& label, int thread) {
   int operand = 0;
   for (const ptx::isa::Signature& signature : ptx::isa::lookup(label)) {
     for (const ptx::isa::OperandRule& rule : signature.operands) {
-      if (rule.read) text += formatted(" {:#x}", input(rule.type, operand++, thread));
+      if (rule.read && rule.type != Type::b128)
+        text += formatted(" {:#x}", input(rule.type, operand++, thread));
     }
     break;
   }

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <ptxgen/detail/ptx/isa.hpp>
 #include <ptxgen/device.hpp>
-#include <ptxgen/ptx/types.hpp>
 
 /// Kernels that put every form of the instruction table to work, on any device.
 namespace ptxgen::test::conformance {
@@ -53,11 +53,37 @@ class Case {
 
 [[nodiscard]] Buffer upload_inputs(const Device& device);
 
-/// A case for each row whose instructions can be tried one at a time, with all their spellings.
+/// Whether the cases try the row. They leave out what an H100 or the simulator cannot run.
+[[nodiscard]] bool can_be_tried(const ptx::isa::Form& form);
+
+/// At most `most` of the row's spellings, always the same ones.
+[[nodiscard]] std::vector<std::string> some_spellings(const ptx::isa::Form& form, std::size_t most);
+
+/// The same for each row of the table whose pattern starts with `start`, with all their signatures.
+struct Spelling {
+  std::string opcode;
+  ptx::isa::Signature signature;
+
+  [[nodiscard]] bool has(std::string_view text) const { return opcode.find(text) != opcode.npos; }
+};
+[[nodiscard]] std::vector<Spelling> some_of_each_row(std::string_view start, std::size_t most);
+
+/// PTX that waits for the whole cluster, or for a phase of an mbarrier.
+inline constexpr std::string_view kSyncCluster = "barrier.cluster.arrive;\nbarrier.cluster.wait;";
+[[nodiscard]] std::string wait_for(std::string_view barrier, int parity,
+                                   std::string_view space = "shared");
+
+/// The exact and the approximate spellings of a row, if they can be tried one at a time. A case is
+/// named after the row, so that its recorded results outlive changes to the table.
+[[nodiscard]] std::vector<Case> single_instructions(const ptx::isa::Form& form, bool samples);
+
 void add_single_instructions(std::vector<Case>& cases);
-/// The other rows: control flow, addresses, barriers and TMA, and then mma and wgmma.
+/// The other rows: control flow, addresses, barriers, copies and matrix multiplies.
 void add_protocols(std::vector<Case>& cases);
+void add_signals(std::vector<Case>& cases);
+void add_copies(std::vector<Case>& cases);
 void add_multiplies(std::vector<Case>& cases);
+void add_shapes(std::vector<Case>& cases);
 
 [[nodiscard]] std::vector<Case> all_cases();
 

@@ -1,7 +1,9 @@
 // Instructions that mean something only together with others.
 
-#include <ptxgen/detail/ptx/isa.hpp>
+#include <algorithm>
+
 #include <ptxgen/support/format.hpp>
+#include <ptxgen/support/text.hpp>
 
 #include "conformance/conformance.hpp"
 
@@ -10,27 +12,19 @@ namespace {
 
 using namespace ptx;
 
-constexpr std::string_view kSyncCluster = "barrier.cluster.arrive;\nbarrier.cluster.wait;";
-
-/// The spellings of all rows that start with `start`.
-std::vector<std::string> opcodes(std::string_view start) {
+/// The spellings of some patterns.
+std::vector<std::string> opcodes(std::initializer_list<std::string_view> patterns) {
   std::vector<std::string> all;
-  for (const isa::Form& form : isa::forms()) {
-    if (!form.pattern.starts_with(start)) continue;
-    for (std::string& opcode : isa::spellings(form)) all.push_back(std::move(opcode));
-  }
+  for (const std::string_view pattern : patterns)
+    std::ranges::move(isa::spellings({pattern, {}}), std::back_inserter(all));
   return all;
 }
 
-std::string wait_for(std::string_view barrier, int parity, std::string_view space = "shared") {
-  return formatted(
-      "{{\nagain: mbarrier.try_wait.parity.{}.b64 %p7, [{}], {};\n@!%p7 bra again;\n}}", space,
-      barrier, parity);
-}
-
-Case special_registers() {
-  Case made{"special registers"};
-  for (const isa::SpecialRegister& special : isa::special_registers()) {
+Case special_registers(std::string name, std::string_view registers) {
+  Case made{std::move(name)};
+  for (const std::string_view each : split(registers, " ")) {
+    const isa::SpecialRegister& special =
+        isa::special_registers()[isa::find_special_register(each).value()];
     const int bits = bit_width(special.type);
     made.add(formatted("mov.u{0} %b{0}_0, %{1};", bits, special.name));
     // These differ from run to run, but not without limit.
@@ -65,7 +59,7 @@ Case addresses() {
     made.keep(formatted("cvta.{}", space), 64);
     made.add(formatted("cvta.to.{0}.u64 %b64_2, %b64_1;\nld.{0}.u64 %b64_0, [%b64_2];", space));
     made.keep(formatted("cvta.to.{}", space), 64);
-    for (const std::string& opcode : opcodes("isspacep")) {
+    for (const std::string& opcode : opcodes({"isspacep .MEMORY|const"})) {
       // The manual does not say whether constant memory counts as global.
       if (space == std::string_view{"const"} && opcode.ends_with("global")) continue;
       made.add(opcode + " %p0, %b64_1;");
@@ -108,8 +102,7 @@ Case control_flow() {
     made.keep(std::string{call}, 32);
     made.keep(std::string{call}, 64);
   }
-  for (const std::string& opcode : opcodes("st .MEMORY|param?")) {
-    if (!opcode.starts_with("st.param")) continue;
+  for (const std::string& opcode : opcodes({"st .param .v2? .DATA", "st .param .v4 .NARROW"})) {
     const isa::OperandRule rule = isa::lookup(opcode).front().operands[1];
     const std::vector<std::string> items(rule.count,
                                          formatted("%b{}_3", std::max(bit_width(rule.type), 16)));
@@ -130,6 +123,65 @@ Case control_flow() {
   return made;
 }
 
+Case indirection() {
+  Case made{"indirect branches and calls, and recursion"};
+  made.add(R"(rem.u32 %b32_1, %t, 3; mov.u32 %b32_0, 1;
+    ways: .branchtargets first, second, third;
+    brx.idx %b32_1, ways;
+    first: add.u32 %b32_0, %b32_0, 10;
+    second: add.u32 %b32_0, %b32_0, 100;
+    third: pmevent 1; pmevent.mask 3;)");
+  made.keep("brx.idx", 32);
+  made.add(R"(rem.u32 %b32_1, %t, 7; call (%b32_0), triangle, (%b32_1);)");
+  made.keep("recursion", 32);
+  made.add(R"(like: .callprototype (.param .b32 _) _ (.param .b32 _);
+    and.b32 %b32_2, %t, 1; mov.u64 %b64_0, functions; mad.wide.u32 %b64_0, %b32_2, 8, %b64_0;
+    ld.global.u64 %b64_0, [%b64_0];
+    call (%b32_0), %b64_0, (%b32_1), like;)");
+  made.keep("an indirect call", 32);
+  return made;
+}
+
+Case cluster_addresses() {
+  Case made{"addresses in a cluster"};
+  made.add(formatted(R"(mov.u32 %b32_1, %ctaid.x; st.shared.u32 [arena], %b32_1;
+    {}
+    and.b32 %b32_1, %t, 1; mapa.shared::cluster.u32 %b32_2, arena, %b32_1;
+    getctarank.shared::cluster.u32 %b32_0, %b32_2;)",
+                     kSyncCluster));
+  made.keep("getctarank.shared::cluster", 32);
+  made.add(
+      "cvta.shared.u64 %b64_1, arena; mapa.u64 %b64_1, %b64_1, %b32_1; getctarank.u64 %b32_0, "
+      "%b64_1;");
+  made.keep("getctarank", 32);
+  made.add("ld.u32 %b32_0, [%b64_1];");
+  made.keep("mapa", 32);
+  made.add("cvta.to.shared::cluster.u64 %b64_2, %b64_1; ld.shared::cluster.u32 %b32_0, [%b64_2];");
+  made.keep("cvta.to.shared::cluster", 32);
+  for (const std::string& opcode : opcodes({"isspacep .shared::cta|shared::cluster"})) {
+    made.add(opcode + " %p0, %b64_1;");
+    made.keep(opcode, 1);
+  }
+  made.add(kSyncCluster);
+  return made;
+}
+
+/// None of these changes what a load gives.
+Case cache_hints() {
+  Case made{"cache hints"};
+  made.add(R"(st.global.u32 [%cell], %t; and.b64 %b64_1, %cell, -128;
+    prefetch.global.L2::evict_last [%cell]; prefetch.L1 [%cell]; prefetchu.L1 [%b64_1];
+    applypriority.global.L2::evict_normal [%b64_1], 128;)");
+  for (const char* policy :
+       {"createpolicy.fractional.L2::evict_last.L2::evict_unchanged.b64 %b64_2, 0.5;",
+        "createpolicy.range.L2::evict_last.b64 %b64_2, [%b64_1], 128, 128;",
+        "createpolicy.cvt.L2.b64 %b64_2, 0x10F0000000000000;"}) {
+    made.add(formatted("{}\nld.global.L2::cache_hint.u32 %b32_0, [%cell], %b64_2;", policy));
+    made.keep(policy, 32);
+  }
+  return made;
+}
+
 Case barriers() {
   Case made{"barriers and fences"};
   const auto exchange = [&](const std::string& barrier, std::string_view guard = "") {
@@ -147,13 +199,14 @@ Case barriers() {
        {"bar.sync 0;", "bar.sync 15, 256;", "barrier.sync 2;", "barrier.sync.aligned 2;"})
     exchange(barrier);
   exchange("@%p1 bar.arrive 1, 256;\n@!%p1 bar.sync 1, 256;", "@!%p1");
-  for (const std::string& arrive : opcodes("barrier .cluster .arrive"))
+  for (const std::string& arrive : opcodes({"barrier.cluster.arrive .release|relaxed? .aligned?"}))
     exchange(formatted("fence.acq_rel.gpu;\n{};\nbarrier.cluster.wait;", arrive));
-  for (const std::string& wait : opcodes("barrier .cluster .wait"))
+  for (const std::string& wait : opcodes({"barrier.cluster.wait .acquire? .aligned?"}))
     exchange(formatted("barrier.cluster.arrive;\n{};", wait));
-  for (const char* family : {"membar", "fence"}) {
-    for (const std::string& fence : opcodes(family)) exchange(fence + ";\nbar.sync 0;");
-  }
+  for (const std::string& fence : opcodes({"membar .cta|gl|sys", "fence .sc|acq_rel .SCOPE",
+                                           "fence.proxy .async .shared::cta|global?",
+                                           "fence .mbarrier_init .release .cluster"}))
+    exchange(fence + ";\nbar.sync 0;");
   return made;
 }
 
@@ -303,8 +356,19 @@ Case carry_pairs() {
 }
 
 void add_protocols(std::vector<Case>& cases) {
-  cases.insert(cases.end(), {special_registers(), addresses(), control_flow(), barriers(),
-                             mbarriers(), plain_copies(), rounding_load(), discards()});
+  cases.push_back(special_registers(
+      "special registers",
+      "tid.x tid.y tid.z ntid.x ntid.y ntid.z ctaid.x ctaid.y ctaid.z nctaid.x nctaid.y nctaid.z "
+      "laneid warpid nwarpid smid nsmid clock lanemask_eq lanemask_le lanemask_lt lanemask_ge "
+      "lanemask_gt clock64 globaltimer dynamic_smem_size cluster_nctarank cluster_ctarank "
+      "clusterid.x"));
+  cases.push_back(special_registers(
+      "special registers of clusters",
+      "clusterid.y clusterid.z nclusterid.x nclusterid.y nclusterid.z cluster_ctaid.x "
+      "cluster_ctaid.y cluster_ctaid.z cluster_nctaid.x cluster_nctaid.y cluster_nctaid.z"));
+  cases.insert(cases.end(),
+               {addresses(), cluster_addresses(), cache_hints(), indirection(), control_flow(),
+                barriers(), mbarriers(), plain_copies(), rounding_load(), discards()});
   for (int rank = 1; rank <= 5; ++rank) {
     for (const int swizzle_bytes : {0, 32, 64, 128})
       cases.push_back(tensor_copies(rank, swizzle_bytes));

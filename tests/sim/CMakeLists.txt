@@ -5,6 +5,7 @@ ptxgen_add_suite(sim
     e2m1_test.cpp
     everyday_test.cpp
     findings_test.cpp
+    instructions_test.cpp
     mutation_test.cpp
     ordering_test.cpp
     untracked_test.cpp

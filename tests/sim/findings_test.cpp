@@ -159,12 +159,14 @@ TEST_CASE("printf prints, and an assertion or a trap is a finding") {
 
 TEST_CASE("what the simulator cannot run is refused when it is loaded") {
   const Device device = sim::make_device();
-  CHECK_REFUSED("cannot run bmsk.clamp.b32", device.load(generate_sample_module()[0]));
-  const std::string recursive =
-      ".version 7.0\n.target sm_80\n.address_size 64\n.func f() { call f; }\n.entry k() { call f; "
-      "}";
-  CHECK_REFUSED("k:4: the simulator cannot run f, which calls itself",
-                device.load(parse_kernel(recursive, "file", "k")));
+  const auto load = [&](const std::string& line) {
+    const std::string head = ".version 7.0\n.target sm_80\n.address_size 64\n";
+    return device.load(parse_kernel(
+        head + ".entry k() { .reg .b32 r; .reg .b64 image; " + line + " }", "file", "k"));
+  };
+  CHECK_REFUSED("k:4: the simulator cannot run txq.width.b32", load("txq.width.b32 r, [image];"));
+  CHECK_REFUSED("not.rz.b32, which is not in ptxgen's instruction table", load("not.rz.b32 r, 1;"));
+  CHECK_REFUSED("k, whose PTX ptxgen cannot read", load("not.b32 r, r+1;"));
   CHECK_REFUSED("compile_failed: k:1:1", device.load({.name = "k", .ptx = "nonsense"}));
   CHECK_REFUSED("resident is 0", sim::make_device({.resident = 0}));
   CHECK_REFUSED("out_of_memory", device.allocate(std::size_t{1} << 40));

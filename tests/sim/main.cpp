@@ -21,10 +21,6 @@ Device open_test_device(bool runs_all_that_fits) {
   options.device.sm_count = 8;
   if (seed == 1) options.resident = 1;
   if (seed == 2 || runs_all_that_fits) options.resident = std::numeric_limits<int>::max();
-  // tests/support/sample_module.cpp adds this instruction.
-  options.own_instructions["bmsk.clamp.b32"] = [](std::span<const std::uint64_t> operands) {
-    return ((std::uint64_t{1} << operands[1] % 32) - 1) << operands[0] % 32;
-  };
   return sim::make_device(options);
 }
 

@@ -122,11 +122,21 @@ TEST_CASE("check exits with 3 for a fault, and with 1 for what it cannot judge")
         folder.write("k.ptx",
                      ".version 7.0\n.target sm_80\n.address_size 64\n.entry k() {\n" + line + "}"));
   };
-  const Outcome wrong = check("  bra nowhere; brkpt;");
+  const auto times = [](int count, const std::string& line) {
+    std::string text;
+    while (count-- > 0) text += line;
+    return text;
+  };
+  const Outcome wrong = check("  bra nowhere; } .entry a() { add %r; } .entry b() { exit 1;");
   CHECK(wrong.status == 3);
   CHECK_CONTAINS(wrong.err, "k.ptx:5:3: error: there is no label nowhere\n");
-  CHECK_CONTAINS(wrong.err, "k.ptx:5:16: unsupported: brkpt");
-  CHECK(check("brkpt;").status == 1);
+  CHECK_CONTAINS(wrong.err, "error: %r is not declared\n");
+  CHECK_CONTAINS(wrong.err, "error: exit takes 0 operands, but has 1\n");
+  CHECK(check(".reg .b32 r; not.b32 r, r+1;").status == 1);
+  const std::string warnings = times(150, "{ .reg .pred p; @p ret; }\n");
+  CHECK(check(warnings).status == 0);
+  CHECK_CONTAINS(check(warnings).err, "warning: %p is read but never written");
+  CHECK_CONTAINS(check(warnings + "bra nowhere;").err, "error: there is no label nowhere");
   CHECK(check("ret").status == 3);
   check_bad_input("check " + folder / "absent.ptx", "No such file");
 }

@@ -5,6 +5,7 @@
 #include <ptxgen/support/text.hpp>
 
 #include "ptx/emitter.hpp"
+#include "ptx/spelling.hpp"
 
 namespace ptxgen::ptx {
 namespace {
@@ -14,12 +15,23 @@ using detail::refuse;
 using isa::OperandKind;
 using isa::OperandRule;
 
-std::size_t arguments_wanted(const isa::Signature& signature) {
-  std::size_t count = 0;
+/// A rule for each argument that the signature takes.
+std::vector<OperandRule> arguments_wanted(const isa::Signature& signature) {
+  std::vector<OperandRule> wanted;
   for (const OperandRule& rule : signature.operands) {
-    if (rule.read && rule.kind != OperandKind::sink) count += rule.count;
+    if (rule.kind == OperandKind::tensor) wanted.push_back({.type = Type::u64});
+    if (rule.read && rule.kind != OperandKind::sink) wanted.insert(wanted.end(), rule.count, rule);
   }
-  return count;
+  return wanted;
+}
+
+/// Whether it is an address or a predicate just where the rule wants one.
+bool suits(const Argument& argument, const OperandRule& rule) {
+  const auto* input = std::get_if<detail::Input>(&argument.content);
+  if (input == nullptr) return rule.kind == OperandKind::address || rule.type == Type::u64;
+  const auto* value = std::get_if<detail::Handle>(&input->value);
+  return rule.kind != OperandKind::address &&
+         (value == nullptr || (value->type == Type::pred) == (rule.type == Type::pred));
 }
 
 /// Untyped bits come back as unsigned numbers.
@@ -39,16 +51,12 @@ class OperandMaker {
       case OperandKind::value:
       case OperandKind::source: return scalar(rule);
       case OperandKind::immediate: return scalar({.type = Type::s64});
-      case OperandKind::pair: return ir::Pair{scalar(rule), result(Type::pred)};
+      case OperandKind::pair: return ir::Pair{scalar(rule), result({.type = Type::pred})};
       case OperandKind::sink: return ir::Sink{};
       case OperandKind::address: return address(rule.space);
-      case OperandKind::vector: {
-        ir::Vector vector;
-        for (int i = 0; i < rule.count; ++i) vector.items.push_back(scalar(rule));
-        return vector;
-      }
-      default:
-        refuse(where_, "an operand is a label, a call's or a tensor, which no argument can give");
+      case OperandKind::vector: return ir::Vector{items(rule)};
+      case OperandKind::tensor: return ir::Address{handle(), 0, items(rule)};
+      default: refuse(where_, "an operand is a label or a call's, which no argument can give");
     }
   }
 
@@ -62,18 +70,43 @@ class OperandMaker {
     return *content;
   }
 
-  ir::Scalar result(Type type) {
-    return out_.use(results.emplace_back(out_.temporary(result_type(type))).handle(), where_);
+  ir::Scalar result(const OperandRule& rule) {
+    const Type type = rule.is_raw ? rule.type : result_type(rule.type);
+    return out_.use(results.emplace_back(out_.temporary(type)).handle(), where_);
   }
 
   ir::Scalar scalar(const OperandRule& rule) {
-    if (!rule.read) return result(rule.type);
+    if (!rule.read) return result(rule);
     const auto& input = take<detail::Input>("a value");
     const auto* value = std::get_if<detail::Handle>(&input.value);
     if (rule.written && (value == nullptr || !out_.can_change(out_.use(*value, where_)))) {
       refuse(where_, "argument {} is written, so it must be a Var", taken_);
     }
-    return value != nullptr ? out_.use(*value, where_) : out_.use(input, rule.type);
+    if (value == nullptr) return out_.use(input, rule.type);
+    // ptxas takes no integer register for packed floats.
+    const bool is_packed = rule.is_raw || rule.type == Type::f16x2 || rule.type == Type::bf16x2;
+    if (!is_packed || rule.written || value->type != result_type(detail::bits_type(rule.type)))
+      return out_.use(*value, where_);
+    const Type bits = detail::bits_type(rule.type);
+    return out_.use(out_.compute(bits, detail::spell({"mov", to_string(bits)}),
+                                 {out_.use(*value, where_)}, where_),
+                    where_);
+  }
+
+  std::vector<ir::Scalar> items(const OperandRule& rule) {
+    std::vector<ir::Scalar> all;
+    all.reserve(rule.count);
+    for (int i = 0; i < rule.count; ++i) all.push_back(scalar(rule));
+    return all;
+  }
+
+  /// A tensor map's generic address, or a texture's or a surface's handle.
+  ir::Scalar handle() {
+    if (!std::holds_alternative<detail::Place>(arguments_[taken_].content))
+      return scalar({.type = Type::u64});
+    const ir::Address map = address(Space::generic);
+    return out_.use(out_.compute(Type::u64, "add.u64", {map.base, ir::Integer{map.offset}}, where_),
+                    where_);
   }
 
   ir::Address address(Space space) {
@@ -100,12 +133,17 @@ std::vector<Value> Kernel::instruction(std::string_view opcode,
       emitter_->module().checker.signatures_of(spelling);
   // Emitting an opcode that has no row gives the error for that.
   if (signatures.empty()) emitter_->emit(spelling, {}, where);
-  const auto signature = std::find_if(signatures.begin(), signatures.end(), [&](const auto& each) {
-    return arguments_wanted(each) == arguments.size();
+  auto signature = std::ranges::find_if(signatures, [&](const auto& each) {
+    return std::ranges::equal(arguments, arguments_wanted(each), suits);
   });
+  // One with the right number of arguments says what is wrong with them.
+  if (signature == signatures.end()) {
+    signature = std::ranges::find(signatures, arguments.size(),
+                                  [](const auto& each) { return arguments_wanted(each).size(); });
+  }
   if (signature == signatures.end()) {
     refuse(where, "{} takes {} arguments, but got {}", spelling,
-           arguments_wanted(signatures.front()), arguments.size());
+           arguments_wanted(signatures.front()).size(), arguments.size());
   }
   OperandMaker maker{*emitter_, arguments, where};
   std::vector<ir::Operand> operands;

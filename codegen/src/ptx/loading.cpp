@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/ptx/parser.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
@@ -10,8 +11,11 @@
 namespace ptxgen::ptx {
 
 ir::Module parse_loadable(std::string_view text, std::string_view file) {
-  ir::Module module = parse(text, file);
-  for (const Diagnostic& fault : validate(module)) {
+  std::vector<Diagnostic> faults;
+  ir::Module module = parse_all(text, file, faults);
+  InstructionChecker checker{module.target};
+  std::ranges::move(validate(module, checker, Strangers::tolerated), std::back_inserter(faults));
+  for (const Diagnostic& fault : faults) {
     if (!fault.assembles && fault.code != ErrorCode::unsupported) throw ParseError{file, fault};
   }
   return module;

@@ -56,7 +56,8 @@ std::map<Type, std::vector<std::string>> group_registers(const std::vector<ir::R
 }
 
 std::string_view prefix_of(ir::Linkage linkage) {
-  constexpr std::array<std::string_view, 4> kPrefixes{"", ".visible ", ".extern ", ".weak "};
+  constexpr std::array<std::string_view, 5> kPrefixes{"", ".visible ", ".extern ", ".weak ",
+                                                      ".common "};
   return kPrefixes.at(static_cast<std::size_t>(linkage));
 }
 
@@ -78,6 +79,9 @@ class Printer {
     for (const ir::Variable& variable : module.variables) define(variable);
     for (const ir::Function& function : module.functions) {
       if (function.has_body) print(function);
+    }
+    for (const ir::Function& function : module.functions) {
+      if (!function.alias_of.empty()) write(".alias {}, {};\n", function.name, function.alias_of);
     }
     if (!module.files.empty()) out_ += '\n';
     for (const ir::SourceFile& file : module.files)
@@ -105,8 +109,10 @@ class Printer {
 
   void declare(const ir::Variable& variable) {
     write("{}.{} ", prefix_of(variable.linkage), to_string(variable.space));
+    if (variable.is_managed) out_ += ".attribute(.managed) ";
     if (variable.alignment != 0) write(".align {} ", variable.alignment);
-    write(".{} {}", to_string(variable.type), variable.name);
+    write(".{} {}", variable.opaque_type.empty() ? to_string(variable.type) : variable.opaque_type,
+          variable.name);
     if (variable.length)
       write("[{}]", *variable.length == 0 ? "" : std::to_string(*variable.length));
   }
@@ -153,8 +159,27 @@ class Printer {
       define(variable);
     }
     declare_registers();
+    for (const ir::Targets& targets : function.targets) print(targets);
     for (const ir::Statement& statement : function.body) print(statement);
     out_ += "}\n";
+  }
+
+  void print(const ir::Targets& targets) {
+    using Kind = ir::Targets::Kind;
+    write("  {}: ", targets.name);
+    if (targets.kind == Kind::prototype) {
+      out_ += ".callprototype ";
+      if (!targets.results.empty()) declare_list(targets.results, "");
+      out_ += " _ ";
+      declare_list(targets.parameters, "");
+    } else {
+      out_ += targets.kind == Kind::labels ? ".branchtargets" : ".calltargets";
+      for (const ir::Symbol& symbol : targets.list) {
+        out_ += &symbol == targets.list.data() ? " " : ", ";
+        print_operand(symbol);
+      }
+    }
+    out_ += ";\n";
   }
 
   void declare_registers() {
@@ -212,27 +237,29 @@ class Printer {
   }
 
   void print_operand(const ir::Scalar& scalar) {
-    std::visit(
-        Overloaded{
-            [&](const ir::Reg& reg) {
-              out_.append(reg.negated ? "!%" : "%").append(function_->registers.at(reg.id).name);
-            },
-            [&](const ir::Integer& integer) { out_ += std::to_string(integer.value); },
-            [&](const ir::Float& number) {
-              if (number.type == Type::f32) {
-                write("0f{:08X}", number.bits);
-              } else {
-                write("0d{:016X}", number.bits);
-              }
-            },
-            [&](const ir::Special& special) { (out_ += '%') += special.name(); },
-            [&](const ir::Symbol& symbol) {
-              out_ += function_->symbols.at(symbol.id);
-              print_offset(symbol.offset);
-            },
-            [&](const ir::Sink&) { out_ += '_'; },
-        },
-        scalar);
+    std::visit(Overloaded{
+                   [&](const ir::Reg& reg) {
+                     const ir::Register& declared = function_->registers.at(reg.id);
+                     if (reg.negated) out_ += declared.type == Type::pred ? '!' : '-';
+                     (out_ += '%') += declared.name;
+                     if (reg.selector[0] != 0) (out_ += '.') += reg.selector.data();
+                   },
+                   [&](const ir::Integer& integer) { out_ += std::to_string(integer.value); },
+                   [&](const ir::Float& number) {
+                     if (number.type == Type::f32) {
+                       write("0f{:08X}", number.bits);
+                     } else {
+                       write("0d{:016X}", number.bits);
+                     }
+                   },
+                   [&](const ir::Special& special) { (out_ += '%') += special.name(); },
+                   [&](const ir::Symbol& symbol) {
+                     out_ += function_->symbols.at(symbol.id);
+                     print_offset(symbol.offset);
+                   },
+                   [&](const ir::Sink&) { out_ += '_'; },
+               },
+               scalar);
   }
 
   void print_offset(std::int64_t offset) {
@@ -240,11 +267,13 @@ class Printer {
   }
 
   void print_operand(const ir::Pointer& pointer) {
+    if (pointer.byte) write("{:#x}(", std::uint64_t{0xff} << 8 * *pointer.byte);
     out_ += pointer.generic ? formatted("generic({})", pointer.name) : pointer.name;
     print_offset(pointer.offset);
+    if (pointer.byte) out_ += ')';
   }
 
-  void print_list(const std::vector<ir::Scalar>& items, std::string_view brackets = "{}") {
+  void print_list(std::span<const ir::Scalar> items, std::string_view brackets = "{}") {
     out_ += brackets.front();
     for (std::size_t i = 0; i < items.size(); ++i) {
       if (i != 0) out_ += ',';
@@ -259,7 +288,13 @@ class Printer {
     out_ += brackets.back();
   }
 
-  void print_operand(const ir::Vector& vector) { print_list(vector.items); }
+  void print_operand(const ir::Vector& vector) {
+    if (!vector.ends_with_predicate || vector.items.empty()) return print_list(vector.items);
+    print_list(std::span{vector.items}.first(vector.items.size() - 1));
+    out_ += '|';
+    print_operand(vector.items.back());
+  }
+
   void print_operand(const ir::List& list) { print_list(list.items, "()"); }
 
   void print_operand(const ir::Pair& pair) {

@@ -1,33 +1,36 @@
+// Checks the statements of a module's functions.
+
 #include <ptxgen/ptx/validator.hpp>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <ptxgen/detail/ptx/checker.hpp>
-#include <ptxgen/detail/ptx/kernel_memory.hpp>
-#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/format.hpp>
 
+#include "ptx/declaration_checks.hpp"
 #include "ptx/operands.hpp"
 
 namespace ptxgen::ptx {
 namespace {
 
-/// What a name in a function's body may refer to.
-struct Names {
-  std::map<std::string_view, const ir::Variable*> variables;
-  std::map<std::string_view, const ir::Function*> functions;
-};
+using isa::OperandKind;
 
-std::string version_too_low(std::string_view what, int needed, const ir::Module& module) {
-  return formatted("{} needs PTX {}, but the module's version is {}", what,
-                   isa::version_text(needed), isa::version_text(module.version));
+template <class T>
+const T* find(const std::map<std::string_view, const T*>& all, std::string_view name) {
+  const auto found = all.find(name);
+  return found == all.end() ? nullptr : found->second;
+}
+
+bool is_among(const ir::Variable& variable, const std::vector<ir::Variable>& list) {
+  return !list.empty() && std::less_equal{}(list.data(), &variable) &&
+         std::less_equal{}(&variable, &list.back());
 }
 
 /// Checks one function's instructions, then what only the whole of it can show.
 class FunctionValidator {
  public:
-  FunctionValidator(const ir::Module& module, const Names& globals, const ir::Function& function,
+  FunctionValidator(const ir::Module& module, const Globals& globals, const ir::Function& function,
                     InstructionChecker& checker, std::vector<Diagnostic>& faults)
       : module_{module},
         globals_{globals},
@@ -37,17 +40,20 @@ class FunctionValidator {
         written_(function.registers.size()),
         first_read_(function.registers.size()) {}
 
-  void run() {
+  void run(Strangers strangers) {
+    knows_all_ =
+        strangers == Strangers::judged && isa::is_complete_for(module_.target, module_.version);
     collect_names();
     for (const ir::Statement& statement : function_.body) {
       at_ = &statement;
       if (const auto* instruction = std::get_if<ir::Instruction>(&statement.content))
         check(*instruction);
     }
+    for (const ir::Targets& targets : function_.targets) check(targets);
     for (std::size_t id = 0; id < written_.size(); ++id) {
       at_ = first_read_[id];
       if (written_[id] || at_ == nullptr) continue;
-      report(formatted("%{} is read but never written", function_.registers[id].name));
+      report("%{} is read but never written", function_.registers[id].name);
       faults_.back().assembles = true;
     }
   }
@@ -57,37 +63,62 @@ class FunctionValidator {
     return function_.symbols.at(symbol.id);
   }
 
-  void report(std::string message, ErrorCode code = ErrorCode::invalid_kernel) {
-    faults_.push_back({code, std::move(message), at_->where, at_->position});
+  template <class... Args>
+  void report(fmt::format_string<Args...> text, Args&&... args) {
+    faults_.push_back({ErrorCode::invalid_kernel, formatted(text, std::forward<Args>(args)...),
+                       at_->where, at_->position});
   }
 
   void collect_names() {
     for (const auto* list : {&function_.results, &function_.parameters, &function_.variables}) {
       for (const ir::Variable& variable : *list) locals_[variable.name] = &variable;
     }
+    for (const ir::Targets& targets : function_.targets) targets_[targets.name] = &targets;
     for (const ir::Statement& statement : function_.body) {
       at_ = &statement;
       const auto* label = std::get_if<ir::Label>(&statement.content);
-      if (label != nullptr && !labels_.insert(name_of(label->symbol)).second) {
-        report(formatted("label {} is defined twice", name_of(label->symbol)));
-      }
+      if (label != nullptr && !labels_.insert(name_of(label->symbol)).second)
+        report("label {} is defined twice", name_of(label->symbol));
+    }
+  }
+
+  void check(const ir::Targets& targets) {
+    const ir::Statement place{.content = {}, .position = targets.position};
+    at_ = &place;
+    const bool are_labels = targets.kind == ir::Targets::Kind::labels;
+    for (const ir::Symbol symbol : targets.list)
+      check_symbol(name_of(symbol), {are_labels ? OperandKind::label : OperandKind::function}, {});
+    at_ = nullptr;
+  }
+
+  void check_opcode(const ir::Instruction& instruction, const InstructionChecker::Result& result) {
+    const std::string& opcode = instruction.opcode;
+    if (result.fault && result.fault->code == ErrorCode::unsupported && !result.signature) {
+      if (knows_all_) return report("there is no instruction {}", opcode);
+      faults_.push_back({ErrorCode::unsupported, result.fault->message, at_->where, at_->position});
+    } else if (result.fault) {
+      report("{}", result.fault->message);
+      // The table does not know all the targets that have an instruction of a later GPU.
+      if (!isa::is_complete_for(result.needs.arch, 0) && !isa::is_complete_for(module_.target, 0))
+        faults_.back().code = ErrorCode::unsupported;
+    } else if (result.needs.version > module_.version) {
+      report("{}", version_too_low(opcode, result.needs.version, module_));
+    } else if ((opcode.starts_with("shfl") || opcode.starts_with("vote")) &&
+               opcode.find(".sync") == std::string::npos && sm_number(module_.target) >= 70 &&
+               module_.version >= 64) {
+      report("{} needs .sync on sm_70 and later", opcode);
     }
   }
 
   void check(const ir::Instruction& instruction) {
-    const InstructionChecker::Result result = checker_.check(instruction, function_, at_->where);
-    if (result.fault) {
-      // With a signature, the instruction is known, and it is the target that lacks it.
-      report(result.fault->message,
-             result.signature ? ErrorCode::invalid_kernel : result.fault->code);
-    } else if (result.needs.version > module_.version) {
-      report(version_too_low(instruction.opcode, result.needs.version, module_));
-    }
-    if (instruction.guard) note(*instruction.guard, {});
+    const InstructionChecker::Result result =
+        checker_.check(instruction, function_, at_->where, module_.version);
+    check_opcode(instruction, result);
+    if (instruction.guard) note(*instruction.guard, {}, instruction);
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
       for_each_scalar(instruction.operands[i], [&](const ir::Scalar& scalar) {
         if (result.signature != nullptr) {
-          note(scalar, result.signature->operands[i]);
+          note(scalar, result.signature->operands[i], instruction);
         } else if (const auto* reg = std::get_if<ir::Reg>(&scalar);
                    reg && reg->id < written_.size()) {
           // For all we know it is written here, and one fault should not breed others.
@@ -96,187 +127,154 @@ class FunctionValidator {
       });
     }
     if (result.signature != nullptr && instruction.opcode.starts_with("call"))
-      check_call(instruction);
+      check_call(instruction, *result.signature);
   }
 
-  void note(const ir::Scalar& scalar, const isa::OperandRule& rule) {
+  void note(const ir::Scalar& scalar, const isa::OperandRule& rule,
+            const ir::Instruction& instruction) {
     if (const auto* reg = std::get_if<ir::Reg>(&scalar); reg && reg->id < written_.size()) {
       if (rule.written) written_[reg->id] = true;
       if (rule.read && first_read_[reg->id] == nullptr) first_read_[reg->id] = at_;
     } else if (const auto* symbol = std::get_if<ir::Symbol>(&scalar)) {
-      check_symbol(name_of(*symbol), rule);
+      check_symbol(name_of(*symbol), rule, instruction);
     }
   }
 
   [[nodiscard]] const ir::Variable* find_variable(std::string_view name) const {
-    for (const auto* scope : {&locals_, &globals_.variables}) {
-      if (const auto found = scope->find(name); found != scope->end()) return found->second;
-    }
-    return nullptr;
+    const ir::Variable* local = find(locals_, name);
+    return local != nullptr ? local : find(globals_.variables, name);
   }
 
-  void check_symbol(std::string_view name, const isa::OperandRule& rule) {
-    using isa::OperandKind;
-    const bool is_function = globals_.functions.contains(name);
+  void check_declared(const auto& thing) {
+    if (comes_after(thing.position, at_->position))
+      report("{} is used before it is declared", thing.name);
+  }
+
+  void check_symbol(std::string_view name, const isa::OperandRule& rule,
+                    const ir::Instruction& instruction) {
+    const ir::Function* function = find(globals_.functions, name);
+    const ir::Variable* variable = find_variable(name);
+    const bool is_move = instruction.opcode.starts_with("mov");
     if (rule.kind == OperandKind::label) {
-      if (!labels_.contains(name)) report(formatted("there is no label {}", name));
-    } else if (rule.kind == OperandKind::function) {
-      if (!is_function) report(formatted("there is no function {}", name));
-    } else if (const ir::Variable* variable = find_variable(name)) {
-      const Space wanted = rule.space == Space::shared_cluster ? Space::shared : rule.space;
-      if (wanted == Space::generic || wanted == variable->space) return;
-      report(formatted("{} is in .{}, but the instruction addresses .{}", name,
-                       to_string(variable->space), to_string(rule.space)));
-    } else if (!is_function || rule.kind != OperandKind::source) {
-      report(formatted("there is no variable {}", name));
+      if (!labels_.contains(name)) report("there is no label {}", name);
+    } else if (rule.kind == OperandKind::targets) {
+      const ir::Targets* targets = find(targets_, name);
+      const bool is_branch = instruction.opcode.starts_with("brx");
+      if (targets == nullptr ? is_branch || variable == nullptr
+                             : is_branch != (targets->kind == ir::Targets::Kind::labels))
+        report("there is no {} {}", is_branch ? "list of labels" : "prototype", name);
+    } else if (rule.kind == OperandKind::function || (variable == nullptr && function && is_move)) {
+      if (function == nullptr) return report("there is no function {}", name);
+      check_declared(*function);
+    } else if (variable == nullptr) {
+      report("there is no variable {}", name);
+    } else {
+      check_declared(*variable);
+      check_use(*variable, rule, instruction);
     }
   }
 
-  void check_call(const ir::Instruction& call) {
-    const auto count = [](const ir::Operand& operand) {
-      const auto* list = std::get_if<ir::List>(&operand);
-      return list == nullptr ? 0 : list->items.size();
-    };
-    const std::size_t position = std::holds_alternative<ir::List>(call.operands.front()) ? 1 : 0;
-    const auto callee = globals_.functions.find(
-        name_of(std::get<ir::Symbol>(std::get<ir::Scalar>(call.operands[position]))));
-    if (callee == globals_.functions.end()) return;
-    const ir::Function& function = *callee->second;
-    const std::size_t results = count(call.operands.front());
-    const std::size_t arguments = count(call.operands.back());
-    if (results == function.results.size() && arguments == function.parameters.size()) return;
-    report(formatted("{} has {} results and {} parameters, but the call has {} and {}",
-                     function.name, function.results.size(), function.parameters.size(), results,
-                     arguments));
+  void check_use(const ir::Variable& variable, const isa::OperandRule& rule,
+                 const ir::Instruction& instruction) {
+    const std::string& opcode = instruction.opcode;
+    Space space = rule.kind == OperandKind::list ? Space::param : rule.space;
+    if (space == Space::shared_cluster) space = Space::shared;
+    const bool is_hidden = variable.space == Space::param && rule.kind == OperandKind::address;
+    if (space != variable.space && (space != Space::generic || is_hidden)) {
+      return report("{} is in .{}, but the instruction addresses .{}", variable.name,
+                    to_string(variable.space), to_string(space));
+    }
+    if (variable.space == Space::global && rule.kind == OperandKind::source &&
+        bit_width(rule.type) < 64 && sm_number(module_.target) >= 90)
+      report("the address of {} needs 64 bits", variable.name);
+    if (variable.space != Space::param) return;
+
+    const bool is_input = is_among(variable, function_.parameters);
+    if (is_input && (opcode.starts_with("st") || rule.kind == OperandKind::list)) {
+      report("{} is a parameter of {}, and can only be loaded", variable.name, function_.name);
+    } else if (is_among(variable, function_.results)) {
+      if (opcode.starts_with("ld")) report("{} is a result, and cannot be loaded", variable.name);
+    } else if (!is_input && rule.kind != OperandKind::list &&
+               (instruction.guard || rule.kind == OperandKind::source)) {
+      report("{} is for a call, so it has no address and its uses no guard", variable.name);
+    }
+  }
+
+  [[nodiscard]] bool can_pass(const ir::Scalar& given, const ir::Variable& wanted) const {
+    if (const auto* reg = std::get_if<ir::Reg>(&given)) {
+      return !wanted.length && reg->id < function_.registers.size() &&
+             go_together(function_.registers[reg->id].type, wanted.type);
+    }
+    const auto* symbol = std::get_if<ir::Symbol>(&given);
+    if (symbol == nullptr) return !wanted.length;
+    const ir::Variable* variable = find_variable(name_of(*symbol));
+    return variable == nullptr || are_alike(*variable, wanted);
+  }
+
+  /// `callee` is a function or a prototype.
+  void check_lists(const auto& callee, std::span<const ir::Scalar> results,
+                   std::span<const ir::Scalar> arguments) {
+    if (results.size() != callee.results.size() || arguments.size() != callee.parameters.size()) {
+      return report("{} has {} results and {} parameters, but the call has {} and {}", callee.name,
+                    callee.results.size(), callee.parameters.size(), results.size(),
+                    arguments.size());
+    }
+    for (const auto& [given, wanted] :
+         {std::pair{results, &callee.results}, {arguments, &callee.parameters}}) {
+      for (std::size_t i = 0; i < given.size(); ++i) {
+        if (!can_pass(given[i], (*wanted)[i]))
+          report("the call has another type for {} than {} has", (*wanted)[i].name, callee.name);
+      }
+    }
+  }
+
+  void check_call(const ir::Instruction& call, const isa::Signature& signature) {
+    std::span<const ir::Scalar> results;
+    std::span<const ir::Scalar> arguments;
+    std::string_view name;
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+      if (const auto* list = std::get_if<ir::List>(&call.operands[i]))
+        (signature.operands[i].written ? results : arguments) = list->items;
+      if (const auto* symbol = std::get_if<ir::Symbol>(std::get_if<ir::Scalar>(&call.operands[i])))
+        name = name_of(*symbol);
+    }
+    if (const ir::Targets* targets = find(targets_, name)) {
+      if (targets->list.empty()) return check_lists(*targets, results, arguments);
+      name = name_of(targets->list.front());
+    }
+    const ir::Function* callee = find(globals_.functions, name);
+    if (callee == nullptr) return;
+    if (callee->is_kernel) return report("{} is a kernel, and cannot be called", name);
+    check_lists(*callee, results, arguments);
   }
 
   const ir::Module& module_;
-  const Names& globals_;
+  const Globals& globals_;
   const ir::Function& function_;
   std::vector<Diagnostic>& faults_;
   InstructionChecker& checker_;
+  bool knows_all_ = false;
   const ir::Statement* at_ = nullptr;
   std::set<std::string_view> labels_;
   std::map<std::string_view, const ir::Variable*> locals_;
+  std::map<std::string_view, const ir::Targets*> targets_;
   std::vector<bool> written_;
   std::vector<const ir::Statement*> first_read_;
 };
 
-Diagnostic unknown_opcode(std::string_view opcode, Where where) {
-  if (isa::is_plausible_opcode(opcode)) {
-    return {ErrorCode::unsupported, formatted("{} is not in ptxgen's instruction table", opcode),
-            where};
-  }
-  return {ErrorCode::invalid_kernel, formatted("there is no instruction {}", opcode), where};
-}
-
-Names collect_globals(const ir::Module& module, std::vector<Diagnostic>& faults) {
-  Names names;
-  const auto report_twice = [&](const auto& thing) {
-    faults.push_back(
-        {.message = formatted("{} is defined twice", thing.name), .position = thing.position});
-  };
-  for (const ir::Variable& variable : module.variables) {
-    if (!names.variables.emplace(variable.name, &variable).second) report_twice(variable);
-  }
-  for (const ir::Function& function : module.functions) {
-    const ir::Function*& known = names.functions[function.name];
-    if (known != nullptr && known->has_body && function.has_body) report_twice(function);
-    if (known == nullptr || function.has_body) known = &function;
-  }
-  return names;
-}
-
-void check_shared_memory(const ir::Module& module, std::vector<Diagnostic>& faults) {
-  // Beyond this, shared memory must be dynamic, except on a target that ends in `a`.
-  constexpr int kStaticLimit = 48 << 10;
-  const int limit =
-      to_string(module.target).ends_with('a') ? max_shared_bytes(module.target) : kStaticLimit;
-  for (const KernelMemory& memory : kernel_memory(module)) {
-    if (memory.static_shared_bytes <= limit) continue;
-    faults.push_back(
-        {.message = formatted("{} has {} bytes of static shared memory, but {} allows {}",
-                              memory.kernel->name, memory.static_shared_bytes,
-                              to_string(module.target), limit),
-         .position = memory.kernel->position});
-  }
-}
-
 }  // namespace
-
-isa::Needs combine(const isa::Needs& a, const isa::Needs& b) {
-  return {b.arch == Arch::sm_50 || can_run(a.arch, b.arch) ? a.arch : b.arch,
-          std::max(a.version, b.version)};
-}
-
-void raise(const Diagnostic& diagnostic) {
-  fail(diagnostic.code, "{}:{}: {}", diagnostic.where.file, diagnostic.where.line,
-       diagnostic.message);
-}
-
-void InstructionChecker::add_form(const isa::Form& form) {
-  own_forms_.push_back(
-      {texts_.emplace_back(form.pattern), texts_.emplace_back(form.operands), form.needs});
-  signatures_.clear();
-}
-
-const std::vector<isa::Signature>& InstructionChecker::signatures_of(const std::string& opcode) {
-  auto [entry, is_new] = signatures_.try_emplace(opcode);
-  if (is_new) {
-    // A module's own rows come first, so a row that a later table gains does not change them.
-    entry->second = isa::lookup(opcode, own_forms_);
-    for (isa::Signature& known : isa::lookup(opcode)) entry->second.push_back(std::move(known));
-  }
-  return entry->second;
-}
-
-InstructionChecker::Result InstructionChecker::check(const ir::Instruction& instruction,
-                                                     const ir::Function& function, Where where) {
-  const std::vector<isa::Signature>& signatures = signatures_of(instruction.opcode);
-  if (signatures.empty()) return {.fault = unknown_opcode(instruction.opcode, where)};
-  const auto fitting = std::find_if(signatures.begin(), signatures.end(), [&](const auto& each) {
-    return fits(instruction, each, function);
-  });
-  if (fitting == signatures.end()) {
-    return {.fault = Diagnostic{ErrorCode::invalid_kernel,
-                                explain_misfit(instruction, signatures.front(), function), where}};
-  }
-
-  Result result{.signature = &*fitting};
-  const auto need = [&](std::string_view what, const isa::Needs& needs) {
-    result.needs = combine(result.needs, needs);
-    if (needs.arch == Arch::sm_50 || can_run(target_, needs.arch)) return;
-    result.fault = Diagnostic{ErrorCode::unsupported,
-                              formatted("{} needs {}, but the target is {}", what,
-                                        to_string(needs.arch), to_string(target_)),
-                              where};
-  };
-  need(instruction.opcode, fitting->form->needs);
-  for (const ir::Operand& operand : instruction.operands) {
-    if (const auto* special = std::get_if<ir::Special>(std::get_if<ir::Scalar>(&operand))) {
-      const isa::SpecialRegister& row = isa::special_registers()[special->id];
-      need(formatted("%{}", row.name), row.needs);
-    }
-  }
-  return result;
-}
 
 std::vector<Diagnostic> validate(const ir::Module& module) {
   InstructionChecker checker{module.target};
   return validate(module, checker);
 }
 
-std::vector<Diagnostic> validate(const ir::Module& module, InstructionChecker& checker) {
+std::vector<Diagnostic> validate(const ir::Module& module, InstructionChecker& checker,
+                                 Strangers strangers) {
   std::vector<Diagnostic> faults;
-  if (const int needed = lowest_ptx_version(module.target); module.version < needed) {
-    faults.push_back({.message = version_too_low(to_string(module.target), needed, module),
-                      .position = module.position});
-  }
-  const Names globals = collect_globals(module, faults);
-  for (const ir::Function& function : module.functions) {
-    FunctionValidator{module, globals, function, checker, faults}.run();
-  }
-  check_shared_memory(module, faults);
+  const Globals globals = check_declarations(module, faults);
+  for (const ir::Function& function : module.functions)
+    FunctionValidator{module, globals, function, checker, faults}.run(strangers);
   return faults;
 }
 

@@ -124,6 +124,10 @@ class Simulator final : public detail::Backend {
       content.strides[i] = i == 0 ? spec.element_bytes : spec.axes[i].stride_bytes;
       content.box[i] = spec.axes[i].box;
     }
+    content.element =
+        spec.rounds_to_tf32
+            ? ptx::Type::f32
+            : ptx::isa::find_type("u" + std::to_string(8 * spec.element_bytes)).value();
     TensorMap map;
     std::memcpy(map.bytes.data(), &content, sizeof content);
     return map;

@@ -7,6 +7,7 @@ namespace {
 
 template <class Triple>
 std::int64_t along(std::string_view name, const Triple& triple) {
+  if (name.ends_with('w')) return 0;
   return name.ends_with('x') ? triple.x : name.ends_with('y') ? triple.y : triple.z;
 }
 
@@ -15,6 +16,19 @@ Mask lane_mask(std::string_view name, int lane) {
   const Mask own = name.ends_with('t') ? 0 : only(lane);
   if (name.ends_with("eq")) return own;
   return (name.ends_with("lt") || name.ends_with("le") ? below : ~below & ~only(lane)) | own;
+}
+
+std::int64_t of_cluster(std::string_view name, const Block& block) {
+  const LaunchShape& shape = block.launch.shape;
+  if (name == "cluster_nctarank") return shape.cluster_size;
+  if (name == "cluster_ctarank") return block.rank;
+  if (name == "is_explicit_cluster")
+    return shape.cluster_size > 1 || shape.program->kernel->directive("reqnctapercluster") ? 1 : 0;
+  const std::int64_t side = along(name, shape.cluster);
+  if (side == 0 || name.starts_with("cluster_nctaid")) return side;
+  if (name.starts_with("cluster_ctaid")) return along(name, block.index) % side;
+  return (name.starts_with("clusterid") ? along(name, block.index) : along(name, shape.grid)) /
+         side;
 }
 
 std::int64_t same_for_all_lanes(std::string_view name, const Warp& warp) {
@@ -29,15 +43,20 @@ std::int64_t same_for_all_lanes(std::string_view name, const Warp& warp) {
   if (name == "smid") return block.sm;
   if (name == "nsmid") return machine.options.device.sm_count;
   if (name == "dynamic_smem_size") return shape.program->dynamic_shared_bytes;
-  if (name == "cluster_nctarank") return shape.cluster_size;
-  if (name == "cluster_ctarank") return block.rank;
-  if (name == "clusterid.x") return block.index.x / shape.cluster_size;
-  return is_clock(name) ? machine.instructions : 0;
+  if (name == "total_smem_size" || name == "aggr_smem_size") return shape.program->shared_bytes;
+  if (name == "gridid") return static_cast<std::int64_t>(shape.first_agent / agents::kPerBlock);
+  // Cooperative groups find the counter of a grid's barrier here.
+  if (name == "envreg1") return static_cast<std::int64_t>(block.launch.grid_barrier >> 32);
+  if (name == "envreg2") return static_cast<std::uint32_t>(block.launch.grid_barrier);
+  if (is_clock(name)) return machine.instructions >> (name.ends_with("_hi") ? 32 : 0);
+  return name.find("cluster") == std::string_view::npos ? 0 : of_cluster(name, block);
 }
 
 }  // namespace
 
-bool is_clock(std::string_view name) { return name.starts_with("clock") || name == "globaltimer"; }
+bool is_clock(std::string_view name) {
+  return name.starts_with("clock") || name.starts_with("globaltimer");
+}
 
 Lanes read_special_register(std::string_view name, const Warp& warp) {
   Lanes values{};

@@ -41,6 +41,20 @@ struct Groups {
   }
 };
 
+/// A thread's cp.async. An mbarrier can wait for them in the middle of a group.
+struct CopyQueue {
+  Time now = 1;
+  std::vector<Time> groups;  ///< The last time of each that has not been waited for.
+};
+
+/// What a function had of a thread when the thread entered it again.
+struct Frame {
+  const Callee* callee = nullptr;
+  Bits return_address = 0;
+  std::vector<std::pair<Bits, bool>> registers{};  ///< With whether each is defined.
+  std::vector<std::byte> memory{};
+};
+
 /// A warp's last visit to an instruction that it may be circling through.
 struct Lap {
   std::uint64_t changes = 0;  ///< The machine's, at that time.
@@ -62,6 +76,7 @@ struct Warp {
   std::vector<RegisterState> register_states;
   std::vector<std::byte> local;  ///< Lane after lane.
   std::vector<bool> local_is_written;
+  std::array<std::vector<Frame>, kWarpSize> frames{};
   Mask carry = 0;
   int register_budget = 0;
 
@@ -83,7 +98,7 @@ struct Warp {
   Mask in_cluster_barrier = 0;
   Mask owes_cluster_wait = 0;
   std::array<Groups, kWarpSize> bulk_groups{};
-  std::array<Groups, kWarpSize> copy_groups{};
+  std::array<CopyQueue, kWarpSize> copies{};
   Groups multiply_groups;
   std::uint32_t multiply_fences = 0;
   std::optional<std::uint32_t> awaited_multiply;  ///< Where it waits for its warpgroup.

@@ -112,10 +112,11 @@ auto lanewise(Compute compute) {
 
 /// An instruction that each lane executes by itself.
 template <class Act>
-Semantics for_each_lane(Act act) {
+Semantics for_each_lane(Act act, Undefined undefined = Undefined::refused) {
   return {[act](Step& step) {
-    for (const int lane : Each{step.lanes}) act(step, lane);
-  }};
+            for (const int lane : Each{step.lanes}) act(step, lane);
+          },
+          undefined};
 }
 
 /// An instruction whose result depends on its sources alone.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include <ptxgen/ptx/types.hpp>
 #include <ptxgen/tensor_map.hpp>
 
 namespace ptxgen::sim {
@@ -18,6 +19,7 @@ struct EncodedMap {
   int rank = 0;
   int swizzle_bytes = 0;
   bool rounds_to_tf32 = false;
+  ptx::Type element = ptx::Type::b8;  ///< Only a reduction needs it. b8 if it is not known.
   std::uint32_t signature = kSignature;
 };
 

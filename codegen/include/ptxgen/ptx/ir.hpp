@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,7 +17,9 @@ namespace ptxgen::ptx::ir {
 /// An index into Function::registers.
 struct Reg {
   std::uint32_t id = 0;
-  bool negated = false;  ///< For a predicate, as in `!%p`.
+  bool negated = false;  ///< As in `!%p`, or in vmad's `-%r`.
+  /// The bytes or halves that a video instruction takes, as in `%r.b3210`. It ends with a zero.
+  std::array<char, 7> selector{};
 };
 
 struct Integer {
@@ -52,6 +55,7 @@ using Scalar = std::variant<Reg, Integer, Float, Special, Symbol, Sink>;
 /// `{a, b, …}`
 struct Vector {
   std::vector<Scalar> items;
+  bool ends_with_predicate = false;  ///< The last item stands after the braces, as in `{a, b}|p`.
 };
 
 /// `(a, b, …)`: the results or the arguments of a call.
@@ -118,13 +122,14 @@ struct Register {
   Type type = Type::b32;
 };
 
-enum class Linkage { internal, visible, external, weak };
+enum class Linkage { internal, visible, external, weak, common };
 
 /// The address of a variable or function, as an initial value.
 struct Pointer {
   std::string name;
   std::int64_t offset = 0;
   bool generic = false;
+  std::optional<int> byte{};  ///< Only that byte of the address, as in `0xff00(table)` for 1.
 };
 
 /// A parameter or a variable.
@@ -137,6 +142,8 @@ struct Variable {
   Linkage linkage = Linkage::internal;
   std::vector<std::variant<Integer, Float, Pointer>> initial{};
   Position position{};
+  bool is_managed = false;
+  std::string opaque_type{};  ///< `texref`, `samplerref` or `surfref`, in place of `type`.
 
   [[nodiscard]] std::int64_t bytes() const { return bit_width(type) / 8 * length.value_or(1); }
 };
@@ -145,6 +152,18 @@ struct Variable {
 struct Directive {
   std::string name;  ///< Without the dot.
   std::vector<int> values{};
+};
+
+/// Where an indirect call or branch may go. The instruction mentions it by its name.
+struct Targets {
+  enum class Kind { prototype, functions, labels };
+
+  std::string name;
+  Kind kind = Kind::prototype;
+  std::vector<Symbol> list{};       ///< Of `.calltargets` or `.branchtargets`.
+  std::vector<Variable> results{};  ///< Of `.callprototype`.
+  std::vector<Variable> parameters{};
+  Position position{};
 };
 
 struct Function {
@@ -160,6 +179,9 @@ struct Function {
   std::vector<std::string> symbols{};  ///< The names that the body mentions.
   std::vector<Statement> body{};
   Position position{};
+  std::vector<Targets> targets{};
+  std::string alias_of{};  ///< What `.alias` gives a function that has no body.
+  bool is_unread = false;  ///< Its body could not be read, and is empty here.
 
   /// The product of a directive's values, if it is there.
   [[nodiscard]] std::optional<std::int64_t> directive(std::string_view directive_name) const;

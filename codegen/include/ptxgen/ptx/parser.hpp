@@ -25,9 +25,10 @@ class ParseError : public Error {
 /// Reads PTX text, and throws a ParseError at the first thing that it cannot. Whether instructions
 /// exist and fit their operands is for validate() to say.
 ///
-/// Blocks in braces are flattened, with their names changed. Comments on lines of their own are
-/// kept in the header and in bodies; debugging sections and inlining records are dropped. What
-/// print() wrote comes back as a module that prints the same.
+/// Blocks in braces and vector registers are flattened, with their names changed, constant
+/// expressions are worked out, and parameters in `.reg` move to `.param`. Comments on lines of
+/// their own are kept in the header and in bodies; debugging sections, inlining records and pragmas
+/// outside bodies are dropped. What print() wrote comes back as a module that prints the same.
 [[nodiscard]] ir::Module parse(std::string_view text, std::string_view file);
 
 /// One kernel of PTX text, checked and ready for Device::load. Set its `shared_bytes` if it has

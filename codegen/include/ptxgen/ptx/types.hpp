@@ -26,6 +26,7 @@ enum class Type : std::uint8_t {
   bf16x2,
   f32,
   f64,
+  b128,
 };
 
 /// A state space: the memory that an address points into.

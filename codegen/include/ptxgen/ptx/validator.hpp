@@ -16,9 +16,8 @@ struct Diagnostic {
   bool assembles = false;  ///< It is a fault that ptxas lets through.
 };
 
-/// Everything wrong with a module: operands and their types, what its target or version lacks,
-/// unknown labels, variables and functions, registers that are read but never written, and too much
-/// static shared memory.
+/// Everything wrong with a module: what ptxas would refuse, and registers that are read but never
+/// written. For targets after sm_90a, an instruction that ptxgen does not know is `unsupported`.
 [[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module);
 
 }  // namespace ptxgen::ptx

@@ -1,8 +1,8 @@
 #include "ptx/parser/lexer.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
-#include <limits>
 #include <utility>
 
 #include <ptxgen/support/format.hpp>
@@ -25,16 +25,16 @@ bool is_letter(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
 }
 
-template <class Number, class... Format>
-std::optional<Number> read_all(std::string_view text, Format... format) {
-  Number value{};
+template <class T, class... Format>
+std::optional<T> read_all(std::string_view text, Format... format) {
+  T value{};
   const auto [stop, error] =
       std::from_chars(text.data(), text.data() + text.size(), value, format...);
   if (error != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
   return value;
 }
 
-std::optional<std::variant<ir::Integer, ir::Float>> read_number(std::string_view text) {
+std::optional<Number> read_number(std::string_view text) {
   const std::string prefix = lower_case(text.substr(0, 2));
   if (prefix == "0f" || prefix == "0d") {
     const Type type = prefix == "0f" ? Type::f32 : Type::f64;
@@ -169,10 +169,21 @@ Token Lexer::scan() {
   if (is_digit(first)) return {TokenKind::number, advance(number_length()), position};
   if (first == '"') return {TokenKind::string, advance(string_length()), position};
   if (first == '#') unsupported(position, "preprocessor lines");
-  return {TokenKind::punctuation, advance(1), position};
+  constexpr std::array<std::string_view, 8> kPairs{"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
+  const bool is_pair = std::ranges::find(kPairs, rest_.substr(0, 2)) != kPairs.end();
+  return {TokenKind::punctuation, advance(is_pair ? 2 : 1), position};
 }
 
-Token Lexer::take() { return std::exchange(next_, scan()); }
+Token Lexer::take() {
+  const Token taken = std::exchange(next_, scan());
+  if (taken.text == "{") ++open_braces_;
+  if (taken.text == "}") --open_braces_;
+  return taken;
+}
+
+void Lexer::close_braces() {
+  while (open_braces_ > 0 && next_.kind != TokenKind::end) take();
+}
 
 bool Lexer::accept(std::string_view text) {
   if (next_.text != text) return false;
@@ -201,33 +212,25 @@ std::string Lexer::string() {
   return std::string{quoted.substr(1, quoted.size() - 2)};
 }
 
-std::variant<ir::Integer, ir::Float> Lexer::number() {
-  const bool negative = accept("-");
-  auto number = next_.kind == TokenKind::number ? read_number(next_.text) : std::nullopt;
+Number Lexer::number() {
+  const auto number = next_.kind == TokenKind::number ? read_number(next_.text) : std::nullopt;
   if (!number) unexpected("a number of at most 64 bits");
   take();
-  if (!negative) return *number;
-  if (const auto* real = std::get_if<ir::Float>(&*number)) {
-    return ir::Float{real->type, real->bits ^ std::uint64_t{1} << (bit_width(real->type) - 1)};
-  }
-  const auto magnitude = static_cast<std::uint64_t>(std::get<ir::Integer>(*number).value);
-  return ir::Integer{static_cast<std::int64_t>(0 - magnitude)};
+  return *number;
 }
 
 std::int64_t Lexer::integer(std::string_view what, std::int64_t lowest, std::int64_t highest) {
   const ir::Position position = next_.position;
-  const auto value = number();
-  const auto* whole = std::get_if<ir::Integer>(&value);
+  return within(number(), position, what, lowest, highest);
+}
+
+std::int64_t Lexer::within(const Number& number, ir::Position position, std::string_view what,
+                           std::int64_t lowest, std::int64_t highest) const {
+  const auto* whole = std::get_if<ir::Integer>(&number);
   if (whole == nullptr || whole->value < lowest || whole->value > highest) {
     fail(position, formatted("{} must be a whole number from {} to {}", what, lowest, highest));
   }
   return whole->value;
-}
-
-std::int64_t Lexer::offset() {
-  using Limits = std::numeric_limits<std::int32_t>;
-  if (!accept("+") && next_.text != "-") return 0;
-  return integer("an offset", Limits::min(), Limits::max());
 }
 
 }  // namespace parser

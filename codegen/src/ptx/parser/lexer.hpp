@@ -18,6 +18,8 @@ enum class TokenKind {
   punctuation,
 };
 
+using Number = std::variant<ir::Integer, ir::Float>;
+
 struct Token {
   TokenKind kind = TokenKind::end;
   std::string_view text;
@@ -50,10 +52,15 @@ class Lexer {
   Token name(std::string_view what);
   /// What stands between a string's quotes.
   std::string string();
-  std::variant<ir::Integer, ir::Float> number();
+  /// One number with no sign.
+  Number number();
   std::int64_t integer(std::string_view what, std::int64_t lowest, std::int64_t highest);
-  /// `+8`, `+-8` or `-8`; 0 if none of these comes next.
-  std::int64_t offset();
+  /// Fails unless the number is a whole one in that range.
+  std::int64_t within(const Number& number, ir::Position position, std::string_view what,
+                      std::int64_t lowest, std::int64_t highest) const;
+
+  /// Skips to the end of all the braces that are open.
+  void close_braces();
 
   [[noreturn]] void fail(ir::Position position, std::string message) const;
   [[noreturn]] void unsupported(ir::Position position, std::string_view what) const;
@@ -73,6 +80,7 @@ class Lexer {
   std::string_view file_;
   const char* line_start_;
   int line_ = 1;
+  int open_braces_ = 0;
   int last_token_line_ = 0;
   std::vector<LineComment> comments_;
   Token next_;

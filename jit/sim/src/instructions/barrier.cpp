@@ -90,7 +90,7 @@ void arrive_at_named(Step& step, bool waits, bool has_count, Vote vote) {
   for (const int lane : Each{vote == Vote::none ? 0 : step.lanes}) {
     const Step own = step.of(lane);
     ++barrier.voters;
-    barrier.votes += own.predicate(1, lane) ? 1 : 0;
+    barrier.votes += own.predicate(has_count ? 2 : 1, lane) ? 1 : 0;
     own.result(0)[lane] = static_cast<Bits>(vote);
   }
   if (waits) {
@@ -108,7 +108,7 @@ Semantics named_barrier(const Opcode& opcode) {
                     : opcode.has("and") ? Vote::all
                     : opcode.has("or")  ? Vote::any
                                         : Vote::none;
-  const bool has_count = vote == Vote::none && opcode.operands().size() == 2;
+  const bool has_count = opcode.operands().size() == (vote == Vote::none ? 2 : 4);
   const bool waits = !opcode.has("arrive");
   const bool is_aligned = opcode.mnemonic() == "bar" || opcode.has("aligned");
   const auto run = [=](Step& step) {
@@ -187,11 +187,14 @@ Semantics cluster_barrier(const Opcode& opcode) {
 Semantics fence(const Opcode& opcode) {
   if (opcode.has("mbarrier_init"))
     return {[](Step& step) { step.warp.order.fence_barrier_inits(step.lanes, step.launch.now); }};
+  // The simulator has no caches of tensor maps or of aliases.
+  if (opcode.has_any({"alias", "tensormap::generic"})) return {[](Step&) {}};
   if (opcode.has("proxy")) {
-    return {[space = opcode.space()](Step& step) {
+    return {[space = opcode.has("async") ? opcode.space() : Space::shared](Step& step) {
       WarpOrder& order = step.warp.order;
       if (space != Space::global) order.fence_proxy(step.lanes, kForAsyncShared, step.launch.now);
-      if (space != Space::shared) order.fence_proxy(step.lanes, kForAsyncGlobal, step.launch.now);
+      if (space == Space::global || space == Space::generic)
+        order.fence_proxy(step.lanes, kForAsyncGlobal, step.launch.now);
     }};
   }
   return {[scope = opcode.has("cta") ? kBlockScope : kDeviceScope](Step& step) {

@@ -7,28 +7,15 @@
 
 #include <ptxgen/dtype.hpp>
 
+#include "instructions/combination.hpp"
 #include "instructions/mbarrier.hpp"
-#include "tensor_map.hpp"
+#include "instructions/tensor_maps.hpp"
 
 namespace ptxgen::sim {
 namespace {
 
 constexpr int kPiece = 16;
-constexpr int kMapAlignment = 64;
 constexpr int kBoxAlignment = 128;
-
-EncodedMap read_map(const Step& step, int lane, std::size_t source) {
-  const Target target = locate(step, lane, Space::generic, step.address(source, lane),
-                               sizeof(TensorMap), kMapAlignment);
-  Accessor accessor = thread_access(step, lane);
-  accessor.needs_value = true;
-  record(step, lane, target, accessor);
-  EncodedMap map;
-  std::memcpy(&map, target.data, sizeof map);
-  if (map.signature != EncodedMap::kSignature)
-    step.report(FindingKind::misuse, lane, "uses a tensor map that this device has not encoded");
-  return map;
-}
 
 /// A box of a tensor, as one lane's operands name it.
 class Box {
@@ -101,18 +88,72 @@ Target locate_box(const Step& step, int lane, Space space, std::uint64_t address
   return locate(step, lane, space, address, box.bytes, kBoxAlignment);
 }
 
+/// The two ends of a copy. One that reduces reads its destination too, and atomically.
+struct Ends {
+  Accessor reader;
+  Accessor writer;
+
+  Ends(const Accessor& reading, const Accessor& writing, bool reduces)
+      : reader{reading}, writer{writing} {
+    reader.needs_value = writer.access.writes = true;
+    writer.needs_value = writer.access.is_strong = reduces;
+  }
+};
+
 /// Takes the destination of a load, and returns the access with which it reads.
 Accessor start_load(const Step& step, int lane, const Target& to, std::uint64_t barrier,
-                    const Clock& known) {
-  const Ticket ticket = promise_bytes(step, lane, barrier, static_cast<std::int64_t>(to.bytes));
-  if (ticket.owner != to.owner)
-    step.report(FindingKind::misuse, lane,
-                "signals an mbarrier in another block than it writes to");
-  Accessor reader = async_access(step, lane, ticket.agent, ticket.time, known);
-  Accessor writer = reader;
-  reader.needs_value = writer.access.writes = true;
-  record(step, lane, to, writer);
-  return reader;
+                    const Clock& known, bool reduces = false) {
+  const Ticket ticket = promise_bytes(step, lane, Space::shared_cluster, barrier, to);
+  const Accessor access = async_access(step, lane, ticket.agent, ticket.time, known);
+  const Ends ends{access, access, reduces};
+  record(step, lane, to, ends.writer);
+  return ends.reader;
+}
+
+Ends start_store(const Step& step, int lane, const Clock& known, bool reduces) {
+  const Time group = step.warp.bulk_groups[lane].committed + 1;
+  ++step.machine.changes;
+  return {async_access(step, lane, step.warp.agent(lane, agents::kBulkReads), group, known),
+          async_access(step, lane, step.warp.agent(lane, agents::kBulkWrites), group, known),
+          reduces};
+}
+
+/// What a copy does with the bytes that it brings.
+class Delivery {
+ public:
+  Delivery(std::string_view operation, ptx::Type element)
+      : reduces{!operation.empty()},
+        size_{static_cast<std::size_t>(bit_width(element) / 8)},
+        combine_{combination(operation, element)} {}
+
+  void operator()(std::byte* to, const std::byte* from, std::size_t bytes, Space space) const {
+    if (!reduces) return static_cast<void>(std::memmove(to, from, bytes));
+    for (std::size_t i = 0; i < bytes; i += size_) {
+      Bits value = 0;
+      std::memcpy(&value, from + i, size_);
+      combine_at(to + i, size_, combine_, value, space);
+    }
+  }
+
+  bool reduces;
+
+ private:
+  std::size_t size_;
+  Combination combine_;
+};
+
+/// Calls `load` with the destination and the mbarrier in each block that gets a copy, and with
+/// whether that one answers for the reads. A multicast's blocks are the source after the mbarrier.
+template <class Load>
+void for_each_receiver(const Step& step, int lane, std::size_t barrier_source, bool multicasts,
+                       const Load& load) {
+  const std::uint64_t to = step.address(0, lane);
+  const std::uint64_t barrier = step.address(barrier_source, lane);
+  if (!multicasts) return load(to, barrier, true);
+  const auto ranks = static_cast<Mask>(low_bits(step.word(barrier_source + 1, lane), 16));
+  const int reader = has_lane(ranks, step.block.rank) ? step.block.rank : first_lane(ranks);
+  for (const int block : Each{ranks})
+    load(in_block(to, block), in_block(barrier, block), block == reader);
 }
 
 void round_to_tf32(std::span<std::byte> line) {
@@ -124,7 +165,7 @@ void round_to_tf32(std::span<std::byte> line) {
   }
 }
 
-/// Copies a box into one block's shared memory. The first to get a multicast answers for the reads.
+/// Copies a box into one block's shared memory.
 void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std::uint64_t barrier,
               bool reads) {
   const Target target = locate_box(step, lane, Space::shared_cluster, to, box);
@@ -147,53 +188,62 @@ void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std:
 
 void load_tensor(const Step& step, int lane, int rank, bool multicasts) {
   const Box box{step, lane, 1, rank};
-  const std::uint64_t to = step.address(0, lane);
-  const std::uint64_t barrier = step.address(2 + rank, lane);
-  if (!multicasts) return load_box(step, lane, box, to, barrier, true);
-
-  const auto ranks = static_cast<Mask>(low_bits(step.word(3 + rank, lane), 16));
-  const int reader = has_lane(ranks, step.block.rank) ? step.block.rank : first_lane(ranks);
-  for (const int block : Each{ranks}) {
-    load_box(step, lane, box, in_block(to, block), in_block(barrier, block), block == reader);
-  }
+  for_each_receiver(step, lane, 2 + rank, multicasts,
+                    [&](std::uint64_t to, std::uint64_t barrier, bool reads) {
+                      load_box(step, lane, box, to, barrier, reads);
+                    });
 }
 
-void load_bytes(const Step& step, int lane) {
-  const std::uint32_t bytes = step.word(2, lane);
-  if (bytes == 0 || bytes % kPiece != 0)
-    step.report(FindingKind::misaligned, lane, "copies {} bytes, but needs a multiple of {}", bytes,
-                kPiece);
-  const Target to = locate(step, lane, Space::shared_cluster, step.address(0, lane), bytes, kPiece);
-  const Target from = locate(step, lane, Space::global, step.address(1, lane), bytes, kPiece);
-  const Clock known = step.warp.order.release(only(lane), step.launch.now);
-  record(step, lane, from, start_load(step, lane, to, step.address(3, lane), known));
-  std::memcpy(to.data, from.data, bytes);
+Semantics copy_bytes(const Opcode& opcode) {
+  return for_each_lane([from_space = opcode.space(1), stores = opcode.has("bulk_group"),
+                        multicasts = opcode.has("multicast::cluster"),
+                        deliver = Delivery{operation_of(opcode), opcode.type()}](const Step& step,
+                                                                                 int lane) {
+    const std::uint32_t bytes = step.word(2, lane);
+    if (bytes % kPiece != 0)
+      step.report(FindingKind::misaligned, lane, "copies {} bytes, but needs a multiple of {}",
+                  bytes, kPiece);
+    if (bytes == 0) return;
+    const Target from = locate(step, lane, from_space, step.address(1, lane), bytes, kPiece);
+    const Clock known = step.warp.order.release(only(lane), step.launch.now);
+    if (stores) {
+      const Target to = locate(step, lane, Space::global, step.address(0, lane), bytes, kPiece);
+      const Ends ends = start_store(step, lane, known, deliver.reduces);
+      record(step, lane, from, ends.reader);
+      record(step, lane, to, ends.writer);
+      return deliver(to.data, from.data, bytes, Space::global);
+    }
+    for_each_receiver(
+        step, lane, 3, multicasts, [&](std::uint64_t address, std::uint64_t barrier, bool reads) {
+          const Target to = locate(step, lane, Space::shared_cluster, address, bytes, kPiece);
+          const Accessor reader = start_load(step, lane, to, barrier, known, deliver.reduces);
+          if (reads) record(step, lane, from, reader);
+          deliver(to.data, from.data, bytes, Space::shared);
+        });
+  });
 }
 
-void store_tensor(const Step& step, int lane, int rank) {
+void store_tensor(const Step& step, int lane, int rank, std::string_view operation) {
   const Box box{step, lane, 0, rank};
   if (box.starts_outside())
     step.report(FindingKind::misuse, lane, "stores a box at a negative coordinate");
+  const Delivery deliver{operation, box.map.element};
+  if (deliver.reduces && box.map.element == ptx::Type::b8)
+    step.report(FindingKind::misuse, lane, "reduces with a tensor map that has no type of element");
   const Target source = locate_box(step, lane, Space::shared, step.address(1 + rank, lane), box);
   const Clock known = step.warp.order.release(only(lane), step.launch.now);
-  const Time group = step.warp.bulk_groups[lane].committed + 1;
-  Accessor reader =
-      async_access(step, lane, step.warp.agent(lane, agents::kBulkReads), group, known);
-  Accessor writer =
-      async_access(step, lane, step.warp.agent(lane, agents::kBulkWrites), group, known);
-  reader.needs_value = writer.access.writes = true;
+  const Ends ends = start_store(step, lane, known, deliver.reduces);
 
   box.for_each_row(true, [&](const Box::Row& row) {
     if (row.begin == row.end) return;
     const Target to = locate(step, lane, Space::global, row.address, row.end, 1);
-    record(step, lane, to, writer);
+    record(step, lane, to, ends.writer);
     for (std::int64_t i = 0; i < row.end; i += kPiece) {
       const Target piece = piece_of(source, row.offset + i, box.map.swizzle_bytes);
-      record(step, lane, piece, reader);
-      std::memcpy(to.data + i, piece.data, kPiece);
+      record(step, lane, piece, ends.reader);
+      deliver(to.data + i, piece.data, kPiece, Space::global);
     }
   });
-  ++step.machine.changes;
 }
 
 void wait_for_groups(const Step& step, int lane, bool only_for_reads) {
@@ -208,11 +258,9 @@ void wait_for_groups(const Step& step, int lane, bool only_for_reads) {
 }  // namespace
 
 Bound bind_bulk_copy(const Opcode& opcode) {
-  if (opcode.has("tensormap"))
-    return for_each_lane(
-        [](const Step& step, int lane) { static_cast<void>(read_map(step, lane, 0)); });
   if (!opcode.is({"cp"})) return std::nullopt;
   // L2 is the same for all, so a prefetch into it cannot make a later read stale.
+  if (opcode.has("prefetch") && !opcode.has("tensor")) return Semantics{[](Step&) {}};
   if (opcode.has("prefetch"))
     return for_each_lane([rank = opcode.operands()[0].count](const Step& step, int lane) {
       const Box checked{step, lane, 0, rank};
@@ -224,11 +272,11 @@ Bound bind_bulk_copy(const Opcode& opcode) {
     return for_each_lane([reads = opcode.has("read")](const Step& step, int lane) {
       wait_for_groups(step, lane, reads);
     });
-  if (!opcode.has("tensor")) return for_each_lane(load_bytes);
+  if (!opcode.has("tensor")) return copy_bytes(opcode);
   if (opcode.has("bulk_group"))
-    return for_each_lane([rank = opcode.operands()[0].count](const Step& step, int lane) {
-      store_tensor(step, lane, rank);
-    });
+    return for_each_lane(
+        [rank = opcode.operands()[0].count, operation = operation_of(opcode)](
+            const Step& step, int lane) { store_tensor(step, lane, rank, operation); });
   return for_each_lane(
       [rank = opcode.operands()[1].count, multicasts = opcode.has("multicast::cluster")](
           const Step& step, int lane) { load_tensor(step, lane, rank, multicasts); });

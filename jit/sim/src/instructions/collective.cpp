@@ -99,12 +99,14 @@ Semantics match(const Opcode& opcode) {
 }
 
 Semantics reduce(const Opcode& opcode) {
-  return among_members([combine = integer_combination(opcode)](const Step& step) {
-    const Lanes values = gather(step, 0);
-    Bits total = values[first_lane(step.lanes)];
-    for (const int lane : Each{step.lanes & (step.lanes - 1)}) total = combine(total, values[lane]);
-    return std::array<Bits, 2>{total};
-  });
+  return among_members(
+      [combine = combination(operation_of(opcode), opcode.type())](const Step& step) {
+        const Lanes values = gather(step, 0);
+        Bits total = values[first_lane(step.lanes)];
+        for (const int lane : Each{step.lanes & (step.lanes - 1)})
+          total = combine(total, values[lane], {});
+        return std::array<Bits, 2>{total};
+      });
 }
 
 void elect(Step& step) {
@@ -120,6 +122,14 @@ void synchronise(Step& step) {
   order.acquire(step.lanes, order.release(step.lanes, step.launch.now));
 }
 
+/// Without `.sync`, an instruction is for whichever lanes are at it.
+Semantics among_those_there(const Opcode& opcode, Semantics semantics) {
+  if (opcode.has("sync")) return semantics;
+  semantics.gathering = Gathering::nobody;
+  semantics.is_straight = false;
+  return semantics;
+}
+
 }  // namespace
 
 Bound bind_collective(const Opcode& opcode) {
@@ -128,10 +138,10 @@ Bound bind_collective(const Opcode& opcode) {
                          : opcode.has("up")   ? Shuffle::up
                          : opcode.has("down") ? Shuffle::down
                                               : Shuffle::butterfly;
-    return Semantics{[mode](Step& step) { shuffle(step, mode); }, Undefined::own_rule,
-                     Gathering::members};
+    return among_those_there(opcode, {[mode](Step& step) { shuffle(step, mode); },
+                                      Undefined::own_rule, Gathering::members});
   }
-  if (opcode.is({"vote"})) return vote(opcode);
+  if (opcode.is({"vote"})) return among_those_there(opcode, vote(opcode));
   if (opcode.is({"match"})) return match(opcode);
   if (opcode.is({"redux"})) return reduce(opcode);
   if (opcode.is({"elect"})) return Semantics{.run = elect, .gathering = Gathering::members};

@@ -1,26 +1,31 @@
 #pragma once
 
+#include <cstring>
 #include <functional>
 
 #include "instructions/numbers.hpp"
-#include "instructions/semantics.hpp"
 
 namespace ptxgen::sim {
 
-/// How an atom, a red or a redux takes a value into an integer. An exchange replaces it.
-inline std::function<Bits(Bits, Bits)> integer_combination(const Opcode& opcode) {
-  const IntegerFormat read{opcode.type()};
-  if (opcode.has("add")) return std::plus{};
-  if (opcode.has("and")) return std::bit_and{};
-  if (opcode.has("or")) return std::bit_or{};
-  if (opcode.has("xor")) return std::bit_xor{};
-  if (opcode.has("min")) return [read](Bits old, Bits b) { return read(old) < read(b) ? old : b; };
-  if (opcode.has("max")) return [read](Bits old, Bits b) { return read(old) > read(b) ? old : b; };
-  if (opcode.has("inc"))
-    return [read](Bits old, Bits b) { return read(old) >= read(b) ? 0 : old + 1; };
-  if (opcode.has("dec"))
-    return [read](Bits old, Bits b) { return read(old) == 0 || read(old) > read(b) ? b : old - 1; };
-  return [](Bits /*old*/, Bits b) { return b; };
+/// How an atomic or a reduction takes a value into the old one, which is in that space.
+using Combination = std::function<Bits(Bits old, Bits value, ptx::Space space)>;
+
+class Opcode;
+
+/// `add`, `min` and so on. An exchange has none.
+[[nodiscard]] std::string_view operation_of(const Opcode& opcode);
+
+/// With no operation, the new value replaces the old.
+[[nodiscard]] Combination combination(std::string_view operation, ptx::Type type);
+
+/// Takes `value` into the `bytes` at `data`, and returns what was there.
+inline Bits combine_at(std::byte* data, std::size_t bytes, const Combination& combine, Bits value,
+                       ptx::Space space) {
+  Bits old = 0;
+  std::memcpy(&old, data, bytes);
+  value = combine(old, value, space);
+  std::memcpy(data, &value, bytes);
+  return old;
 }
 
 }  // namespace ptxgen::sim

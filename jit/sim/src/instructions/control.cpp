@@ -1,20 +1,17 @@
-// Branches, calls, the end of a thread, and what else steers a warp.
-
-#include <algorithm>
-#include <cstring>
+// Branches, the end of a thread, and what else steers a warp.
 
 #include "access.hpp"
 #include "instructions/barrier.hpp"
-#include "instructions/driver_functions.hpp"
+#include "instructions/calls.hpp"
 #include "interpreter.hpp"
 
 namespace ptxgen::sim {
 namespace {
 
-void branch(Step& step) {
+void jump(const Step& step, std::uint32_t target) {
   Warp& warp = step.warp;
-  for (const int lane : Each{step.lanes}) warp.next[lane] = step.instruction.target;
-  if (step.instruction.target > step.position()) return;
+  for (const int lane : Each{step.lanes}) warp.next[lane] = target;
+  if (target > step.position()) return;
 
   warp.yielded |= warp.polled & step.lanes;
   // A loop round an mbarrier is judged where it waits.
@@ -23,6 +20,21 @@ void branch(Step& step) {
   warp.timed_out &= ~step.lanes;
   if (is_judged_here && goes_nowhere(warp, step.lanes, step.position()))
     step.machine.put_to_sleep(warp, step.lanes);
+}
+
+void branch(Step& step) { jump(step, step.instruction.targets.front()); }
+
+void branch_by_index(Step& step) {
+  const std::vector<std::uint32_t>& targets = step.instruction.targets;
+  step.require_defined(step.instruction.sources[0], step.lanes);
+  const auto index_of = [&](int lane) { return step.word(0, lane); };
+  for_each_group(step.lanes, index_of, [&](Mask lanes) {
+    const std::uint32_t index = index_of(first_lane(lanes));
+    if (index >= targets.size())
+      step.report(FindingKind::misuse, first_lane(lanes), "takes label {} of a list of {}", index,
+                  targets.size());
+    jump({step.warp, step.instruction, lanes}, targets[index]);
+  });
 }
 
 void end_threads(Step& step) {
@@ -34,82 +46,9 @@ void end_threads(Step& step) {
   open_abandoned_barriers(block);
 }
 
-/// A callee's parameter or result, and the caller's variable or register for it.
-class Passing {
- public:
-  Passing(const Step& step, int lane, const Operand& callers, const Extent& callees)
-      : step_{step},
-        lane_{lane},
-        operand_{callers},
-        bytes_{callees.bytes},
-        inner_{local(callees.offset)} {}
-
-  void pass_in() const {
-    if (operand_.is_variable) {
-      std::memmove(inner_, local(step_.read(operand_)[lane_]), bytes_);
-    } else {
-      std::memcpy(inner_, &step_.read(operand_)[lane_], std::min(bytes_, sizeof(Bits)));
-    }
-  }
-
-  void pass_out() const {
-    if (operand_.is_variable) {
-      std::memmove(local(step_.read(operand_)[lane_]), inner_, bytes_);
-    } else if (!operand_.is_constant) {
-      std::memcpy(&step_.warp.registers[operand_.slot][lane_], inner_,
-                  std::min(bytes_, sizeof(Bits)));
-      step_.warp.register_states[operand_.slot].defined |= only(lane_);
-    }
-  }
-
-  void set(Bits value) const { std::memcpy(inner_, &value, std::min(bytes_, sizeof value)); }
-
- private:
-  /// What is passed counts as written, padding and all.
-  [[nodiscard]] std::byte* local(std::uint64_t address) const {
-    const Target target = locate(step_, lane_, Space::local, address, bytes_, 1);
-    Accessor accessor = thread_access(step_, lane_);
-    accessor.access.writes = true;
-    record(step_, lane_, target, accessor);
-    return target.data;
-  }
-
-  const Step& step_;
-  int lane_;
-  const Operand& operand_;
-  std::size_t bytes_;
-  std::byte* inner_;
-};
-
-void call(Step& step) {
-  const Instruction& instruction = step.instruction;
-  const Callee& callee = *instruction.callee;
-  for (const int lane : Each{step.lanes}) {
-    for (std::size_t i = 0; i < callee.parameters.size(); ++i)
-      Passing{step, lane, instruction.sources[i], callee.parameters[i]}.pass_in();
-    if (callee.entry) {
-      step.warp.registers[callee.return_slot][lane] =
-          std::exchange(step.warp.next[lane], *callee.entry);
-      continue;
-    }
-    const Bits result = call_driver_function(step, lane, callee);
-    if (callee.results.empty()) continue;
-    const Passing passing{step, lane, instruction.results[0], callee.results[0]};
-    passing.set(result);
-    passing.pass_out();
-  }
-}
-
 void leave(Step& step) {
-  const Callee* callee = step.instruction.callee;
-  if (callee == nullptr) return end_threads(step);
-  for (const int lane : Each{step.lanes}) {
-    step.warp.next[lane] =
-        static_cast<std::uint32_t>(step.warp.registers[callee->return_slot][lane]);
-    const Instruction& caller = step.warp.holding(lane);
-    for (std::size_t i = 0; i < callee->results.size(); ++i)
-      Passing{step, lane, caller.results[i], callee->results[i]}.pass_out();
-  }
+  if (step.instruction.callee == nullptr) return end_threads(step);
+  return_to_caller(step);
 }
 
 void trap(Step& step) { step.report(FindingKind::trap, first_lane(step.lanes), "traps"); }
@@ -150,11 +89,12 @@ Semantics steering(void (*run)(Step&)) {
 Bound bind_control(const Opcode& opcode) {
   const std::string_view name = opcode.mnemonic();
   if (name == "bra") return steering(branch);
+  if (name == "brx") return steering(branch_by_index);
   if (name == "call") return steering(call);
   if (name == "ret") return steering(leave);
   if (name == "exit") return steering(end_threads);
-  if (name == "trap") return steering(trap);
-  if (name == "nanosleep") return Semantics{[](Step&) {}};
+  if (name == "trap" || name == "brkpt") return steering(trap);
+  if (name == "nanosleep" || name == "pmevent") return Semantics{[](Step&) {}};
   if (name == "setmaxnreg") return set_register_budget(opcode.has("inc"));
   if (name != "griddepcontrol") return std::nullopt;
   if (!opcode.has("wait"))

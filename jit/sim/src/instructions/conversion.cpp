@@ -22,12 +22,35 @@ double whole(double value, Rounding rounding) {
   }
 }
 
-Semantics integer_to_float(Type to, const IntegerFormat& read, Rounding rounding) {
-  if (to != Type::f64) {
-    return pure([=, format = FloatFormat{to}](Bits a) {
-      return format.number(integer_for_narrowing(read(a)), rounding);
-    });
+/// What `.sat`, `.relu` and `.satfinite` do to a value before it is rounded.
+class Clamp {
+ public:
+  Clamp(const Opcode& opcode, double largest)
+      : saturates_{opcode.has("sat")},
+        rectifies_{opcode.has("relu")},
+        largest_{opcode.has("satfinite") ? largest : HUGE_VAL} {}
+
+  [[nodiscard]] bool changes_nothing() const {
+    return !saturates_ && !rectifies_ && std::isinf(largest_);
   }
+
+  [[nodiscard]] double operator()(double value) const {
+    if (saturates_) return saturated(value);
+    return std::clamp(rectifies_ ? rectified(value) : value, -largest_, largest_);
+  }
+
+ private:
+  bool saturates_;
+  bool rectifies_;
+  double largest_;
+};
+
+Semantics integer_to_float(const Opcode& opcode, Rounding rounding) {
+  const IntegerFormat read{opcode.type(1)};
+  const FloatFormat format{opcode.type(0)};
+  if (opcode.has("sat")) return pure([=](Bits a) { return format.number(read(a) > 0 ? 1 : 0); });
+  if (format.bits() != 64)
+    return pure([=](Bits a) { return format.number(integer_for_narrowing(read(a)), rounding); });
   return pure([=](Bits a) {
     const HostRounding scope{rounding};
     // A long double holds any integer, and volatile keeps its rounding inside the scope.
@@ -42,8 +65,7 @@ Semantics float_to_integer(const IntegerFormat& to, const FloatFormat& from, Rou
   return pure([=](Bits a) {
     const double value = whole(from.value(a), rounding);
     if (std::isnan(value)) return for_nan;
-    return std::clamp(static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65)), to.lowest(),
-                      to.highest());
+    return to.clamp(static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65)));
   });
 }
 
@@ -51,56 +73,85 @@ Semantics float_to_float(const Opcode& opcode, Rounding rounding) {
   const bool flushes = opcode.has("ftz");
   const FloatFormat to{opcode.type(0), flushes && opcode.type(0) == Type::f32};
   const FloatFormat from{opcode.type(1), flushes && opcode.type(1) == Type::f32};
-  const bool is_whole = !opcode.which({"rni", "rzi", "rmi", "rpi"}).empty();
-  if (opcode.type(0) == Type::f32 && opcode.type(1) == Type::bf16)
-    return pure([](Bits a) { return a << 16; });
-  if (opcode.type(0) == opcode.type(1) && !is_whole && !flushes && !opcode.has("sat"))
-    return pure([](Bits a) { return a; });
-  const auto convert = [=, saturates = opcode.has("sat")](Bits a) {
+  const bool is_whole = opcode.has_any({"rni", "rzi", "rmi", "rpi"});
+  const Clamp clamp{opcode, to.largest()};
+  const bool only_widens = opcode.type(0) == opcode.type(1) ||
+                           (opcode.type(0) == Type::f32 && opcode.type(1) == Type::bf16);
+  if (only_widens && !is_whole && !flushes && clamp.changes_nothing())
+    return pure([=](Bits a) { return low_bits(a, from.bits()) << (to.bits() - from.bits()); });
+  const auto convert = [=](Bits a) {
     double value = from.value(a);
     // Flushing is done in f32, where every NaN becomes the GPU's own.
     if (flushes && from.bits() == 32) value = from.value(from.number(value));
+    value = clamp(is_whole && !std::isnan(value) ? whole(value, rounding) : value);
     if (std::isnan(value) && std::max(to.bits(), from.bits()) == 64) return to.nan_like(value);
-    if (is_whole) value = whole(value, rounding);
-    if (saturates) value = value > 0 ? std::min(value, 1.0) : 0;
     return to.number(value, rounding);
   };
   if (opcode.operands().size() == 2) return pure(convert);
   return pure([convert](Bits high, Bits low) { return convert(high) << 16 | convert(low); });
 }
 
-/// Ties go away from zero, and a NaN only loses its low bits.
-Bits to_tf32(Bits a) {
-  constexpr Bits kHalfStep = 0x1000;
-  const bool is_finite = std::isfinite(FloatFormat{Type::f32}.value(a));
-  return (a + (is_finite ? kHalfStep : 0)) & -(2 * kHalfStep);
+/// With `.rna`, ties go away from zero, and a NaN only loses its low bits.
+Semantics to_tf32(const Opcode& opcode) {
+  constexpr Bits kStep = 0x2000;
+  const FloatFormat format{Type::f32};
+  return pure([format, clamp = Clamp{opcode, largest_finite(DType::tf32)},
+               is_away = opcode.has("rna"), is_nearest = opcode.has("rn")](Bits a) {
+    const double value = format.value(a);
+    if (!std::isnan(value) || !is_away) a = format.number(clamp(value));
+    if (std::isfinite(value))
+      a += is_away ? kStep / 2 : is_nearest ? kStep / 2 - 1 + a / kStep % 2 : 0;
+    return a & -kStep;
+  });
 }
 
-Semantics to_fp8_pair(DType dtype) {
-  const auto convert = [dtype, largest = largest_finite(dtype)](Bits a) {
-    const double value = FloatFormat{Type::f32}.value(a);
-    return encode(dtype,
-                  std::isnan(value) ? std::abs(value) : std::clamp(value, -largest, largest));
+Semantics convert_fp8_pair(const Opcode& opcode) {
+  const DType dtype = opcode.has("e4m3x2") ? DType::e4m3 : DType::e5m2;
+  const FloatFormat format{opcode.type()};
+  const Clamp clamp{opcode, largest_finite(dtype)};
+  const auto narrow = [=](Bits a) {
+    const double value = format.value(a);
+    return encode(dtype, std::isnan(value) ? std::abs(value) : clamp(value));
   };
-  return pure([convert](Bits high, Bits low) { return convert(high) << 8 | convert(low); });
+  const auto widen = [=](Bits a) { return format.number(clamp(decode(dtype, low_bits(a, 8)))); };
+  if (!opcode.has("satfinite")) return pure([=](Bits a) { return widen(a >> 8) << 16 | widen(a); });
+  if (opcode.has("f16x2")) return pure([=](Bits a) { return narrow(a >> 16) << 8 | narrow(a); });
+  return pure([=](Bits high, Bits low) { return narrow(high) << 8 | narrow(low); });
+}
+
+/// Two saturated integers go into the low bits, above which comes any third source.
+Semantics pack_integers(const Opcode& opcode) {
+  const std::string_view type = opcode.type_names().front();
+  const IntegerFormat to{ptx::isa::bits_of_type(type), type.front() == 's'};
+  const auto both = [to](Bits high, Bits low) {
+    const auto part = [&](Bits a) {
+      return low_bits(static_cast<Bits>(to.clamp(sign_extended(a, 32))), to.bits);
+    };
+    return part(high) << to.bits | part(low);
+  };
+  if (to.bits == 16) return pure(both);
+  return pure(
+      [=](Bits high, Bits low, Bits rest) { return rest << 2 * to.bits | both(high, low); });
 }
 
 }  // namespace
 
 Bound bind_conversion(const Opcode& opcode) {
   if (!opcode.is({"cvt"})) return std::nullopt;
-  if (opcode.has("tf32")) return pure([](Bits a) { return to_tf32(a); });
-  if (opcode.has("satfinite")) return to_fp8_pair(opcode.has("e4m3x2") ? DType::e4m3 : DType::e5m2);
+  if (opcode.has("pack")) return pack_integers(opcode);
+  if (opcode.has("tf32")) return to_tf32(opcode);
+  if (opcode.has_any({"e4m3x2", "e5m2x2"})) return convert_fp8_pair(opcode);
   const Type to = opcode.type(0);
   const Type from = opcode.type(1);
   const Rounding rounding = rounding_named(opcode.which({"rz", "rm", "rp", "rzi", "rmi", "rpi"}));
   if (is_float(to) && is_float(from)) return float_to_float(opcode, rounding);
-  if (is_float(to)) return integer_to_float(to, IntegerFormat{from}, rounding);
+  if (is_float(to)) return integer_to_float(opcode, rounding);
   if (is_float(from))
     return float_to_integer(IntegerFormat{to}, FloatFormat{from, opcode.has("ftz")}, rounding);
-  return pure([write = IntegerFormat{to}, read = IntegerFormat{from}](Bits a) {
-    return write(static_cast<Bits>(read(a)));
-  });
+  const IntegerFormat write{to};
+  const IntegerFormat read{from};
+  if (opcode.has("sat")) return pure([=](Bits a) { return write.clamp(read(a)); });
+  return pure([=](Bits a) { return write(static_cast<Bits>(read(a))); });
 }
 
 }  // namespace ptxgen::sim

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "instructions/comparison.hpp"
 #include "instructions/numbers.hpp"
+#include "step.hpp"
 
 namespace ptxgen::sim {
 namespace {
@@ -19,7 +19,8 @@ class Arithmetic {
       : format{opcode.type(), opcode.has("ftz")},
         rounding{rounding_named(opcode.which({"rz", "rm", "rp"}))},
         saturates_{opcode.has("sat")},
-        is_pair_{opcode.type() == Type::f16x2 || opcode.type() == Type::bf16x2} {}
+        rectifies_{opcode.has("relu")},
+        is_pair_{is_pair(opcode.type())} {}
 
   /// The instruction that gives `function` of its sources' values.
   template <class... Doubles>
@@ -41,11 +42,13 @@ class Arithmetic {
 
  private:
   [[nodiscard]] Bits finish(double value) const {
-    if (saturates_) value = value > 0 ? std::min(value, 1.0) : 0;
+    if (saturates_) value = saturated(value);
+    if (rectifies_) value = rectified(value);
     return format.number(value, rounding);
   }
 
   bool saturates_;
+  bool rectifies_;
   bool is_pair_;
 };
 
@@ -81,21 +84,27 @@ double divide_roughly(double a, double b) {
   return std::fabs(b) > 0x1p126 ? a * std::copysign(0, b) : a / b;
 }
 
-/// Minus zero is the smaller zero, and a NaN loses to a number.
-double smaller(double a, double b) {
-  return std::isnan(a) || b < a || (a == b && std::signbit(b)) ? nan_or(b, {b}) : a;
+/// A min or a max, perhaps with `.NaN` or with `.xorsign.abs`.
+template <double (*kPick)(double, double), bool kKeepsNan, bool kOfSizes>
+double extreme(double a, double b) {
+  if (kKeepsNan && std::isunordered(a, b)) return NAN;
+  if (!kOfSizes) return kPick(a, b);
+  const double size = kPick(std::fabs(a), std::fabs(b));
+  return std::signbit(a) != std::signbit(b) ? -size : size;
 }
-double larger(double a, double b) {
-  return std::isnan(a) || b > a || (a == b && std::signbit(a)) ? nan_or(b, {b}) : a;
+
+template <double (*kPick)(double, double)>
+auto extreme_for(const Opcode& opcode) {
+  if (opcode.has("xorsign"))
+    return opcode.has("NaN") ? extreme<kPick, true, true> : extreme<kPick, false, true>;
+  return opcode.has("NaN") ? extreme<kPick, true, false> : kPick;
 }
 
 Semantics test_property(const Opcode& opcode, const FloatFormat& format) {
-  const auto has = [&](std::initializer_list<std::string_view> names) {
-    return !opcode.which(names).empty();
-  };
-  return pure([format, nan = has({"notanumber"}), infinite = has({"infinite", "number"}),
-               subnormal = has({"subnormal", "finite", "number"}),
-               normal = has({"normal", "finite", "number"})](Bits a) {
+  return pure([format, nan = opcode.has_any({"notanumber"}),
+               infinite = opcode.has_any({"infinite", "number"}),
+               subnormal = opcode.has_any({"subnormal", "finite", "number"}),
+               normal = opcode.has_any({"normal", "finite", "number"})](Bits a) {
     const double value = format.value(a);
     return std::isnan(value)        ? nan
            : std::isinf(value)      ? infinite
@@ -105,14 +114,7 @@ Semantics test_property(const Opcode& opcode, const FloatFormat& format) {
 }
 
 Bound on_numbers(const Opcode& opcode, const FloatFormat& format) {
-  const auto read = [format](Bits a) { return format.value(a); };
-  if (opcode.is({"setp"})) return set_predicate(opcode, read);
   if (opcode.is({"testp"})) return test_property(opcode, format);
-  if (opcode.is({"set"})) {
-    return pure([read, test = Comparison{opcode}, one = format.number(1)](Bits a, Bits b) {
-      return test(read(a), read(b)) ? one : 0;
-    });
-  }
   if (opcode.is({"copysign"}))
     return pure([sign = format.sign()](Bits a, Bits b) { return (a & sign) | (b & ~sign); });
   return std::nullopt;
@@ -146,13 +148,14 @@ Bound bind_floating(const Opcode& opcode) {
     return arithmetic.of(rounds_twice ? fused_narrow : fused);
   }
   static const std::map<std::string_view, double (*)(double, double)> binary{
-      {"add", add},    {"sub", subtract}, {"mul", multiply},
-      {"div", divide}, {"min", smaller},  {"max", larger}};
+      {"add", add}, {"sub", subtract}, {"mul", multiply}, {"div", divide}};
   static const std::map<std::string_view, double (*)(double)> unary{
       {"neg", negate},  {"abs", absolute},          {"rcp", reciprocal},
       {"sqrt", root},   {"rsqrt", reciprocal_root}, {"sin", sine},
       {"cos", cosine},  {"lg2", logarithm},         {"ex2", power},
       {"tanh", tangent}};
+  if (name == "min") return arithmetic.of(extreme_for<smaller>(opcode));
+  if (name == "max") return arithmetic.of(extreme_for<larger>(opcode));
   if (name == "div" && opcode.has("approx")) return arithmetic.of(divide_roughly);
   if (name == "rcp" && opcode.has("ftz") && opcode.type() == Type::f64)
     return arithmetic.of(reciprocal_of_upper_word);

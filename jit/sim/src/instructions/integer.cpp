@@ -1,9 +1,9 @@
-// Arithmetic on integers, bits and predicates.
+// Arithmetic on integers.
 
 #include <algorithm>
 
-#include "instructions/comparison.hpp"
 #include "instructions/numbers.hpp"
+#include "step.hpp"
 
 namespace ptxgen::sim {
 namespace {
@@ -17,53 +17,83 @@ auto product(const Opcode& opcode, const IntegerFormat& read) {
   };
 }
 
-/// The 32-bit instructions that read or write the carry flag. A subtraction is `a + ~b + 1`, and
+/// The instructions that read or write the carry flag. A subtraction is `a + ~b + 1`, and
 /// its flag is the carry of that sum: 1 if nothing was borrowed. The manual speaks of a borrow,
 /// which differs where additions and subtractions mix, as in nvcc's 128-bit division.
 Semantics with_carry(const Opcode& opcode) {
   const bool multiplies = opcode.is({"mad", "madc"});
   return {[multiplies, multiply = product(opcode, IntegerFormat{opcode.type()}),
            subtracts = opcode.is({"sub", "subc"}), reads = opcode.mnemonic().ends_with('c'),
-           writes = opcode.has("cc")](Step& step) {
+           writes = opcode.has("cc"), bits = bit_width(opcode.type())](Step& step) {
             Mask& carry = step.warp.carry;
             for (const int lane : Each{step.lanes}) {
               const Bits first = multiplies ? multiply(step.source(0)[lane], step.source(1)[lane])
                                             : step.source(0)[lane];
-              const std::uint32_t second = step.word(multiplies ? 2 : 1, lane);
+              const Bits second = step.source(multiplies ? 2 : 1)[lane];
               const bool carries_in = reads ? has_lane(carry, lane) : subtracts;
-              const Bits sum =
-                  low_bits(first, 32) + (subtracts ? ~second : second) + (carries_in ? 1 : 0);
-              step.result(0)[lane] = sum;
-              if (writes) carry = sum >> 32 != 0 ? carry | only(lane) : carry & ~only(lane);
+              const Wide sum = Wide{low_bits(first, bits)} +
+                               low_bits(subtracts ? ~second : second, bits) + (carries_in ? 1 : 0);
+              step.result(0)[lane] = static_cast<Bits>(sum);
+              if (writes) carry = sum >> bits != 0 ? carry | only(lane) : carry & ~only(lane);
             }
           },
           Undefined::passed_on};
 }
 
-Semantics multiply_24(const Opcode& opcode, bool is_signed) {
-  const auto read = [is_signed](Bits x) {
-    return is_signed ? sign_extended(x, 24) : static_cast<std::int64_t>(low_bits(x, 24));
-  };
-  return pure([read, shift = opcode.has("hi") ? 16 : 0](Bits a, Bits b) {
-    return read(a) * read(b) >> shift;
+/// An instruction that adds its third source to `term` of the first two, and perhaps saturates.
+template <class Term>
+Semantics plus_addend(const Opcode& opcode, Term term) {
+  if (!opcode.has("sat")) return pure([term](Bits a, Bits b, Bits c) { return term(a, b) + c; });
+  return pure([term, word = IntegerFormat{32, true}](Bits a, Bits b, Bits c) {
+    return word.clamp(word(term(a, b)) + word(c));
   });
 }
 
-Semantics dot_product(const Opcode& opcode) {
-  const auto bytes_of = [](ptx::Type word) {
-    return IntegerFormat{is_signed_integer(word) ? ptx::Type::s8 : ptx::Type::u8};
+auto product_of_24_bits(const Opcode& opcode, bool is_signed) {
+  return [read = IntegerFormat{24, is_signed}, shift = opcode.has("hi") ? 16 : 0](Bits a, Bits b) {
+    return static_cast<Bits>(read(a) * read(b) >> shift);
   };
-  return pure([left = bytes_of(opcode.type(0)), right = bytes_of(opcode.type(1))](Bits a, Bits b,
-                                                                                  Bits sum) {
-    for (int shift = 0; shift < 32; shift += 8)
-      sum += static_cast<Bits>(left(a >> shift) * right(b >> shift));
-    return sum;
+}
+
+/// dp4a multiplies bytes by bytes, and dp2a halves by two of the bytes.
+Semantics dot_product(const Opcode& opcode) {
+  return plus_addend(opcode, [left = IntegerFormat{opcode.is({"dp2a"}) ? 16 : 8,
+                                                   is_signed_integer(opcode.type(0))},
+                              right = IntegerFormat{8, is_signed_integer(opcode.type(1))},
+                              first = opcode.has("hi") ? 2 : 0](Bits a, Bits b) {
+    Wide sum = 0;
+    for (int i = 0; i < 32 / left.bits; ++i)
+      sum += left(a >> i * left.bits) * right(b >> (first + i) * 8);
+    return static_cast<Bits>(sum);
+  });
+}
+
+/// add, sub, min and max where they saturate, rectify, or work on two halves.
+Semantics clamped(const Opcode& opcode) {
+  const IntegerFormat read{opcode.has("s32") ? 32 : 16, !opcode.has("u16x2")};
+  return pure([read, name = std::string{opcode.mnemonic()}, saturates = opcode.has("sat"),
+               rectifies = opcode.has("relu")](Bits first, Bits second) {
+    Bits result = 0;
+    for (int shift = 0; shift < 32; shift += read.bits) {
+      const Wide a = read(first >> shift);
+      const Wide b = read(second >> shift);
+      Wide value = name == "add"                ? a + b
+                   : name == "sub"              ? a - b
+                   : (name == "min") == (a < b) ? a
+                                                : b;
+      if (saturates) value = read.clamp(value);
+      if (rectifies) value = std::max<Wide>(value, 0);
+      result |= low_bits(static_cast<Bits>(value), read.bits) << shift;
+    }
+    return result;
   });
 }
 
 Bound arithmetic(const Opcode& opcode, const IntegerFormat& read) {
   const std::string_view name = opcode.mnemonic();
   if (opcode.has("cc") || opcode.is({"addc", "subc", "madc"})) return with_carry(opcode);
+  if (opcode.is({"add", "sub", "min", "max"}) && opcode.has_any({"sat", "relu", "u16x2", "s16x2"}))
+    return clamped(opcode);
   if (name == "add") return pure([](Bits a, Bits b) { return a + b; });
   if (name == "sub") return pure([](Bits a, Bits b) { return a - b; });
   if (name == "neg") return pure([](Bits a) { return -a; });
@@ -71,9 +101,7 @@ Bound arithmetic(const Opcode& opcode, const IntegerFormat& read) {
   if (name == "min") return pure([read](Bits a, Bits b) { return read(a) < read(b) ? a : b; });
   if (name == "max") return pure([read](Bits a, Bits b) { return read(a) > read(b) ? a : b; });
   if (name == "mul") return pure(product(opcode, read));
-  if (name == "mad")
-    return pure(
-        [multiply = product(opcode, read)](Bits a, Bits b, Bits c) { return multiply(a, b) + c; });
+  if (name == "mad") return plus_addend(opcode, product(opcode, read));
   // PTX leaves a division by zero open; an H100 gives all ones.
   if (name == "div")
     return pure([read](Bits a, Bits b) { return read(b) == 0 ? -1 : read(a) / read(b); });
@@ -81,103 +109,9 @@ Bound arithmetic(const Opcode& opcode, const IntegerFormat& read) {
     return pure([read](Bits a, Bits b) { return read(b) == 0 ? -1 : read(a) % read(b); });
   if (name == "sad")
     return pure([read](Bits a, Bits b, Bits c) { return c + (read(a) < read(b) ? b - a : a - b); });
-  if (name == "mul24") return multiply_24(opcode, read.is_signed);
-  if (name == "dp4a") return dot_product(opcode);
-  if (name == "setp") return set_predicate(opcode, read);
-  return std::nullopt;
-}
-
-Bits reversed(Bits a, int bits) {
-  Bits result = 0;
-  for (int i = 0; i < bits; ++i) result = result << 1 | (a >> i & 1);
-  return result;
-}
-
-/// A position or a length, which PTX wants below 256. An H100 wraps it only for 32-bit fields.
-int field_number(Bits operand, int bits) {
-  return static_cast<int>(std::min<Bits>(low_bits(operand, bits == 64 ? 32 : 8), 255));
-}
-
-Bits extract_field(const IntegerFormat& read, Bits a, int position, int length) {
-  if (length == 0) return 0;
-  const auto field = static_cast<Bits>(read(a) >> std::min(position, read.bits));
-  return read.is_signed ? sign_extended(field, std::min(length, 64)) : low_bits(field, length);
-}
-
-Bits insert_field(Bits field, Bits into, int position, int length) {
-  if (position >= 64) return into;
-  const Bits mask = low_bits(~Bits{0}, length) << position;
-  return (into & ~mask) | (field << position & mask);
-}
-
-Bits permute_bytes(Bits a, Bits b, Bits selectors) {
-  const Bits all = low_bits(a, 32) | b << 32;
-  Bits result = 0;
-  for (int i = 0; i < 4; ++i) {
-    const Bits selector = selectors >> (4 * i);
-    const std::int64_t byte = sign_extended(all >> (selector % 8 * 8), 8);
-    result |= low_bits((selector & 8) != 0 ? byte >> 7 : byte, 8) << (8 * i);
-  }
-  return result;
-}
-
-Bits look_up(Bits a, Bits b, Bits c, Bits table) {
-  Bits result = 0;
-  for (int row = 0; row < 8; ++row) {
-    if ((table >> row & 1) == 0) continue;
-    result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
-  }
-  return result;
-}
-
-Semantics funnel_shift(const Opcode& opcode) {
-  return pure(
-      [left = opcode.has("l"), clamps = opcode.has("clamp")](Bits low, Bits high, Bits amount) {
-        const Bits both = low_bits(low, 32) | high << 32;
-        const Bits count = clamps ? std::min<Bits>(low_bits(amount, 32), 32) : amount % 32;
-        return left ? both << count >> 32 : both >> count;
-      });
-}
-
-Semantics find_bit(const Opcode& opcode, const IntegerFormat& read) {
-  return pure([read, from_top = opcode.has("shiftamt")](Bits a) {
-    const int place =
-        static_cast<int>(std::bit_width(static_cast<Bits>(read(a) < 0 ? ~read(a) : read(a)))) - 1;
-    return from_top && place >= 0 ? read.bits - 1 - place : place;
-  });
-}
-
-Bound bitwise(const Opcode& opcode, const IntegerFormat& read) {
-  const std::string_view name = opcode.mnemonic();
-  const int bits = read.bits;
-  const auto shift = [bits](Bits count) { return std::min<Bits>(low_bits(count, 32), bits); };
-  if (name == "and") return pure([](Bits a, Bits b) { return a & b; });
-  if (name == "or") return pure([](Bits a, Bits b) { return a | b; });
-  if (name == "xor") return pure([](Bits a, Bits b) { return a ^ b; });
-  if (name == "not") return pure([](Bits a) { return ~a; });
-  if (name == "shl")
-    return pure([=](Bits a, Bits count) { return shift(count) == 64 ? 0 : a << shift(count); });
-  if (name == "shr") return pure([=](Bits a, Bits count) { return read(a) >> shift(count); });
-  if (name == "shf") return funnel_shift(opcode);
-  if (name == "popc") return pure([=](Bits a) { return std::popcount(low_bits(a, bits)); });
-  if (name == "clz") return pure([=](Bits a) { return bits - std::bit_width(low_bits(a, bits)); });
-  if (name == "brev") return pure([=](Bits a) { return reversed(a, bits); });
-  if (name == "bfind") return find_bit(opcode, read);
-  if (name == "lop3") return pure(look_up);
-  if (name == "prmt") return pure(permute_bytes, Undefined::passed_on_if_all);
-  if (name == "bfe") {
-    return pure([=](Bits a, Bits position, Bits length) {
-      return extract_field(read, a, field_number(position, bits), field_number(length, bits));
-    });
-  }
-  if (name == "bfi") {
-    return pure(
-        [=](Bits field, Bits into, Bits position, Bits length) {
-          return insert_field(field, into, field_number(position, bits),
-                              field_number(length, bits));
-        },
-        Undefined::passed_on_if_all);
-  }
+  if (name == "mul24") return pure(product_of_24_bits(opcode, read.is_signed));
+  if (name == "mad24") return plus_addend(opcode, product_of_24_bits(opcode, read.is_signed));
+  if (name == "dp4a" || name == "dp2a") return dot_product(opcode);
   return std::nullopt;
 }
 
@@ -185,9 +119,7 @@ Bound bitwise(const Opcode& opcode, const IntegerFormat& read) {
 
 Bound bind_integer(const Opcode& opcode) {
   if (is_float(opcode.type())) return std::nullopt;
-  const IntegerFormat read{opcode.type()};
-  if (Bound found = arithmetic(opcode, read)) return found;
-  return bitwise(opcode, read);
+  return arithmetic(opcode, IntegerFormat{opcode.type()});
 }
 
 }  // namespace ptxgen::sim

@@ -1,7 +1,6 @@
 // Loads, stores and atomics.
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "access.hpp"
@@ -17,11 +16,16 @@ using ptx::Type;
 struct Manner {
   explicit Manner(const Opcode& opcode)
       : space{opcode.space()},
-        bytes{bit_width(opcode.type()) / 8},
+        bytes{std::min(bit_width(opcode.type()), 64) / 8},
+        count{static_cast<std::size_t>(opcode.has("b128") ? 2
+                                       : opcode.has("v8") ? 8
+                                       : opcode.has("v4") ? 4
+                                       : opcode.has("v2") ? 2
+                                                          : 1)},
         is_strong{opcode.is({"atom", "red"}) ||
-                  !opcode.which({"volatile", "relaxed", "acquire", "release"}).empty()},
-        acquires{!opcode.which({"acquire", "acq_rel"}).empty()},
-        releases{!opcode.which({"release", "acq_rel"}).empty()},
+                  opcode.has_any({"volatile", "relaxed", "acquire", "release"})},
+        acquires{opcode.has_any({"acquire", "acq_rel"})},
+        releases{opcode.has_any({"release", "acq_rel"})},
         is_cached{opcode.has("nc")},
         scope{opcode.has("cta") ? kBlockScope : kDeviceScope} {}
 
@@ -38,6 +42,7 @@ struct Manner {
 
   Space space;
   int bytes;
+  std::size_t count;  ///< Of registers. One of 128 bits is held as two.
   bool is_strong;
   bool acquires;
   bool releases;
@@ -95,8 +100,9 @@ Mask lanes_that_poll(const Step& step) {
 
 Semantics load_values(const Opcode& opcode) {
   const Manner manner{opcode};
-  const auto run = [manner, extend = IntegerFormat{opcode.type()}](Step& step) {
-    const std::size_t count = step.instruction.results.size();
+  const auto run = [manner, extend = IntegerFormat{8 * manner.bytes,
+                                                   is_signed_integer(opcode.type())}](Step& step) {
+    const std::size_t count = manner.count;
     const std::size_t bytes = count * manner.bytes;
     if (!manner.is_strong &&
         load_together(step, {manner.space, manner.bytes, count, extend.is_signed},
@@ -119,7 +125,7 @@ Semantics load_values(const Opcode& opcode) {
 Semantics store_values(const Opcode& opcode) {
   const Manner manner{opcode};
   return {[manner](Step& step) {
-            const std::size_t count = step.instruction.sources.size() - 1;
+            const std::size_t count = manner.count;
             const std::size_t bytes = count * manner.bytes;
             if (!manner.is_strong &&
                 store_together(step, {manner.space, manner.bytes, count},
@@ -144,53 +150,36 @@ Semantics store_values(const Opcode& opcode) {
           manner.space == Space::param ? Undefined::passed_on : Undefined::refused};
 }
 
-/// The new value, from the old one and the instruction's one or two.
-using Update = std::function<Bits(Bits old, Bits b, Bits c, Space space)>;
-
-Update float_addition(Type type) {
-  return [type](Bits old, Bits b, Bits /*c*/, Space space) {
-    const FloatFormat format{type, type == Type::f32 && space == Space::global};
-    for (const Bits each : {space == Space::global ? b : old, old, b}) {
-      if (type != Type::f64 || !std::isnan(format.value(each))) continue;
-      return space == Space::global ? each : format.nan_like(format.value(each));
-    }
-    const auto sum = [&](int shift) {
-      return format.number(format.value(old >> shift) + format.value(b >> shift)) << shift;
-    };
-    return type == Type::f16x2 ? sum(0) | sum(16) : sum(0);
-  };
-}
-
-Update update_of(const Opcode& opcode) {
-  if (is_float(opcode.type())) return float_addition(opcode.type());
-  if (opcode.has("cas")) {
-    return [read = IntegerFormat{opcode.type()}](Bits old, Bits b, Bits c, Space /*space*/) {
-      return read(old) == read(b) ? c : old;
-    };
+/// Whether memory has what a compare-and-swap expects.
+bool is_expected(const Step& step, int lane, const Target& target, const Manner& manner) {
+  for (std::size_t i = 0; i < manner.count; ++i) {
+    if (std::memcmp(target.data + i * manner.bytes, &step.source(1 + i)[lane], manner.bytes) != 0)
+      return false;
   }
-  return [combine = integer_combination(opcode)](Bits old, Bits b, Bits /*c*/, Space /*space*/) {
-    return combine(old, b);
-  };
+  return true;
 }
 
 Semantics atomic(const Opcode& opcode) {
-  const auto run = [manner = Manner{opcode}, update = update_of(opcode),
-                    exchanges = opcode.has("exch")](Step& step) {
-    const std::size_t last = step.instruction.sources.size() - 1;
+  const auto run = [manner = Manner{opcode},
+                    combine = combination(operation_of(opcode), opcode.type()),
+                    compares = opcode.has("cas"), exchanges = opcode.has("exch")](Step& step) {
     const bool has_result = !step.instruction.results.empty();
+    const std::size_t bytes = manner.count * manner.bytes;
     for (const int lane : Each{step.lanes}) {
-      const Target target =
-          locate(step, lane, manner.space, step.address(0, lane), manner.bytes, manner.bytes);
+      const Target target = locate(step, lane, manner.space, step.address(0, lane), bytes, bytes);
       record(step, lane, target, manner.accessor(step, lane, !exchanges, true));
-      Bits old = 0;
-      std::memcpy(&old, target.data, manner.bytes);
-      const Bits value = update(old, step.source(1)[lane], step.source(last)[lane], target.space);
-      std::memcpy(target.data, &value, manner.bytes);
-      if (low_bits(value, 8 * manner.bytes) != old) ++step.machine.changes;
-      if (has_result) {
-        step.result(0)[lane] = old;
-        receive(step, lane, target, manner);
+      std::array<std::byte, 2 * sizeof(Bits)> old{};
+      std::memcpy(old.data(), target.data, bytes);
+      if (!compares || is_expected(step, lane, target, manner)) {
+        for (std::size_t i = 0; i < manner.count; ++i) {
+          combine_at(target.data + i * manner.bytes, manner.bytes, combine,
+                     step.source(1 + (compares ? manner.count : 0) + i)[lane], target.space);
+        }
       }
+      if (std::memcmp(old.data(), target.data, bytes) != 0) ++step.machine.changes;
+      for (std::size_t i = 0; i < step.instruction.results.size(); ++i)
+        std::memcpy(&(step.result(i)[lane] = 0), &old[i * manner.bytes], manner.bytes);
+      if (has_result) receive(step, lane, target, manner);
       send(step, lane, target, manner);
     }
     // Protocols tend to break when the thread that has just drawn a ticket is slow.
@@ -216,12 +205,14 @@ void discard_line(const Step& step, int lane) {
 
 Bound bind_load_store(const Opcode& opcode) {
   if (opcode.is({"discard"})) return for_each_lane(discard_line);
-  // It touches no data, and may name any address.
-  if (opcode.is({"prefetch"}) && opcode.has("L2"))
-    return for_each_lane(
-        [](const Step& step, int lane) { static_cast<void>(step.address(0, lane)); });
-  if (opcode.is({"ld"})) return load_values(opcode);
-  if (opcode.is({"st"}) && !opcode.has("async")) return store_values(opcode);
+  // These touch no data, and may name any address.
+  if (opcode.is({"prefetch", "prefetchu", "applypriority"}) && !opcode.has("tensormap"))
+    return Semantics{[](Step&) {}};
+  if (opcode.is({"createpolicy"}))
+    return for_each_lane([](const Step& step, int lane) { step.result(0)[lane] = 0; });
+  if (opcode.has("async")) return std::nullopt;
+  if (opcode.is({"ld", "ldu"})) return load_values(opcode);
+  if (opcode.is({"st"})) return store_values(opcode);
   if (opcode.is({"atom", "red"})) return atomic(opcode);
   return std::nullopt;
 }

@@ -1,4 +1,5 @@
-// ldmatrix and stmatrix. Lane r names row r % 8 of matrix r / 8, and counts as the one to use it.
+// ldmatrix, stmatrix and movmatrix. Lane r names row r % 8 of matrix r / 8, and counts as the one
+// to use it.
 
 #include <cstring>
 
@@ -12,15 +13,14 @@ constexpr int kElementBytes = 2;
 
 class Matrices {
  public:
-  Matrices(const Step& step, std::size_t count, bool stores, bool transposed)
+  Matrices(const Step& step, Space space, std::size_t count, bool stores, bool transposed)
       : transposed_{transposed} {
     const auto naming = static_cast<Mask>(low_bits(kAllLanes, static_cast<int>(count) * kSide));
     step.require_whole_warp();
     step.require_defined(step.instruction.sources[0], naming);
     for (const int lane : Each{naming}) {
       constexpr int kRowBytes = kSide * kElementBytes;
-      const Target row =
-          locate(step, lane, Space::shared, step.address(0, lane), kRowBytes, kRowBytes);
+      const Target row = locate(step, lane, space, step.address(0, lane), kRowBytes, kRowBytes);
       Accessor accessor = thread_access(step, lane);
       accessor.access.writes = stores;
       accessor.needs_value = !stores;
@@ -42,9 +42,9 @@ class Matrices {
   std::array<std::byte*, kWarpSize> rows_{};
 };
 
-void load_matrices(Step& step, bool transposed) {
+void load_matrices(Step& step, Space space, bool transposed) {
   const std::vector<Operand>& results = step.instruction.results;
-  const Matrices matrices{step, results.size(), false, transposed};
+  const Matrices matrices{step, space, results.size(), false, transposed};
   for (std::size_t i = 0; i < results.size(); ++i) {
     for (const int lane : Each{kAllLanes}) {
       std::array<std::uint16_t, 2> halves{};
@@ -56,9 +56,9 @@ void load_matrices(Step& step, bool transposed) {
   }
 }
 
-void store_matrices(Step& step, bool transposed) {
+void store_matrices(Step& step, Space space, bool transposed) {
   const std::span<const Operand> words = std::span{step.instruction.sources}.subspan(1);
-  const Matrices matrices{step, words.size(), true, transposed};
+  const Matrices matrices{step, space, words.size(), true, transposed};
   for (std::size_t i = 0; i < words.size(); ++i) {
     step.require_defined(words[i], kAllLanes);
     for (const int lane : Each{kAllLanes}) {
@@ -70,12 +70,26 @@ void store_matrices(Step& step, bool transposed) {
   ++step.machine.changes;
 }
 
+void transpose(Step& step) {
+  step.require_whole_warp();
+  const Lanes words = step.source(0);
+  for (const int lane : Each{kAllLanes}) {
+    const auto half = [&](int i) {
+      return low_bits(words[(lane % 4 * 2 + i) * 4 + lane / 8] >> lane / 4 % 2 * 16, 16);
+    };
+    step.result(0)[lane] = half(0) | half(1) << 16;
+  }
+}
+
 }  // namespace
 
 Bound bind_matrix_move(const Opcode& opcode) {
+  if (opcode.is({"movmatrix"})) return Semantics{.run = transpose, .gathering = Gathering::warp};
   if (!opcode.is({"ldmatrix", "stmatrix"})) return std::nullopt;
   const auto move = opcode.is({"ldmatrix"}) ? load_matrices : store_matrices;
-  return Semantics{[move, transposed = opcode.has("trans")](Step& step) { move(step, transposed); },
+  return Semantics{[move, space = opcode.space(), transposed = opcode.has("trans")](Step& step) {
+                     move(step, space, transposed);
+                   },
                    Undefined::own_rule, Gathering::warp};
 }
 

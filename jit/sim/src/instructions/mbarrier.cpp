@@ -9,6 +9,9 @@ constexpr int kBytes = 8;
 constexpr int kCountLimit = 1 << 20;
 constexpr int kEarlyTimeOutOdds = 16;
 
+/// What an arrival returns has the phase above this bit, and the arrivals it lacked below.
+constexpr int kPhaseShift = 32;
+
 /// What an mbarrier's memory holds. Its state is kept elsewhere.
 constexpr Bits kMark = 0x726569727261626d;
 
@@ -34,9 +37,16 @@ struct Found {
   }
 };
 
+Target locate_barrier(const Step& step, int lane, Space space, std::uint64_t address) {
+  const Target target = locate(step, lane, space, address, kBytes, kBytes);
+  if (target.owner == nullptr)
+    step.report(FindingKind::misuse, lane, "uses an mbarrier that is not in shared memory");
+  return target;
+}
+
 Found find(const Step& step, int lane, Space space, std::uint64_t address,
            bool is_for_load = false) {
-  Target target = locate(step, lane, space, address, kBytes, kBytes);
+  Target target = locate_barrier(step, lane, space, address);
   Block& owner = *target.owner;
   // A block must outlast the load, but need not hear from the thread that issued it.
   target.is_visit = !is_for_load;
@@ -50,25 +60,26 @@ Found find(const Step& step, int lane, Space space, std::uint64_t address,
   return {owner, target.offset, state->second};
 }
 
-void initialise(Step& step) {
-  for (const int lane : Each{step.lanes}) {
-    const Target target = locate(step, lane, Space::shared, step.address(0, lane), kBytes, kBytes);
-    Accessor accessor = thread_access(step, lane);
-    accessor.access.writes = true;
-    record(step, lane, target, accessor);
-    std::memcpy(target.data, &kMark, kBytes);
-    const std::uint32_t count = step.word(1, lane);
-    if (count == 0 || count >= kCountLimit)
-      step.report(FindingKind::misuse, lane, "expects {} arrivals, but must expect 1 to {}", count,
-                  kCountLimit - 1);
-    Mbarrier& state = step.block.mbarriers[target.offset];
-    if (!state.copies_in_flight.empty())
-      step.report(FindingKind::still_owned, lane,
-                  "sets up an mbarrier that a TMA load will still signal");
-    state = {.expected = static_cast<int>(count),
-             .pending = static_cast<int>(count),
-             .copies = state.copies};
-  }
+/// mbarrier.init, or with no count mbarrier.inval.
+void reset(const Step& step, int lane, Space space) {
+  const Target target = locate_barrier(step, lane, space, step.address(0, lane));
+  Accessor accessor = thread_access(step, lane);
+  accessor.access.writes = true;
+  record(step, lane, target, accessor);
+  Mbarrier& state = target.owner->mbarriers[target.offset];
+  if (!state.copies_in_flight.empty())
+    step.report(FindingKind::still_owned, lane,
+                "sets up an mbarrier that a TMA load will still signal");
+  if (step.instruction.sources.size() == 1)
+    return static_cast<void>(std::memset(target.data, 0, kBytes));
+  std::memcpy(target.data, &kMark, kBytes);
+  const std::uint32_t count = step.word(1, lane);
+  if (count == 0 || count >= kCountLimit)
+    step.report(FindingKind::misuse, lane, "expects {} arrivals, but must expect 1 to {}", count,
+                kCountLimit - 1);
+  state = {.expected = static_cast<int>(count),
+           .pending = static_cast<int>(count),
+           .copies = state.copies};
 }
 
 /// Calls `visit` with each mbarrier that the lanes name, and the lanes that name it.
@@ -89,33 +100,80 @@ Times without_ordinary_accesses(Times times) {
   return times;
 }
 
-void arrive(Step& step, Space space, bool expects_bytes, bool is_relaxed) {
-  ++step.machine.changes;
-  for_each_barrier(step, space, [&](const Found& barrier, Mask lanes) {
+void expect_bytes(const Step& step, int lane, Mbarrier& state, std::int64_t bytes) {
+  state.pending_bytes += bytes;
+  if (state.pending_bytes >= kCountLimit)
+    step.report(FindingKind::misuse, lane, "expects {} bytes, but the limit is {}",
+                state.pending_bytes, kCountLimit - 1);
+}
+
+struct Arrival {
+  explicit Arrival(const Opcode& opcode)
+      : space{opcode.space()},
+        expects_bytes{opcode.has("expect_tx")},
+        has_count{!expects_bytes && opcode.operands().size() == 3},
+        drops{opcode.has("arrive_drop")},
+        may_complete{!opcode.has("noComplete")},
+        is_relaxed{opcode.has("relaxed")} {}
+
+  void operator()(Step& step) const {
+    ++step.machine.changes;
+    for_each_barrier(step, space, [&](const Found& barrier, Mask lanes) {
+      Clock past = step.warp.order.release(lanes, step.launch.now);
+      if (is_relaxed) {
+        past.transform(without_ordinary_accesses);
+        past.join(step.warp.order.release_fenced(lanes, kDeviceScope));
+      }
+      barrier.state.arrived.join(past);
+      for (const int lane : Each{lanes}) count(step, lane, barrier);
+    });
+  }
+
+  void count(const Step& step, int lane, const Found& barrier) const {
     Mbarrier& state = barrier.state;
-    Clock past = step.warp.order.release(lanes, step.launch.now);
-    if (is_relaxed) past.transform(without_ordinary_accesses);
-    state.arrived.join(past);
-    for (const int lane : Each{lanes}) {
-      if (expects_bytes) state.pending_bytes += step.word(1, lane);
-      if (state.pending_bytes >= kCountLimit)
-        step.report(FindingKind::misuse, lane, "expects {} bytes, but the limit is {}",
-                    state.pending_bytes, kCountLimit - 1);
-      if (state.pending-- == 0)
-        step.report(FindingKind::misuse, lane,
-                    "arrives in a phase that has had all its {} arrivals", state.expected);
-      barrier.complete_phase_if_due();
-    }
+    if (expects_bytes) expect_bytes(step, lane, state, step.word(1, lane));
+    const std::int64_t arrivals = has_count ? step.word(1, lane) : 1;
+    if (arrivals > state.pending)
+      step.report(FindingKind::misuse, lane, "arrives in a phase that has had all its {} arrivals",
+                  state.expected);
+    if (arrivals == state.pending && state.pending_bytes == 0 && !may_complete)
+      step.report(FindingKind::misuse, lane, "completes a phase, but is .noComplete");
+    if (!step.instruction.results.empty())
+      step.result(0)[lane] = state.phase << kPhaseShift | static_cast<Bits>(state.pending);
+    state.pending -= static_cast<int>(arrivals);
+    if (drops) state.expected -= static_cast<int>(arrivals);
+    barrier.complete_phase_if_due();
+  }
+
+  Space space;
+  bool expects_bytes;
+  bool has_count;
+  bool drops;
+  bool may_complete;
+  bool is_relaxed;
+};
+
+Semantics count_bytes(const Opcode& opcode) {
+  return for_each_lane([space = opcode.space(), sign = opcode.has("expect_tx") ? 1 : -1](
+                           const Step& step, int lane) {
+    const Found barrier = find(step, lane, space, step.address(0, lane));
+    expect_bytes(step, lane, barrier.state, sign * std::int64_t{step.word(1, lane)});
+    barrier.complete_phase_if_due();
   });
 }
 
-void try_wait(Step& step) {
-  for_each_barrier(step, Space::shared, [&](const Found& barrier, Mask lanes) {
-    const Mask passing = lanes_where(
-        lanes, [&](int lane) { return ((step.word(1, lane) ^ barrier.state.phase) & 1) != 0; });
+/// The parity that it waits for is `shift` bits up in its second source.
+void try_wait(Step& step, Space space, int shift, bool acquires) {
+  WarpOrder& order = step.warp.order;
+  for_each_barrier(step, space, [&](const Found& barrier, Mask lanes) {
+    const Mask passing = lanes_where(lanes, [&](int lane) {
+      return ((step.source(1)[lane] >> shift ^ barrier.state.phase) & 1) != 0;
+    });
     for (const int lane : Each{lanes}) step.result(0)[lane] = has_lane(passing, lane) ? 1 : 0;
-    step.warp.order.end_loads(passing, step.launch.now);
-    step.warp.order.acquire(passing, barrier.state.completed);
+    order.end_loads(passing, step.launch.now);
+    if (acquires) order.acquire(passing, barrier.state.completed);
+    for (const int lane : Each{acquires ? 0 : passing})
+      order.observe(lane, kBlockScope, barrier.state.completed);
     if (passing == lanes) return;
     if (step.machine.choose(kEarlyTimeOutOdds) == 0) {
       step.warp.timed_out |= lanes & ~passing;
@@ -136,9 +194,13 @@ std::string describe_wait(const Step& step, int lane) {
 
 }  // namespace
 
-Ticket promise_bytes(const Step& step, int lane, std::uint64_t barrier_address,
-                     std::int64_t bytes) {
-  const Found barrier = find(step, lane, Space::shared_cluster, barrier_address, true);
+Ticket promise_bytes(const Step& step, int lane, Space space, std::uint64_t barrier_address,
+                     const Target& destination) {
+  const Found barrier = find(step, lane, space, barrier_address, true);
+  if (&barrier.owner != destination.owner)
+    step.report(FindingKind::misuse, lane,
+                "signals an mbarrier in another block than it writes to");
+  const auto bytes = static_cast<std::int64_t>(destination.bytes);
   const Time time = ++barrier.state.copies;
   barrier.state.copies_in_flight.insert(time);
   step.machine.complete_later([barrier, time, bytes] {
@@ -146,12 +208,13 @@ Ticket promise_bytes(const Step& step, int lane, std::uint64_t barrier_address,
     barrier.state.pending_bytes -= bytes;
     barrier.complete_phase_if_due();
   });
-  return {&barrier.owner, barrier.agent(), time};
+  return {barrier.agent(), time};
 }
 
-void promise_arrival(const Step& step, int lane, std::uint64_t barrier_address,
-                     const Clock& clock) {
-  const Found barrier = find(step, lane, Space::shared, barrier_address);
+void promise_arrival(const Step& step, int lane, Space space, std::uint64_t barrier_address,
+                     bool is_extra, const Clock& clock) {
+  const Found barrier = find(step, lane, space, barrier_address);
+  if (is_extra) ++barrier.state.pending;
   step.machine.complete_later([barrier, clock, lifetime = std::weak_ptr{step.block.lifetime}] {
     if (lifetime.expired()) return;
     barrier.state.arrived.join(clock);
@@ -162,14 +225,19 @@ void promise_arrival(const Step& step, int lane, std::uint64_t barrier_address,
 
 Bound bind_mbarrier(const Opcode& opcode) {
   if (!opcode.is({"mbarrier"})) return std::nullopt;
-  if (opcode.has("init")) return Semantics{initialise};
+  const Space space = opcode.space();
+  if (opcode.has_any({"init", "inval"}))
+    return for_each_lane([space](const Step& step, int lane) { reset(step, lane, space); });
+  if (opcode.has_any({"arrive", "arrive_drop"})) return Semantics{Arrival{opcode}};
+  if (opcode.has_any({"expect_tx", "complete_tx"})) return count_bytes(opcode);
+  if (opcode.has("pending_count"))
+    return pure([](Bits state) { return low_bits(state, kPhaseShift); });
   // A test that fails would come round again, so it may as well wait.
-  if (opcode.has("parity"))
-    return Semantics{.run = try_wait, .is_straight = false, .describe_wait = describe_wait};
-  return Semantics{[space = opcode.space(), expects_bytes = opcode.has("expect_tx"),
-                    is_relaxed = opcode.has("relaxed")](Step& step) {
-    arrive(step, space, expects_bytes, is_relaxed);
-  }};
+  return Semantics{.run = [space, shift = opcode.has("parity") ? 0 : kPhaseShift,
+                           acquires = !opcode.has("relaxed")](
+                              Step& step) { try_wait(step, space, shift, acquires); },
+                   .is_straight = false,
+                   .describe_wait = describe_wait};
 }
 
 }  // namespace ptxgen::sim

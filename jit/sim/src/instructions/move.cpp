@@ -1,6 +1,7 @@
 // Moves, selections, and the arithmetic of addresses.
 
 #include <algorithm>
+#include <utility>
 
 #include "special_registers.hpp"
 #include "step.hpp"
@@ -27,56 +28,77 @@ void select(Step& step) {
   step.define(step.instruction.results[0], chosen & step.defined(sources[2]));
 }
 
-Semantics pack(int bits) {
-  return {[bits](Step& step) {
-            for (const int lane : Each{step.lanes}) {
-              Bits whole = 0;
-              for (std::size_t i = 0; i < step.instruction.sources.size(); ++i)
-                whole |= low_bits(step.source(i)[lane], bits) << (i * bits);
-              step.result(0)[lane] = whole;
-            }
-          },
-          Undefined::passed_on_if_all};
+/// Moves between registers of two widths, which all lie side by side.
+Semantics regroup(int from_bits, int to_bits) {
+  const int bits = std::min(from_bits, to_bits);
+  return for_each_lane(
+      [=](const Step& step, int lane) {
+        std::array<Bits, 8> words{};
+        const std::size_t count = step.instruction.results.size();
+        for (std::size_t bit = 0; bit < count * to_bits; bit += bits) {
+          words.at(bit / to_bits) |=
+              low_bits(step.source(bit / from_bits)[lane] >> bit % from_bits, bits)
+              << bit % to_bits;
+        }
+        for (std::size_t i = 0; i < count; ++i) step.result(i)[lane] = words[i];
+      },
+      from_bits > to_bits ? Undefined::passed_on : Undefined::passed_on_if_all);
 }
 
-Semantics unpack(int bits) {
-  return {[bits](Step& step) {
-            for (const int lane : Each{step.lanes}) {
-              const Bits whole = step.source(0)[lane];
-              for (std::size_t i = 0; i < step.instruction.results.size(); ++i)
-                step.result(i)[lane] = whole >> (i * bits);
-            }
-          },
-          Undefined::passed_on};
+/// Where the addresses of a space start among generic ones.
+Bits start_of(Space space) {
+  if (space == Space::shared_cluster) space = Space::shared;
+  return space == Space::shared || space == Space::local ? window_of(space) : 0;
 }
 
-Semantics convert_address(const Opcode& opcode) {
+/// An instruction whose result depends on the address that is its first source.
+template <class Compute>
+Semantics of_address(Compute compute) {
+  return for_each_lane(
+      [compute](const Step& step, int lane) {
+        step.result(0)[lane] = static_cast<Bits>(compute(step, lane, step.address(0, lane)));
+      },
+      Undefined::passed_on);
+}
+
+/// Of the block that a shared address lies in, or the generic form of one.
+Bits rank_at(const Step& step, int /*lane*/, Bits address) {
+  const Bits field = low_bits(address, 32) >> kRankShift;
+  return field == 0 ? step.block.rank : field - 1;
+}
+
+Bound on_addresses(const Opcode& opcode) {
   const Space space = opcode.space();
-  const Bits window = space == Space::shared || space == Space::local ? window_of(space) : 0;
-  const Bits shift = opcode.has("to") ? -window : window;
-  return {[shift](Step& step) {
-            for (const int lane : Each{step.lanes})
-              step.result(0)[lane] = step.address(0, lane) + shift;
-          },
-          Undefined::passed_on};
+  if (opcode.is({"cvta"})) {
+    return of_address([shift = opcode.has("to") ? -start_of(space) : start_of(space)](
+                          const Step&, int, Bits address) { return address + shift; });
+  }
+  if (opcode.is({"mapa"})) {
+    return of_address([start = space == Space::generic ? start_of(Space::shared) : 0](
+                          const Step& step, int lane, Bits address) {
+      return start + in_block(address, step.word(1, lane));
+    });
+  }
+  if (opcode.is({"getctarank"})) return of_address(rank_at);
+  if (!opcode.is({"isspacep"})) return std::nullopt;
+  return of_address([space](const Step& step, int lane, Bits address) {
+    if (space_at(address) != Space::shared) return space_at(address) == space;
+    const bool is_own = std::cmp_equal(rank_at(step, lane, address), step.block.rank);
+    return space == Space::shared_cluster || (space == Space::shared && is_own);
+  });
 }
 
 }  // namespace
 
 Bound bind_move(const Opcode& opcode) {
-  if (opcode.is({"mov"})) {
-    const auto& operands = opcode.operands();
-    if (operands[0].count > 1) return unpack(bit_width(operands[0].type));
-    if (operands[1].count > 1) return pack(bit_width(operands[1].type));
-    return Semantics{move, Undefined::passed_on};
-  }
   if (opcode.is({"selp"})) return Semantics{select, Undefined::own_rule};
-  if (opcode.is({"cvta"})) return convert_address(opcode);
-  if (opcode.is({"mapa"}))
-    return pure([](Bits address, Bits rank) { return in_block(address, low_bits(rank, 32)); });
-  if (opcode.is({"isspacep"}))
-    return pure([space = opcode.space()](Bits address) { return space_at(address) == space; });
-  return std::nullopt;
+  if (!opcode.is({"mov"})) return on_addresses(opcode);
+  const auto& operands = opcode.operands();
+  if (operands[1].kind == ptx::isa::OperandKind::source)
+    return Semantics{move, Undefined::passed_on};
+  // A register of 128 bits is held as two of 64.
+  const auto bits_of = [&](std::size_t i) { return std::min(bit_width(operands[i].type), 64); };
+  return regroup(bits_of(1), bits_of(0));
 }
 
 }  // namespace ptxgen::sim

@@ -101,6 +101,16 @@ double quieted(double nan) {
   return std::bit_cast<double>(std::bit_cast<Bits>(nan) | Bits{1} << (kDoubleFraction - 1));
 }
 
+double smaller(double a, double b) {
+  if (std::isnan(a)) return std::isnan(b) ? quieted(b) : b;
+  return b < a || (a == b && std::signbit(b)) ? b : a;
+}
+
+double larger(double a, double b) {
+  if (std::isnan(a)) return std::isnan(b) ? quieted(b) : b;
+  return b > a || (a == b && std::signbit(a)) ? b : a;
+}
+
 double sum_for_narrowing(double a, double b) {
   const double sum = a + b;
   const double b_part = sum - a;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
 #include "step.hpp"
@@ -10,7 +9,7 @@
 namespace ptxgen::sim {
 
 Opcode::Opcode(std::string_view text, const ptx::isa::Signature& signature)
-    : words_{split(text, ".")}, operands_{signature.operands} {}
+    : words_{split(text, ".")}, operands_{signature.operands}, needs_{signature.needs} {}
 
 bool Opcode::is(std::initializer_list<std::string_view> mnemonics) const {
   return std::ranges::find(mnemonics, mnemonic()) != mnemonics.end();
@@ -32,21 +31,38 @@ ptx::Type Opcode::type(std::size_t index) const {
   return ptx::Type::b32;
 }
 
-ptx::Space Opcode::space() const {
+std::vector<std::string_view> Opcode::type_names() const {
+  std::vector<std::string_view> names = words_;
+  std::erase_if(names, [](std::string_view word) { return ptx::isa::bits_of_type(word) == 0; });
+  return names;
+}
+
+ptx::Space Opcode::space(std::size_t index) const {
   for (const std::string_view word : words_) {
-    if (const auto found = ptx::isa::find_space(word)) return *found;
+    if (const auto found = ptx::isa::find_space(word); found && index-- == 0) return *found;
   }
   return ptx::Space::generic;
 }
 
-Semantics bind(const Opcode& opcode) {
-  for (const auto family :
-       {bind_move, bind_integer, bind_floating, bind_conversion, bind_load_store, bind_matrix_move,
-        bind_control, bind_collective, bind_barrier, bind_mbarrier, bind_thread_copy,
-        bind_bulk_copy, bind_mma, bind_wgmma}) {
-    if (Bound found = family(opcode)) return *std::move(found);
+ptx::isa::Shape Opcode::shape() const {
+  for (const std::string_view word : words_) {
+    if (const auto found = ptx::isa::find_shape(word)) return *found;
   }
-  fail(ErrorCode::unsupported, "the simulator has no meaning for {}", opcode.mnemonic());
+  return {};
+}
+
+Bound bind(const Opcode& opcode) {
+  const bool is_later = sm_number(opcode.needs().arch) > sm_number(Arch::sm_90a);
+  if ((is_later && !opcode.is({"mma"})) || opcode.has_any({"oob", "im2col", "im2col_no_offs"}))
+    return std::nullopt;
+  for (const auto family :
+       {bind_comparison, bind_move, bind_integer, bind_bits, bind_video, bind_floating,
+        bind_conversion, bind_load_store, bind_matrix_move, bind_wmma_move, bind_control,
+        bind_collective, bind_barrier, bind_mbarrier, bind_thread_copy, bind_tensor_map,
+        bind_bulk_copy, bind_mma, bind_wgmma}) {
+    if (Bound found = family(opcode)) return found;
+  }
+  return std::nullopt;
 }
 
 Semantics bind_own(const OwnInstruction& compute) {

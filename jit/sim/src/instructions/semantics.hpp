@@ -51,37 +51,54 @@ class Opcode {
   [[nodiscard]] bool is(std::initializer_list<std::string_view> mnemonics) const;
   [[nodiscard]] bool has(std::string_view modifier) const;
 
+  [[nodiscard]] bool has_any(std::initializer_list<std::string_view> modifiers) const {
+    return !which(modifiers).empty();
+  }
+
   /// The first of these that it has, or nothing.
   [[nodiscard]] std::string_view which(std::initializer_list<std::string_view> modifiers) const;
 
   /// Its first or second type, or b32.
   [[nodiscard]] ptx::Type type(std::size_t index = 0) const;
-  [[nodiscard]] ptx::Space space() const;
+  /// All its types, with those that no register has.
+  [[nodiscard]] std::vector<std::string_view> type_names() const;
+  /// Its first or second state space, or the generic one.
+  [[nodiscard]] ptx::Space space(std::size_t index = 0) const;
+  [[nodiscard]] ptx::isa::Shape shape() const;
+  [[nodiscard]] const ptx::isa::Needs& needs() const { return needs_; }
   [[nodiscard]] const std::vector<ptx::isa::OperandRule>& operands() const { return operands_; }
 
  private:
   std::vector<std::string_view> words_;
   const std::vector<ptx::isa::OperandRule>& operands_;
+  ptx::isa::Needs needs_;
 };
 
-[[nodiscard]] Semantics bind(const Opcode& opcode);
+using Bound = std::optional<Semantics>;
+
+/// Nothing if the simulator cannot run it.
+[[nodiscard]] Bound bind(const Opcode& opcode);
 [[nodiscard]] Semantics bind_own(const OwnInstruction& compute);
 [[nodiscard]] bool is_driver_function(std::string_view name, std::size_t parameters);
 
 // A family for each file of this folder. Each gives nothing for the others' opcodes.
 
-using Bound = std::optional<Semantics>;
+Bound bind_comparison(const Opcode& opcode);
 Bound bind_move(const Opcode& opcode);
 Bound bind_integer(const Opcode& opcode);
+Bound bind_bits(const Opcode& opcode);
+Bound bind_video(const Opcode& opcode);
 Bound bind_floating(const Opcode& opcode);
 Bound bind_conversion(const Opcode& opcode);
 Bound bind_load_store(const Opcode& opcode);
 Bound bind_matrix_move(const Opcode& opcode);
+Bound bind_wmma_move(const Opcode& opcode);
 Bound bind_control(const Opcode& opcode);
 Bound bind_collective(const Opcode& opcode);
 Bound bind_barrier(const Opcode& opcode);
 Bound bind_mbarrier(const Opcode& opcode);
 Bound bind_thread_copy(const Opcode& opcode);
+Bound bind_tensor_map(const Opcode& opcode);
 Bound bind_bulk_copy(const Opcode& opcode);
 Bound bind_mma(const Opcode& opcode);
 Bound bind_wgmma(const Opcode& opcode);

@@ -30,10 +30,10 @@ class Descriptor {
         is_transposed_{is_transposed} {}
 
   /// Of the row of a core matrix that starts at this element.
-  [[nodiscard]] std::uint64_t address_of(int mn, int k, int element_bytes) const {
+  [[nodiscard]] std::uint64_t address_of(int mn, int k, int element_bits) const {
     const int row_bytes = std::max(swizzle_bytes_, kCoreRowBytes);
     const int row = is_transposed_ ? k : mn;
-    const int along = element_bytes * (is_transposed_ ? mn : k);
+    const int along = element_bits * (is_transposed_ ? mn : k) / 8;
     const bool is_swapped = is_transposed_ && swizzle_bytes_ == 0;
     const std::uint64_t plain = start_ + row % kCore * row_bytes + along % row_bytes +
                                 row / kCore * (is_swapped ? leading_ : stride_) +
@@ -57,22 +57,21 @@ class Descriptor {
 /// Where the operands that follow the sums stand among a wgmma's sources.
 struct Sources {
   explicit Sources(const Opcode& opcode)
-      : a_format{opcode, 0},
-        b_format{opcode, 1},
+      : product{opcode},
         a_is_in_registers{opcode.operands()[1].count > 1},
         a{static_cast<std::size_t>(opcode.operands()[0].count)},
         b{a + opcode.operands()[1].count} {}
 
-  OperandFormat a_format;
-  OperandFormat b_format;
+  Product product;
   bool a_is_in_registers;
   std::size_t a;
   std::size_t b;
-  std::size_t accumulates = b + 1;
-  std::size_t a_sign = b + 2;
-  std::size_t b_sign = b + 3;
-  std::size_t transposes_a = b + 4;
-  std::size_t transposes_b = a_is_in_registers ? b + 4 : b + 5;
+  std::size_t metadata = b + 1;
+  std::size_t accumulates = product.is_sparse ? b + 3 : b + 1;
+  std::size_t a_sign = accumulates + 1;
+  std::size_t b_sign = accumulates + 2;
+  std::size_t transposes_a = accumulates + 3;
+  std::size_t transposes_b = a_is_in_registers ? accumulates + 3 : accumulates + 4;
 };
 
 /// One wgmma.mma_async that all four warps have reached.
@@ -85,9 +84,9 @@ class Multiply {
 
   void run() const {
     const std::vector<Operand>& sums = step_.instruction.results;
-    std::vector<float> b =
-        fetch(at_.b_format, at_.b, at_.transposes_b, 0, 2 * static_cast<int>(sums.size()));
-    if (step_.word(at_.a_sign, 0) != step_.word(at_.b_sign, 0))
+    const Product& product = at_.product;
+    Matrix b = fetch(product.b_format, at_.b, at_.transposes_b, 0, product.columns, product.depth);
+    if (is_float(product.result_type) && step_.word(at_.a_sign, 0) != step_.word(at_.b_sign, 0))
       std::ranges::transform(b, b.begin(), std::negate{});
     for (Warp* warp : warps_) {
       const Step own{*warp, step_.instruction, kAllLanes};
@@ -102,37 +101,37 @@ class Multiply {
         own.define(sum, kAllLanes);
       }
       const int first_row = warp->index % kWarpsPerWarpgroup * kWarpRows;
-      multiply_add(own,
-                   at_.a_is_in_registers
-                       ? read_fragment(own, at_.a_format, at_.a, kWarpRows)
-                       : fetch(at_.a_format, at_.a, at_.transposes_a, first_row, kWarpRows),
-                   b, accumulates ? std::optional<std::size_t>{0} : std::nullopt);
+      Matrix a = at_.a_is_in_registers ? product.read_a(own, at_.a)
+                                       : fetch(product.a_format, at_.a, at_.transposes_a, first_row,
+                                               kWarpRows, product.a_depth);
+      if (product.is_sparse) a = product.spread(own, a, at_.metadata);
+      product.multiply_add(own, a, b, accumulates ? std::optional<std::size_t>{0} : std::nullopt);
     }
   }
 
  private:
-  /// `count` lines along M or N. The result has a row of them for each k.
-  [[nodiscard]] std::vector<float> fetch(const OperandFormat& format, std::size_t source,
-                                         std::size_t transposes, int first, int count) const {
-    const bool is_transposed = format.bytes == 2 && step_.word(transposes, 0) != 0;
+  /// `count` lines along M or N.
+  [[nodiscard]] Matrix fetch(const OperandFormat& format, std::size_t source,
+                             std::size_t transposes, int first, int count, int depth) const {
+    const bool is_transposed = format.bits == 16 && step_.word(transposes, 0) != 0;
     const Descriptor descriptor{step_.source(source)[0], is_transposed};
     Accessor reader = async_access(step_, 0, multiplier_of(step_.warp),
                                    step_.warp.multiply_groups.committed + 1, known_);
     reader.needs_value = true;
-    const int per_row = kCoreRowBytes / format.bytes;
-    std::vector<float> values(format.depth * count);
+    const int per_row = 8 * kCoreRowBytes / format.bits;
+    Matrix values(depth * count);
     for (int mn = 0; mn < count; mn += is_transposed ? per_row : 1) {
-      for (int k = 0; k < format.depth; k += is_transposed ? 1 : per_row) {
+      for (int k = 0; k < depth; k += is_transposed ? 1 : per_row) {
         const Target row =
-            locate(step_, 0, Space::shared, descriptor.address_of(first + mn, k, format.bytes),
+            locate(step_, 0, Space::shared, descriptor.address_of(first + mn, k, format.bits),
                    kCoreRowBytes, 1);
         record(step_, 0, row, reader);
         std::array<std::uint32_t, kCoreRowBytes / 4> words{};
         std::memcpy(words.data(), row.data, kCoreRowBytes);
         for (int i = 0; i < per_row; ++i) {
-          const int byte = i * format.bytes;
+          const int bit = i * format.bits;
           values[k * count + mn + i * (is_transposed ? 1 : count)] =
-              format.value(words[byte / 4] >> byte % 4 * 8);
+              format.value(words[bit / 32] >> bit % 32);
         }
       }
     }

@@ -1,6 +1,7 @@
 // Turns a kernel, and the functions that it calls, into a Program.
 
 #include <algorithm>
+#include <set>
 
 #include <ptxgen/detail/ptx/checker.hpp>
 #include <ptxgen/detail/ptx/scalars.hpp>
@@ -11,6 +12,7 @@
 #include "program/constants.hpp"
 #include "program/program.hpp"
 #include "program/slots.hpp"
+#include "special_registers.hpp"
 
 namespace ptxgen::sim {
 namespace {
@@ -27,7 +29,9 @@ class Linker {
       : program{target}, checker{target.module->ir.target}, options_{options} {}
 
   /// Decodes the function if that is still to do.
-  const Callee& callee(std::string_view name, int line);
+  const Callee& callee(const ir::Function& function, int line);
+  /// Decodes all that an indirect call with so many results and arguments could reach.
+  void add_callees(std::size_t results, std::size_t arguments, int line);
   void lay_out_shared_memory();
 
   Operand constant(Bits value) {
@@ -61,7 +65,8 @@ class Linker {
   const Options& options_;
   std::map<Bits, std::uint32_t> constants_;
   std::map<const ir::Variable*, Operand> shared_;
-  std::map<std::string_view, const Callee*> callees_;  ///< Null while one is being decoded.
+  std::map<const ir::Function*, const Callee*> callees_;
+  std::optional<std::vector<const ir::Function*>> pointed_to_;
   /// Dynamic shared memory comes last, so its address is filled in at the end.
   std::optional<Operand> dynamic_shared_;
   std::uint64_t dynamic_alignment_ = 1;
@@ -74,6 +79,9 @@ class FunctionDecoder {
 
   /// Returns where the function starts.
   std::uint32_t run() {
+    if (function_.is_unread)
+      linker_.refuse(function_.position.line,
+                     formatted("{}, whose PTX ptxgen cannot read", function_.name));
     declare_variables();
     for (const ir::Statement& statement : function_.body) {
       line_ = statement.position.line;
@@ -85,14 +93,17 @@ class FunctionDecoder {
           statement.content);
     }
     line_ = 0;
-    add({"ret", {}});
+    static const ir::Instruction last{"ret", {}};
+    add(last);
 
     const auto start = static_cast<std::uint32_t>(program_.code.size());
     for (const auto& [at, label] : branches_) {
-      code_[at].target = start + static_cast<std::uint32_t>(labels_.at(label));
+      code_[at].targets.push_back(start + static_cast<std::uint32_t>(labels_.at(label)));
       code_[labels_.at(label)].has_label = true;
     }
+    if (self_ != nullptr) self_->first_slot = program_.slots;
     program_.slots = assign_slots(code_, program_.slots);
+    if (self_ != nullptr) self_->end_slot = program_.slots;
     std::ranges::move(code_, std::back_inserter(program_.code));
     return start;
   }
@@ -136,6 +147,10 @@ class FunctionDecoder {
     if (program_.local.end() > kMostLocalBytes)
       linker_.refuse(variable.position.line, "a thread with more than 512 KiB of local memory");
     variables_[variable.name] = {linker_.constant(extent.offset), Space::local};
+    if (self_ != nullptr) {
+      self_->variables.push_back(extent);
+      self_->has_local_memory |= variable.space == Space::local;
+    }
     return extent;
   }
 
@@ -143,7 +158,12 @@ class FunctionDecoder {
     if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
     const std::vector<ir::Variable>& all = program_.module->ir.variables;
     const auto found = std::ranges::find(all, name, &ir::Variable::name);
-    if (found == all.end()) linker_.refuse(line_, "an instruction that takes a function's address");
+    const LoadedModule& module = *program_.module;
+    if (found == all.end()) {
+      const ir::Function* function = module.find_function(name);
+      if (function == nullptr) linker_.refuse(line_, formatted("{}, which is not declared", name));
+      return {linker_.constant(module.address_of(*function))};
+    }
     return variables_[name] = {linker_.address_of(*found), found->space};
   }
 
@@ -162,7 +182,11 @@ class FunctionDecoder {
                    [&](const ir::Float& number) {
                      return linker_.constant(constant_bits(number, rule.type));
                    },
-                   [&](const ir::Special& special) { return linker_.special(special.name()); },
+                   [&](const ir::Special& special) {
+                     if (is_clock(special.name()) && rule.kind != isa::OperandKind::source)
+                       linker_.refuse(line_, "an instruction but a plain mov that reads a clock");
+                     return linker_.special(special.name());
+                   },
                    [&](const ir::Sink&) { return linker_.special("_"); },
                    [&](const ir::Symbol& symbol) {
                      auto [address, space] = find_variable(name_of(symbol));
@@ -177,18 +201,49 @@ class FunctionDecoder {
         scalar);
   }
 
-  void add_operand(const ir::Operand& given, const isa::OperandRule& rule, Instruction& to) {
-    if (rule.kind == isa::OperandKind::label || rule.kind == isa::OperandKind::function) {
-      const std::string_view name = name_of(std::get<ir::Symbol>(std::get<ir::Scalar>(given)));
-      if (rule.kind == isa::OperandKind::label) branches_.emplace_back(code_.size(), name);
-      if (rule.kind == isa::OperandKind::function) to.callee = &linker_.callee(name, line_);
-      return;
+  /// A label, a function, or a list of either.
+  void add_destination(std::string_view name, isa::OperandKind kind, Instruction& to) {
+    if (kind == isa::OperandKind::label) {
+      branches_.emplace_back(code_.size(), name);
+    } else if (kind == isa::OperandKind::function) {
+      to.callee = &linker_.callee(*program_.module->find_function(name), line_);
+    } else if (to.as_written->opcode.starts_with("call")) {
+      to.callee = nullptr;
+      linker_.add_callees(to.results.size(), to.sources.size() - 1, line_);
+    } else {
+      for (const ir::Symbol label :
+           std::ranges::find(function_.targets, name, &ir::Targets::name)->list)
+        branches_.emplace_back(code_.size(), name_of(label));
     }
-    if (rule.kind == isa::OperandKind::sink) return;
+  }
+
+  /// A value of 128 bits is held as two of 64.
+  void add_scalar(const ir::Scalar& scalar, const isa::OperandRule& rule,
+                  std::vector<Operand>& to) {
+    Operand added = operand(scalar, rule);
+    const bool is_long = added.declared != nullptr && added.declared->type == ptx::Type::b128;
+    if (is_long != (rule.type == ptx::Type::b128))
+      linker_.refuse(line_, "an instruction that mixes 128 bits with another width");
+    if (is_long) {
+      added.bits = 64;
+      to.push_back(added);
+      added.declared =
+          &program_.high_halves.try_emplace(added.declared, *added.declared).first->second;
+    }
+    to.push_back(added);
+  }
+
+  void add_operand(const ir::Operand& given, const isa::OperandRule& rule, Instruction& to) {
+    using isa::OperandKind;
+    if (rule.kind == OperandKind::label || rule.kind == OperandKind::function ||
+        rule.kind == OperandKind::targets)
+      return add_destination(name_of(std::get<ir::Symbol>(std::get<ir::Scalar>(given))), rule.kind,
+                             to);
+    if (rule.kind == OperandKind::sink) return;
     const std::size_t first = to.sources.size();
     ptx::for_each_scalar(given, [&](const ir::Scalar& scalar) {
-      if (rule.written) to.results.push_back(operand(scalar, rule));
-      if (rule.read) to.sources.push_back(operand(scalar, rule));
+      if (rule.written) add_scalar(scalar, rule, to.results);
+      if (rule.read) add_scalar(scalar, rule, to.sources);
     });
     const auto* address = std::get_if<ir::Address>(&given);
     if (address != nullptr && rule.read) to.sources[first].offset += address->offset;
@@ -198,6 +253,7 @@ class FunctionDecoder {
     const isa::Signature* signature = linker_.checker.check(given, function_, {}).signature;
     Instruction instruction{.semantics = &linker_.semantics(given, signature, line_),
                             .callee = self_,
+                            .as_written = &given,
                             .line = line_,
                             .column = column_,
                             .source = source_};
@@ -223,26 +279,56 @@ class FunctionDecoder {
   ir::SourceLine source_{};
 };
 
-const Callee& Linker::callee(std::string_view name, int line) {
-  if (const auto known = callees_.find(name); known != callees_.end()) {
-    if (known->second == nullptr) refuse(line, formatted("{}, which calls itself", name));
-    return *known->second;
-  }
-  callees_[name] = nullptr;
-  const ir::Function* function = nullptr;
-  for (const ir::Function& each : program.module->ir.functions) {
-    if (each.name == name && (function == nullptr || each.has_body)) function = &each;
-  }
-  Callee& added = program.callees.emplace_back(Callee{std::string{name}, {}, program.slots++});
-  FunctionDecoder decoder{*this, *function, &added};
-  if (function->has_body) {
+const Callee& Linker::callee(const ir::Function& function, int line) {
+  if (const auto known = callees_.find(&function); known != callees_.end()) return *known->second;
+  Callee& added =
+      program.callees.emplace_back(Callee{.name = function.name,
+                                          .return_slot = program.slots++,
+                                          .address = program.module->address_of(function)});
+  callees_[&function] = &added;
+  FunctionDecoder decoder{*this, function, &added};
+  if (function.has_body) {
     added.entry = decoder.run();
   } else {
     decoder.declare_variables();
-    if (!is_driver_function(name, added.parameters.size()))
-      refuse(line, formatted("{}, which the module does not define", name));
+    if (!is_driver_function(function.name, added.parameters.size()))
+      refuse(line, formatted("{}, which the module does not define", function.name));
   }
-  return *(callees_[name] = &added);
+  return added;
+}
+
+/// The functions whose addresses the module takes.
+std::vector<const ir::Function*> functions_pointed_to(const LoadedModule& module) {
+  std::set<std::string_view> names;
+  for (const ir::Variable& variable : module.ir.variables) {
+    for (const auto& value : variable.initial) {
+      if (const auto* pointer = std::get_if<ir::Pointer>(&value)) names.insert(pointer->name);
+    }
+  }
+  for (const ir::Function& function : module.ir.functions) {
+    for (const ir::Statement& statement : function.body) {
+      const auto* move = std::get_if<ir::Instruction>(&statement.content);
+      if (move == nullptr || !move->opcode.starts_with("mov.") || move->operands.empty()) continue;
+      if (const auto* symbol =
+              std::get_if<ir::Symbol>(std::get_if<ir::Scalar>(&move->operands.back())))
+        names.insert(function.symbols[symbol->id]);
+    }
+  }
+  std::vector<const ir::Function*> found;
+  for (const ir::Function& function : module.ir.functions) {
+    if (!function.is_kernel && names.erase(function.name) != 0)
+      found.push_back(module.find_function(function.name));
+  }
+  return found;
+}
+
+void Linker::add_callees(std::size_t results, std::size_t arguments, int line) {
+  if (!pointed_to_) pointed_to_ = functions_pointed_to(*program.module);
+  for (const ir::Function* function : *pointed_to_) {
+    if (function->has_body && function->results.size() == results &&
+        function->parameters.size() == arguments)
+      callee(*function, line);
+  }
 }
 
 Operand Linker::address_of(const ir::Variable& variable) {
@@ -288,12 +374,16 @@ const Semantics& Linker::semantics(const ir::Instruction& instruction,
   const bool has_result =
       !instruction.operands.empty() &&
       std::get_if<ir::Reg>(std::get_if<ir::Scalar>(instruction.operands.data())) != nullptr;
-  if (signature == nullptr && (own == options_.own_instructions.end() || !has_result))
-    refuse(line, formatted("{}, which is not in ptxgen's instruction table", opcode));
-  const auto [entry, is_new] =
-      program.semantics.try_emplace({opcode, signature != nullptr ? signature->form : nullptr});
-  if (is_new)
-    entry->second = signature != nullptr ? bind({opcode, *signature}) : bind_own(own->second);
+  const auto [entry, is_new] = program.semantics.try_emplace({opcode, signature});
+  if (!is_new) return entry->second;
+  Bound bound = signature != nullptr ? bind({opcode, *signature}) : std::nullopt;
+  if (!bound && own != options_.own_instructions.end() && has_result) bound = bind_own(own->second);
+  if (!bound) {
+    refuse(line, signature != nullptr
+                     ? opcode
+                     : formatted("{}, which is not in ptxgen's instruction table", opcode));
+  }
+  entry->second = *std::move(bound);
   return entry->second;
 }
 

@@ -27,13 +27,18 @@ struct Operand {
   const ptx::ir::Register* declared = nullptr;
 };
 
-/// A function. None calls itself, so each has one fixed place in registers and in local memory.
+/// A function, with its fixed place in registers and in local memory.
 struct Callee {
   std::string name;
   std::optional<std::uint32_t> entry{};  ///< Missing for one that the driver provides.
   std::uint32_t return_slot = 0;
   std::vector<Extent> parameters{};
   std::vector<Extent> results{};
+  std::vector<Extent> variables{};  ///< With the parameters and results.
+  bool has_local_memory = false;    ///< Some of them are `.local`, so they have addresses.
+  std::uint32_t first_slot = 0;
+  std::uint32_t end_slot = 0;
+  Bits address = 0;
 };
 
 struct Instruction {
@@ -42,8 +47,10 @@ struct Instruction {
   /// Vectors, pairs and coordinates are spelled out. A call's variables are their addresses.
   std::vector<Operand> results{};
   std::vector<Operand> sources{};
-  std::uint32_t target = 0;        ///< Of a branch.
-  const Callee* callee = nullptr;  ///< Whom it calls or returns from; null for the kernel's `ret`.
+  std::vector<std::uint32_t> targets{};  ///< Of a branch.
+  /// Whom it calls or returns from; null for an indirect call and for the kernel's `ret`.
+  const Callee* callee = nullptr;
+  const ptx::ir::Instruction* as_written = nullptr;
   bool has_label = false;
   int line = 0;  ///< 0 for the `ret` at the end of every function.
   int column = 0;
@@ -56,6 +63,11 @@ struct LoadedModule {
   ptx::ir::Module ir;
   std::vector<std::size_t> line_starts{0};
   std::map<std::string, std::uint64_t, std::less<>> addresses{};
+
+  /// What a name stands for, with aliases followed: the definition, if the module has it.
+  [[nodiscard]] const ptx::ir::Function* find_function(std::string_view name) const;
+  /// A number that stands for the function, and is no address of memory.
+  [[nodiscard]] Bits address_of(const ptx::ir::Function& function) const;
 };
 
 struct SpecialSlot {
@@ -72,7 +84,9 @@ struct Program {
   std::vector<Instruction> code{};
   std::uint32_t entry = 0;
   std::deque<Callee> callees{};
-  std::map<std::pair<std::string, const void*>, Semantics> semantics{};  ///< By opcode and row.
+  std::map<std::pair<std::string, const void*>, Semantics>
+      semantics{};  ///< By opcode and signature.
+  std::map<const ptx::ir::Register*, ptx::ir::Register> high_halves{};  ///< Of those of 128 bits.
 
   std::uint32_t slots = 0;
   std::vector<Lanes> constants{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <deque>
 #include <optional>
 #include <string>
@@ -13,9 +14,6 @@ namespace ptxgen::ptx {
 
 /// Throws the diagnostic as an Error that reads `file:line: message`.
 [[noreturn]] void raise(const Diagnostic& diagnostic);
-
-/// The lowest target and version that meet both.
-[[nodiscard]] isa::Needs combine(const isa::Needs& a, const isa::Needs& b);
 
 /// Checks instructions, one at a time, against the ISA table and a target.
 class InstructionChecker {
@@ -33,8 +31,9 @@ class InstructionChecker {
 
   [[nodiscard]] const std::vector<isa::Signature>& signatures_of(const std::string& opcode);
 
+  /// Of the rows that fit, it prefers one that the target and `version` have.
   [[nodiscard]] Result check(const ir::Instruction& instruction, const ir::Function& function,
-                             Where where);
+                             Where where, int version = INT_MAX);
 
  private:
   Arch target_;
@@ -43,8 +42,15 @@ class InstructionChecker {
   std::unordered_map<std::string, std::vector<isa::Signature>> signatures_;
 };
 
+/// What to make of an opcode that the table lacks, though it has the look of PTX.
+enum class Strangers {
+  judged,     ///< It is an error where the table is complete.
+  tolerated,  ///< It is only unsupported, so that a driver can have the last word.
+};
+
 /// Validates with a checker for the module's target that has looked its opcodes up already.
 [[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module,
-                                               InstructionChecker& checker);
+                                               InstructionChecker& checker,
+                                               Strangers strangers = Strangers::judged);
 
 }  // namespace ptxgen::ptx
