@@ -13,6 +13,13 @@ namespace {
 /// What one thread has in `%r0` after `body`. `%rd0` points to the words 0, 1, 2 and so on.
 std::uint32_t result_of(std::string_view body, const sim::Options& options = {}) {
   const std::string text = formatted(R"(.version 8.7 .target sm_90a .address_size 64
+    // Each call adds its depth, and what its callee added, to the word that its caller points it to.
+    .func descend(.reg .b64 %outer, .reg .b32 %depth) {{
+      .local .align 4 .b32 own; .reg .pred %p; .reg .b32 %sum, %less; .reg .b64 %at;
+      st.local.b32 [own], %depth; cvta.local.u64 %at, own;
+      setp.ne.u32 %p, %depth, 0; sub.u32 %less, %depth, 1; @%p call descend, (%at, %less);
+      ld.local.b32 %less, [own]; ld.b32 %sum, [%outer]; add.u32 %sum, %sum, %less; st.b32 [%outer], %sum;
+    }}
     .entry k(.param .u64 words) {{
     .reg .pred %p<2>; .reg .b16 %h<2>; .reg .b32 %r<4>; .reg .b64 %rd<4>;
     .shared .align 128 .b8 tile[512];
@@ -97,6 +104,40 @@ TEST_CASE("a tensor map that is made on the device loads a box, and adds it else
 Function load_cuda(const Device& device, const char* file, std::string_view name) {
   return device.load(
       ptx::parse_kernel(jit::compile_to_ptx(jit::Source::read(file), Arch::sm_80), file, name));
+}
+
+TEST_CASE("recursion and alloca have a stack, of 4 KiB") {
+  CHECK(result_of("call descend, (%rd0, 10); ld.global.b32 %r0, [%rd0];") == 55);
+  CHECK_REFUSED("recurses more than 1024 deep", result_of("call descend, (%rd0, 1025);"));
+  CHECK(result_of(R"(stacksave.u64 %rd3; alloca.u64 %rd1, 4000; stackrestore.u64 %rd3;
+    alloca.u64 %rd1, 2000; alloca.u64 %rd2, 2000, 16; st.local.b32 [%rd1+1996], 1; st.local.b32 [%rd2], 2;
+    ld.local.b32 %r0, [%rd1+1996];)") == 1);
+  CHECK_REFUSED("needs 5000 more bytes of a stack of 4096", result_of("alloca.u64 %rd1, 5000;"));
+}
+
+TEST_CASE("wmma multiplies a tile") {
+  constexpr int kSide = 16;
+  const auto a_at = [](int i) { return i * 7 % 11 - 5; };
+  const auto b_at = [](int i) { return i * 5 % 13 - 6; };
+  std::array<std::uint16_t, 2 * kSide * kSide> halves{};
+  for (int i = 0; i < kSide * kSide; ++i) {
+    halves[i] = static_cast<std::uint16_t>(encode(DType::f16, a_at(i)));
+    halves[kSide * kSide + i] = static_cast<std::uint16_t>(encode(DType::f16, b_at(i)));
+  }
+  const Device device = sim::make_device();
+  std::array<float, kSide * kSide> d{};
+  const Buffer in = device.allocate(sizeof halves);
+  const Buffer out = device.allocate(sizeof d);
+  device.upload(in, halves.data(), sizeof halves);
+  load_cuda(device, "tests/data/wmma.cu", "tile_f16")(
+      {.block = 32}, in.data(), in.span().subspan(sizeof halves / 2).data(), out.data());
+  device.download(d.data(), out, sizeof d);
+  for (int i = 0; i < kSide * kSide; ++i) {
+    int sum = 0;
+    for (int k = 0; k < kSide; ++k)
+      sum += a_at(i / kSide * kSide + k) * b_at(i % kSide * kSide + k);
+    CHECK(d[i] == static_cast<float>(sum));
+  }
 }
 
 TEST_CASE("calls through a table, virtual calls and recursion") {

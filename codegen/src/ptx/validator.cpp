@@ -178,7 +178,11 @@ class FunctionValidator {
                  const ir::Instruction& instruction) {
     const std::string& opcode = instruction.opcode;
     Space space = rule.kind == OperandKind::list ? Space::param : rule.space;
-    if (space == Space::shared_cluster) space = Space::shared;
+    if (space == Space::shared_cluster || opcode.starts_with("mbarrier")) space = Space::shared;
+    const bool is_image = opcode.starts_with("txq") || opcode.starts_with("su") ||
+                          opcode.starts_with("tld4") || opcode.starts_with("tex.");
+    if (is_image && variable.opaque_type.empty())
+      return report("{} is neither a texture nor a surface", variable.name);
     const bool is_hidden = variable.space == Space::param && rule.kind == OperandKind::address;
     if (space != variable.space && (space != Space::generic || is_hidden)) {
       return report("{} is in .{}, but the instruction addresses .{}", variable.name,

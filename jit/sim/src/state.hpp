@@ -50,7 +50,6 @@ struct CopyQueue {
 /// What a function had of a thread when the thread entered it again.
 struct Frame {
   const Callee* callee = nullptr;
-  Bits return_address = 0;
   std::vector<std::pair<Bits, bool>> registers{};  ///< With whether each is defined.
   std::vector<std::byte> memory{};
 };

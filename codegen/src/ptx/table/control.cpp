@@ -10,7 +10,7 @@ constexpr Form kForms[] = {
   {"bra .uni?", "label"},
   {"brx.idx .uni?", "u32, targets", since(60)},
   {"call .uni?", "=()?, function, ()?"},
-  {"call .uni?", "=()?, u64, ()?, targets"},
+  {"call .uni?", "=()?, u64<none>, ()?, targets"},
   {"ret .uni?", ""},
   {"exit|trap|brkpt", ""},
   {"nanosleep .u32", "T", {Arch::sm_70, 62}},

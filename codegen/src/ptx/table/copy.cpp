@@ -53,10 +53,10 @@ constexpr Form kForms[] = {
 
   // Tensor maps
   {"prefetch .const|param? .tensormap", "[]", kAsync},
-  {"tensormap.replace .tile .global_address .global|shared::cta? .b1024 .b64", "[], T", {Arch::sm_90a, 83}},
-  {"tensormap.replace .tile .rank .global|shared::cta? .b1024 .b32", "[], T<0..4>", {Arch::sm_90a, 83}},
-  {"tensormap.replace .tile .box_dim|global_dim|element_stride .global|shared::cta? .b1024 .b32", "[], imm<0..4>, T", {Arch::sm_90a, 83}},
-  {"tensormap.replace .tile .global_stride .global|shared::cta? .b1024 .b64", "[], imm<0..4>, T", {Arch::sm_90a, 83}},
+  {"tensormap.replace .tile .global_address .global|shared::cta? .b1024 .b64", "[], u64", {Arch::sm_90a, 83}},
+  {"tensormap.replace .tile .rank .global|shared::cta? .b1024 .b32", "[], u32<0..4>", {Arch::sm_90a, 83}},
+  {"tensormap.replace .tile .box_dim|global_dim|element_stride .global|shared::cta? .b1024 .b32", "[], imm<0..4>, u32", {Arch::sm_90a, 83}},
+  {"tensormap.replace .tile .global_stride .global|shared::cta? .b1024 .b64", "[], imm<0..4>, u64", {Arch::sm_90a, 83}},
   {"tensormap.replace .tile .elemtype .global|shared::cta? .b1024 .b32", "[], imm<0..12>", {Arch::sm_90a, 83}},
   {"tensormap.replace .tile .interleave_layout .global|shared::cta? .b1024 .b32", "[], imm<0..2>", {Arch::sm_90a, 83}},
   {"tensormap.replace .tile .swizzle_mode .global|shared::cta? .b1024 .b32", "[], imm<0..3>", {Arch::sm_90a, 83}},

@@ -32,9 +32,9 @@ constexpr Form kForms[] = {
   {"prefetchu .L1", "[]"},
   {"applypriority .global? .L2::evict_normal", "[], imm<128>", {Arch::sm_80, 74}},
   {"discard .global? .L2", "[], imm<128>", {Arch::sm_80, 74}},
-  {"createpolicy.fractional .PRIORITY .L2::evict_first|L2::evict_unchanged? .b64", "=T, f32?", {Arch::sm_80, 74}},
-  {"createpolicy.range .global? .PRIORITY .L2::evict_first|L2::evict_unchanged? .b64", "=T, [], u32, u32", {Arch::sm_80, 74}},
-  {"createpolicy.cvt .L2 .b64", "=T, T", {Arch::sm_80, 74}},
+  {"createpolicy.fractional .PRIORITY .L2::evict_first|L2::evict_unchanged? .b64", "=u64, f32?", {Arch::sm_80, 74}},
+  {"createpolicy.range .global? .PRIORITY .L2::evict_first|L2::evict_unchanged? .b64", "=u64, [], u32, u32", {Arch::sm_80, 74}},
+  {"createpolicy.cvt .L2 .b64", "=u64, u64", {Arch::sm_80, 74}},
 
   // Atomics
   {"atom .SEM? .REACH? .COMMON? .add .HINT? .u32|s32|u64|f32", "=T/=_, [], T, u64?HINT"},

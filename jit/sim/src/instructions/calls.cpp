@@ -1,10 +1,12 @@
-// Calls and returns. A function has one fixed place in registers and in local memory, so a thread
-// that enters it a second time puts aside what is there.
+// Calls, returns and the stack. A function has one fixed place in registers and in local memory, so
+// a thread that enters it a second time puts aside what is there.
 
 #include "instructions/calls.hpp"
 
 #include <algorithm>
 #include <cstring>
+
+#include <ptxgen/support/math.hpp>
 
 #include "access.hpp"
 #include "instructions/driver_functions.hpp"
@@ -29,7 +31,12 @@ class Thread {
     arguments.reserve(given.size());
     for (std::size_t i = 0; i < given.size(); ++i)
       arguments.push_back(read(given[i], callee.parameters[i].bytes));
-    if (return_address(callee) != 0) put_aside(callee);
+    const bool is_again = return_address(callee) != 0;
+    if (is_again) put_aside(callee);
+    slot(callee.stack_slot) = stack_used();
+    for (const LocalVariable& variable : callee.locals)
+      slot(variable.slot) =
+          is_again ? push(variable.home.bytes, variable.alignment) : variable.home.offset;
     for (std::size_t i = 0; i < given.size(); ++i)
       write_local(callee.parameters[i].offset, arguments[i]);
 
@@ -48,16 +55,41 @@ class Thread {
     for (const Extent& result : callee.results)
       results.push_back(read_local(result.offset, result.bytes));
     warp_.next[lane_] = static_cast<std::uint32_t>(std::exchange(return_address(callee), 0));
+    stack_used() = slot(callee.stack_slot);
     const std::vector<Frame>& frames = warp_.frames[lane_];
     if (!frames.empty() && frames.back().callee == &callee) take_back(callee);
     for (std::size_t i = 0; i < results.size(); ++i)
       write(warp_.holding(lane_).results[i], results[i]);
   }
 
+  [[nodiscard]] Bits& stack_used() const { return slot(step_.program.stack_slot); }
+
+  /// Returns the local address of that many bytes of the stack.
+  [[nodiscard]] Bits push(Bits bytes, Bits alignment) const {
+    const Extent& stack = step_.program.stack;
+    const Bits start = round_up(std::min(stack_used(), stack.bytes), alignment);
+    if (bytes > stack.bytes || start + bytes > stack.bytes) {
+      step_.report(FindingKind::out_of_bounds, lane_, "needs {} more bytes of a stack of {}", bytes,
+                   stack.bytes);
+    }
+    stack_used() = start + bytes;
+    return stack.offset + start;
+  }
+
  private:
+  [[nodiscard]] Bits& slot(std::uint32_t number) const { return warp_.registers[number][lane_]; }
+
   /// 0 while the thread is not in the function.
   [[nodiscard]] Bits& return_address(const Callee& callee) const {
-    return warp_.registers[callee.return_slot][lane_];
+    return slot(callee.return_slot);
+  }
+
+  static void for_each_slot(const Callee& callee, const std::function<void(std::uint32_t)>& visit) {
+    visit(callee.return_slot);
+    visit(callee.stack_slot);
+    for (const LocalVariable& variable : callee.locals) visit(variable.slot);
+    for (std::uint32_t number = callee.first_slot; number < callee.end_slot; ++number)
+      visit(number);
   }
 
   [[nodiscard]] const Callee& find_callee() const {
@@ -74,9 +106,9 @@ class Thread {
     return *found;
   }
 
-  /// Calls `visit` with the index in the warp's local memory of each byte that the function has.
+  /// Calls `visit` with the index in the warp's local memory of each byte that the function passes.
   void for_each_byte(const Callee& callee, const std::function<void(std::size_t)>& visit) const {
-    for (const Extent& extent : callee.variables) {
+    for (const Extent& extent : callee.passed) {
       for (std::size_t i = 0; i < extent.bytes; ++i)
         visit(lane_ * step_.program.local.end() + extent.offset + i);
     }
@@ -84,30 +116,25 @@ class Thread {
 
   void put_aside(const Callee& callee) const {
     std::vector<Frame>& frames = warp_.frames[lane_];
-    if (callee.has_local_memory) {
-      step_.report(FindingKind::misuse, lane_,
-                   "enters {} again, but the simulator cannot run recursion with .local variables",
-                   callee.name);
-    }
     if (frames.size() == kMostFrames)
       step_.report(FindingKind::runaway, lane_, "recurses more than {} deep", kMostFrames);
-    Frame& frame = frames.emplace_back(Frame{&callee, return_address(callee)});
-    for (std::uint32_t slot = callee.first_slot; slot < callee.end_slot; ++slot) {
-      frame.registers.emplace_back(warp_.registers[slot][lane_],
-                                   has_lane(warp_.register_states[slot].defined, lane_));
-    }
+    Frame& frame = frames.emplace_back(Frame{&callee});
+    for_each_slot(callee, [&](std::uint32_t number) {
+      frame.registers.emplace_back(slot(number),
+                                   has_lane(warp_.register_states[number].defined, lane_));
+    });
     for_each_byte(callee, [&](std::size_t i) { frame.memory.push_back(warp_.local[i]); });
   }
 
   void take_back(const Callee& callee) const {
     const Frame& frame = warp_.frames[lane_].back();
-    return_address(callee) = frame.return_address;
-    for (std::uint32_t slot = callee.first_slot; slot < callee.end_slot; ++slot) {
-      const auto [value, is_defined] = frame.registers[slot - callee.first_slot];
-      warp_.registers[slot][lane_] = value;
-      Mask& defined = warp_.register_states[slot].defined;
+    auto saved = frame.registers.begin();
+    for_each_slot(callee, [&](std::uint32_t number) {
+      const auto [value, is_defined] = *saved++;
+      slot(number) = value;
+      Mask& defined = warp_.register_states[number].defined;
       defined = is_defined ? defined | only(lane_) : defined & ~only(lane_);
-    }
+    });
     auto byte = frame.memory.begin();
     for_each_byte(callee, [&](std::size_t i) { warp_.local[i] = *byte++; });
     warp_.frames[lane_].pop_back();
@@ -155,6 +182,22 @@ class Thread {
 };
 
 }  // namespace
+
+Bound bind_stack(const Opcode& opcode) {
+  if (opcode.is({"stacksave"}))
+    return for_each_lane([](const Step& step, int lane) {
+      step.result(0)[lane] = Thread{step, lane}.stack_used();
+    });
+  if (opcode.is({"stackrestore"}))
+    return for_each_lane([](const Step& step, int lane) {
+      Thread{step, lane}.stack_used() = step.word(0, lane);
+    });
+  if (!opcode.is({"alloca"})) return std::nullopt;
+  return for_each_lane([is_aligned = opcode.operands().size() == 3](const Step& step, int lane) {
+    step.result(0)[lane] =
+        Thread{step, lane}.push(step.address(0, lane), is_aligned ? step.word(1, lane) : 8);
+  });
+}
 
 void call(Step& step) {
   for (const int lane : Each{step.lanes}) Thread{step, lane}.call();

@@ -56,10 +56,10 @@ Bound bind(const Opcode& opcode) {
   if ((is_later && !opcode.is({"mma"})) || opcode.has_any({"oob", "im2col", "im2col_no_offs"}))
     return std::nullopt;
   for (const auto family :
-       {bind_comparison, bind_move, bind_integer, bind_bits, bind_video, bind_floating,
-        bind_conversion, bind_load_store, bind_matrix_move, bind_wmma_move, bind_control,
-        bind_collective, bind_barrier, bind_mbarrier, bind_thread_copy, bind_tensor_map,
-        bind_bulk_copy, bind_mma, bind_wgmma}) {
+       {bind_comparison,  bind_move,       bind_integer,    bind_bits,        bind_video,
+        bind_floating,    bind_conversion, bind_load_store, bind_matrix_move, bind_wmma_move,
+        bind_control,     bind_stack,      bind_collective, bind_barrier,     bind_mbarrier,
+        bind_thread_copy, bind_tensor_map, bind_bulk_copy,  bind_mma,         bind_wgmma}) {
     if (Bound found = family(opcode)) return found;
   }
   return std::nullopt;

@@ -94,6 +94,7 @@ Bound bind_load_store(const Opcode& opcode);
 Bound bind_matrix_move(const Opcode& opcode);
 Bound bind_wmma_move(const Opcode& opcode);
 Bound bind_control(const Opcode& opcode);
+Bound bind_stack(const Opcode& opcode);
 Bound bind_collective(const Opcode& opcode);
 Bound bind_barrier(const Opcode& opcode);
 Bound bind_mbarrier(const Opcode& opcode);

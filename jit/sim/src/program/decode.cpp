@@ -21,6 +21,7 @@ namespace ir = ptx::ir;
 namespace isa = ptx::isa;
 
 constexpr std::uint64_t kMostLocalBytes = 512 << 10;
+constexpr std::uint64_t kStackBytes = 4 << 10;
 
 /// What the functions of one program have in common while they are decoded.
 class Linker {
@@ -45,6 +46,15 @@ class Linker {
     if (found == program.specials.end())
       found = program.specials.insert(found, {program.slots++, name});
     return {.slot = found->slot};
+  }
+
+  /// A register of the simulator's own, which starts as 0.
+  std::uint32_t hidden_slot() {
+    return program.specials.emplace_back(SpecialSlot{program.slots++, ""}).slot;
+  }
+
+  void need_stack() {
+    if (program.stack.bytes == 0) program.stack = program.local.add("the stack", kStackBytes, 1024);
   }
 
   /// The address of a variable that is not a function's own, or of a shared one that is.
@@ -147,9 +157,10 @@ class FunctionDecoder {
     if (program_.local.end() > kMostLocalBytes)
       linker_.refuse(variable.position.line, "a thread with more than 512 KiB of local memory");
     variables_[variable.name] = {linker_.constant(extent.offset), Space::local};
-    if (self_ != nullptr) {
-      self_->variables.push_back(extent);
-      self_->has_local_memory |= variable.space == Space::local;
+    if (self_ != nullptr && variable.space == Space::param) self_->passed.push_back(extent);
+    if (self_ != nullptr && variable.space == Space::local) {
+      self_->locals.push_back({extent, alignment_of(variable), linker_.hidden_slot()});
+      variables_[variable.name].address = {.slot = self_->locals.back().slot};
     }
     return extent;
   }
@@ -257,6 +268,7 @@ class FunctionDecoder {
                             .line = line_,
                             .column = column_,
                             .source = source_};
+    if (given.opcode.starts_with("alloca")) linker_.need_stack();
     if (given.guard) instruction.guard = operand(*given.guard, {});
     for (std::size_t i = 0; i < given.operands.size(); ++i) {
       const isa::OperandRule own{.read = i != 0, .written = i == 0};
@@ -280,10 +292,15 @@ class FunctionDecoder {
 };
 
 const Callee& Linker::callee(const ir::Function& function, int line) {
-  if (const auto known = callees_.find(&function); known != callees_.end()) return *known->second;
+  if (const auto known = callees_.find(&function); known != callees_.end()) {
+    const bool is_being_decoded = function.has_body && !known->second->entry;
+    if (is_being_decoded) need_stack();
+    return *known->second;
+  }
   Callee& added =
       program.callees.emplace_back(Callee{.name = function.name,
                                           .return_slot = program.slots++,
+                                          .stack_slot = hidden_slot(),
                                           .address = program.module->address_of(function)});
   callees_[&function] = &added;
   FunctionDecoder decoder{*this, function, &added};
@@ -400,6 +417,7 @@ void decode(Program& program, const LoadedModule& module, const KernelSource& so
              .origins = source.origins,
              .dynamic_shared_bytes = source.shared_bytes};
   Linker linker{program, options};
+  program.stack_slot = linker.hidden_slot();
   program.entry = FunctionDecoder{linker, *kernel, nullptr}.run();
   linker.lay_out_shared_memory();
 }

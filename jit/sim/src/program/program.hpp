@@ -27,6 +27,13 @@ struct Operand {
   const ptx::ir::Register* declared = nullptr;
 };
 
+/// A function's variable in `.local`. A second call in the same thread puts it on the stack.
+struct LocalVariable {
+  Extent home;
+  std::uint64_t alignment = 1;
+  std::uint32_t slot = 0;  ///< Holds its address.
+};
+
 /// A function, with its fixed place in registers and in local memory.
 struct Callee {
   std::string name;
@@ -34,8 +41,9 @@ struct Callee {
   std::uint32_t return_slot = 0;
   std::vector<Extent> parameters{};
   std::vector<Extent> results{};
-  std::vector<Extent> variables{};  ///< With the parameters and results.
-  bool has_local_memory = false;    ///< Some of them are `.local`, so they have addresses.
+  std::vector<Extent> passed{};  ///< All its variables in `.param`.
+  std::vector<LocalVariable> locals{};
+  std::uint32_t stack_slot = 0;  ///< Holds how much of the stack was in use when it was called.
   std::uint32_t first_slot = 0;
   std::uint32_t end_slot = 0;
   Bits address = 0;
@@ -95,6 +103,8 @@ struct Program {
   Layout parameters{};
   Layout shared{};
   Layout local{};
+  Extent stack{};                ///< For alloca and recursion. It is empty if there is neither.
+  std::uint32_t stack_slot = 0;  ///< Holds how much of it is in use.
   int dynamic_shared_bytes = 0;
   int shared_bytes = 0;  ///< All that a block takes of an SM's.
 };
