@@ -82,7 +82,6 @@ class Lines {
 
   std::string with_other_modifiers() {
     pick();
-    const std::string mnemonic = words_.front();
     const auto place = [&] {
       return words_.begin() + random_.between<std::ptrdiff_t>(1, std::ssize(words_) - 1);
     };

@@ -10,7 +10,7 @@ namespace {
 using namespace ptx;
 
 /// Each thread reads what one in the other half of the block wrote before `barrier`.
-void exchange(Case& made, const std::string& barrier) {
+void swap_words(Case& made, const std::string& barrier) {
   made.add(formatted(R"(mad.lo.u32 %b32_1, %t, 4, %shared; add.u32 %b32_0, %t, {0};
     st.shared.u32 [%b32_1+{0}], %b32_0;
     {1}
@@ -24,13 +24,13 @@ Case barriers() {
   made.add("setp.lt.u32 %p1, %t, 128;");
   for (const char* start : {"bar.cta? ", "barrier.cta? "}) {
     for (const Spelling& each : some_of_each_row(start, 4))
-      exchange(made, each.opcode + (each.signature.operands.size() == 1 ? " 1;" : " 1, 256;"));
+      swap_words(made, each.opcode + (each.signature.operands.size() == 1 ? " 1;" : " 1, 256;"));
   }
   for (const char* start : {"bar.cta?.arrive", "barrier.cta?.arrive"}) {
     for (const Spelling& each : some_of_each_row(start, 4)) {
-      exchange(made, formatted("@%p1 {0} 2, 256; @!%p1 bar.sync 2, 256; @!%p1 {0} 3, 256; "
-                               "@%p1 bar.sync 3, 256;",
-                               each.opcode));
+      swap_words(made, formatted("@%p1 {0} 2, 256; @!%p1 bar.sync 2, 256; @!%p1 {0} 3, 256; "
+                                 "@%p1 bar.sync 3, 256;",
+                                 each.opcode));
     }
   }
   return made;
@@ -41,8 +41,8 @@ Case fences() {
   made.add("and.b64 %b64_1, %cell, -128;");
   for (const char* start : {"membar", "fence"}) {
     for (const Spelling& each : some_of_each_row(start, 2))
-      exchange(made, each.opcode + (each.signature.operands.empty() ? "" : " [%b64_1], 128") +
-                         ";\nbar.sync 0;");
+      swap_words(made, each.opcode + (each.signature.operands.empty() ? "" : " [%b64_1], 128") +
+                           ";\nbar.sync 0;");
   }
   return made;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include <ptxgen/support/format.hpp>
 
@@ -92,7 +93,7 @@ class Step {
 /// The action that sets each lane's result to `compute` of its one to four sources.
 template <class Compute>
 auto lanewise(Compute compute) {
-  return [compute](Step& step) {
+  return [compute = std::move(compute)](Step& step) {
     const auto apply = [&](const auto&... sources) {
       Lanes& result = step.result(0);
       for (const int lane : Each{step.lanes})
@@ -113,7 +114,7 @@ auto lanewise(Compute compute) {
 /// An instruction that each lane executes by itself.
 template <class Act>
 Semantics for_each_lane(Act act, Undefined undefined = Undefined::refused) {
-  return {[act](Step& step) {
+  return {[act = std::move(act)](Step& step) {
             for (const int lane : Each{step.lanes}) act(step, lane);
           },
           undefined};
@@ -122,7 +123,7 @@ Semantics for_each_lane(Act act, Undefined undefined = Undefined::refused) {
 /// An instruction whose result depends on its sources alone.
 template <class Compute>
 Semantics pure(Compute compute, Undefined undefined = Undefined::passed_on) {
-  return {lanewise(compute), undefined};
+  return {lanewise(std::move(compute)), undefined};
 }
 
 }  // namespace ptxgen::sim

@@ -10,8 +10,6 @@
 namespace ptxgen::sim {
 namespace {
 
-using ptx::Type;
-
 /// What an opcode says about an access, other than its operation.
 struct Manner {
   explicit Manner(const Opcode& opcode)
