@@ -84,6 +84,6 @@ if(PTXGEN_INSTALL AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${PROJECT_BINARY_DIR} archive)
 endif()
 
-foreach(folder codegen checkpoint jit runtime tools burn device tile sim gpu c python released)
+foreach(folder codegen checkpoint jit runtime tools burn device tile sim programs gpu c python released)
   add_subdirectory(${folder})
 endforeach()

@@ -17,6 +17,7 @@ add_library(ptxgen_tools STATIC
   command/cache.cpp
   command/cache_warm.cpp
   command/check.cpp
+  command/child.cpp
   command/compile.cpp
   command/decode.cpp
   command/decode_flags.cpp
@@ -30,6 +31,7 @@ add_library(ptxgen_tools STATIC
   command/run.cpp
   command/run_ptx.cpp
   command/signals.cpp
+  command/sim.cpp
   command/tune.cpp
   formats/csv.cpp
   formats/element.cpp
@@ -41,10 +43,16 @@ target_include_directories(ptxgen_tools PUBLIC .)
 target_link_libraries(ptxgen_tools PUBLIC ptxgen::burn ptxgen::checkpoint ptxgen::oracle ptxgen::sim ptxgen_support nlohmann_json::nlohmann_json)
 target_compile_definitions(ptxgen_tools PUBLIC PTXGEN_VERSION="${PROJECT_VERSION}")
 ptxgen_configure(ptxgen_tools)
+target_link_libraries(ptxgen_tools PRIVATE ptxgen_sim_session)
+set_property(SOURCE command/sim.cpp PROPERTY COMPILE_DEFINITIONS
+  PTXGEN_STAND_IN_FOLDER="${PTXGEN_STAND_IN_FOLDER}")
 
 add_executable(ptxgen command/command_line.cpp command/flag_syntax.cpp command/help.cpp command/main.cpp)
 target_link_libraries(ptxgen PRIVATE ptxgen_tools CLI11::CLI11)
 ptxgen_configure(ptxgen)
+if(TARGET ptxgen_cuda_runtime)
+  add_dependencies(ptxgen ptxgen_cuda_runtime)
+endif()
 
 # Under this name, the command is `ptxgen burn`.
 add_custom_command(TARGET ptxgen POST_BUILD

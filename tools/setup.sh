@@ -78,6 +78,8 @@ if have_command apt-get; then
   have_header fmt/format.h || packages+=(libfmt-dev)
   have_header doctest/doctest.h || packages+=(doctest-dev)
   have_header xxhash.h || packages+=(libxxhash-dev)
+  have_header zstd.h || packages+=(libzstd-dev)
+  have_header lz4.h || packages+=(liblz4-dev)
   have_header CLI/CLI.hpp || packages+=(libcli11-dev)
   have_header nlohmann/json.hpp || packages+=(nlohmann-json3-dev)
   have_header rapidjson/reader.h || packages+=(rapidjson-dev)
@@ -104,7 +106,7 @@ fi
 apt_install "${packages[@]}"
 if ! have_cuda; then
   echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (540 MB to fetch)" >&2
-  unpack_wheels .deps/nvidia -r tools/requirements/cuda.txt nvidia-cuda-nvcc==13.0.88
+  unpack_wheels .deps/nvidia -r tools/requirements/cuda.txt nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88
 fi
 # NVML's header is a package of its own, which a partial toolkit lacks.
 have_nvml || unpack_wheels .deps/nvml -r tools/requirements/nvml.txt

@@ -34,6 +34,8 @@ build_users_project() {
 check_commands() {
   quietly "$1/ptxgen" run gemm -m 100 -n 72 -k 200
   quietly "$1/ptxgen-burn" --device sim --profile lcg -t 1
+  # Without the stand-in for the runtime, this program would find no GPU.
+  [[ ! -e $build/tests/programs/faults ]] || quietly "$1/ptxgen" sim -- "$build/tests/programs/faults" 0
 }
 
 check_shared_library() {

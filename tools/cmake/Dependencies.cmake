@@ -1,4 +1,4 @@
-# Libraries, all used header-only: an installed copy first, else a pinned release.
+# Libraries: an installed copy first, else a pinned release.
 
 include(FetchContent)
 
@@ -66,7 +66,32 @@ if(PTXGEN_PYTHON)
   target_include_directories(ptxgen_dlpack SYSTEM INTERFACE ${PTXGEN_DLPACK_DIR})
 endif()
 
+# Makes `ptxgen_<name>` of an installed C library, or else of these patterns of its sources.
+function(ptxgen_require_c name repository tag)
+  find_path(PTXGEN_${name}_DIR ${name}.h)
+  find_library(PTXGEN_${name}_LIBRARY ${name})
+  if(PTXGEN_${name}_DIR AND PTXGEN_${name}_LIBRARY)
+    add_library(ptxgen_${name} INTERFACE)
+    target_include_directories(ptxgen_${name} SYSTEM INTERFACE ${PTXGEN_${name}_DIR})
+    target_link_libraries(ptxgen_${name} INTERFACE ${PTXGEN_${name}_LIBRARY})
+    return()
+  endif()
+  FetchContent_Declare(${name}
+    GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON SOURCE_SUBDIR lib)
+  FetchContent_MakeAvailable(${name})
+  list(TRANSFORM ARGN PREPEND ${${name}_SOURCE_DIR}/lib/)
+  file(GLOB sources ${ARGN})
+  add_library(ptxgen_${name} STATIC ${sources})
+  target_include_directories(ptxgen_${name} SYSTEM PUBLIC ${${name}_SOURCE_DIR}/lib)
+  target_compile_definitions(ptxgen_${name} PRIVATE ZSTD_DISABLE_ASM)
+  set_target_properties(ptxgen_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
 if(PTXGEN_BUILD_TOOLS OR PTXGEN_BUILD_TESTS OR PTXGEN_PYTHON)
+  # nvcc compresses PTX with these two. Only the stand-in for the driver links them.
+  enable_language(C)
+  ptxgen_require_c(zstd facebook/zstd v1.5.7 common/*.c decompress/*.c)
+  ptxgen_require_c(lz4 lz4/lz4 v1.10.0 lz4.c)
   ptxgen_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
 endif()
 if(PTXGEN_BUILD_TESTS)

@@ -203,6 +203,19 @@ void add_run(CommandLine& line) {
   }
 }
 
+void add_sim(CommandLine& line) {
+  const auto [app, flags] =
+      line.add(line.root, "sim", "Run a CUDA program on the simulator", sim_command);
+  app.add_option("program", flags.program, "The program and its arguments, after --")->required();
+  app.positionals_at_end();
+  app.add_option("--arch", flags.target.arch, "Simulate this target; sm_90a by default");
+  add_integer(app, "--sms", flags.target.sms, "Simulate this many SMs");
+  add_simulator(app, flags.simulator);
+  app.add_flag("--fast", flags.is_fast, "Use all cores, and look for no races");
+  add_repeated(app, "--suppressions", flags.suppressions, "A file of findings to waive");
+  line.add_output(app, "--report", flags.report, "Write the report to this file, as JSON");
+}
+
 void add_bench(CommandLine& line) {
   CLI::App& bench =
       line.add_family("bench", "Time ptxgen beside cuBLASLt, or beside the speed of memory");
@@ -349,8 +362,8 @@ void add_info(CommandLine& line) {
 
 ExitStatus run_command_line(int argc, char** argv) {
   CommandLine line;
-  for (const auto add : {add_emit, add_plan, add_run, add_bench, add_tune, add_pack, add_burn,
-                         add_compile, add_cache, add_check, add_info})
+  for (const auto add : {add_emit, add_plan, add_run, add_sim, add_bench, add_tune, add_pack,
+                         add_burn, add_compile, add_cache, add_check, add_info})
     add(line);
   return line.run(argc, argv);
 }

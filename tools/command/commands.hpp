@@ -117,6 +117,20 @@ struct RunDecodeFlags {
 };
 ExitStatus run_decode_command(const RunFlags& run, const RunDecodeFlags& flags);
 
+// sim
+
+struct SimFlags {
+  std::vector<std::string> program;
+  TargetFlags target;
+  SimulatorFlags simulator;
+  bool is_fast = false;
+  std::vector<std::string> suppressions;
+  std::string report;
+  bool json = false;
+};
+/// Unless the simulator has stopped the program, the status is the program's own.
+ExitStatus sim_command(const SimFlags& flags);
+
 // bench
 
 struct BenchGemmFlags {

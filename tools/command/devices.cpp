@@ -7,6 +7,8 @@
 #include <ptxgen/support/text.hpp>
 #include <ptxgen/tuning.hpp>
 
+#include "session/session.hpp"
+
 namespace ptxgen::tools {
 namespace {
 
@@ -25,21 +27,6 @@ sim::Index parse_index(std::string_view field, std::string_view text) {
   std::vector<std::int64_t> index = parse_sizes(field, text, 3);
   index.resize(3);
   return {index[0], index[1], index[2]};
-}
-
-Json describe(const sim::Index& index) { return {index.x, index.y, index.z}; }
-
-Json describe(const sim::Remark& remark) {
-  const sim::Site& site = remark.site;
-  if (site.kernel.empty()) return {{"kernel", nullptr}, {"text", remark.text}};
-  return {{"kernel", site.kernel},
-          {"text", remark.text},
-          {"block", describe(site.block)},
-          {"thread", site.thread ? describe(*site.thread) : Json{}},
-          {"ptx_line", site.ptx_line},
-          {"instruction", site.instruction},
-          {"source_file", text_or_null(site.source_file)},
-          {"source_line", site.source_line == 0 ? Json{} : Json(site.source_line)}};
 }
 
 }  // namespace
@@ -121,7 +108,8 @@ ExitStatus report_fault(const sim::Fault& fault, Json report, bool as_json) {
   report["result"] = to_string(finding.kind);
   if (as_json) {
     report["seed"] = finding.seed;
-    for (const sim::Remark& remark : finding.remarks) report["finding"].push_back(describe(remark));
+    for (const sim::Remark& remark : finding.remarks)
+      report["finding"].push_back(sim::describe(remark));
   }
   print_report(report, as_json);
   if (!as_json) remark(fault.what());

@@ -149,15 +149,19 @@ void add_gpu(CLI::App& app, GpuFlags& flags) {
   add_pdl(app, flags);
 }
 
-void add_gpu_or_simulator(CLI::App& app, GpuFlags& gpu, SimulatorFlags& simulator) {
-  app.add_option("--device", gpu.device, "cuda:N or sim; by default cuda:0 if there is one");
-  add_route(app, gpu.route);
+void add_simulator(CLI::App& app, SimulatorFlags& simulator) {
   app.add_option("--seed", simulator.seed, "For the simulator's order and for random data")
       ->capture_default_str();
   add_integer(app, "--resident", simulator.resident,
               "The most clusters that the simulator runs at once");
   add_integer(app, "--max-instructions", simulator.max_instructions,
               "Where the simulator gives up");
+}
+
+void add_gpu_or_simulator(CLI::App& app, GpuFlags& gpu, SimulatorFlags& simulator) {
+  app.add_option("--device", gpu.device, "cuda:N or sim; by default cuda:0 if there is one");
+  add_route(app, gpu.route);
+  add_simulator(app, simulator);
   app.add_option("--trace", simulator.trace, "Print what one simulated thread does")
       ->type_name("BLOCK:THREAD");
 }

@@ -39,6 +39,7 @@ void add_route(CLI::App& app, std::string& route);
 void add_tuning(CLI::App& app, GpuFlags& flags);
 void add_pdl(CLI::App& app, GpuFlags& flags);
 void add_gpu(CLI::App& app, GpuFlags& flags);
+void add_simulator(CLI::App& app, SimulatorFlags& simulator);
 void add_gpu_or_simulator(CLI::App& app, GpuFlags& gpu, SimulatorFlags& simulator);
 
 }  // namespace ptxgen::tools

@@ -15,6 +15,8 @@ ptxgen plan decode -m 16 -n 4096 -k 14336
 ptxgen run gemm -m 1000 -n 2000 -k 3000 --oracle cublaslt
 ptxgen run decode -m 16 --checkpoint packed.safetensors --layer model.layers.0.mlp.down_proj
 ptxgen run add.ptx --device sim --grid 4 --block 256 --arg in:x.npy --arg out:y.npy:f32:1000 --arg 1000
+ptxgen sim --seed 7 -- ./my_tests --size 1000
+ptxgen sim --arch sm_80 --suppressions known.txt --report report.json -- python test_kernels.py
 ptxgen bench gemm --suite tools/suites/gemm.csv --class large,tail
 ptxgen bench decode --suite tools/suites/decode.csv --weights int4 --act e4m3
 ptxgen bench jit -m 1152 -n 3840 -k 4096
