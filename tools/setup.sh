@@ -104,7 +104,8 @@ if wants fuzz; then
     packages+=(libclang-rt-14-dev)
 fi
 apt_install "${packages[@]}"
-if ! have_cuda; then
+# The tests need all of nvcc, and wheels that were unpacked for ptxas alone lack its compiler.
+if ! have_cuda || [[ -d .deps/nvidia && ! -d .deps/nvidia/cu13/nvvm ]]; then
   echo "setup: no CUDA toolkit found; unpacking NVIDIA's wheels into .deps (540 MB to fetch)" >&2
   unpack_wheels .deps/nvidia -r tools/requirements/cuda.txt nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88
 fi

@@ -28,6 +28,13 @@ __global__ void diverge(int* out) {
   }
 }
 
+__global__ void pass_on_unwritten(int* out) {
+  __shared__ int values[64];
+  if (threadIdx.x < 32) values[threadIdx.x] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = values[threadIdx.x ^ 1];  // unwritten
+}
+
 int main(int /*count*/, char** arguments) {
   const std::string what = arguments[1];
   int* out = uploaded(std::vector<int>(64));
@@ -37,6 +44,8 @@ int main(int /*count*/, char** arguments) {
     fill<<<1, 65>>>(out);
   } else if (what == "diverge") {
     diverge<<<1, 64>>>(out);
+  } else if (what == "unwritten") {
+    pass_on_unwritten<<<1, 64>>>(out);
   } else if (what == "streams") {
     cudaStream_t stream;
     CALL(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));

@@ -81,6 +81,7 @@ TEST_CASE("a race, a stray access and a diverged barrier name their lines") {
     check_ends(simulate(flags, "faults stray"), 3, place_of("filling"));
     check_ends(simulate(flags, "faults diverge"), 3, place_of("odd barrier"));
   }
+  check_ends(simulate("", "faults unwritten"), 3, place_of("// unwritten"));
   check_ends(simulate("", "faults streams"), 3, place_of("filling"));
   check_ends(simulate("", "faults_per_thread stray"), 3, "add -lineinfo");
   CHECK(simulate("--fast", "faults race").status == 0);

@@ -3,6 +3,7 @@
 #include <cooperative_groups.h>
 #include <cudaTypedefs.h>
 
+#include <cuda/pipeline>
 #include <numeric>
 #include <string>
 #include <thread>
@@ -26,6 +27,25 @@ __global__ void reverse(int* values, int count) {
   for (int i = threadIdx.x; i < count; i += blockDim.x) staged[i] = values[i];
   __syncthreads();
   for (int i = threadIdx.x; i < count; i += blockDim.x) values[i] = staged[count - 1 - i];
+}
+
+/// Adds up five rows of 64, two of which are on their way at a time.
+__global__ void add_rows(const int* rows, int* sums) {
+  __shared__ int stages[2][64];
+#pragma nv_diag_suppress static_var_with_dynamic_init
+  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+  const cg::thread_block block = cg::this_thread_block();
+  auto pipeline = cuda::make_pipeline(block, &state);
+  for (int row = 0, fetched = 0; row < 5; ++row) {
+    for (; fetched < 5 && fetched < row + 2; ++fetched) {
+      pipeline.producer_acquire();
+      cuda::memcpy_async(block, stages[fetched % 2], rows + 64 * fetched, sizeof *stages, pipeline);
+      pipeline.producer_commit();
+    }
+    pipeline.consumer_wait();
+    sums[threadIdx.x] += stages[row % 2][63 - threadIdx.x];
+    pipeline.consumer_release();
+  }
 }
 
 __global__ void rotate_grid(int* values) {
@@ -162,6 +182,12 @@ void use_large_shared_memory(const cudaDeviceProp& device) {
   CHECK(blocks == 2 && device.sharedMemPerMultiprocessor / bytes == 2);
 }
 
+void use_pipeline() {
+  int* sums = uploaded(Ints(64));
+  add_rows<<<1, 64>>>(uploaded(counting(5 * 64)), sums);
+  CHECK(downloaded(sums, 2) == Ints{955, 950});
+}
+
 void use_cooperative_launch() {
   int* values = uploaded(counting(40));
   void* arguments[] = {&values};
@@ -205,6 +231,7 @@ int main() {
   use_symbols();
   use_streams();
   use_large_shared_memory(device);
+  use_pipeline();
   use_cooperative_launch();
   if (device.clusterLaunch) {
     use_clusters();

@@ -25,7 +25,8 @@ void Crew::start(std::unique_ptr<Launch> launch) {
   SharedLaunch& shared = launches_.emplace_back(SharedLaunch{launch->progress});
   for (std::int64_t i = 0; i < shares; ++i) {
     auto share = std::make_unique<Launch>(Launch{machines_[i], launch->shape, launch->parameters,
-                                                 launch->placement, launch->grid_barrier});
+                                                 launch->placement, launch->grid_barrier,
+                                                 launch->may_stage_undefined});
     share->first_cluster = i;
     share->cluster_step = shares;
     shared.shares.push_back(share->progress);

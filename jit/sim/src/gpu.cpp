@@ -115,6 +115,7 @@ void Gpu::launch(const LaunchShape& shape, void** arguments, Stream stream, bool
   }
   auto launch = std::make_unique<Launch>(Launch{crew.first(), shape});
   launch->placement = placement;
+  launch->may_stage_undefined = may_stage_undefined;
   launch->parameters.resize(program.parameters.end());
   for (const Extent& parameter : program.parameters.extents())
     std::memcpy(launch->parameters.data() + parameter.offset, *arguments++, parameter.bytes);

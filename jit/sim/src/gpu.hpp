@@ -33,6 +33,7 @@ class Gpu {
   DeviceMemory memory{options.device.memory_bytes};
   Crew crew{options, memory};
   Streams streams{crew};
+  bool may_stage_undefined = false;  ///< For each Launch.
 
  private:
   std::byte* touch(std::uint64_t address, std::size_t bytes, Accessor accessor, bool writes);

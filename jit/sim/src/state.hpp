@@ -201,6 +201,9 @@ struct Launch {
   std::vector<std::byte> parameters{};
   Placement placement = Placement::any;
   std::uint64_t grid_barrier = 0;  ///< The address of a cooperative launch's counter.
+  /// Whether a register that was never written may be stored to shared memory. CUB does that with
+  /// the unused part of a tile, and even computes with it afterwards.
+  bool may_stage_undefined = false;
 
   Clock before{};
   std::shared_ptr<const Progress> prerequisite{};  ///< Set for a dependent launch.

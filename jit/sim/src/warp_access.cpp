@@ -32,9 +32,7 @@ class Spread {
   }
 
   [[nodiscard]] bool is_found() const { return whole_.data != nullptr; }
-  [[nodiscard]] bool is_writable() const {
-    return whole_.space == Space::global || whole_.space == Space::shared;
-  }
+  [[nodiscard]] bool is_in(Space space) const { return whole_.space == space; }
   [[nodiscard]] std::byte* data(int lane) const {
     return whole_.data + (addresses_[lane] - lowest_);
   }
@@ -89,6 +87,11 @@ void with_type(int bytes, const Use& use) {
 
 }  // namespace
 
+void require_defined_values(const Step& step) {
+  for (const Operand& value : std::span{step.instruction.sources}.subspan(1))
+    step.require_defined(value, step.lanes);
+}
+
 bool load_together(const Step& step, const Elements& elements, Accessor accessor) {
   const Spread spread{step, elements};
   if (!spread.is_found()) return false;
@@ -108,7 +111,10 @@ bool load_together(const Step& step, const Elements& elements, Accessor accessor
 
 bool store_together(const Step& step, const Elements& elements, Accessor accessor) {
   const Spread spread{step, elements};
-  if (!spread.is_found() || !spread.is_writable()) return false;
+  if (!spread.is_found() || !(spread.is_in(Space::global) || spread.is_in(Space::shared)))
+    return false;
+  if (!spread.is_in(Space::shared) || !step.launch.may_stage_undefined)
+    require_defined_values(step);
   Mask changed = 0;
   with_type(elements.bytes, [&](auto old) {
     for (std::size_t i = 0; i < elements.count; ++i) {

@@ -15,6 +15,9 @@ struct Elements {
   bool is_signed = false;
 };
 
+/// Reports a store's value that was never written.
+void require_defined_values(const Step& step);
+
 /// `accessor` is the first lane's.
 [[nodiscard]] bool load_together(const Step& step, const Elements& elements, Accessor accessor);
 [[nodiscard]] bool store_together(const Step& step, const Elements& elements, Accessor accessor);

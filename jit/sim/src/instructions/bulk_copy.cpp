@@ -237,7 +237,14 @@ void store_tensor(const Step& step, int lane, int rank, std::string_view operati
   box.for_each_row(true, [&](const Box::Row& row) {
     if (row.begin == row.end) return;
     const Target to = locate(step, lane, Space::global, row.address, row.end, 1);
-    record(step, lane, to, ends.writer);
+    // CUTLASS has every lane of a warp store the same box.
+    Accessor writer = ends.writer;
+    writer.changes_nothing = !deliver.reduces;
+    for (std::int64_t i = 0; i < row.end && writer.changes_nothing; i += kPiece) {
+      const Target piece = piece_of(source, row.offset + i, box.map.swizzle_bytes);
+      writer.changes_nothing = std::memcmp(to.data + i, piece.data, kPiece) == 0;
+    }
+    record(step, lane, to, writer);
     for (std::int64_t i = 0; i < row.end; i += kPiece) {
       const Target piece = piece_of(source, row.offset + i, box.map.swizzle_bytes);
       record(step, lane, piece, ends.reader);

@@ -125,10 +125,13 @@ Semantics store_values(const Opcode& opcode) {
   return {[manner](Step& step) {
             const std::size_t count = manner.count;
             const std::size_t bytes = count * manner.bytes;
+            step.require_defined(step.instruction.sources[0], step.lanes);
             if (!manner.is_strong &&
                 store_together(step, {manner.space, manner.bytes, count},
                                manner.accessor(step, first_lane(step.lanes), false, true)))
               return;
+            // Compilers pass a struct's padding as it is.
+            if (manner.space != Space::param) require_defined_values(step);
             for (const int lane : Each{step.lanes}) {
               std::array<std::byte, 4 * sizeof(Bits)> data{};
               for (std::size_t i = 0; i < count; ++i)
@@ -144,8 +147,7 @@ Semantics store_values(const Opcode& opcode) {
               if (manner.is_strong) send(step, lane, target, manner);
             }
           },
-          // Compilers pass a struct's padding as it is.
-          manner.space == Space::param ? Undefined::passed_on : Undefined::refused};
+          Undefined::own_rule};
 }
 
 /// Whether memory has what a compare-and-swap expects.

@@ -65,6 +65,8 @@ void reset(const Step& step, int lane, Space space) {
   const Target target = locate_barrier(step, lane, space, step.address(0, lane));
   Accessor accessor = thread_access(step, lane);
   accessor.access.writes = true;
+  // A cuda::pipeline ends its barriers with no order but a `match`. A later use is still found.
+  accessor.access.is_strong = step.instruction.sources.size() == 1;
   record(step, lane, target, accessor);
   Mbarrier& state = target.owner->mbarriers[target.offset];
   if (!state.copies_in_flight.empty())

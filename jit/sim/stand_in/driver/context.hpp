@@ -20,7 +20,9 @@ struct Event {
 
 /// The process's one simulated GPU, and all that the program has made on it.
 struct Context {
-  explicit Context(const sim::Options& options) : device{sim::make_device(options)} {}
+  explicit Context(const sim::Options& options) : device{sim::make_device(options)} {
+    gpu.may_stage_undefined = true;
+  }
 
   Device device;
   sim::Gpu& gpu = sim::gpu_of(device);
