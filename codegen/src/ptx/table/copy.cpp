@@ -11,7 +11,7 @@ constexpr Form kForms[] = {
   {"cp.async .ca .SHARED .global .HINT? .AHEAD?", "[shared], [global], imm<4|8|16>, u32<0..16>/pred?, u64?HINT", kSm80},
   {"cp.async .cg .SHARED .global .HINT? .AHEAD?", "[shared], [global], imm<16>, u32<0..16>/pred?, u64?HINT", kSm80},
   {"cp.async.commit_group|wait_all", "", kSm80},
-  {"cp.async.wait_group", "imm", kSm80},
+  {"cp.async.wait_group", "imm<0..2147483647>", kSm80},
   {"cp.async.mbarrier.arrive .noinc? .SHARED? .b64", "[]", kSm80},
   {"st.async .weak|cluster? .shared::cluster? .COUNTED .v2|v4? .b32|b64|LONG|f32|f64", "[], ~T, []", {Arch::sm_90, 81}},
   {"red.async .relaxed .cluster .shared::cluster? .COUNTED .inc|dec .u32", "[], T, []", {Arch::sm_90, 81}},
@@ -26,7 +26,7 @@ constexpr Form kForms[] = {
   {"cp.async.bulk .global .shared::cta .bulk_group .HINT?", "[global], [shared], u32<%16>, u64?HINT", kAsync},
   {"cp.async.bulk.prefetch .L2 .global .HINT?", "[], u32<%16>, u64?HINT", kAsync},
   {"cp.async.bulk.commit_group", "", kAsync},
-  {"cp.async.bulk.wait_group .read?", "imm", kAsync},
+  {"cp.async.bulk.wait_group .read?", "imm<0..2147483647>", kAsync},
 
   // Bulk reductions of bytes
   {"cp.reduce.async.bulk .shared::cluster .shared::cta .COUNTED .LOGIC .b32", "[shared], [shared], u32<%16>, [shared]", kAsync},

@@ -78,7 +78,7 @@ constexpr Form kForms[] = {
   // wgmma. After the descriptors come whether to add to D, the signs of A and B, and which of
   // those in shared memory are transposed.
   {"wgmma.fence|commit_group .sync .aligned?", "", kSm90a},
-  {"wgmma.wait_group .sync .aligned?", "imm", kSm90a},
+  {"wgmma.wait_group .sync .aligned?", "imm<0..2147483647>", kSm90a},
   {"wgmma.mma_async .sync .aligned? .m64n#k16 .f16|f32 .f16 .f16", "+{D}, u64, u64, pred<0..1>, imm<-1|1>, imm<-1|1>, imm<0..1>, imm<0..1>", kSm90a},
   {"wgmma.mma_async .sync .aligned? .m64n#k16 .f16|f32 .f16 .f16", "+{D}, {A}, u64, pred<0..1>, imm<-1|1>, imm<-1|1>, imm<0..1>", kSm90a},
   {"wgmma.mma_async .sync .aligned? .m64n#k16 .f32 .bf16 .bf16", "+{D}, u64, u64, pred<0..1>, imm<-1|1>, imm<-1|1>, imm<0..1>, imm<0..1>", kSm90a},
