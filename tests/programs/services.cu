@@ -84,6 +84,21 @@ __global__ void load_box(const __grid_constant__ CUtensorMap map, int* out) {
 #endif
 }
 
+/// Every lane stores the same box, as in CUTLASS.
+__global__ void store_box(const __grid_constant__ CUtensorMap map) {
+#if __CUDA_ARCH__ >= 900
+  __shared__ alignas(128) int box[8];
+  box[threadIdx.x] = -1 - threadIdx.x;
+  asm volatile("fence.proxy.async;" ::: "memory");
+  __syncthreads();
+  const unsigned from = __cvta_generic_to_shared(box);
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {0, 0}], [%1];\n"
+      "cp.async.bulk.commit_group;\n"
+      "cp.async.bulk.wait_group 0;" ::"l"(&map), "r"(from) : "memory");
+#endif
+}
+
 Ints counting(int count) {
   Ints values(count);
   std::iota(values.begin(), values.end(), 0);
@@ -214,13 +229,16 @@ void use_tensor_map() {
   CALL(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &found, 12000, cudaEnableDefault));
   const cuuint64_t sizes[] = {8, 2}, strides[] = {32};
   const cuuint32_t box[] = {4, 2}, steps[] = {1, 1};
+  int* tensor = uploaded(counting(16));
   CUtensorMap map;
   CHECK(reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(found)(
-            &map, CU_TENSOR_MAP_DATA_TYPE_INT32, 2, uploaded(counting(16)), sizes, strides, box,
-            steps, {}, {}, {}, {}) == CUDA_SUCCESS);
+            &map, CU_TENSOR_MAP_DATA_TYPE_INT32, 2, tensor, sizes, strides, box, steps,
+            {}, {}, {}, {}) == CUDA_SUCCESS);
   int* out = uploaded(counting(8));
   load_box<<<1, 1>>>(map, out);
   CHECK(downloaded(out, 8) == Ints{12, 13, 14, 15, 0, 0, 0, 0});
+  store_box<<<1, 8>>>(map);
+  CHECK(downloaded(tensor + 3, 6) == Ints{-4, 4, 5, 6, 7, -5});
 }
 
 int main() {
