@@ -93,6 +93,7 @@ ptxgen_add_layer(codegen
   src/kernels/decode/blueprint.cpp
   src/kernels/decode/config.cpp
   src/kernels/decode/cost_model.cpp
+  src/kernels/decode/dequantize.cpp
   src/kernels/decode/floor.cpp
   src/kernels/decode/generate.cpp
   src/kernels/decode/planner.cpp

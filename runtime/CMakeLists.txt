@@ -1,6 +1,7 @@
 ptxgen_add_layer(runtime
   src/decode.cpp
   src/decode_kernel.cpp
+  src/dequantize.cpp
   src/gemm.cpp
   src/gemm_copies.cpp
   src/gemm_kernel.cpp

@@ -1,6 +1,6 @@
-"""Quantizes SmolLM2-135M with llm-compressor, runs it through ptxgen, and checks its logits.
+"""Quantizes SmolLM2-135M with llm-compressor, runs it through ptxgen, and checks its output.
 
-    pip install . llmcompressor==0.15.0
+    pip install ".[transformers]" llmcompressor==0.15.0
     python tools/check_model.py FOLDER
 
 A checkpoint that is already in FOLDER is used as it is. Without a GPU it runs on the simulator.
@@ -15,7 +15,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, logging
 
 import ptxgen
-from ptxgen.torch import swap_layers
+from ptxgen.torch import from_pretrained
 
 PROMPT = "The capital of France is Paris, and the capital of Italy is"
 
@@ -35,15 +35,10 @@ def quantize(name: str, folder: Path) -> None:
     AutoTokenizer.from_pretrained(name).save_pretrained(folder)
 
 
-def load_without_layers(folder: Path, dtype: torch.dtype) -> Any:
-    """It has the checkpoint's other tensors, and random linear layers."""
-    config = AutoConfig.from_pretrained(folder)
-    del config.quantization_config
-    return AutoModelForCausalLM.from_pretrained(folder, config=config, dtype=dtype)
-
-
 def load_dequantized(folder: Path, dtype: torch.dtype) -> Any:
-    model, checkpoint = load_without_layers(folder, dtype), ptxgen.Checkpoint(folder)
+    config, checkpoint = AutoConfig.from_pretrained(folder), ptxgen.Checkpoint(folder)
+    del config.quantization_config
+    model = AutoModelForCausalLM.from_pretrained(folder, config=config, dtype=dtype)
     for name in checkpoint.layers:
         model.get_submodule(name).weight.copy_(torch.from_numpy(checkpoint.read(name).dequantize()))
     return model
@@ -68,6 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--tokens", type=int, default=8, help="how many to generate")
     arguments = parser.parse_args()
     folder = arguments.folder
     logging.set_verbosity_error()
@@ -86,8 +82,8 @@ def main() -> None:
     reference = load_dequantized(folder, torch.float32)
     exact = logits_of(reference)
     for dtype in (torch.bfloat16, torch.float16):
-        model = load_without_layers(folder, dtype)
-        layer_errors = watch_layers(model, reference, swap_layers(model, folder))
+        model = from_pretrained(folder, device, dtype=dtype)
+        layer_errors = watch_layers(model, reference, ptxgen.Checkpoint(folder).layers)
         logits = logits_of(model)
         ours, theirs = (
             float((each - exact).norm() / exact.norm())
@@ -104,6 +100,14 @@ def main() -> None:
         # with layers that round exactly. So only float16 can tell.
         if dtype == torch.float16 and not ours <= 1.5 * theirs:
             raise SystemExit("the logits do not match")
+
+    texts = [
+        tokenizer.decode(each.generate(tokens, max_new_tokens=arguments.tokens, do_sample=False)[0])
+        for each in (model, reference)
+    ]
+    print(f"greedy: {texts[0]!r}")
+    if texts[0] != texts[1]:
+        raise SystemExit(f"the dequantized model says {texts[1]!r}")
 
 
 if __name__ == "__main__":

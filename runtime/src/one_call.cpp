@@ -15,6 +15,7 @@
 namespace ptxgen {
 namespace {
 
+using detail::LayerEpilogue;
 using detail::Scratch;
 using detail::ScratchSource;
 
@@ -30,10 +31,22 @@ GemmAlignment alignment_of(const detail::GemmOperands& operands) {
   return alignment;
 }
 
+GemmEpilogue make_epilogue(const LayerEpilogue& layer) {
+  const std::array activations{GemmEpilogue{}, GemmEpilogue::relu(), GemmEpilogue::gelu(),
+                               GemmEpilogue::silu()};
+  GemmEpilogue all = activations.at(static_cast<std::size_t>(layer.activation));
+  if (layer.bias) all = GemmEpilogue::bias(EpilogueInput::Shape::per_column, layer.bias).then(all);
+  return layer.residual ? all.then(GemmEpilogue::residual(layer.residual)) : all;
+}
+
 class Gemms {
  public:
+  const GemmEpilogue& epilogue_of(const LayerEpilogue& layer) {
+    return epilogues_.get(layer, [&] { return make_epilogue(layer); });
+  }
+
   const detail::PreparedGemm& find(const Device& device, GemmProblem problem,
-                                   GemmAlignment alignment) {
+                                   GemmAlignment alignment, const LayerEpilogue& layer) {
     const detail::MRange range = detail::range_around(problem.m);
     problem.m = range.highest;
     const Key key{problem.m,
@@ -49,18 +62,22 @@ class Gemms {
                   problem.fast_accumulation,
                   problem.batch,
                   alignment,
+                  layer,
                   detail::tuning_generation(device)};
     return prepared_.get(key, [&] {
-      return detail::PreparedGemm{
-          detail::borrow(device), problem, {.min_m = range.lowest, .alignment = alignment}, {}};
+      return detail::PreparedGemm{detail::borrow(device),
+                                  problem,
+                                  {.min_m = range.lowest, .alignment = alignment},
+                                  epilogue_of(layer)};
     });
   }
 
  private:
   using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t, DType, Transpose, Transpose,
                          Layout, std::optional<DType>, std::optional<DType>, GemmScales, bool,
-                         std::int64_t, GemmAlignment, int>;
+                         std::int64_t, GemmAlignment, LayerEpilogue, int>;
 
+  detail::OnceMap<LayerEpilogue, GemmEpilogue> epilogues_;
   detail::OnceMap<Key, detail::PreparedGemm> prepared_;
 };
 
@@ -101,27 +118,33 @@ class Decodes {
 };
 
 void run_gemm(const Device& device, GemmProblem problem, const GemmArgs& args,
-              const ScratchSource& source) {
+              const LayerEpilogue& layer, const ScratchSource& source) {
   problem.m = args.m.value_or(problem.m);
   gemm_detail::check_problem(problem, device.info().arch);
   if (!gemm_detail::has_output(problem)) return;
-  const detail::GemmOperands operands = detail::resolve_operands(problem, args);
-  device.backend()
-      .state<Gemms>()
-      .find(device, problem, alignment_of(operands))
-      .launch(operands, source, args.stream);
+  Gemms& gemms = device.backend().state<Gemms>();
+  const detail::GemmOperands operands =
+      detail::resolve_operands(problem, args, gemms.epilogue_of(layer));
+  gemms.find(device, problem, alignment_of(operands), layer).launch(operands, source, args.stream);
+}
+
+/// Null where there is nothing to do.
+const detail::DecodeKernel* decode_kernel(const Device& device, DecodeProblem layer,
+                                          const DecodeCall& call) {
+  const bool rounds = layer.activations == DType::e4m3 && is_half(call.activations);
+  layer.activations = rounds ? DType::e4m3 : call.activations;
+  layer.output = call.output.value_or(decode_detail::default_output(call.activations));
+  decode_detail::check_problem(layer, device.info().arch);
+  return layer.m == 0 ? nullptr : &device.backend().state<Decodes>().find(device, layer, call);
 }
 
 void run_decode(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
                 const DecodeArgs& args, const ScratchSource& source) {
   require(args.m.has_value(), "m is missing, but the one-call form has no prepared one");
-  const bool rounds = weights.is_for_e4m3() && is_half(call.activations);
-  const DecodeProblem problem =
-      weights.problem(*args.m, rounds ? DType::e4m3 : call.activations,
-                      call.output.value_or(decode_detail::default_output(call.activations)));
-  decode_detail::check_problem(problem, device.info().arch);
-  if (problem.m == 0) return;
-  device.backend().state<Decodes>().find(device, problem, call).launch(weights, args, source);
+  const DecodeProblem layer =
+      weights.problem(*args.m, weights.is_for_e4m3() ? DType::e4m3 : DType::bf16, DType::bf16);
+  if (const auto* kernel = decode_kernel(device, layer, call))
+    kernel->launch(weights, args, source);
 }
 
 ScratchSource source_of(const detail::Allocate& allocate) {
@@ -134,7 +157,7 @@ ScratchSource source_of(const detail::Allocate& allocate) {
 
 void gemm(const Device& device, const GemmProblem& problem, const GemmArgs& args) {
   detail::StreamWorkspace kept{device, args.stream};
-  run_gemm(device, problem, args, [&](std::size_t bytes) -> Scratch {
+  run_gemm(device, problem, args, {}, [&](std::size_t bytes) -> Scratch {
     if (args.workspace.kind() != WorkspaceRef::Kind::none) return args.workspace;
     // A graph that allocates can be neither cloned nor nested, and a GEMM can do without.
     if (bytes == 0 || device.backend().is_capturing(args.stream)) return {};
@@ -157,14 +180,19 @@ void decode_tokens(const Device& device, const DeviceWeights& weights, const Dec
 void release_workspaces(const Device& device) { detail::StreamWorkspace::release_all(device); }
 
 void detail::gemm_with(const Allocate& allocate, const Device& device, const GemmProblem& problem,
-                       const GemmArgs& args) {
-  run_gemm(device, problem, args, source_of(allocate));
+                       const GemmArgs& args, const LayerEpilogue& epilogue) {
+  run_gemm(device, problem, args, epilogue, source_of(allocate));
 }
 
 void detail::decode_tokens_with(const Allocate& allocate, const Device& device,
                                 const DeviceWeights& weights, const DecodeCall& call,
                                 const DecodeArgs& args) {
   run_decode(device, weights, call, args, source_of(allocate));
+}
+
+void detail::prepare_decode_tokens(const Device& device, const DecodeProblem& layer,
+                                   const DecodeCall& call) {
+  static_cast<void>(decode_kernel(device, layer, call));
 }
 
 }  // namespace ptxgen

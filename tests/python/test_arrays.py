@@ -41,6 +41,30 @@ def test_any_strides_give_the_same_product(seed: int) -> None:
     assert_array_equal(ptxgen.matmul(a, b), a @ b, strict=True)
 
 
+@pytest.mark.parametrize(("a_shape", "b_shape"), samples.SHAPES)
+def test_an_epilogue_fits_any_shapes_types_and_strides(a_shape: Any, b_shape: Any) -> None:
+    a, b = integers(a_shape, 1, "float16"), integers(b_shape, 2, "float16")
+    product = numpy.asarray(a @ b)
+    bias = integers(b_shape[-1:] if len(b_shape) > 1 else (1,), 3)
+    padded = integers((*product.shape, 2), 4, "float64")
+    for residual in (padded[..., 0], padded[..., 0].astype("float16")):
+        expected = numpy.maximum(product + bias, 0).reshape(product.shape) + residual
+        fused = ptxgen.matmul(a, b, bias=bias, activation="relu", residual=residual)
+        assert_array_equal(fused, expected.astype("float16"), strict=True)
+        assert_array_equal(ptxgen.matmul(a, b, residual=residual), product + residual)
+
+
+def test_a_wrong_epilogue_is_refused() -> None:
+    a = integers((2, 3))
+    for words, epilogue in [
+        (r"bias is \(3\), but must be \(2\)", {"bias": a[0]}),
+        (r"residual is \(2, 3\), but must be \(2, 2\)", {"residual": a}),
+        ("activation is .*tanh.*gelu", {"activation": "tanh"}),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            ptxgen.matmul(a, a.T, **epilogue)
+
+
 def test_out_is_written_and_its_padding_is_not() -> None:
     a, b = integers((5, 8), dtype="float16"), integers((8, 3), dtype="float16")
     whole = numpy.full((5, 6), 99, "float32")
@@ -272,4 +296,6 @@ def test_jax_gets_its_own_arrays_back() -> None:
     a = integers((16, 16))
     result = ptxgen.matmul(jax.numpy.asarray(a), jax.numpy.asarray(a))
     assert isinstance(result, jax.Array)
+    with pytest.raises(ValueError, match="cannot be changed"):
+        ptxgen.matmul(jax.numpy.asarray(a), jax.numpy.asarray(a), out=result)
     assert_array_equal(result, a @ a)

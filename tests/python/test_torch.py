@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy
 import pytest
 
 import samples
@@ -17,11 +18,6 @@ import ptxgen.torch  # noqa: E402
 from ptxgen.torch import QuantLinear, swap_layers  # noqa: E402
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request: Any) -> str:
-    return request.param
 
 
 def integers(
@@ -48,6 +44,40 @@ def test_products_and_gradients_match(device: str, a_shape: Any, b_shape: Any) -
     assert_equal(*(torch.autograd.grad(each.sum(), (a, b)) for each in (ours, theirs)))
 
 
+@pytest.mark.parametrize("activation", [None, "relu", "gelu", "silu"])
+@pytest.mark.parametrize("tokens", [(), (2, 3), (0,)])
+def test_a_linear_layer_and_its_gradients_match(device: str, activation: Any, tokens: Any) -> None:
+    shapes = ((*tokens, 8), (5, 8), (5,), (*tokens, 5))
+    given = x, weight, bias, residual = [
+        integers(shape, device, torch.float32).requires_grad_() for shape in shapes
+    ]
+    functions = {"gelu": torch.nn.GELU("tanh"), "relu": torch.relu, "silu": torch.nn.SiLU()}
+    theirs = functions.get(activation, torch.clone)(x @ weight.T + bias) + residual
+    expected = torch.autograd.grad(theirs.square().sum(), given)
+    for ours in (
+        ptxgen.torch.linear(x, weight, bias, activation=activation, residual=residual),
+        torch.ops.ptxgen.linear(x, weight, bias, activation, residual),
+    ):
+        torch.testing.assert_close(ours, theirs)
+        torch.testing.assert_close(torch.autograd.grad(ours.square().sum(), given), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_operators_follow_autocast(device: str, dtype: Any) -> None:
+    x, weight, bias = (
+        integers(shape, device, torch.float32).requires_grad_()
+        for shape in ((3, 128), (16, 128), (16,))
+    )
+    layer = samples.layer()
+    with torch.autocast(device, dtype):
+        assert_equal(ptxgen.torch.matmul(x, weight.T), x @ weight.T)
+        assert_equal(QuantLinear(layer, device=device)(x), product(x.detach().to(dtype), layer))
+        assert ptxgen.torch.matmul(x.double(), weight.double().T).dtype == torch.float64
+        both = [each(x, weight, bias) for each in (ptxgen.torch.linear, torch.nn.functional.linear)]
+    assert_equal(*both)
+    assert_equal(*(torch.autograd.grad(each.sum(), (x, weight, bias)) for each in both))
+
+
 def test_fp8_takes_scales(device: str) -> None:
     a = integers((5, 32), device, torch.float8_e4m3fn)
     b = integers((16, 32), device, torch.float8_e5m2).T
@@ -62,6 +92,10 @@ def test_the_operators_pass_pytorchs_own_checks(device: str) -> None:
     a = integers((2, 6, 256), device)[..., ::2]
     weights = samples.layer().pack().to(lambda data: torch.as_tensor(data, device=device))
     torch.library.opcheck(torch.ops.ptxgen.matmul, (a, a[0].T.clone().requires_grad_()))
+    a.requires_grad_()
+    torch.library.opcheck(
+        torch.ops.ptxgen.linear, (a, a[0].detach(), a[0, :, 0].detach(), "silu", None)
+    )
     torch.library.opcheck(torch.ops.ptxgen.decode, (a, weights.data, weights.layout, False))
 
 
@@ -89,8 +123,42 @@ def test_a_module_is_copied_cast_and_stored_whole(device: str) -> None:
     assert_equal(other(x), product(x, layer))
     with pytest.raises(ValueError, match="is 8 x 128 in the model, but its weights are 16 x 128"):
         QuantLinear(samples.layer(n=8)).load_state_dict(linear.state_dict())
-    with pytest.raises(NotImplementedError, match="no gradient"):
-        linear(x.requires_grad_()).sum().backward()
+
+
+def test_a_module_passes_for_a_linear_layer_that_cannot_change(device: str) -> None:
+    layer = samples.layer(group_of=torch.arange(128) % 4)
+    linear = QuantLinear(layer, device=device).half()
+    x = integers((2, 3, 128), device, torch.float16).requires_grad_()
+    assert (linear.weight.shape, linear.weight.dtype) == ((16, 128), torch.float16)
+    ours, theirs = linear(x), torch.nn.functional.linear(x, linear.weight, linear.bias)
+    assert_equal(ours, theirs)
+    assert_equal(*(torch.autograd.grad(each, x, ours.sign()) for each in (ours, theirs)))
+    with pytest.raises(ptxgen.Error, match="cannot be changed"):
+        linear.weight.data += 1
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_packed_layer_dequantizes_to_its_weights(device: str, seed: int) -> None:
+    random = numpy.random.default_rng(seed)
+    kind = ("int4", "int4", "mxfp4", "nvfp4")[seed % 4]
+    group = {"int4": 32 << seed % 3, "mxfp4": 32, "nvfp4": 16}[kind]
+    n, groups = random.integers(1, 140), random.integers(1, 7)
+    scales = 2.0 ** random.integers(-6, random.choice([0, 9]), (n, groups))
+    more = {"type": kind, "group": group}
+    if kind == "int4":
+        scales *= random.uniform(1, 2, scales.shape).astype(random.choice(["float16", "float32"]))
+        if seed % 4 == 1:
+            more["zero_points"] = random.integers(0, 16, scales.shape)
+        if seed % 5 < 2:
+            more["group_of"] = random.integers(0, groups, groups * group)
+    elif kind == "nvfp4":
+        more["global_scale"] = random.uniform(0.1, 1, n)
+    layer = ptxgen.Layer(random.integers(0, 16, (n, groups * group)), scales, **more)
+    activations = "bf16" if kind == "nvfp4" else random.choice(["bf16", "e4m3"])
+    weights = layer.pack(activations).to(lambda data: torch.as_tensor(data, device=device))
+    for dtype in (torch.float32, (torch.bfloat16, torch.float16)[seed // 4 % 2]):
+        expected = torch.from_numpy(layer.dequantize()).to(device, dtype)
+        assert_equal(ptxgen.torch.dequantize(weights, dtype), expected)
 
 
 def test_a_checkpoints_layers_are_swapped_in_or_none_is(device: str) -> None:

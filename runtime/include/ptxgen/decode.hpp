@@ -9,8 +9,14 @@
 
 namespace ptxgen {
 
+class DeviceWeights;
+
 namespace detail {
 class DecodeKernel;
+
+/// Enqueues a kernel that writes the N × K weights, packed, in bf16, f16 or f32.
+void dequantize(const Device& device, const DeviceWeights& weights, DType dtype, DeviceSpan out,
+                Stream stream);
 }  // namespace detail
 
 /// Packed weights in a device's memory.
@@ -32,6 +38,7 @@ class DeviceWeights {
 
  private:
   friend class detail::DecodeKernel;
+  friend void detail::dequantize(const Device&, const DeviceWeights&, DType, DeviceSpan, Stream);
 
   struct Part {
     Buffer owned{};

@@ -20,6 +20,11 @@ def place_of(array: Any) -> tuple[int, int]:
     return int(kind), int(ordinal)
 
 
+def is_immutable(array: Any) -> bool:
+    """JAX's capsules do not say so."""
+    return _module_of(array, "jax", "Array") is not None
+
+
 def current_stream(array: Any, ordinal: int) -> int | None:
     if torch := _module_of(array, "torch", "Tensor"):
         return int(torch.cuda.current_stream(ordinal).cuda_stream)

@@ -18,14 +18,21 @@ def matmul(
     a_scale: Any = None,
     b_scale: Any = None,
     tf32: bool = False,
+    bias: Any = None,
+    activation: str | None = None,
+    residual: Any = None,
 ) -> Tensor:
     """`a @ b`, with NumPy's rules for vectors and batches, on the current stream of a's library.
 
     `out_dtype` is `bf16`, `f16`, `f32` or `f64`: by default a's type, and `bf16` for FP8. For FP8,
     each scale is a number, or a float32 tensor with one value, or with one for each row of `a` and
     each column of `b`. `tf32` lets float32 use the tensor cores, which keep 11 bits.
+
+    The same kernel goes on to `activation(a @ b + bias) + residual`, and rounds once. `bias` has a
+    value for each column and `residual` the result's shape. `activation` is `relu`, `silu` or
+    `gelu`, which is the form with tanh.
     """
-    return _core.matmul(a, b, out, out_dtype, a_scale, b_scale, tf32)
+    return _core.matmul(a, b, out, out_dtype, a_scale, b_scale, tf32, bias, activation, residual)
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ Tensor Call::packed(nb::handle object, std::string_view name) {
 
 Tensor Call::rows(nb::handle object, std::string_view name, int alignment) {
   const Tensor given = library_.view(object, name);
-  require(given.shape.size() != 0, "{} is a scalar, but needs at least one axis", name);
+  if (given.shape.size() == 0) return placed(given, /*is_usable=*/true, "");
   const std::int64_t pitch = given.common_stride(0, given.shape.size() - 1).value_or(0);
   return placed(given, has_even_rows(given) && pitch * given.element_bytes() % alignment == 0,
                 "its rows must be contiguous, evenly spaced and aligned");

@@ -1,5 +1,7 @@
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <ptxgen/detail/m_ranges.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "bindings.hpp"
@@ -21,6 +23,7 @@ nb::object decode_tensor(nb::handle tokens, const WeightLayout& layout, nb::hand
   DecodeProblem problem = layer_of(layout);
   Call call{tokens, "x"};
   const Tensor x = call.rows(tokens, "x", kRowAlignment);
+  require(x.shape.size() != 0, "x is a scalar, but needs at least one axis");
   problem.output = x.dtype();
   if (!is_half(problem.output))
     fail(ErrorCode::unsupported, "x is {}, but must be bfloat16 or float16", name_of(x.type));
@@ -47,11 +50,46 @@ nb::object decode_tensor(nb::handle tokens, const WeightLayout& layout, nb::hand
   return call.finish();
 }
 
+nb::object dequantize(const WeightLayout& layout, nb::handle data, std::string_view dtype) {
+  const DecodeProblem layer = layer_of(layout);
+  Call call{data, "weights"};
+  const DeviceWeights weights{call.device(), layer, call.packed(data, "weights").memory()};
+  const Tensor matrix = call.result(nb::none(), {layer.n, layer.k}, parse_dtype(dtype));
+  call.enqueue([&](const detail::Allocate& /*allocate*/) {
+    detail::dequantize(call.device(), weights, matrix.dtype(), matrix.memory(), call.stream());
+  });
+  return call.finish();
+}
+
+void prepare_decode(nb::handle like, const WeightLayout& layout, std::int64_t tokens,
+                    bool is_batch_invariant) {
+  DecodeProblem layer = layer_of(layout);
+  layer.m = tokens;
+  Call call{like, "like"};
+  const DecodeCall how{.activations = call.packed(like, "like").dtype(),
+                       .batch_invariant = is_batch_invariant,
+                       .weights_are_constant = true};
+  call.enqueue([&](const detail::Allocate& /*allocate*/) {
+    detail::prepare_decode_tokens(call.device(), layer, how);
+  });
+}
+
+/// The numbers of tokens that calls with up to `most` prepare for.
+std::vector<std::int64_t> prepared_tokens(std::int64_t most) {
+  std::vector<std::int64_t> all;
+  for (std::int64_t least = 1; least <= most; least = all.back() + 1)
+    all.push_back(detail::tokens_to_prepare(least));
+  return all;
+}
+
 }  // namespace
 
 void bind_decode(nb::module_& module) {
   module.def("decode", decode_tensor, nb::arg("x").none(), nb::arg("layout"), nb::arg("data"),
              nb::arg("out").none(), nb::arg("batch_invariant"));
+  module.def("dequantize", dequantize);
+  module.def("prepare_decode", prepare_decode);
+  module.def("prepared_tokens", prepared_tokens);
   module.def("sizes_of", [](const WeightLayout& layout) {
     const DecodeProblem layer = layer_of(layout);
     return nb::make_tuple(layer.n, layer.k);

@@ -98,7 +98,15 @@ nb::object weights_of(const PackedWeights& packed) {
                        to_numpy(std::move(data), {bytes}));
 }
 
+/// Other threads may read and pack meanwhile.
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release others_may_run;
+  return work();
+}
+
 void warn(std::string_view text) {
+  const nb::gil_scoped_acquire in_python;
   nb::module_::import_("warnings")
       .attr("warn")(nb::bytes{text.data(), text.size()}.attr("decode")("utf-8", "replace"));
 }
@@ -125,7 +133,8 @@ void bind_layer(nb::module_& module) {
       .def(
           "pack",
           [](const QuantizedLayer& layer, std::string_view activations) {
-            return weights_of(pack_weights(layer, parse_dtype(activations)));
+            return weights_of(
+                without_gil([&] { return pack_weights(layer, parse_dtype(activations)); }));
           },
           "activations"_a = "bf16");
 }
@@ -138,11 +147,12 @@ void bind_checkpoint(nb::module_& module) {
            "path"_a)
       .def_prop_ro("layers", &Checkpoint::layers)
       .def_prop_ro("left_out", &Checkpoint::left_out)
-      .def("read", &Checkpoint::read, "layer"_a)
+      .def("read", &Checkpoint::read, "layer"_a, nb::call_guard<nb::gil_scoped_release>())
       .def(
           "pack",
           [](const Checkpoint& checkpoint, std::string_view layer, std::string_view activations) {
-            return weights_of(checkpoint.pack(layer, parse_dtype(activations)));
+            return weights_of(
+                without_gil([&] { return checkpoint.pack(layer, parse_dtype(activations)); }));
           },
           "layer"_a, "activations"_a = "bf16");
 }

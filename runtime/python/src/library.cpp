@@ -122,6 +122,8 @@ DLTensor Library::describe(nb::handle object, std::string_view name, bool is_wri
 
   // A capsule that is not consumed releases its tensor when it goes.
   check_place(place_of(object, name));
+  require(!is_written || !nb::cast<bool>(helper("is_immutable")(object)),
+          "{} is an array of JAX, which cannot be changed", name);
   const std::optional<std::uintptr_t> address =
       is_on_host() ? std::nullopt : std::optional{std::bit_cast<std::uintptr_t>(stream())};
   PyObject* capsule = held_.emplace_back(helper("capsule_of")(object, address)).ptr();

@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/text.hpp>
 
 #include "bindings.hpp"
 #include "call.hpp"
@@ -13,8 +14,11 @@
 namespace ptxgen::python {
 namespace {
 
-/// A, B and D as stacks of matrices, with the same number of axes.
-using Stacks = std::array<Tensor, 3>;
+using detail::LayerEpilogue;
+
+/// A, B, D and the residual as stacks of matrices, with the same number of axes. D stands in for a
+/// residual that is not there.
+using Stacks = std::array<Tensor, 4>;
 
 /// Gives A and B the same batch, with the stride 0 where one is repeated, and returns its shape.
 Axes broadcast(Tensor& a, Tensor& b) {
@@ -44,7 +48,7 @@ Lines lines_of(const Tensor& matrix) {
 
 /// Where all of A's rows meet one B and lie evenly, a batch is one tall product.
 void fold_batch_into_rows(Stacks& stacks) {
-  auto& [a, b, d] = stacks;
+  auto& [a, b, d, residual] = stacks;
   const int rows = a.shape.size() - 2;
   if (rows == 0 || b.common_stride(0, rows) != 0 || a.strides[-1] != 1) return;
   const std::optional<std::int64_t> pitch = a.common_stride(0, rows + 1);
@@ -54,14 +58,16 @@ void fold_batch_into_rows(Stacks& stacks) {
   a.shape = {m, a.shape[-1]};
   b.strides = {b.strides[-2], b.strides[-1]};
   b.shape = {b.shape[-2], b.shape[-1]};
-  d.strides = {d.common_stride(0, rows + 1).value(), d.strides[-1]};
-  d.shape = {m, d.shape[-1]};
+  for (Tensor* each : {&d, &residual}) {
+    each->strides = {each->common_stride(0, rows + 1).value(), each->strides[-1]};
+    each->shape = {m, each->shape[-1]};
+  }
 }
 
 /// The batch's axes from `axis` on are one launch if each tensor has one stride for them.
 void launch(const detail::Allocate& allocate, const Device& device, const Stacks& stacks,
-            GemmProblem problem, GemmArgs args, int axis = 0) {
-  const auto& [a, b, d] = stacks;
+            GemmProblem problem, GemmArgs args, const LayerEpilogue& epilogue, int axis = 0) {
+  const auto& [a, b, d, residual] = stacks;
   const int rows = a.shape.size() - 2;
   args.stride_a = a.common_stride(axis, rows);
   args.stride_b = b.common_stride(axis, rows);
@@ -70,7 +76,7 @@ void launch(const detail::Allocate& allocate, const Device& device, const Stacks
     Stacks member = stacks;
     for (Tensor& tensor : member) tensor.shape[axis] = 1;
     for (std::int64_t i = 0; i < a.shape[axis]; ++i) {
-      launch(allocate, device, member, problem, args, axis + 1);
+      launch(allocate, device, member, problem, args, epilogue, axis + 1);
       for (Tensor& tensor : member) tensor.data += tensor.strides[axis] * tensor.element_bytes();
     }
     return;
@@ -89,7 +95,12 @@ void launch(const detail::Allocate& allocate, const Device& device, const Stacks
   args.lda = a_lines.ld;
   args.ldb = b_lines.ld;
   if (problem.m > 1) args.ldd = d.strides[-2];
-  detail::gemm_with(allocate, device, problem, args);
+  if (epilogue.residual) {
+    args.inputs[epilogue.bias ? 1 : 0] = {
+        residual.memory(), problem.m > 1 ? std::optional{residual.strides[-2]} : std::nullopt,
+        residual.common_stride(axis, rows)};
+  }
+  detail::gemm_with(allocate, device, problem, args, epilogue);
 }
 
 /// A number, or a tensor with one, or with `count`.
@@ -105,9 +116,22 @@ GemmScale scale_of(Call& call, nb::handle given, std::string_view name, std::int
   return {tensor.memory(), 0};
 }
 
+LayerEpilogue::Activation activation_of(std::optional<std::string_view> name) {
+  constexpr std::array<std::string_view, 4> kNames{"none", "relu", "gelu", "silu"};
+  return static_cast<LayerEpilogue::Activation>(name ? index_of_name("activation", *name, kNames)
+                                                     : 0);
+}
+
+void check_shape(const Tensor& tensor, const Axes& shape) {
+  if (tensor.shape == shape) return;
+  fail(ErrorCode::invalid_argument, "{} is {}, but must be {}", tensor.name,
+       to_string(tensor.shape), to_string(shape));
+}
+
 nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
                   std::optional<std::string_view> output, nb::handle a_scale, nb::handle b_scale,
-                  bool allows_tf32) {
+                  bool allows_tf32, nb::handle bias, std::optional<std::string_view> activation,
+                  nb::handle residual) {
   Call call{a_object, "a"};
   Tensor a = call.matrices(a_object, "a");
   Tensor b = call.matrices(b_object, "b");
@@ -127,24 +151,36 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
     problem.dtype_b = b.dtype();
   }
   if (output) problem.output = parse_dtype(*output);
-  const GemmArgs args{.stream = call.stream(),
-                      .a_scale = scale_of(call, a_scale, "a_scale", a.shape[-2]),
-                      .b_scale = scale_of(call, b_scale, "b_scale", b.shape[-1])};
+  GemmArgs args{.stream = call.stream(),
+                .a_scale = scale_of(call, a_scale, "a_scale", a.shape[-2]),
+                .b_scale = scale_of(call, b_scale, "b_scale", b.shape[-1])};
   if (std::max(args.a_scale.memory.size(), args.b_scale.memory.size()) > sizeof(float))
     problem.scales = GemmScales::row;
 
   Axes shape = broadcast(a, b);
   if (!a_is_vector) shape.push_back(a.shape[-2]);
   if (!b_is_vector) shape.push_back(b.shape[-1]);
-  Tensor d = call.result(out, shape, dtype_of(problem, GemmOperand::d));
-  if (b_is_vector) d.widen(d.shape.size());
-  if (a_is_vector) d.widen(d.shape.size() - 1);
+
+  LayerEpilogue epilogue{.activation = activation_of(activation)};
+  if (!bias.is_none()) {
+    const Tensor values = call.packed(bias, "bias");
+    check_shape(values, {b.shape[-1]});
+    epilogue.bias = values.dtype();
+    args.inputs[0] = {values.memory()};
+  }
+  const Tensor d = call.result(out, shape, dtype_of(problem, GemmOperand::d));
+  Stacks stacks{a, b, d, residual.is_none() ? d : call.rows(residual, "residual", 1)};
+  check_shape(stacks[3], shape);
+  if (!residual.is_none()) epilogue.residual = stacks[3].dtype();
+  for (Tensor& each : std::span{stacks}.last(2)) {
+    if (b_is_vector) each.widen(each.shape.size());
+    if (a_is_vector) each.widen(each.shape.size() - 1);
+  }
 
   if (shape.product() != 0) {
-    Stacks stacks{a, b, d};
     if (problem.scales == GemmScales::tensor) fold_batch_into_rows(stacks);
     call.enqueue([&](const detail::Allocate& allocate) {
-      launch(allocate, call.device(), stacks, problem, args);
+      launch(allocate, call.device(), stacks, problem, args, epilogue);
     });
   }
   return call.finish();
@@ -155,7 +191,8 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
 void bind_matmul(nb::module_& module) {
   module.def("matmul", matmul, nb::arg("a").none(), nb::arg("b").none(), nb::arg("out").none(),
              nb::arg("output").none(), nb::arg("a_scale").none(), nb::arg("b_scale").none(),
-             nb::arg("tf32"));
+             nb::arg("tf32"), nb::arg("bias").none(), nb::arg("activation").none(),
+             nb::arg("residual").none());
 }
 
 }  // namespace ptxgen::python

@@ -4,6 +4,8 @@
 
 #include "kernels/decode/unpack.hpp"
 
+#include "tile/conversion.hpp"
+
 namespace ptxgen::decode_detail {
 namespace {
 
@@ -193,18 +195,27 @@ Words mxfp4_to_e4m3(Kernel& k, const Word& codes, const Word& fold) {
 
 StageWeights::StageWeights(const tile::Team& team, const DecodeBlueprint& plan, DType activations,
                            const Word& stage)
-    : k_{team.k}, block_{plan.block}, activations_{activations}, slabs_(plan.sums.slabs) {
+    : StageWeights{
+          team.k,
+          plan.block,
+          activations,
+          named(plan.weights.at(team.memory,
+                                stage)[team.consumer() * (plan.sums.slabs * plan.slab_step_bytes)],
+                "own_weights"),
+          team.thread % tile::kWarpgroupSize,
+          plan.sums.slabs,
+          plan.slab_step_bytes} {}
+
+StageWeights::StageWeights(Kernel& k, const WeightBlock& block, DType activations,
+                           const Shared<u8>& own, const Word& thread, int slabs, int slab_bytes)
+    : k_{k}, block_{block}, activations_{activations}, slabs_(slabs) {
   const auto append = [](Words& all, const Words& more) {
     all.insert(all.end(), more.begin(), more.end());
   };
-  const int bytes = plan.sums.slabs * plan.slab_step_bytes;
-  const Shared<u8> own =
-      named(plan.weights.at(team.memory, stage)[team.consumer() * bytes], "own_weights");
-  const Word thread = team.thread % tile::kWarpgroupSize;
   const Word row = thread / 4 * 2;
   const int row_bytes = block_.scale_offset(0, 1) - block_.scale_offset(0, 0);
-  for (int offset = 0; offset < bytes; offset += block_.bytes()) {
-    Loaded& loaded = slabs_[offset / plan.slab_step_bytes].emplace_back();
+  for (int offset = 0; offset < slabs * slab_bytes; offset += block_.bytes()) {
+    Loaded& loaded = slabs_[offset / slab_bytes].emplace_back();
     const Shared<u8> codes = own[offset][thread * WeightBlock::word_offset(1, 0, 0)];
     for (const int part : {0, 2})
       append(loaded.codes, load_words(codes[WeightBlock::word_offset(0, part, 0)], 4));
@@ -272,6 +283,26 @@ std::vector<Val<f32>> StageWeights::scales(int k) const {
                                     : std::vector{reinterpret<f32>(words[2 * group]),
                                                   reinterpret<f32>(words[2 * group + 1])};
     for (const Val<f32>& scale : pair) all.push_back(scale.named("scale"));
+  }
+  return all;
+}
+
+std::vector<Val<f32>> StageWeights::values(int first, int row) const {
+  const int part = first % WeightBlock::kDepth / WeightBlock::kWordDepth;
+  std::vector<Val<f32>> all;
+  for (const Word& word : unpack_word(slabs_.front()[first / WeightBlock::kDepth], part, row)) {
+    if (block_.is_for_e4m3) {
+      for (int byte = 0; byte < 4; ++byte)
+        all.push_back(tile::widened(activations_, word >> 8 * byte & 0xff, Type::f32).as<f32>());
+    } else {
+      const auto pair = unpack_widened(tile::register_type(activations_), word);
+      all.insert(all.end(), pair.begin(), pair.end());
+    }
+  }
+  const std::vector<Val<f32>> of_group = scales(first);
+  for (Val<f32>& value : all) {
+    value = value * unit_of(block_);
+    if (!of_group.empty()) value = value * of_group[row];
   }
   return all;
 }

@@ -12,11 +12,27 @@ namespace ptxgen::detail {
 /// passed the launch. It is called with no lock held, and never for 0 bytes.
 using Allocate = std::function<DeviceSpan(std::size_t bytes)>;
 
+/// The epilogue activation(D + bias) + residual. Unlike a GemmEpilogue, it can be compared.
+struct LayerEpilogue {
+  enum class Activation { none, relu, gelu, silu };
+
+  std::optional<DType> bias{};
+  Activation activation = Activation::none;
+  std::optional<DType> residual{};
+
+  friend auto operator<=>(const LayerEpilogue&, const LayerEpilogue&) = default;
+};
+
 void gemm_with(const Allocate& allocate, const Device& device, const GemmProblem& problem,
-               const GemmArgs& args);
+               const GemmArgs& args, const LayerEpilogue& epilogue = {});
 
 void decode_tokens_with(const Allocate& allocate, const Device& device,
                         const DeviceWeights& weights, const DecodeCall& call,
                         const DecodeArgs& args);
+
+/// Compiles what a later call with `layer.m` tokens would. The layer's activations say only what
+/// its weights were packed for.
+void prepare_decode_tokens(const Device& device, const DecodeProblem& layer,
+                           const DecodeCall& call);
 
 }  // namespace ptxgen::detail

@@ -1,6 +1,17 @@
 """ptxgen's products as PyTorch operators and modules, for `torch.compile` and CUDA graphs too."""
 
-from ptxgen.torch._linear import QuantLinear, swap_layers
-from ptxgen.torch._operators import decode, matmul
+from ptxgen.torch._decode import decode, dequantize
+from ptxgen.torch._linear import QuantLinear
+from ptxgen.torch._models import from_pretrained, swap_layers, use_in_transformers
+from ptxgen.torch._products import linear, matmul
 
-__all__ = ["QuantLinear", "decode", "matmul", "swap_layers"]
+__all__ = [
+    "QuantLinear",
+    "decode",
+    "dequantize",
+    "from_pretrained",
+    "linear",
+    "matmul",
+    "swap_layers",
+    "use_in_transformers",
+]

@@ -1,0 +1,84 @@
+"""The operators `torch.ops.ptxgen.decode` and `torch.ops.ptxgen.dequantize`."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+import ptxgen
+from ptxgen import _core
+from ptxgen.torch._operators import define, follow_autocast, is_unwatched
+from ptxgen.torch._products import matmul
+
+_ROW_ALIGNMENT = 16
+_DTYPES = {torch.bfloat16: "bf16", torch.float16: "f16", torch.float32: "f32"}
+
+
+def _run_decode(x: Tensor, data: Tensor, layout: Sequence[int], batch_invariant: bool) -> Tensor:
+    if not x.is_contiguous() or x.data_ptr() % _ROW_ALIGNMENT != 0:
+        x = x.clone(memory_format=torch.contiguous_format)
+    return _core.decode(x, layout, data, None, batch_invariant)
+
+
+def _sizes_of(layout: Sequence[int]) -> tuple[int, int]:
+    return _core.sizes_of([int(each) for each in layout])
+
+
+def _fake_decode(x: Tensor, data: Tensor, layout: list[int], batch_invariant: bool) -> Tensor:
+    return x.new_empty((*x.shape[:-1], _sizes_of(layout)[0]))
+
+
+def _keep_weights(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    _, data, ctx.layout, _ = inputs
+    ctx.save_for_backward(data)
+
+
+def _decode_gradient(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    weights = _DEQUANTIZE(*ctx.saved_tensors, ctx.layout, gradient.dtype)
+    return matmul(gradient, weights), None, None, None
+
+
+def _fake_dequantize(data: Tensor, layout: list[int], dtype: torch.dtype) -> Tensor:
+    return data.new_empty(_sizes_of(layout), dtype=dtype)
+
+
+def _run_dequantize(data: Tensor, layout: list[int], dtype: torch.dtype) -> Tensor:
+    if dtype not in _DTYPES:
+        raise ptxgen.InvalidArgument(f"dtype is {dtype}, but must be bfloat16, float16 or float32")
+    return _core.dequantize(layout, data, _DTYPES[dtype])
+
+
+_DECODE = define(
+    "decode",
+    "(Tensor x, Tensor data, int[] layout, bool batch_invariant) -> Tensor",
+    _run_decode,
+    _fake_decode,
+)
+torch.library.register_autograd(_DECODE, _decode_gradient, setup_context=_keep_weights)
+follow_autocast(_DECODE, operands=1)
+
+_DEQUANTIZE = define(
+    "dequantize",
+    "(Tensor data, int[] layout, ScalarType dtype) -> Tensor",
+    _run_dequantize,
+    _fake_dequantize,
+)
+
+
+def decode_packed(x: Tensor, data: Tensor, layout: Sequence[int], batch_invariant: bool) -> Tensor:
+    run = _run_decode if is_unwatched(x) else _DECODE
+    return run(x, data, layout, batch_invariant)
+
+
+def decode(x: Tensor, weights: ptxgen.Weights, *, batch_invariant: bool = False) -> Tensor:
+    """`ptxgen.decode` for any strides, with autocast and a gradient for `x`.
+
+    The weights' data must be a tensor on x's device.
+    """
+    return decode_packed(x, weights.data, weights.layout, batch_invariant)
+
+
+def dequantize(weights: ptxgen.Weights, dtype: torch.dtype = torch.bfloat16) -> Tensor:
+    """The N x K weights, rounded to bfloat16, float16 or float32, on their data's device."""
+    return cast(Tensor, _DEQUANTIZE(weights.data, weights.layout, dtype))

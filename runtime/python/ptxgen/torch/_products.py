@@ -1,0 +1,148 @@
+"""The operators `torch.ops.ptxgen.matmul` and `torch.ops.ptxgen.linear`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+import ptxgen
+from ptxgen.torch._operators import define, follow_autocast
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu,
+    "gelu": partial(functional.gelu, approximate="tanh"),
+    "silu": functional.silu,
+}
+
+
+def _with_lines(matrices: Tensor) -> Tensor:
+    """A compiler may choose any strides, and these are the ones that need no copy."""
+    is_usable = matrices.dim() >= 2 and any(
+        matrices.stride(along) == 1 and matrices.stride(across) >= matrices.size(along)
+        for along, across in ((-1, -2), (-2, -1))
+    )
+    return matrices if is_usable else matrices.contiguous()
+
+
+def _rows_of(x: Tensor) -> Tensor:
+    return x.unsqueeze(0).flatten(0, -2)
+
+
+def _run_matmul(a: Tensor, b: Tensor) -> Tensor:
+    return ptxgen.matmul(_with_lines(a), _with_lines(b))
+
+
+def _fake_matmul(a: Tensor, b: Tensor) -> Tensor:
+    shape = torch.matmul(a.new_empty(a.shape).float(), b.new_empty(b.shape).float()).shape
+    return a.new_empty(shape, dtype=torch.bfloat16 if a.element_size() == 1 else a.dtype)
+
+
+def _keep_operands(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs)
+
+
+def _matmul_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
+    given_a, given_b = a, b = ctx.saved_tensors
+    if b.dim() == 1:
+        b, gradient = b.unsqueeze(-1), gradient.unsqueeze(-1)
+    if a.dim() == 1:
+        a, gradient = a.unsqueeze(0), gradient.unsqueeze(-2)
+    if b.dim() == 2:
+        a, gradient = _rows_of(a), _rows_of(gradient)
+    needs_a, needs_b = ctx.needs_input_grad
+    return (
+        matmul(gradient, b.mT).sum_to_size(a.shape).view(given_a.shape) if needs_a else None,
+        matmul(a.mT, gradient).sum_to_size(b.shape).view(given_b.shape) if needs_b else None,
+    )
+
+
+def _run_linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, residual: Tensor | None
+) -> Tensor:
+    return ptxgen.matmul(
+        _with_lines(x),
+        _with_lines(weight.mT),
+        bias=None if bias is None else bias.contiguous(),
+        activation=activation,
+        residual=None if residual is None else residual.contiguous(),
+    )
+
+
+def _fake_linear(x: Tensor, weight: Tensor, *epilogue: Any) -> Tensor:
+    return _fake_matmul(x, weight.mT)
+
+
+def _keep_layer(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, weight, bias, ctx.activation, _ = inputs
+    ctx.save_for_backward(x, weight, bias)
+
+
+def _linear_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    x, weight, bias = ctx.saved_tensors
+    needs_x, needs_weight, needs_bias, _, needs_residual = ctx.needs_input_grad
+    inner = gradient
+    if ctx.activation is not None:
+        _, pull_back = torch.func.vjp(_activation(ctx.activation), linear(x, weight, bias))
+        (inner,) = pull_back(gradient)
+    rows = _rows_of(inner)
+    return (
+        matmul(rows, weight).view(x.shape) if needs_x else None,
+        matmul(rows.mT, _rows_of(x)) if needs_weight else None,
+        rows.sum(0) if needs_bias else None,
+        None,
+        gradient if needs_residual else None,
+    )
+
+
+def _activation(name: str) -> Callable[[Tensor], Tensor]:
+    if name not in _ACTIVATIONS:
+        raise ptxgen.InvalidArgument(f"activation is {name!r}, but must be relu, gelu or silu")
+    return _ACTIVATIONS[name]
+
+
+_MATMUL = define("matmul", "(Tensor a, Tensor b) -> Tensor", _run_matmul, _fake_matmul)
+torch.library.register_autograd(_MATMUL, _matmul_gradients, setup_context=_keep_operands)
+follow_autocast(_MATMUL, operands=2)
+
+_LINEAR = define(
+    "linear",
+    "(Tensor x, Tensor weight, Tensor? bias, str? activation, Tensor? residual) -> Tensor",
+    _run_linear,
+    _fake_linear,
+)
+torch.library.register_autograd(_LINEAR, _linear_gradients, setup_context=_keep_layer)
+follow_autocast(_LINEAR, operands=2)
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """`ptxgen.matmul` for any strides, with gradients and autocast."""
+    return cast(Tensor, _MATMUL(a, b))
+
+
+def linear(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    activation: str | None = None,
+    residual: Tensor | None = None,
+) -> Tensor:
+    """`activation(x @ weight.T + bias) + residual`, with gradients and autocast.
+
+    It is one kernel, unless a gradient will need the activation's input. `activation` is `relu`,
+    `silu` or `gelu`, which is the form with tanh.
+    """
+    if weight.dim() != 2:
+        raise ptxgen.InvalidArgument(f"weight is {tuple(weight.shape)}, but must be a matrix")
+    is_trained = any(each is not None and each.requires_grad for each in (x, weight, bias))
+    if activation is None or not (is_trained and torch.is_grad_enabled()):
+        return cast(Tensor, _LINEAR(x, weight, bias, activation, residual))
+    y = _activation(activation)(linear(x, weight, bias))
+    if residual is not None and residual.shape != y.shape:
+        raise ptxgen.InvalidArgument(
+            f"residual is {tuple(residual.shape)}, but must be {tuple(y.shape)}"
+        )
+    return y if residual is None else (y + residual).to(y.dtype)

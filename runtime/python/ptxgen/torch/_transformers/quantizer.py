@@ -1,0 +1,247 @@
+"""ptxgen as one of the quantizers of transformers, which loads all that is not 4-bit."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import torch
+from safetensors.torch import save_file
+from torch import nn
+from transformers.core_model_loading import WeightRenaming
+from transformers.pytorch_utils import Conv1D
+from transformers.quantizers import HfQuantizer
+from transformers.utils.logging import tqdm
+from transformers.utils.quantization_config import QuantizationConfigMixin
+
+import ptxgen
+from ptxgen import _core
+from ptxgen._errors import error_of, some_of
+from ptxgen.torch._linear import QuantLinear, check_sizes
+from ptxgen.torch._transformers.experts import is_experts
+from ptxgen.torch._transformers.plan import Slot, check_filled, plan_layers
+from ptxgen.torch._transformers.saved import SavedLayers
+from ptxgen.torch._transformers.stored import StoredModel
+
+_VERSION = 1
+_MOST_TOKENS = 64 * 4096
+_LEFT_OUT = "read by ptxgen"
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Config(QuantizationConfigMixin):
+    """It takes any producer's settings and drops them, as Checkpoint reads those from the files.
+
+    Only a folder from `save_pretrained` has a version.
+    """
+
+    def __init__(self, ptxgen_version: int | None = None, **settings: Any) -> None:
+        if ptxgen_version is not None and ptxgen_version > _VERSION:
+            raise error_of(
+                "unsupported",
+                f"the folder has the format {ptxgen_version}, but ptxgen reads up to {_VERSION}",
+            )
+        self.quant_method = "ptxgen"
+        self.ptxgen_version = ptxgen_version
+
+
+class _LeaveOut(WeightRenaming):
+    """Keeps tensors from transformers, by a name that no model has."""
+
+    def __init__(self, keys: set[str]) -> None:
+        super().__init__(_LEFT_OUT, _LEFT_OUT)
+        self.keys = keys
+
+    def rename_source_key(self, key: str) -> tuple[str, None]:
+        return _LEFT_OUT if key in self.keys else key, None
+
+
+def _in_threads(
+    title: str, work: Callable[[_Item], _Result], items: Sequence[_Item]
+) -> list[_Result]:
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        return list(tqdm(pool.map(work, items), desc=title, total=len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Quantizer(HfQuantizer):
+    is_trainable = True
+
+    def __init__(self, config: Config, pre_quantized: bool = True) -> None:
+        if not pre_quantized:
+            raise ptxgen.InvalidArgument(
+                "ptxgen runs quantized checkpoints, but does not make them"
+            )
+        # With True, transformers would not cast a tensor that it has renamed.
+        super().__init__(config, pre_quantized=False)
+        self._model: Any = None
+        self._dtype = torch.bfloat16
+        self._files: list[str] = []
+        self._scratch: TemporaryDirectory[str] | None = None
+        self._weights: dict[QuantLinear, ptxgen.Weights] = {}
+        self._shapes: dict[str, torch.Size] = {}
+        self._has_experts = False
+
+    def is_serializable(self) -> bool:
+        return True
+
+    @property
+    def is_compileable(self) -> bool:
+        return not self._has_experts
+
+    def update_dtype(self, dtype: torch.dtype) -> torch.dtype:
+        if dtype in (torch.bfloat16, torch.float16):
+            self._dtype = dtype
+        else:
+            warnings.warn(f"4-bit layers take 16 bits, so {dtype} becomes bfloat16", stacklevel=1)
+        return self._dtype
+
+    def _process_model_before_weight_loading(self, model: Any, **loading: Any) -> None:
+        self._model, self._files = model, loading["checkpoint_files"]
+        if not self._files or not all(str(file).endswith(".safetensors") for file in self._files):
+            raise error_of("unsupported", "ptxgen reads only checkpoints in safetensors files")
+
+    def update_weight_conversions(self, conversions: list[Any]) -> list[Any]:
+        """This is the first hook that knows how the files' names become the model's."""
+        model, self._model = self._model, None
+        if model is None:
+            return conversions
+        is_saved = self.quantization_config.ptxgen_version is not None
+        conversions = [] if is_saved else conversions
+        stored = StoredModel(self._files, model, conversions)
+        checkpoint: Any = (
+            SavedLayers(stored) if is_saved else ptxgen.Checkpoint(Path(self._files[0]).parent)
+        )
+        tensors = checkpoint.tensors if is_saved else stored.tensors_of(checkpoint.layers)
+
+        plan = plan_layers(
+            model, stored, checkpoint.layers, list(model._get_dtype_plan(self._dtype))
+        )
+        ours = {key for keys in tensors.values() for key in keys}
+        dense = self._dequantize_layers(checkpoint, plan.dense, stored, model)
+        theirs = stored.files.keys() - ours
+        filled = stored.filled_by(theirs | dense)
+        for parameter, slots in plan.slots.items():
+            filled.add(parameter)
+            own = (key for slot in slots for layer in slot.layers for key in tensors[layer])
+            if is_saved or any(key.endswith("bias") for key in own):
+                filled.add(_bias_of(parameter))
+        check_filled(model, filled, stored.quantized(theirs))
+
+        self._put_layers(model, checkpoint, plan.slots, kept=stored.filled_by(theirs))
+        self._shapes = {name: each.shape for name, each in model.named_parameters()}
+        for name, pattern in (("unexpected", _LEFT_OUT), ("missing", r"\.(packed|layout)$")):
+            name = f"_keys_to_ignore_on_load_{name}"
+            setattr(model, name, {*(getattr(model, name) or ()), pattern})
+        return [_LeaveOut(ours - dense), *conversions]
+
+    def _dequantize_layers(
+        self, checkpoint: ptxgen.Checkpoint, layers: list[str], stored: StoredModel, model: Any
+    ) -> set[str]:
+        """Adds a file to those that transformers will load, and returns its tensors' names."""
+        if not layers:
+            return set()
+        warnings.warn(
+            f"these have no 4-bit kernel, so are dequantized: {some_of(layers)}", stacklevel=1
+        )
+        tensors = {}
+        for name, layer in zip(
+            layers, _in_threads("Dequantizing", checkpoint.read, layers), strict=True
+        ):
+            weight = torch.from_numpy(layer.dequantize())
+            place = stored.destination_of_layer(name)
+            assert place is not None
+            if isinstance(model.get_submodule(place.parameters[0].rpartition(".")[0]), Conv1D):
+                weight = weight.T.contiguous()
+            tensors[f"{name}.weight"] = weight
+            if layer.bias is not None:
+                tensors[f"{name}.bias"] = torch.from_numpy(layer.bias)
+        self._scratch = TemporaryDirectory()
+        self._files.append(f"{self._scratch.name}/dense.safetensors")
+        save_file(tensors, self._files[-1])
+        return set(tensors)
+
+    def _put_layers(
+        self, model: Any, checkpoint: Any, slots: dict[str, list[Slot]], kept: set[str]
+    ) -> None:
+        """They stay on the meta device until transformers has chosen theirs."""
+
+        def pack(slot: Slot) -> ptxgen.Weights:
+            if len(slot.layers) == 1:
+                weights: ptxgen.Weights = checkpoint.pack(slot.layers[0])
+            else:
+                weights = ptxgen.Layer.fuse(list(map(checkpoint.read, slot.layers))).pack()
+            check_sizes(slot.layers[0], weights, slot.sizes)
+            return weights
+
+        every = [slot for own in slots.values() for slot in own]
+        packed = iter(_in_threads("Packing 4-bit layers", pack, every))
+
+        def next_layer() -> QuantLinear:
+            weights = next(packed)
+            layer = QuantLinear(weights, device="meta", dtype=self._dtype)
+            self._weights[layer] = weights
+            return layer
+
+        for parameter, own in slots.items():
+            path, _, name = parameter.rpartition(".")
+            module = model.get_submodule(path)
+            if is_experts(module):
+                delattr(module, name)
+                module.add_module(name, nn.ModuleList(next_layer() for _ in own))
+                if _bias_of(parameter) not in kept and hasattr(module, f"{name}_bias"):
+                    setattr(module, f"{name}_bias", None)
+                module.config._experts_implementation = "ptxgen"
+                getattr(module, name)._is_hf_initialized = self._has_experts = True
+            else:
+                model.set_submodule(path, module := next_layer())
+            module._is_hf_initialized = True
+
+    def _process_model_after_weight_loading(self, model: Any, **loading: Any) -> Any:
+        places = set(map(str, getattr(model, "hf_device_map", {}).values()))
+        if "disk" in places or ("cpu" in places and len(places) > 1):
+            raise error_of("unsupported", "4-bit layers cannot be offloaded to the CPU or to disk")
+        # With a quantizer, transformers takes a tensor of any shape.
+        for name, shape in self._shapes.items():
+            if (stored := model.get_parameter(name).shape) != shape:
+                raise ptxgen.InvalidArgument(
+                    f"{name} is {tuple(shape)} in the model, but {tuple(stored)} in the checkpoint"
+                )
+        kinds = set()
+        while self._weights:
+            layer, weights = self._weights.popitem()
+            layer.packed.copy_(torch.as_tensor(weights.data))
+            layer.layout.copy_(torch.tensor(weights.layout))
+            if layer.packed.is_cuda:
+                kinds.add((layer.packed.device, weights.layout))
+        if self._scratch is not None:
+            self._scratch.cleanup()
+        self._scratch = None
+        # save_pretrained then writes the model's own names.
+        model._weight_conversions = []
+        self.quantization_config.ptxgen_version = _VERSION
+        self._compile(kinds)
+        return model
+
+    def _compile(self, kinds: set[tuple[torch.device, tuple[int, ...]]]) -> None:
+        def prepare(job: tuple[torch.device, tuple[int, ...], int]) -> None:
+            device, layout, tokens = job
+            with torch.cuda.device(device):
+                like = torch.empty(1, dtype=self._dtype, device=device)
+                _core.prepare_decode(like, layout, tokens, False)
+
+        if kinds:
+            sizes = _core.prepared_tokens(_MOST_TOKENS)
+            _in_threads("Compiling", prepare, [(*kind, size) for size in sizes for kind in kinds])
+
+
+def _bias_of(parameter: str) -> str:
+    stem = parameter.removesuffix(".weight")
+    return f"{stem}_bias" if stem == parameter else f"{stem}.bias"

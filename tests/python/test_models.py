@@ -1,0 +1,164 @@
+"""Whole models of transformers, on the simulator and on a GPU."""
+
+import copy
+import json
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+import ptxgen  # noqa: E402
+import tiny_models  # noqa: E402
+from ptxgen.torch import (  # noqa: E402
+    QuantLinear,
+    from_pretrained,
+    swap_layers,
+    use_in_transformers,
+)
+
+LLAMA, MIXTRAL = "LlamaForCausalLM", "MixtralForCausalLM"
+TOKENS = torch.tensor([[5, 17, 40, 3, 71]])
+
+
+def logits_of(model: Any) -> Any:
+    tokens = TOKENS.to(model.device)
+    more = {"decoder_input_ids": tokens} if model.config.is_encoder_decoder else {}
+    with torch.no_grad():
+        return model(input_ids=tokens, **more).logits.cpu()
+
+
+def assert_matches(model: Any, reference: Any) -> None:
+    """No further from the float32 model than twice what rounding to its own type costs that."""
+    exact, ours = logits_of(reference), logits_of(model)
+    rounded = logits_of(reference.to(model.dtype))
+    assert (ours - exact).norm() <= 2 * (rounded - exact).norm()
+
+
+def weights_in_4_bits(model: Any) -> int:
+    layers = (each for each in model.modules() if isinstance(each, QuantLinear))
+    return sum(layer.in_features * layer.out_features for layer in layers)
+
+
+@pytest.mark.parametrize("family", tiny_models.FAMILIES)
+def test_a_model_matches_and_is_saved_whole(family: str, device: str, tmp_path: Path) -> None:
+    reference = tiny_models.write(family, tmp_path / "given")
+    model = from_pretrained(tmp_path / "given", device)
+    assert type(model).__name__ == family
+    checkpoint = ptxgen.Checkpoint(tmp_path / "given")
+    layers = map(checkpoint.read, checkpoint.layers)
+    assert weights_in_4_bits(model) == sum(layer.n * layer.k for layer in layers) > 0
+    assert_matches(model, reference)
+
+    model.save_pretrained(tmp_path / "saved", max_shard_size="20KB")
+    again = from_pretrained(tmp_path / "saved", device)
+    assert weights_in_4_bits(again) == weights_in_4_bits(model)
+    assert torch.equal(logits_of(again), logits_of(model))
+
+
+def test_transformers_own_classes_load_and_generate(device: str, tmp_path: Path) -> None:
+    reference = tiny_models.write(LLAMA, tmp_path)
+    use_in_transformers()
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        tmp_path, device_map=device, dtype=torch.float16
+    )
+    assert isinstance(model.model.layers[0].mlp.up_proj, QuantLinear)
+    assert model.lm_head.weight is model.model.embed_tokens.weight
+    greedy = {"max_new_tokens": 3, "do_sample": False}
+    assert torch.equal(
+        model.generate(TOKENS.to(device), **greedy).cpu(), reference.generate(TOKENS, **greedy)
+    )
+
+
+@pytest.mark.parametrize(
+    ("family", "skip", "words"),
+    [
+        (LLAMA, "nothing", "embed_tokens"),
+        (MIXTRAL, "embed", "block_sparse_moe.gate"),
+        (MIXTRAL, r"embed|\.gate\.|1\.w3", r"experts.0.w1, .*experts.0.w3, .*experts.1.w1"),
+    ],
+)
+def test_what_has_no_kernel_is_dequantized(
+    family: str, skip: str, words: str, tmp_path: Path
+) -> None:
+    reference = tiny_models.write(family, tmp_path, skip)
+    with pytest.warns(UserWarning, match=f"are dequantized: .*{words}"):
+        assert_matches(from_pretrained(tmp_path, "cpu"), reference)
+
+
+def test_layers_that_the_model_lacks_are_ignored(tmp_path: Path) -> None:
+    reference = tiny_models.write(LLAMA, tmp_path)
+
+    def add_a_layer(tensors: Any) -> None:
+        tensors |= {f"mtp.{key}": each.clone() for key, each in tensors.items() if ".mlp." in key}
+
+    tiny_models.edit(tmp_path, add_a_layer)
+    assert_matches(from_pretrained(tmp_path, "cpu"), reference)
+
+
+@pytest.mark.parametrize("lost", ["model.norm.weight", "q_proj.bias", "mlp.up_proj.weight"])
+def test_a_missing_tensor_is_an_error(lost: str, tmp_path: Path) -> None:
+    tiny_models.write(LLAMA, tmp_path)
+    tiny_models.edit(tmp_path, lambda all: [all.pop(key) for key in list(all) if lost in key])
+    with pytest.raises(ValueError, match=f"has no values for .*{lost}"):
+        from_pretrained(tmp_path, "cpu")
+
+
+def test_a_missing_expert_is_an_error(tmp_path: Path) -> None:
+    tiny_models.write(MIXTRAL, tmp_path)
+    tiny_models.edit(tmp_path, lambda all: [all.pop(key) for key in list(all) if ".1.w" in key])
+    with pytest.warns(UserWarning), pytest.raises(ValueError, match=r"is \(3, .* but \(2, "):
+        from_pretrained(tmp_path, "cpu")
+
+
+def test_a_later_format_is_refused(tmp_path: Path) -> None:
+    tiny_models.write(LLAMA, tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    config["quantization_config"] = {"quant_method": "ptxgen", "ptxgen_version": 2}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ptxgen.Error, match="has the format 2"):
+        from_pretrained(tmp_path, "cpu")
+
+
+def without_quantizer(folder: Path) -> Any:
+    config = transformers.AutoConfig.from_pretrained(folder)
+    del config.quantization_config
+    return transformers.AutoModelForCausalLM.from_pretrained(folder, config=config)
+
+
+def test_swapping_leaves_nothing_random(tmp_path: Path) -> None:
+    reference = tiny_models.write(LLAMA, tmp_path / "dense")
+    model, layers = (
+        without_quantizer(tmp_path / "dense"),
+        ptxgen.Checkpoint(tmp_path / "dense").layers,
+    )
+    with pytest.warns(UserWarning, match="not swapped yet"):
+        swap_layers(model, tmp_path / "dense", layers=layers[:2])
+    swap_layers(model, tmp_path / "dense", layers=layers[2:])
+    assert_matches(model, reference)
+
+    tiny_models.write(MIXTRAL, tmp_path / "experts")
+    layers = [name for name in ptxgen.Checkpoint(tmp_path / "experts").layers if "attn" in name]
+    with pytest.raises(ValueError, match="experts.gate_up_proj would have no values"):
+        swap_layers(without_quantizer(tmp_path / "experts"), tmp_path / "experts", layers=layers)
+
+
+def test_lora_gets_the_gradients_of_the_dequantized_model(device: str, tmp_path: Path) -> None:
+    peft = pytest.importorskip("peft")
+    reference = tiny_models.write(LLAMA, tmp_path)
+
+    def gradients_of(model: Any) -> Any:
+        settings = peft.LoraConfig(target_modules=["q_proj", "up_proj"])
+        tokens, model = TOKENS.to(model.device), peft.get_peft_model(model, settings)
+        trained = [each for each in model.parameters() if each.requires_grad]
+        torch.manual_seed(1)
+        for parameter in trained:
+            parameter.data.copy_(torch.randn(parameter.shape) / 8)
+        model(input_ids=tokens, labels=tokens).loss.backward()
+        return torch.cat([each.grad.flatten().cpu() for each in trained])
+
+    rounded = gradients_of(copy.deepcopy(reference).bfloat16())
+    exact, ours = gradients_of(reference), gradients_of(from_pretrained(tmp_path, device))
+    assert (ours - exact).norm() <= 2 * (rounded - exact).norm()
