@@ -51,17 +51,20 @@ if(PTXGEN_CUTLASS_DIR)
   add_test(NAME cutlass COMMAND ptxgen sim --sms 4 -- ./cutlass_gemm 520 264 392)
 endif()
 
-function(ptxgen_add_triton_test name arch script)
+function(ptxgen_add_script_test name arch script)
   add_test(NAME ${name} COMMAND ptxgen sim --arch ${arch} -- ${Python_EXECUTABLE} ${script} ${ARGN}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "No module named 'torch'"
-    ENVIRONMENT TRITON_CACHE_DIR=${PROJECT_BINARY_DIR}/triton-cache)
+    ENVIRONMENT "TRITON_CACHE_DIR=${PROJECT_BINARY_DIR}/triton-cache;PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
 if(PTXGEN_PYTHON)
-  ptxgen_add_triton_test(example_triton_softmax sm_90a docs/examples/triton_softmax.py)
-  ptxgen_add_triton_test(triton_sm_80 sm_80 tests/programs/triton_kernels.py)
-  ptxgen_add_triton_test(triton_sm_90a sm_90a tests/programs/triton_kernels.py)
-  ptxgen_add_triton_test(triton_stray sm_90a tests/programs/triton_kernels.py stray)
+  ptxgen_add_script_test(example_triton_softmax sm_90a docs/examples/triton_softmax.py)
+  ptxgen_add_script_test(triton_sm_80 sm_80 tests/programs/triton_kernels.py)
+  ptxgen_add_script_test(triton_sm_90a sm_90a tests/programs/triton_kernels.py)
+  ptxgen_add_script_test(triton_stray sm_90a tests/programs/triton_kernels.py stray)
   set_tests_properties(triton_stray PROPERTIES PASS_REGULAR_EXPRESSION "out_of_bounds.*triton_kernels.py:46\n")
+  ptxgen_add_script_test(python_cuda_tensors sm_90a tests/programs/cuda_tensors.py)
+  set_property(TEST python_cuda_tensors APPEND PROPERTY ENVIRONMENT
+    PYTHONPATH=${PROJECT_BINARY_DIR}/python:tests/python PTXGEN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endif()

@@ -74,6 +74,8 @@ void prepare_environment(const std::string& session_file) {
   setenv("TRITON_LIBCUDA_PATH", folder.c_str(), 1);
   // It would put many tensors into one allocation, and so hide their bounds.
   setenv("PYTORCH_NO_CUDA_MEMORY_CACHING", "1", 0);
+  // A program that uses ptxgen would load cubins, which hold no PTX.
+  setenv("PTXGEN_ROUTE", "driver", 0);
 }
 
 Json unused(const std::vector<sim::Suppression>& suppressions, const Json& waived) {

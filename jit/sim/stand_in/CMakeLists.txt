@@ -17,7 +17,7 @@ endif()
 # Lists the functions and the error codes that NVIDIA's headers declare, as files to include.
 function(ptxgen_list_api folder prefix functions_header errors_header)
   file(READ ${PTXGEN_CUDA_INCLUDE_DIR}/${functions_header} text)
-  string(REGEX MATCHALL "API cu[A-Za-z0-9_]+ ?\\(|PT[DS][SZ]\\(cu[A-Za-z0-9_]+\\)|cu[A-Za-z0-9]+_v[0-9]" names "${text}")
+  string(REGEX MATCHALL "API cu[A-Za-z0-9_]+ ?\\(|PT[DS][SZ]\\(cu[A-Za-z0-9_]+\\)|cu[A-Za-z0-9]+(_v[0-9]|WithFlags)" names "${text}")
   list(TRANSFORM names REPLACE "^API ([^ (]+).*" "\\1")
   list(TRANSFORM names REPLACE "^PTDS\\((.*)\\)" "\\1_ptds")
   list(TRANSFORM names REPLACE "^PTSZ\\((.*)\\)" "\\1_ptsz")

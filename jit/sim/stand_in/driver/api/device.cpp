@@ -35,6 +35,12 @@ CUresult cuDeviceGetName(char* name, int bytes, CUdevice device) {
   });
 }
 
+CUresult cuDeviceGetPCIBusId(char* address, int bytes, CUdevice device) {
+  return serve(device, [&](Context& /*context*/) {
+    std::snprintf(&at(address), std::max(bytes, 0), "0000:00:00.0");
+  });
+}
+
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return serve(device, [&](Context& context) { at(bytes) = context.gpu.info().memory_bytes; });
 }
@@ -81,6 +87,21 @@ CUresult cuCtxGetId(CUcontext, unsigned long long* id) { return serve(answer(id,
 CUresult cuCtxSynchronize() { return serve(synchronize); }
 CUresult cuCtxSynchronize_v2(CUcontext) { return serve(synchronize); }
 CUresult cuCtxSetCacheConfig(CUfunc_cache) { return serve(ignore); }
+
+CUresult cuCtxGetDevResource(CUcontext, CUdevResource* resource, CUdevResourceType type) {
+  if (type != CU_DEV_RESOURCE_TYPE_SM) return CUDA_ERROR_INVALID_RESOURCE_TYPE;
+  return serve([&](Context& context) {
+    at(resource) = {};
+    resource->type = type;
+    resource->sm.smCount = context.gpu.info().sm_count;
+  });
+}
+
+/// Nothing is ever captured, so the mode has no effect.
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return serve([&](Context& /*context*/) { std::swap(at(mode), current); });
+}
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   return serve([&](Context& context) { context.limits[limit] = value; });

@@ -1,0 +1,47 @@
+"""ptxgen's own package under `ptxgen sim`, where it takes the paths that it has for a GPU."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import torch
+
+import ptxgen.torch
+import samples
+import tiny_models
+
+assert_equal = partial(torch.testing.assert_close, rtol=0, atol=0)
+
+
+def integers(*shape: int) -> torch.Tensor:
+    return torch.from_numpy(samples.integers(shape)).bfloat16()
+
+
+def check_layers() -> None:
+    layer, x = samples.layer(), integers(3, 128)
+    linear = ptxgen.torch.QuantLinear(layer, device="cuda")
+    expected = torch.from_numpy(samples.product(x.double().numpy(), layer)).bfloat16()
+    for mode in (torch.no_grad(), torch.inference_mode(), torch.autocast("cuda", torch.bfloat16)):
+        with mode:
+            assert_equal(linear(x.cuda()).cpu(), expected)
+    weights = ptxgen.torch.dequantize(linear.weights, torch.float32)
+    assert_equal(weights.cpu(), torch.from_numpy(layer.dequantize()))
+
+    weight, bias, residual = integers(16, 128), integers(16), integers(3, 16)
+    y = ptxgen.torch.linear(
+        x.cuda(), weight.cuda(), bias.cuda(), activation="relu", residual=residual.cuda()
+    )
+    assert_equal(y.cpu(), ((x.float() @ weight.float().T + bias).relu() + residual).bfloat16())
+
+
+def check_loading(folder: Path) -> None:
+    tiny_models.write("MixtralForCausalLM", folder)
+    state = ptxgen.torch.from_pretrained(folder).state_dict()
+    assert all(each.is_cuda for each in state.values())
+    expected = ptxgen.torch.from_pretrained(folder, "cpu").state_dict()
+    assert_equal({name: each.cpu() for name, each in state.items()}, dict(expected))
+
+
+check_layers()
+with tempfile.TemporaryDirectory() as scratch:
+    check_loading(Path(scratch))
