@@ -11,9 +11,13 @@ find_library(PTXGEN_CUDART libcudart.so.13 HINTS ${tools}/.. PATH_SUFFIXES lib64
 cmake_path(GET PTXGEN_CUDART PARENT_PATH libraries)
 set(shared -cudart none -L${libraries} -l:libcudart.so.13)
 
+if(PTXGEN_WERROR)
+  set(warnings -Werror all-warnings)
+endif()
+
 function(ptxgen_add_program name source)
   add_custom_command(OUTPUT ${name}
-    COMMAND ${PTXGEN_NVCC} -std=c++17 ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${ARGN} -o ${name}
+    COMMAND ${PTXGEN_NVCC} -std=c++17 ${warnings} ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${ARGN} -o ${name}
     DEPENDS ${source} check.cuh VERBATIM)
   set(programs ${programs} ${name} PARENT_SCOPE)
 endfunction()
@@ -45,6 +49,7 @@ add_dependencies(programs_tests ptxgen ptxgen_test_programs driver_user)
 # It takes a minute to compile. The Python package nvidia-cutlass has the headers.
 set(PTXGEN_CUTLASS_DIR "" CACHE PATH "CUTLASS's include folder, to test its GEMM on the simulator")
 if(PTXGEN_CUTLASS_DIR)
+  unset(warnings) # Those headers are not ours to mend.
   ptxgen_add_program(cutlass_gemm cutlass_gemm.cu ${shared} -I${PTXGEN_CUTLASS_DIR} -DNDEBUG -lineinfo
     --expt-relaxed-constexpr -gencode arch=compute_90a,code=compute_90a)
   add_custom_target(ptxgen_test_cutlass ALL DEPENDS cutlass_gemm)

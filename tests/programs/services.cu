@@ -88,7 +88,7 @@ __global__ void load_box(const __grid_constant__ CUtensorMap map, int* out) {
 __global__ void store_box(const __grid_constant__ CUtensorMap map) {
 #if __CUDA_ARCH__ >= 900
   __shared__ alignas(128) int box[8];
-  box[threadIdx.x] = -1 - threadIdx.x;
+  box[threadIdx.x] = -1 - static_cast<int>(threadIdx.x);
   asm volatile("fence.proxy.async;" ::: "memory");
   __syncthreads();
   const unsigned from = __cvta_generic_to_shared(box);
