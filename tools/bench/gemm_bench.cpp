@@ -12,6 +12,13 @@ namespace {
 constexpr std::size_t kAlignment = 256;
 constexpr int kPeerChoices = 8;
 
+GemmProblem checked(const GemmProblem& problem, const DeviceInfo& device) {
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0 || problem.batch == 0)
+    fail(ErrorCode::unsupported, "a size is 0, so there is nothing to time");
+  detail::check_fits(problem, {}, device);
+  return problem;
+}
+
 std::size_t packed_bytes(const GemmProblem& problem, GemmOperand operand) {
   const auto [lines, length] = stored_shape(problem, operand);
   return round_up(static_cast<std::size_t>(lines * length * problem.batch) *
@@ -39,18 +46,9 @@ std::optional<detail::CublasLt::Fusion> fusion_for(const GemmProblem& problem,
 
 }  // namespace
 
-detail::HostGemm bench_data(const DeviceInfo& device, const GemmProblem& problem,
-                            const GemmEpilogue& epilogue) {
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0 || problem.batch == 0)
-    fail(ErrorCode::unsupported, "a size is 0, so there is nothing to time");
-  detail::check_fits(problem, {}, device);
-  return {problem, packed(problem), 0, epilogue};
-}
-
-GemmBench::GemmBench(const Device& device, const GemmProblem& problem, const GemmEpilogue& epilogue,
-                     const detail::HostGemm& data)
+GemmBench::GemmBench(const Device& device, const GemmProblem& problem, const GemmEpilogue& epilogue)
     : device_{device},
-      problem_{problem},
+      problem_{checked(problem, device.info())},
       epilogue_{epilogue},
       stream_{device.create_stream()},
       a_bytes_{packed_bytes(problem, GemmOperand::a)},
@@ -58,7 +56,7 @@ GemmBench::GemmBench(const Device& device, const GemmProblem& problem, const Gem
       set_bytes_{a_bytes_ + b_bytes_ + packed_bytes(problem, GemmOperand::d)},
       sets_{Replay::cold_sets(set_bytes_)},
       memory_{device.allocate(sets_ * set_bytes_)},
-      first_{device, data} {
+      first_{device, {problem, packed(problem), 0, epilogue}} {
   const DeviceSpan all = memory_;
   const GemmArgs given = first_.args();
   device.fill(all, 0xff, set_bytes_, stream_);
@@ -81,8 +79,8 @@ GemmArgs GemmBench::args(int launch, const Workspace& workspace) const {
   return all;
 }
 
-Replay GemmBench::replay(const Gemm& gemm, const Workspace& workspace, double about_us) const {
-  return {device_, stream_, [&](int launch) { gemm.launch(args(launch, workspace)); }, about_us};
+Replay GemmBench::replay(const Gemm& gemm, const Workspace& workspace) const {
+  return {device_, stream_, [&](int launch) { gemm.launch(args(launch, workspace)); }};
 }
 
 std::optional<Replay> GemmBench::replay(const detail::CublasLt& library) const {
@@ -102,7 +100,8 @@ std::optional<Replay> GemmBench::replay(const detail::CublasLt& library) const {
     if (run(0)) choices.emplace_back(device_, stream_, run);
   }
   if (choices.empty()) return std::nullopt;
-  return fastest_of(std::move(choices));
+  const std::vector<double> times = median_times(choices);
+  return choices[std::min_element(times.begin(), times.end()) - times.begin()];
 }
 
 }  // namespace ptxgen::tools

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <stdexcept>
 #include <vector>
 
@@ -38,14 +37,12 @@ class KernelCollector final : public detail::Backend {
   }
 
   void* compile(const KernelSource& source) override {
-    const std::lock_guard lock{mutex_};
     kernels.push_back(source);
     return this;
   }
   void* find_kernel(void* module, const KernelSource&) override { return module; }
 
   DeviceInfo info_;
-  std::mutex mutex_;
 };
 
 }  // namespace ptxgen::tools

@@ -40,7 +40,7 @@ class Reduction {
                const ptx::Kernel::Body& finish) const;
 
  private:
-  friend class SplitTile;
+  class Arrival;
 
   const Team& team_;
   const WorkIterator& work_;
