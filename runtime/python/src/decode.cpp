@@ -61,13 +61,11 @@ nb::object dequantize(const WeightLayout& layout, nb::handle data, std::string_v
   return call.finish();
 }
 
-void prepare_decode(nb::handle like, const WeightLayout& layout, std::int64_t tokens,
-                    bool is_batch_invariant) {
+void prepare_decode(nb::handle like, const WeightLayout& layout, std::int64_t tokens) {
   DecodeProblem layer = layer_of(layout);
   layer.m = tokens;
   Call call{like, "like"};
   const DecodeCall how{.activations = call.packed(like, "like").dtype(),
-                       .batch_invariant = is_batch_invariant,
                        .weights_are_constant = true};
   call.enqueue([&](const detail::Allocate& /*allocate*/) {
     detail::prepare_decode_tokens(call.device(), layer, how);

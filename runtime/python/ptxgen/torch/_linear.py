@@ -88,7 +88,9 @@ class QuantLinear(nn.Linear):
             raise ptxgen.InvalidArgument(f"{prefix}layout and {prefix}packed must come together")
         if layout is not None:
             stored = ptxgen.Weights(tuple(layout.tolist()), packed)
-            check_sizes(prefix.rstrip(".") or "the layer", stored, sizes_of(self))
+            check_sizes(
+                prefix.rstrip(".") or "the layer", stored, (self.out_features, self.in_features)
+            )
             self._layout = stored.layout
             if stored.data.shape != self.packed.shape:
                 self.packed = self.packed.new_empty(stored.data.shape)
@@ -104,8 +106,8 @@ def sizes_of(module: Any) -> tuple[int, int] | None:
     return None
 
 
-def check_sizes(name: str, weights: ptxgen.Weights, sizes: tuple[int, int] | None) -> None:
-    if sizes is not None and sizes != (weights.n, weights.k):
+def check_sizes(name: str, weights: ptxgen.Weights, sizes: tuple[int, int]) -> None:
+    if sizes != (weights.n, weights.k):
         raise ptxgen.InvalidArgument(
             f"{name} is {sizes[0]} x {sizes[1]} in the model, but its weights are"
             f" {weights.n} x {weights.k}"

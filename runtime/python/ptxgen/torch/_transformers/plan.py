@@ -22,7 +22,7 @@ class Slot:
     """What will be one QuantLinear."""
 
     layers: list[str]  # More than one are fused.
-    sizes: tuple[int, int] | None
+    sizes: tuple[int, int]
 
 
 @dataclass
@@ -35,7 +35,8 @@ def _linear_slots(module: nn.Module, layers: dict[str, Destination]) -> list[Slo
     # A subclass, such as a router, has a forward of its own.
     if type(module) not in (nn.Linear, Conv1D) or any(each.steps for each in layers.values()):
         return None
-    return [Slot(list(layers), sizes_of(module))] if len(layers) == 1 else None
+    sizes = sizes_of(module)
+    return [Slot(list(layers), sizes)] if sizes and len(layers) == 1 else None
 
 
 def _expert_slots(module: Any, name: str, layers: dict[str, Destination]) -> list[Slot] | None:

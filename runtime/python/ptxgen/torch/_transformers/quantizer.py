@@ -127,7 +127,8 @@ class Quantizer(HfQuantizer):
         ours = {key for keys in tensors.values() for key in keys}
         dense = self._dequantize_layers(checkpoint, plan.dense, stored, model)
         theirs = stored.files.keys() - ours
-        filled = stored.filled_by(theirs | dense)
+        kept = stored.filled_by(theirs)
+        filled = kept | stored.filled_by(dense)
         for parameter, slots in plan.slots.items():
             filled.add(parameter)
             own = (key for slot in slots for layer in slot.layers for key in tensors[layer])
@@ -135,7 +136,7 @@ class Quantizer(HfQuantizer):
                 filled.add(_bias_of(parameter))
         check_filled(model, filled, stored.quantized(theirs))
 
-        self._put_layers(model, checkpoint, plan.slots, kept=stored.filled_by(theirs))
+        self._put_layers(model, checkpoint, plan.slots, kept)
         self._shapes = {name: each.shape for name, each in model.named_parameters()}
         for name, pattern in (("unexpected", _LEFT_OUT), ("missing", r"\.(packed|layout)$")):
             name = f"_keys_to_ignore_on_load_{name}"
@@ -235,7 +236,7 @@ class Quantizer(HfQuantizer):
             device, layout, tokens = job
             with torch.cuda.device(device):
                 like = torch.empty(1, dtype=self._dtype, device=device)
-                _core.prepare_decode(like, layout, tokens, False)
+                _core.prepare_decode(like, layout, tokens)
 
         if kinds:
             sizes = _core.prepared_tokens(_MOST_TOKENS)
