@@ -61,6 +61,7 @@ ptxgen_add_layer(codegen
   src/tile/cluster_reduction.cpp
   src/tile/conversion.cpp
   src/tile/core.cpp
+  src/tile/courier.cpp
   src/tile/epilogue.cpp
   src/tile/finish.cpp
   src/tile/fragments.cpp
@@ -79,6 +80,7 @@ ptxgen_add_layer(codegen
   src/tile/team.cpp
   src/tile/thread_core.cpp
   src/tile/thread_loads.cpp
+  src/tile/turns.cpp
   src/tile/warp_core.cpp
   src/tile/warpgroup_core.cpp
   src/tile/work.cpp
@@ -101,11 +103,13 @@ ptxgen_add_layer(codegen
   src/kernels/decode/weight_block.cpp
   src/kernels/gemm/block.cpp
   src/kernels/gemm/blueprint.cpp
+  src/kernels/gemm/candidates.cpp
   src/kernels/gemm/config.cpp
   src/kernels/gemm/copy_kernel.cpp
   src/kernels/gemm/cost_model.cpp
   src/kernels/gemm/epilogue.cpp
   src/kernels/gemm/faults.cpp
+  src/kernels/gemm/few_kernels.cpp
   src/kernels/gemm/generate.cpp
   src/kernels/gemm/output.cpp
   src/kernels/gemm/planner.cpp

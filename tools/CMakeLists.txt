@@ -9,6 +9,7 @@ add_library(ptxgen_tools STATIC
   command/bench_decode.cpp
   command/bench_jit.cpp
   command/bench_launch.cpp
+  command/bench_sweep.cpp
   command/burn.cpp
   command/burn_chart.cpp
   command/burn_metrics.cpp
@@ -57,3 +58,11 @@ endif()
 # Under this name, the command is `ptxgen burn`.
 add_custom_command(TARGET ptxgen POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink ptxgen $<TARGET_FILE_DIR:ptxgen>/ptxgen-burn)
+
+# The GEMM's cost model, for tools/costs/fit.py.
+add_library(ptxgen_costs MODULE costs/model.cpp)
+target_link_libraries(ptxgen_costs PRIVATE ptxgen::codegen ptxgen_support)
+ptxgen_configure(ptxgen_costs)
+if(NOT PTXGEN_BUILD_TESTS)
+  set_target_properties(ptxgen_costs PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -12,15 +12,22 @@
 namespace ptxgen {
 namespace {
 
-/// For launches whose workspace has no room for copies. It is bound by its loads, so one small
-/// tile will do for every size.
-detail::GemmKernel kernel_without_copies(const Device& device, const GemmProblem& problem,
-                                         GemmOptions options, const GemmEpilogue& epilogue) {
-  options.config = {.tile = TileShape{128, 64, tile::kWidestSwizzle / size_of(problem.dtype)},
-                    .stages = 3,
-                    .schedule = Schedule::data_parallel,
-                    .loads = GemmLoads::elements};
-  return {device, plan_gemm(problem, device.info(), options), options, epilogue};
+GemmPlan plan_without_copies(const Device& device, const GemmProblem& problem,
+                             GemmOptions options) {
+  options.config = exactly(gemm_detail::config_without_copies(problem));
+  options.few_kernels = false;
+  return plan_gemm(problem, device.info(), options);
+}
+
+/// All that a later product of this kind can need with GemmOptions::few_kernels.
+void load_few_kernels(const Device& device, const GemmProblem& problem, const GemmOptions& options,
+                      const GemmEpilogue& epilogue) {
+  const Arch arch = options.arch.value_or(device.info().arch);
+  std::vector<GemmPlan> plans{{problem, gemm_detail::config_without_copies(problem), arch}};
+  for (const GemmConfig& config : few_gemm_kernels(problem, device.info(), options))
+    plans.push_back({problem, config, arch});
+  detail::load_products(device, plans, epilogue, /*runs_any_schedule=*/true);
+  static_cast<void>(detail::load_copy_kernel(device, problem.dtype, arch));
 }
 
 }  // namespace
@@ -37,29 +44,42 @@ PreparedGemm::PreparedGemm(const Device& its_device, const GemmProblem& its_prob
   require(min_m_ >= 0 && min_m_ <= problem.m, "min_m is {}, but must be 0 to m ({})", min_m_,
           problem.m);
 
+  std::vector<GemmPlan> plans;
   GemmProblem top = problem;
   for (std::int64_t lowest = min_m_; lowest <= problem.m; lowest = top.m + 1) {
     top.m = std::min(range_around(lowest).highest, problem.m);
-    const GemmKernel& kernel = kernels_.emplace_back(prepare(top, lowest, options));
+    plans.push_back(tuned_or_planned(device, top, lowest, options));
+  }
+  if (options.few_kernels) {
+    load_few_kernels(device, problem, options, epilogue);
+  } else {
+    load_products(device, plans, epilogue, /*runs_any_schedule=*/false);
+  }
+
+  std::int64_t lowest = min_m_;
+  for (const GemmPlan& plan : plans) {
+    const GemmKernel& kernel = kernels_.emplace_back(prepare(plan, options));
     const GemmChoices& chosen = options.config;
     if (kernel.may_copy() && !without_copies_ && !chosen.schedule && !chosen.splits &&
         !chosen.reduction)
-      without_copies_ = kernel_without_copies(device, problem, options, epilogue);
+      without_copies_.emplace(device, plan_without_copies(device, problem, options), options,
+                              epilogue);
     const std::size_t needed =
-        lowest == top.m ? kernel.plan().workspace_bytes : kernel.workspace_bound();
+        lowest == plan.problem.m ? kernel.plan().workspace_bytes : kernel.workspace_bound();
     workspace_bytes_ = std::max(workspace_bytes_, std::min(needed, options.max_workspace_bytes));
+    lowest = plan.problem.m + 1;
   }
 }
 
-GemmKernel PreparedGemm::prepare(const GemmProblem& top, std::int64_t lowest,
-                                 const GemmOptions& options) const try {
-  return {device, tuned_or_planned(device, top, lowest, options), options, epilogue};
+GemmKernel PreparedGemm::prepare(const GemmPlan& plan, const GemmOptions& options) const try {
+  return {device, plan, options, epilogue};
 } catch (const NoRoomForCluster&) {
   if (options.config.cluster || options.config.reduction == GemmReduction::cluster) throw;
   GemmOptions plain = options;
+  plain.few_kernels = false;
   plain.config.cluster = ClusterShape{};
   plain.config.reduction = options.config.reduction.value_or(GemmReduction::last_block);
-  return {device, plan_gemm(top, device.info(), plain), options, epilogue};
+  return {device, plan_gemm(plan.problem, device.info(), plain), options, epilogue};
 }
 
 const GemmKernel& PreparedGemm::kernel_for(std::int64_t m) const {

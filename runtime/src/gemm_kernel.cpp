@@ -1,6 +1,9 @@
 #include "gemm_kernel.hpp"
 
+#include <mutex>
+
 #include <ptxgen/detail/memo.hpp>
+#include <ptxgen/detail/parallel.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "no_room.hpp"
@@ -8,6 +11,37 @@
 namespace ptxgen::detail {
 
 using namespace gemm_detail;
+
+namespace {
+
+/// The caller's epilogue runs while a kernel is written, so `writing` lets one thread at a time.
+Function load_product(const Device& device, const GemmPlan& plan, const std::string& key,
+                      const GemmEpilogue& epilogue, bool runs_any_schedule,
+                      std::mutex* writing = nullptr) {
+  const GemmConfig config = kernel_config(plan.config, runs_any_schedule);
+  return load_built_in(device, key + " " + to_string(config), [&] {
+    const auto lock =
+        writing != nullptr ? std::unique_lock{*writing} : std::unique_lock<std::mutex>{};
+    return generate_gemm(plan.problem, config, plan.arch, epilogue);
+  });
+}
+
+}  // namespace
+
+void load_products(const Device& device, std::span<const GemmPlan> plans,
+                   const GemmEpilogue& epilogue, bool runs_any_schedule) {
+  if (plans.size() < 2) return;
+  const std::string key = kernel_key(plans.front().problem, epilogue, plans.front().arch);
+  std::mutex writing;
+  for_each_on_all_cores(plans.size(), [&](std::size_t i) {
+    static_cast<void>(load_product(device, plans[i], key, epilogue, runs_any_schedule, &writing));
+  });
+}
+
+Function load_copy_kernel(const Device& device, DType dtype, Arch arch) {
+  return load_built_in(device, formatted("gemm copy {} {}", size_of(dtype), to_string(arch)),
+                       [&] { return generate_gemm_copy(dtype, arch); });
+}
 
 GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOptions& options,
                        const GemmEpilogue& epilogue)
@@ -17,9 +51,7 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
       limits_{device.info(), plan.arch, plan.sm_count},
       blueprint_{plan.problem, plan.config, plan.arch},
       key_{kernel_key(plan.problem, epilogue, plan.arch)},
-      product_{load_built_in(
-          device, key_ + " " + to_string(plan.config),
-          [&] { return generate_gemm(plan.problem, plan.config, plan.arch, epilogue); })},
+      product_{load_product(device, plan, key_, epilogue, options.few_kernels)},
       may_be_unaligned_{may_be_unaligned(plan.problem, options, GemmOperand::a),
                         may_be_unaligned(plan.problem, options, GemmOperand::b)},
       // Only the kernels that use TMA wait for the launch before them.
@@ -29,11 +61,8 @@ GemmKernel::GemmKernel(const Device& device, const GemmPlan& plan, const GemmOpt
         device, key_ + (plan.config.swapped ? " swapped reduction" : " reduction"),
         [&] { return generate_gemm_reduction(plan.problem, plan.config, plan.arch, epilogue); });
   }
-  if (copy_bytes(plan.problem, options, blueprint_) != 0) {
-    copy_ = load_built_in(
-        device, formatted("gemm copy {} {}", size_of(plan.problem.dtype), to_string(plan.arch)),
-        [&] { return generate_gemm_copy(plan.problem.dtype, plan.arch); });
-  }
+  if (copy_bytes(plan.problem, options, blueprint_) != 0)
+    copy_ = load_copy_kernel(device, plan.problem.dtype, plan.arch);
   // A cluster lies within one group of SMs, so some SMs may be left over.
   const int resident = product_.resident_clusters(plan_.block_size) * blueprint_.team.blocks();
   if (resident == 0) throw NoRoomForCluster{device, to_string(plan_.config)};

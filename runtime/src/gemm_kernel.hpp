@@ -5,6 +5,12 @@
 
 namespace ptxgen::detail {
 
+/// Loads the kernels of these plans' products, and compiles several at a time.
+void load_products(const Device& device, std::span<const GemmPlan> plans,
+                   const GemmEpilogue& epilogue, bool runs_any_schedule);
+
+[[nodiscard]] Function load_copy_kernel(const Device& device, DType dtype, Arch arch);
+
 /// One config, compiled, with the kernels that run before and after it. It can run any M up to the
 /// one it was planned for.
 class GemmKernel {

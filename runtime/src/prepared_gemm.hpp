@@ -22,9 +22,8 @@ class PreparedGemm {
   const GemmEpilogue epilogue;
 
  private:
-  /// For every M from `lowest` up to that of `top`.
-  [[nodiscard]] GemmKernel prepare(const GemmProblem& top, std::int64_t lowest,
-                                   const GemmOptions& options) const;
+  /// Plans again if the device has no room for the plan's clusters.
+  [[nodiscard]] GemmKernel prepare(const GemmPlan& plan, const GemmOptions& options) const;
 
   std::int64_t min_m_;
   std::vector<GemmKernel> kernels_;  ///< By rising M.

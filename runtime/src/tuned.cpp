@@ -62,12 +62,12 @@ std::optional<std::invoke_result_t<Plan>> if_allowed(const Plan& plan) {
 GemmPlan planned_once(const Device& device, const GemmProblem& problem,
                       const GemmOptions& options) {
   const DeviceInfo& info = device.info();
-  const std::string key =
-      formatted("plan {} on {} {} {} {} with {} {} {} {} {}", to_string(problem),
-                to_string(info.arch), info.sm_count, info.shared_bytes_per_block,
-                info.driver_version, to_string(options.arch.value_or(info.arch)),
-                options.sm_count.value_or(info.sm_count), options.max_workspace_bytes,
-                options.min_m.value_or(problem.m), static_cast<int>(options.alignment));
+  const std::string key = formatted(
+      "plan {} on {} {} {} {} {} with {} {} {} {} {} {}", to_string(problem), to_string(info.arch),
+      info.sm_count, info.shared_bytes_per_block, info.driver_version, info.memory_bandwidth,
+      options.few_kernels, to_string(options.arch.value_or(info.arch)),
+      options.sm_count.value_or(info.sm_count), options.max_workspace_bytes,
+      options.min_m.value_or(problem.m), static_cast<int>(options.alignment));
   std::optional<GemmPlan> searched;
   const std::string choice = detail::memo(device, key, [&] {
     searched = plan_gemm(problem, info, options);
@@ -76,6 +76,7 @@ GemmPlan planned_once(const Device& device, const GemmProblem& problem,
   if (searched) return *searched;
   const std::vector<std::string_view> words = split(choice, " ");
   GemmOptions exact = options;
+  exact.few_kernels = false;
   exact.config = exactly(parse_gemm_config(words.at(0)));
   exact.sm_count = static_cast<int>(parse_integer(words.at(1)).value());
   return plan_gemm(problem, info, exact);
@@ -92,7 +93,7 @@ std::optional<std::string> use_tuning(const Device& device, const Tuning& tuning
 GemmPlan detail::tuned_or_planned(const Device& device, const GemmProblem& problem,
                                   std::int64_t lowest_m, const GemmOptions& options) {
   const auto config = device.backend().state<Table>().find("gemm", problem, lowest_m);
-  if (config && options.config == GemmChoices{} && !options.sm_count) {
+  if (config && options.config == GemmChoices{} && !options.sm_count && !options.few_kernels) {
     GemmOptions tuned = options;
     const auto plan = if_allowed([&] {
       tuned.config = exactly(parse_gemm_config(*config));

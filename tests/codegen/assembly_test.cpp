@@ -85,6 +85,17 @@ TEST_CASE("the GEMM kernels that the planner picks assemble cleanly, for every t
   }
 }
 
+TEST_CASE("the few kernels that serve every size assemble cleanly") {
+  for (const auto& [dtype, arch] : {std::pair{DType::bf16, Arch::sm_90a},
+                                    {DType::e4m3, Arch::sm_90a},
+                                    {DType::f32, Arch::sm_90a},
+                                    {DType::f16, Arch::sm_80}}) {
+    const GemmProblem problem{.dtype = dtype};
+    for (const GemmConfig& config : few_gemm_kernels(problem, describe_device(arch)))
+      check_assembles(problem, config, arch);
+  }
+}
+
 TEST_CASE("the check does notice a spill and a serialised wgmma") {
   const GemmConfig config = parse_gemm_config("tile=256x192x64,stages=3");
   const std::string ptx = generate_gemm({}, config, Arch::sm_90a).ptx;

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <ptxgen/detail/gemm/blueprint.hpp>
+
 #include "support/checks.hpp"
 #include "support/random.hpp"
 
@@ -181,9 +183,51 @@ TEST_CASE("copies for alignment stay within the size of the operands, unless the
     CHECK(plan(problem, "").config.loads == GemmLoads::elements);
   }
   // Each row of A then takes 16 bytes and no more.
-  for (const char* config : {"loads=vectors", "tile=64x8x64"})
+  for (const char* config : {"loads=vectors", "tile=64x24x64"})
     CHECK(plan(batch, config).workspace_bytes == (256 << 10) + 16 * 226 * 65536);
   CHECK(plan({66000, 64, 4097}, "").config.loads == GemmLoads::vectors);
+}
+
+TEST_CASE("few kernels serve every size of one kind") {
+  Random random{18};
+  for (const Arch arch : {Arch::sm_90a, Arch::sm_80, Arch::sm_120a}) {
+    const DeviceInfo device = describe_device(arch);
+    for (const DType dtype : {DType::bf16, DType::e4m3, DType::tf32, DType::f32, DType::f64}) {
+      GemmProblem problem{.dtype = dtype,
+                          .transa = random.pick({Transpose::n, Transpose::t}),
+                          .transb = random.pick({Transpose::n, Transpose::t})};
+      const std::vector<GemmConfig> kernels = few_gemm_kernels(problem, device);
+      CHECK(kernels.size() <= 4);
+      for (int i = 0; i < 30; ++i) {
+        for (std::int64_t* size : {&problem.m, &problem.n, &problem.k})
+          *size = 64 + random.between(0, 1 << random.between(1, 13));
+        const GemmConfig config = plan_gemm(problem, device, {.few_kernels = true}).config;
+        INFO(to_string(problem), " ", to_string(config));
+        CHECK(std::ranges::count(kernels, gemm_detail::kernel_config(config, true)) == 1);
+      }
+    }
+  }
+  CHECK_REFUSED("few_kernels is set",
+                plan_gemm({64, 64, 64}, describe_device(Arch::sm_90a),
+                          {.config = parse_gemm_choices("tile=64x64x64"), .few_kernels = true}));
+}
+
+TEST_CASE("a Hopper with faster memory is planned as such") {
+  const auto estimate_with = [](double bandwidth) {
+    DeviceInfo device = describe_device(Arch::sm_90a);
+    device.memory_bandwidth = bandwidth;
+    return plan_gemm({16, 16384, 8192}, device).estimated_us;
+  };
+  CHECK(estimate_with(4.8e12) < 0.85 * estimate_with(3.35e12));
+  CHECK(estimate_with(2.0e12) > 1.4 * estimate_with(3.35e12));
+}
+
+TEST_CASE("the planner takes turns where K is short, and narrow tiles for vectors") {
+  CHECK(plan({.m = 64, .n = 64, .k = 64, .batch = 4096}, "").config.takes_turns);
+  CHECK(plan({1, 8192, 8192, DType::f32}, "").config.tile.m <= 16);
+  CHECK(plan({6144, 1, 6144, DType::f64}, "").config.tile.n <= 16);
+  CHECK_REFUSED("consumers is 1", plan({512, 512, 64}, "turns=yes,consumers=1"));
+  CHECK_REFUSED("needs reduction=last_block", plan({512, 512, 512}, "turns=yes,reduction=kernel"));
 }
 
 TEST_CASE("a device's shared memory narrows a plan, and its bandwidth only the estimate") {

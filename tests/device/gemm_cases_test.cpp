@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "device/fixture.hpp"
+#include "support/random.hpp"
 
 namespace ptxgen::test {
 namespace {
@@ -211,6 +212,21 @@ TEST_CASE_FIXTURE(Rig, "M running from 1 to 4096 compiles at most 20 kernels") {
   }
   device.synchronize();
   CHECK(device.compile_count() - before <= 20);
+}
+
+TEST_CASE_FIXTURE(Rig, "with few kernels, only the first product of a kind compiles") {
+  const GemmOptions few{.few_kernels = true};
+  const int before = device.compile_count();
+  expect_match(Product{Gemm{device, {64, 64, 64, DType::f16, Transpose::t}, few}});
+  const int after_first = device.compile_count();
+  // The other two copy unaligned operands, and load them where there is no room for that.
+  CHECK(after_first - before <= 4 + 2);
+
+  Random random{test_seed()};
+  const auto size = [&] { return random.between(1, 1 << random.between(5, scaled(12, 9))); };
+  for (int i = 0; i < scaled(24, 6); ++i)
+    expect_match(Product{Gemm{device, {size(), size(), size(), DType::f16, Transpose::t}, few}});
+  CHECK(device.compile_count() == after_first);
 }
 
 TEST_CASE_FIXTURE(Rig,

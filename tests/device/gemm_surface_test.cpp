@@ -140,6 +140,25 @@ TEST_CASE_FIXTURE(Rig, "skinny products that look ahead match, in clusters of up
   expect_match(Product{Gemm{device, batch, with_config("tile=64x64x64,stages=2,cluster=2x1")}});
 }
 
+TEST_CASE_FIXTURE(Rig, "consumers that take turns match, with fewer tiles than turns too") {
+  for (const char* config : {"tile=64x64x32,stages=2,consumers=3,cluster=1x1,turns=yes",
+                             "tile=128x64x64,cluster=2x1,schedule=stream_k,turns=yes"}) {
+    for (const GemmProblem& problem : {GemmProblem{600, 280, 200}, GemmProblem{60, 50, 300}})
+      expect_match(Product{Gemm{device, problem, with_config(config, 4)}}, 1, 1);
+  }
+}
+
+TEST_CASE_FIXTURE(Rig,
+                  "f32 and f64 with a side of 16 or less match, in the planner's narrow tiles") {
+  const std::int64_t length = scaled(3000, 150);
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const Transpose transpose : {Transpose::n, Transpose::t}) {
+      expect_match(Product{Gemm{device, {1, length, length, dtype, transpose, transpose}}});
+      expect_match(Product{Gemm{device, {length, 13, length, dtype, transpose, transpose}}}, 2, 1);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Rig, "parts that are discarded from L2 have been read") {
   const Product product{
       Gemm{device, {512, 400, 128}, with_config("tile=128x200x32,splits=4,reduction=kernel")}};

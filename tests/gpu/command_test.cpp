@@ -89,5 +89,18 @@ TEST_CASE("bench writes a CSV row for each of the suite's, and a chart") {
   CHECK_CONTAINS(folder.read("out.svg"), "&lt;a&gt;");
 }
 
+TEST_CASE("a sweep has a row for each config of each product that can be timed") {
+  const ScratchFolder folder;
+  const std::string suite = folder.write("suite.csv", "m,n,k\n256,264,512\n65,0,65\n");
+  const Outcome outcome =
+      run_ptxgen("bench sweep --candidates 3 --suite " + suite + " --csv " + folder / "out.csv");
+  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  CHECK_CONTAINS(outcome.err, "a size is 0");
+  const std::vector<tools::CsvRow> rows = tools::parse_csv(folder.read("out.csv"), ',');
+  REQUIRE(rows.size() == 1 + 3);
+  CHECK(rows[0].cells.back() == "us");
+  CHECK(std::stod(rows[3].cells.back()) > 0);
+}
+
 }  // namespace
 }  // namespace ptxgen::test

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <ptxgen/detail/decode_data.hpp>
+#include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/sim.hpp>
 #include <ptxgen/support/format.hpp>
 #include <ptxgen/support/text.hpp>
@@ -105,7 +106,8 @@ void check_mutants(const GemmProblem& problem, GemmOptions options,
     product.gemm.launch(mixed);
     device.synchronize();
   };
-  check_mutants(generate_gemm(problem, plan.config, plan.arch), launches, harmless);
+  check_mutants(generate_gemm(problem, gemm_detail::kernel_config(plan.config), plan.arch),
+                launches, harmless);
 }
 
 /// The first launch writes into the second's X, and that into the third's weights and row terms.
@@ -146,21 +148,36 @@ constexpr const char* kFenceAfterInit = "team.cpp fence.proxy.async.shared::cta 
 constexpr const char* kConsumersWait = "team.cpp griddepcontrol.wait 2";
 constexpr const char* kFenceBeforeC = "epilogue.cpp fence.proxy.async.shared::cta 1";
 
+// A courier waits for earlier kernels too, but acts only when consumers call it. Its lanes have
+// written nothing that the first must wait for.
+constexpr const char* kConsumersWaitBesideCourier = "team.cpp griddepcontrol.wait 3";
+constexpr const char* kCouriersLanes = "reduction.cpp bar.warp.sync 2";
+
 TEST_CASE("the simulator reports each mutant of a split GEMM") {
   // Each chunk has a buffer of its own, so the first is waited for only together with the second.
   constexpr const char* kFirstCommit = "epilogue.cpp cp.async.bulk.commit_group 1";
   check_mutants({330, 141, 40},
                 with_config("tile=64x72x16,stages=2,cluster=1x1,schedule=stream_k", 5),
-                {kFenceAfterInit, kConsumersWait, kFenceBeforeC, kFirstCommit});
+                {kFenceAfterInit, kConsumersWait, kFenceBeforeC, kFirstCommit,
+                 kConsumersWaitBesideCourier, kCouriersLanes});
+}
+
+TEST_CASE("the simulator reports each mutant of a GEMM whose consumers take turns") {
+  check_mutants({330, 141, 72},
+                with_config("tile=64x64x16,stages=2,cluster=1x1,schedule=stream_k,turns=yes", 4),
+                {kFenceAfterInit, kConsumersWait, kFenceBeforeC});
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buffer per warp") {
   // C's second chunk is fetched by the same code as its first, with or without a map, but no store
   // lies between the two.
   const std::string wait = "epilogue.cpp cp.async.bulk.wait_group.read ";
+  // A block has one split tile, so its ticket may be taken at any time.
+  constexpr const char* kFirstCall = "courier.cpp mbarrier.try_wait.parity.shared.b64 1";
   check_mutants({760, 61, 384},
                 with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=stream_k", 4),
-                {kFenceAfterInit, kConsumersWait, kFenceBeforeC, wait + "3", wait + "4"});
+                {kFenceAfterInit, kConsumersWait, kFenceBeforeC, wait + "3", wait + "4",
+                 kConsumersWaitBesideCourier, kCouriersLanes, kFirstCall});
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM whose parts are added in a cluster") {

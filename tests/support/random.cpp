@@ -37,7 +37,7 @@ GemmConfig Random::config_for(const GemmProblem& problem, Arch arch) {
                 : GemmReduction::last_block;
   while (true) {
     GemmConfig config{
-        .tile = {64 * between(1, 4), 8 * between(1, 48),
+        .tile = {64 * between(1, 4), between(0, 7) == 0 ? pick({8, 16, 32}) : 8 * between(1, 48),
                  pick({32, 64, 128, 128, 256}) / size_of(problem.dtype)},
         .stages = between(2, 6),
         .consumers = between(1, 3),
@@ -47,7 +47,8 @@ GemmConfig Random::config_for(const GemmProblem& problem, Arch arch) {
             {Schedule::data_parallel, Schedule::split_k, Schedule::stream_k, Schedule::hybrid}),
         .swapped = between(0, 3) == 0,
         .reduction = reduction,
-        .loads = loads};
+        .loads = loads,
+        .takes_turns = between(0, 2) == 0};
     if (config.swapped) std::swap(config.tile.m, config.tile.n);
     if (config.schedule == Schedule::split_k) config.splits = between(2, 7);
     if (!gemm_detail::config_fault(problem, config, arch)) return config;

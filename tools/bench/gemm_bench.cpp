@@ -12,13 +12,6 @@ namespace {
 constexpr std::size_t kAlignment = 256;
 constexpr int kPeerChoices = 8;
 
-GemmProblem checked(const GemmProblem& problem, const DeviceInfo& device) {
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0 || problem.batch == 0)
-    fail(ErrorCode::unsupported, "a size is 0, so there is nothing to time");
-  detail::check_fits(problem, {}, device);
-  return problem;
-}
-
 std::size_t packed_bytes(const GemmProblem& problem, GemmOperand operand) {
   const auto [lines, length] = stored_shape(problem, operand);
   return round_up(static_cast<std::size_t>(lines * length * problem.batch) *
@@ -46,9 +39,18 @@ std::optional<detail::CublasLt::Fusion> fusion_for(const GemmProblem& problem,
 
 }  // namespace
 
-GemmBench::GemmBench(const Device& device, const GemmProblem& problem, const GemmEpilogue& epilogue)
+detail::HostGemm bench_data(const DeviceInfo& device, const GemmProblem& problem,
+                            const GemmEpilogue& epilogue) {
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0 || problem.batch == 0)
+    fail(ErrorCode::unsupported, "a size is 0, so there is nothing to time");
+  detail::check_fits(problem, {}, device);
+  return {problem, packed(problem), 0, epilogue};
+}
+
+GemmBench::GemmBench(const Device& device, const GemmProblem& problem, const GemmEpilogue& epilogue,
+                     const detail::HostGemm& data)
     : device_{device},
-      problem_{checked(problem, device.info())},
+      problem_{problem},
       epilogue_{epilogue},
       stream_{device.create_stream()},
       a_bytes_{packed_bytes(problem, GemmOperand::a)},
@@ -56,7 +58,7 @@ GemmBench::GemmBench(const Device& device, const GemmProblem& problem, const Gem
       set_bytes_{a_bytes_ + b_bytes_ + packed_bytes(problem, GemmOperand::d)},
       sets_{Replay::cold_sets(set_bytes_)},
       memory_{device.allocate(sets_ * set_bytes_)},
-      first_{device, {problem, packed(problem), 0, epilogue}} {
+      first_{device, data} {
   const DeviceSpan all = memory_;
   const GemmArgs given = first_.args();
   device.fill(all, 0xff, set_bytes_, stream_);
@@ -79,8 +81,8 @@ GemmArgs GemmBench::args(int launch, const Workspace& workspace) const {
   return all;
 }
 
-Replay GemmBench::replay(const Gemm& gemm, const Workspace& workspace) const {
-  return {device_, stream_, [&](int launch) { gemm.launch(args(launch, workspace)); }};
+Replay GemmBench::replay(const Gemm& gemm, const Workspace& workspace, double about_us) const {
+  return {device_, stream_, [&](int launch) { gemm.launch(args(launch, workspace)); }, about_us};
 }
 
 std::optional<Replay> GemmBench::replay(const detail::CublasLt& library) const {
@@ -100,8 +102,7 @@ std::optional<Replay> GemmBench::replay(const detail::CublasLt& library) const {
     if (run(0)) choices.emplace_back(device_, stream_, run);
   }
   if (choices.empty()) return std::nullopt;
-  const std::vector<double> times = median_times(choices);
-  return choices[std::min_element(times.begin(), times.end()) - times.begin()];
+  return fastest_of(std::move(choices));
 }
 
 }  // namespace ptxgen::tools

@@ -12,7 +12,6 @@ namespace ptxgen::tools {
 namespace {
 
 constexpr int kFewestLaunches = 3;
-constexpr double kReplayUs = 2500;
 constexpr int kSamples = 5;
 
 detail::Graph capture(const Device& device, Stream stream, const std::function<void(int)>& launch,
@@ -22,12 +21,13 @@ detail::Graph capture(const Device& device, Stream stream, const std::function<v
           }};
 }
 
-int launches_for(const Device& device, Stream stream, const std::function<void(int)>& launch) {
+int launches_for(const Device& device, Stream stream, const std::function<void(int)>& launch,
+                 double about_us) {
   const detail::Graph trial = capture(device, stream, launch, kFewestLaunches);
   trial.launch(stream);
   const double each = trial.time_us(stream) / kFewestLaunches;
   return static_cast<int>(
-      std::clamp<double>(kReplayUs / each, kFewestLaunches, Replay::kMostLaunches));
+      std::clamp<double>(about_us / each, kFewestLaunches, Replay::kMostLaunches));
 }
 
 }  // namespace
@@ -37,9 +37,10 @@ std::size_t Replay::cold_sets(std::size_t set_bytes) {
   return std::min<std::size_t>(ceil_div(kRotationBytes, set_bytes), kMostLaunches);
 }
 
-Replay::Replay(const Device& device, Stream stream, const std::function<void(int)>& launch)
+Replay::Replay(const Device& device, Stream stream, const std::function<void(int)>& launch,
+               double about_us)
     : stream_{stream},
-      launches_{launches_for(device, stream, launch)},
+      launches_{launches_for(device, stream, launch, about_us)},
       graph_{capture(device, stream, launch, launches_)} {}
 
 double Replay::sample() const {
@@ -57,6 +58,22 @@ std::vector<double> median_times(std::span<const Replay> replays) {
   medians.reserve(samples.size());
   for (const auto& times : samples) medians.push_back(median_of({times.begin() + 1, times.end()}));
   return medians;
+}
+
+Replay fastest_of(std::vector<Replay> replays) {
+  // Samples of one replay differ by a few percent.
+  constexpr double kHopeless = 1.15;
+  std::vector<double> first;
+  for (const Replay& replay : replays) {
+    first.push_back(std::min(replay.sample(), replay.sample()));
+  }
+  std::vector<Replay> close;
+  for (std::size_t i = 0; i < replays.size(); ++i) {
+    if (first[i] <= kHopeless * std::ranges::min(first)) close.push_back(std::move(replays[i]));
+  }
+  if (close.size() == 1) return close.front();
+  const std::vector<double> times = median_times(close);
+  return close[std::ranges::min_element(times) - times.begin()];
 }
 
 }  // namespace ptxgen::tools

@@ -4,10 +4,12 @@
 #include <mutex>
 
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/detail/parallel.hpp>
 #include <ptxgen/oracle.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/statistics.hpp>
 
+#include "bench/ahead.hpp"
 #include "bench/gemm_bench.hpp"
 #include "command/charts.hpp"
 #include "command/commands.hpp"
@@ -18,6 +20,8 @@
 
 namespace ptxgen::tools {
 namespace {
+
+constexpr std::size_t kMostPreparedAtOnce = 32;
 
 struct Result {
   const SuiteRow* row = nullptr;
@@ -49,9 +53,26 @@ class Contest {
 
   [[nodiscard]] const std::string& device_name() const { return device_.info().name; }
 
-  Result measure(const SuiteRow& row) {
-    const Gemm gemm{device_, row.problem, options_, epilogue_};
-    const GemmBench bench{device_, row.problem, epilogue_};
+  /// On all cores. Loading a kernel would disturb a timing, so this does not run beside one.
+  [[nodiscard]] std::deque<std::future<Gemm>> prepare(std::span<const SuiteRow> rows) const {
+    std::deque<std::future<Gemm>> prepared(rows.size());
+    detail::for_each_on_all_cores(rows.size(), [&](std::size_t i) {
+      prepared[i] = std::async(std::launch::deferred, [&] {
+        return Gemm{device_, rows[i].problem, options_, epilogue_};
+      });
+      prepared[i].wait();
+    });
+    return prepared;
+  }
+
+  [[nodiscard]] detail::HostGemm data_for(const SuiteRow& row) const {
+    return bench_data(device_.info(), row.problem, epilogue_);
+  }
+
+  Result measure(const SuiteRow& row, std::future<Gemm> prepared,
+                 std::future<detail::HostGemm> data) {
+    const Gemm gemm = prepared.get();
+    const GemmBench bench{device_, row.problem, epilogue_, data.get()};
     const Workspace workspace{device_, gemm.workspace_bytes()};
     Result result{.row = &row, .config = to_string(gemm.plan().config)};
     if (const oracle::Verdict verdict = judge_.check(gemm, bench.args(0, workspace));
@@ -79,8 +100,8 @@ class Contest {
 };
 
 /// In a suite, a row that cannot run does not cost the others their results.
-Result measure_or_note(Contest& contest, const SuiteRow& row) try {
-  return contest.measure(row);
+Result result_or_note(const SuiteRow& row, const std::function<Result()>& measure) try {
+  return measure();
 } catch (const Error& error) {
   const bool skipped = error.code() == ErrorCode::unsupported;
   return {.row = &row,
@@ -174,10 +195,21 @@ ExitStatus bench_gemm_command(const BenchGemmFlags& flags) {
   std::vector<Result> results;
   const auto measure_all = [&] {
     Progress progress{suite.rows.size()};
-    for (const SuiteRow& row : suite.rows) {
-      progress.begin(to_string(row.problem));
-      Result result =
-          flags.problems.suite.empty() ? contest.measure(row) : measure_or_note(contest, row);
+    const std::span rows{suite.rows};
+    Ahead<detail::HostGemm> data{rows.size(), 1,
+                                 [&](std::size_t i) { return contest.data_for(rows[i]); }};
+    std::deque<std::future<Gemm>> prepared;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      progress.begin(to_string(rows[i].problem));
+      // The batches grow, so that the first results do not wait for many compilers.
+      if (prepared.empty()) {
+        const std::size_t batch = std::clamp<std::size_t>(i, 1, kMostPreparedAtOnce);
+        prepared = contest.prepare(rows.subspan(i, std::min(batch, rows.size() - i)));
+      }
+      std::future<Gemm> gemm = std::move(prepared.front());
+      prepared.pop_front();
+      const auto measure = [&] { return contest.measure(rows[i], std::move(gemm), data.next()); };
+      Result result = flags.problems.suite.empty() ? measure() : result_or_note(rows[i], measure);
       const std::lock_guard lock{mutex};
       results.push_back(std::move(result));
     }

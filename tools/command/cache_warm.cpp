@@ -5,6 +5,7 @@
 
 #include <ptxgen/decode.hpp>
 #include <ptxgen/detail/burn/plan.hpp>
+#include <ptxgen/detail/limits.hpp>
 #include <ptxgen/detail/m_ranges.hpp>
 #include <ptxgen/detail/parallel.hpp>
 #include <ptxgen/gemm.hpp>
@@ -21,10 +22,21 @@ namespace {
 constexpr std::int64_t kDefaultHighestM = 4096;
 constexpr std::int64_t kMostDecodeTokens = 64;
 
+/// The planner's choice also depends on the device's memory, so there is one for each kind.
+std::vector<std::shared_ptr<KernelCollector>> collectors_for(DeviceInfo info) {
+  std::vector<std::shared_ptr<KernelCollector>> collectors;
+  for (const detail::MemoryClass& memory : detail::kMemoryClasses) {
+    info.memory_bandwidth = memory.bandwidth;
+    collectors.push_back(std::make_shared<KernelCollector>(info));
+    if (!has_wgmma(info.arch)) break;
+  }
+  return collectors;
+}
+
 class Collection {
  public:
   Collection(const CacheWarmFlags& flags, const DeviceInfo& info)
-      : flags_{flags}, collector_{std::make_shared<KernelCollector>(info)}, device_{collector_} {}
+      : flags_{flags}, collectors_{collectors_for(info)}, device_{collectors_.front()} {}
 
   /// For the row's own M, and for the ranges of M that the one-call form and `min_m` use.
   void add_gemm(GemmProblem problem) {
@@ -35,7 +47,12 @@ class Collection {
       const auto prepare = [&](std::int64_t m, std::optional<std::int64_t> lowest) {
         GemmProblem sized = problem;
         sized.m = m;
-        const Gemm gemm{device_, sized, {.min_m = lowest, .alignment = alignment}, epilogue};
+        for (const auto& collector : collectors_)
+          const Gemm gemm{
+              Device{collector},
+              sized,
+              {.min_m = lowest, .alignment = alignment, .few_kernels = flags_.few_kernels},
+              epilogue};
       };
       if (problem.m != 0) prepare(problem.m, {});
       prepare(highest, 0);
@@ -78,7 +95,16 @@ class Collection {
       static_cast<void>(device_.load(kernel));
   }
 
-  [[nodiscard]] const std::vector<KernelSource>& kernels() const { return collector_->kernels; }
+  [[nodiscard]] std::vector<KernelSource> kernels() const {
+    std::set<std::string_view> texts;
+    std::vector<KernelSource> distinct;
+    for (const auto& collector : collectors_) {
+      std::ranges::copy_if(
+          collector->kernels, std::back_inserter(distinct),
+          [&](const KernelSource& kernel) { return texts.insert(kernel.ptx).second; });
+    }
+    return distinct;
+  }
 
  private:
   /// For every number of tokens up to 64, and then each power of two.
@@ -94,7 +120,7 @@ class Collection {
   }
 
   const CacheWarmFlags& flags_;
-  std::shared_ptr<KernelCollector> collector_;
+  std::vector<std::shared_ptr<KernelCollector>> collectors_;
   Device device_;
   std::set<std::string> layers_;
 };
@@ -136,9 +162,9 @@ std::vector<KernelSource> collect(const CacheWarmFlags& flags, const DeviceInfo&
   }
   if (wants("decode") && has_checkpoint) collection.add_checkpoint();
   if (wants("burn")) collection.add_burn();
-  require(!collection.kernels().empty(),
-          "there is nothing to compile: give --suite or --checkpoint");
-  return collection.kernels();
+  std::vector<KernelSource> kernels = collection.kernels();
+  require(!kernels.empty(), "there is nothing to compile: give --suite or --checkpoint");
+  return kernels;
 }
 
 }  // namespace

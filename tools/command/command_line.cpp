@@ -234,6 +234,18 @@ void add_bench(CommandLine& line) {
     finish(app, flags.gpu, flags.csv);
   }
   {
+    const auto [app, flags] =
+        line.add(bench, "sweep", "Time many configs of each product, to fit the cost model",
+                 bench_sweep_command);
+    add_problems(app, flags.problems);
+    add_gemm_config(app, flags.config);
+    add_target(app, flags.gpu.target);
+    add_integer(app, "--candidates", flags.candidates,
+                "How many configs to time for each problem; 40 by default");
+    line.add_output(app, "--csv", flags.csv, "Write the timings to this file")->required();
+    add_gpu(app, flags.gpu);
+  }
+  {
     const auto [app, flags] = line.add(bench, "decode", kDecode, bench_decode_command);
     add_decode(app, flags.decode, &flags.suite);
     add_target(app, flags.gpu.target);
@@ -263,7 +275,7 @@ void add_tune(CommandLine& line) {
   {
     const auto [app, flags] = line.add(tune, "gemm", kGemm, tune_gemm_command);
     add_problems(app, flags.problems);
-    app.add_option("--config", flags.config, "The fields that all candidates must have");
+    app.add_option("--config", flags.config.fields, "The fields that all candidates must have");
     finish(app, flags);
   }
   {
@@ -338,6 +350,7 @@ void add_cache(CommandLine& line) {
   add_integer(app, "--sms", flags.target.sms, "The GPU's SMs");
   add_route(app, flags.route);
   add_epilogue(app, flags.epilogue);
+  add_few_kernels(app, flags.few_kernels);
   add_choice(app, "--weights", layer.weights, "Any of int4, mxfp4 and nvfp4");
   add_choice(app, "--act", flags.decode.activations, "Any of e4m3, bf16 and f16");
   add_group(app, layer);

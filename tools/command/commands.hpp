@@ -40,7 +40,7 @@ struct EmitGemmFlags : EmitFlags {
   ProblemFlags problem;
   LaunchFlags launch;
   std::string epilogue;
-  std::string config;
+  ConfigFlags config;
 };
 ExitStatus emit_gemm_command(const EmitGemmFlags& flags);
 ExitStatus emit_reduction_command(const EmitGemmFlags& flags);
@@ -62,7 +62,7 @@ struct PlanGemmFlags {
   ProblemsFlags problems;
   LaunchFlags launch;
   std::string epilogue;
-  std::string config;
+  ConfigFlags config;
   TargetFlags target;
   std::string svg;
   bool json = false;
@@ -100,7 +100,7 @@ struct RunGemmFlags {
   ProblemFlags problem;
   LaunchFlags launch;
   std::string epilogue;
-  std::string config;
+  ConfigFlags config;
   std::string oracle = "cpu";
   std::string a_file;
   std::string b_file;
@@ -136,13 +136,23 @@ ExitStatus sim_command(const SimFlags& flags);
 struct BenchGemmFlags {
   ProblemsFlags problems;
   std::string epilogue;
-  std::string config;
+  ConfigFlags config;
   GpuFlags gpu;
   std::string csv;
   std::string svg;
   bool json = false;
 };
 ExitStatus bench_gemm_command(const BenchGemmFlags& flags);
+
+struct BenchSweepFlags {
+  ProblemsFlags problems;
+  ConfigFlags config;
+  std::optional<int> candidates;
+  GpuFlags gpu;
+  std::string csv;
+  bool json = false;
+};
+ExitStatus bench_sweep_command(const BenchSweepFlags& flags);
 
 struct BenchDecodeFlags {
   DecodeFlags decode;  ///< Its weights and activations may be lists.
@@ -156,7 +166,7 @@ ExitStatus bench_decode_command(const BenchDecodeFlags& flags);
 
 struct BenchHostFlags {
   ProblemFlags problem;
-  std::string config;
+  ConfigFlags config;
   GpuFlags gpu;
   bool json = false;
 };
@@ -174,7 +184,7 @@ struct TuneFlags {
 
 struct TuneGemmFlags : TuneFlags {
   ProblemsFlags problems;
-  std::string config;
+  ConfigFlags config;
 };
 ExitStatus tune_gemm_command(const TuneGemmFlags& flags);
 
@@ -200,6 +210,7 @@ struct CacheWarmFlags : CacheFlags {
   TargetFlags target;
   std::string route;
   std::string epilogue;
+  bool few_kernels = false;
   DecodeFlags decode;  ///< Its weights and activations may be lists.
 };
 ExitStatus cache_warm_command(const CacheWarmFlags& flags);

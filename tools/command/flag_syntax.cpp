@@ -78,10 +78,15 @@ void add_epilogue(CLI::App& app, std::string& epilogue) {
                  "Any of bias, residual, relu, gelu and silu, as in bias,gelu");
 }
 
-void add_gemm_config(CLI::App& app, std::string& config) {
-  app.add_option("--config", config,
+void add_few_kernels(CLI::App& app, bool& few_kernels) {
+  app.add_flag("--few-kernels", few_kernels, "Choose among four kernels that serve every size");
+}
+
+void add_gemm_config(CLI::App& app, ConfigFlags& config) {
+  app.add_option("--config", config.fields,
                  "Any of tile=MxNxK,stages=S,consumers=C,cluster=MxN,schedule=NAME,splits=S,"
-                 "swapped=yes,reduction=NAME,loads=NAME");
+                 "swapped=yes,reduction=NAME,loads=NAME,turns=yes");
+  add_few_kernels(app, config.few_kernels);
 }
 
 void add_decode(CLI::App& app, DecodeFlags& flags, std::string* suite) {

@@ -25,7 +25,8 @@ std::vector<CLI::Option*> add_problem(CLI::App& app, ProblemFlags& flags);
 void add_problems(CLI::App& app, ProblemsFlags& flags);
 void add_launch(CLI::App& app, LaunchFlags& flags);
 void add_epilogue(CLI::App& app, std::string& epilogue);
-void add_gemm_config(CLI::App& app, std::string& config);
+void add_gemm_config(CLI::App& app, ConfigFlags& config);
+void add_few_kernels(CLI::App& app, bool& few_kernels);
 
 /// With a `suite`, that can stand in for the layer.
 void add_decode(CLI::App& app, DecodeFlags& flags, std::string* suite = nullptr);

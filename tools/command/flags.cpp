@@ -90,13 +90,14 @@ DeviceInfo TargetFlags::described_device() const {
   return info;
 }
 
-GemmOptions gemm_options_of(std::string_view config, const TargetFlags& target) {
-  return {.config = parse_gemm_choices(config),
+GemmOptions gemm_options_of(const ConfigFlags& config, const TargetFlags& target) {
+  return {.config = parse_gemm_choices(config.fields),
           .sm_count = target.given_sms(),
-          .arch = target.given_arch()};
+          .arch = target.given_arch(),
+          .few_kernels = config.few_kernels};
 }
 
-GemmOptions gemm_options_of(std::string_view config, const GpuFlags& gpu) {
+GemmOptions gemm_options_of(const ConfigFlags& config, const GpuFlags& gpu) {
   GemmOptions options = gemm_options_of(config, gpu.target);
   options.pdl = !gpu.no_pdl;
   return options;

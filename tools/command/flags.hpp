@@ -124,8 +124,14 @@ struct SimulatorFlags {
   std::string trace;
 };
 
-[[nodiscard]] GemmOptions gemm_options_of(std::string_view config, const TargetFlags& target);
-[[nodiscard]] GemmOptions gemm_options_of(std::string_view config, const GpuFlags& gpu);
+/// What narrows the GEMM planner's choice.
+struct ConfigFlags {
+  std::string fields;
+  bool few_kernels = false;
+};
+
+[[nodiscard]] GemmOptions gemm_options_of(const ConfigFlags& config, const TargetFlags& target);
+[[nodiscard]] GemmOptions gemm_options_of(const ConfigFlags& config, const GpuFlags& gpu);
 
 enum class SuiteOf { products, layers, either };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <stdexcept>
 #include <vector>
 
@@ -37,12 +38,14 @@ class KernelCollector final : public detail::Backend {
   }
 
   void* compile(const KernelSource& source) override {
+    const std::lock_guard lock{mutex_};
     kernels.push_back(source);
     return this;
   }
   void* find_kernel(void* module, const KernelSource&) override { return module; }
 
   DeviceInfo info_;
+  std::mutex mutex_;
 };
 
 }  // namespace ptxgen::tools

@@ -44,8 +44,9 @@ void Core::start(const Sums& sums, const First& a, const Val<u32>& b_stage,
                (part.k + depth < b.depth && (fragments != nullptr || part.depth))),
           "the product takes {} of K from {} on, in steps of {}, but A has {} and B has {}", depth,
           part.k, step, a_depth, b.depth);
-  const int slabs = fragments != nullptr ? static_cast<int>(fragments->slabs.size())
-                                         : a_->tile.extent / team_.shape.consumers / kSlabRows;
+  const int slabs = fragments != nullptr
+                        ? static_cast<int>(fragments->slabs.size())
+                        : a_->tile.extent / team_.shape.consumers_per_tile() / kSlabRows;
   const AccumulatorShape shape = sums.shape.value_or(AccumulatorShape{slabs, b.extent});
   require(std::ssize(sums.values) == shape.registers() && part.slab >= 0 && part.column >= 0 &&
               part.column % kCoreRows == 0 && part.slab + shape.slabs <= slabs &&
@@ -57,7 +58,7 @@ void Core::start(const Sums& sums, const First& a, const Val<u32>& b_stage,
 }
 
 bool Core::gains_by_overlap(const Ring& ring) const {
-  const int consumers = team_.shape.consumers;
+  const int consumers = team_.shape.consumers_per_tile();
   return is_asynchronous() && (consumers == 1 || ring.stages() > 2 * consumers + 1);
 }
 

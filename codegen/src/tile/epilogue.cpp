@@ -112,7 +112,7 @@ TensorPlace Epilogue::place_of(const Chunk& chunk, const ChunkMaps& maps,
 }
 
 Coordinates Epilogue::warp_origin(const Accumulator& sums, const Coordinates& tile) const {
-  const Val<u32> warpgroup_row = mad(team_.consumer(), sums.shape().rows(), tile.row);
+  const Val<u32> warpgroup_row = mad(team_.consumer_in_tile(), sums.shape().rows(), tile.row);
   return {mad(team_.warp % kWarpsPerWarpgroup, kRowsPerWarp, warpgroup_row).named("warp_row"),
           tile.column};
 }

@@ -26,7 +26,7 @@ inline int k_of_half(DType dtype, int k, int half) {
 
 /// In the block's tile, where each consumer has `rows` and each warp 16 of every slab.
 inline ptx::Val<ptx::u32> first_row_of_warp(const Team& team, int rows) {
-  return mad(team.consumer(), rows, team.warp % kWarpsPerWarpgroup * kRowsPerWarp);
+  return mad(team.consumer_in_tile(), rows, team.warp % kWarpsPerWarpgroup * kRowsPerWarp);
 }
 
 /// A lane has four sums of every 16 rows by 8 columns.

@@ -10,7 +10,7 @@ using namespace ptx;
 void Multiplier::multiply(const WorkIterator& work, const Segment& segment,
                           const Accumulator& sums) const {
   const auto& [a, b] = std::tie(a_.tile, b_.tile);
-  const int rows = sums.shape().rows() * team_.shape.consumers;
+  const int rows = sums.shape().rows() * team_.shape.consumers_per_tile();
   require(a.extent == rows && b.extent == sums.shape().columns,
           "tiles of {} x {} {} and {} x {} {} do not give the team's sums, which are {} x {}",
           a.extent, a.depth, to_string(a.dtype), b.extent, b.depth, to_string(b.dtype), rows,

@@ -96,7 +96,7 @@ class Regrouper {
 
 Fragments load_fragments(const Team& team, const StagedTile& staged, const Val<u32>& stage) {
   const OperandTile& tile = staged.tile;
-  const int consumers = team.shape.consumers;
+  const int consumers = team.shape.consumers_per_tile();
   require(tile.extent % (consumers * kSlabRows) == 0,
           "the tile has {} rows, but {} consumers need a multiple of {}", tile.extent, consumers,
           consumers * kSlabRows);

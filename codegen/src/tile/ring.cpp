@@ -127,8 +127,8 @@ Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
 void Ring::initialise() const {
   const TeamShape& shape = team_.shape;
   const int writers = plan_.use_.is_filled_by_threads ? kWarpgroupSize : 1;
-  const int readers =
-      plan_.use_.is_read_by_threads ? shape.consumer_warps() : shape.consumers * shape.blocks();
+  const int readers = plan_.use_.is_read_by_threads ? shape.warps_per_tile()
+                                                    : shape.consumers_per_tile() * shape.blocks();
   for (int stage = 0; stage < plan_.stages(); ++stage) {
     mbarrier_init(barrier(plan_.full_, stage), writers);
     mbarrier_init(barrier(plan_.empty_, stage), readers);
@@ -175,6 +175,13 @@ void Ring::drain() const {
 Val<u32> Ring::wait() const {
   wait_for_phase(team_.k, "full", barrier(plan_.full_, stage_), lap_parity_, plan_.has_multicast_);
   return advance();
+}
+
+void Ring::skip(const Val<u32>& stages) const {
+  const Val<u32> ahead = stage_ + stages;
+  const Val<u32> laps = (ahead / plan_.stages()).named("laps");
+  stage_.set(ahead - laps * plan_.stages());
+  lap_parity_.set(lap_parity_ ^ laps % 2);
 }
 
 void Ring::release(const Val<u32>& stage) const {

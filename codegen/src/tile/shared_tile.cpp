@@ -18,7 +18,8 @@ Val<u32> low_word(const Team& team, const StagedTile& staged, bool own_lines) {
   const OperandTile& tile = staged.tile;
   Shared<u8> start = staged.buffers.at(team.memory, 0);
   if (own_lines)
-    start = start[team.consumer() * tile.offset_of(tile.extent / team.shape.consumers, 0)];
+    start = start[team.consumer_in_tile() *
+                  tile.offset_of(tile.extent / team.shape.consumers_per_tile(), 0)];
   // The leading offset is the distance between panels. A K-major wgmma stays inside one panel.
   const int leading = tile.major == Major::mn ? tile.panel().bytes() / kDescriptorUnit : 1;
   return (address_of(start) / kDescriptorUnit & kAddressMask) | leading << kLeadingOffsetShift;

@@ -26,7 +26,7 @@ void TeamShape::check() const {
               cluster_rows <= kLargestCluster / cluster_columns,
           "the cluster is {}x{}, but must have 1 to {} blocks", cluster_rows, cluster_columns,
           kLargestCluster);
-  const int deepest = blocks() == 1 ? kLargestCluster : 1;
+  const int deepest = blocks() == 1 && !takes_turns ? kLargestCluster : 1;
   require(cluster_depth >= 1 && cluster_depth <= deepest,
           "cluster_depth is {}, but must be 1 to {}", cluster_depth, deepest);
 }
@@ -113,6 +113,12 @@ void Team::split(const Kernel::Body& produce, const Kernel::Body& consume) const
 
 Val<u32> Team::consumer() const { return (consumer_warp() / kWarpsPerWarpgroup).named("consumer"); }
 Val<u32> Team::consumer_warp() const { return (warp - kWarpsPerWarpgroup).named("consumer_warp"); }
+Val<u32> Team::consumer_in_tile() const {
+  return shape.takes_turns ? k.constant<u32>(0) : consumer();
+}
+Val<u32> Team::warp_in_tile() const {
+  return shape.takes_turns ? warp % kWarpsPerWarpgroup : consumer_warp();
+}
 Val<u32> Team::row() const { return rank % shape.cluster_rows; }
 Val<u32> Team::column() const { return rank / shape.cluster_rows; }
 

@@ -1,8 +1,10 @@
 // The core for true f32, which no tensor core has. A consumer's threads stand 8 by 16, and a
-// warp's 4 by 8. Every load from shared memory brings a thread four numbers.
+// warp's 4 by 8, or in a narrow tile with four columns each. Every load from shared memory brings a
+// thread four numbers.
 
 #include <utility>
 
+#include <ptxgen/detail/tile/core_shapes.hpp>
 #include <ptxgen/tile/shared_tile.hpp>
 
 #include "tile/cores.hpp"
@@ -15,8 +17,6 @@ namespace {
 using namespace ptx;
 
 constexpr int kVector = 4;
-constexpr int kThreadRows = 8;
-constexpr int kThreadColumns = 16;
 
 /// A thread's lines of one operand. Where that lies along M or N, they come in fours.
 struct Lines {
@@ -86,12 +86,17 @@ class ThreadCore final : public Core {
     }
   }
 
-  int own_rows_ = a_->tile.extent / team_.shape.consumers;
+  int own_rows_ = a_->tile.extent / team_.shape.consumers_per_tile();
   Val<u32> zero_ = team_.k.constant<u32>(0);
-  Lines rows_{a_->tile, kThreadRows, own_rows_ / kThreadRows, team_.consumer() * own_rows_,
-              mad(team_.warp % 2, 4, team_.lane / 8)};
-  Lines columns_{b_.tile, kThreadColumns, b_.tile.extent / kThreadColumns, zero_,
-                 mad(team_.warp / 2 % 2, 8, team_.lane % 8)};
+  int across_ = threads_across(b_.tile.extent);
+  int down_ = kWarpgroupSize / across_;
+  int lanes_across_ = std::min(across_, kCoreRows);
+  int warps_down_ = down_ * lanes_across_ / kWarpSize;
+  Lines rows_{a_->tile, down_, own_rows_ / down_, team_.consumer_in_tile() * own_rows_,
+              mad(team_.warp % warps_down_, kWarpSize / lanes_across_, team_.lane / lanes_across_)};
+  Lines columns_{b_.tile, across_, b_.tile.extent / across_, zero_,
+                 mad(team_.warp / warps_down_ % (across_ / lanes_across_), lanes_across_,
+                     team_.lane % lanes_across_)};
   Val<u32> a_offset_ = byte_offset(a_->tile, rows_.first, zero_).named("a_offset");
   Val<u32> b_offset_ = byte_offset(b_.tile, columns_.first, zero_).named("b_offset");
 };

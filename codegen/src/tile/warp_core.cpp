@@ -14,9 +14,9 @@ using Words = Fragments::Words;
 constexpr int kSquareStride = 2 * kRowsPerWarp;
 
 Coordinates corner_of(const Team& team, const std::optional<StagedTile>& a, bool is_square) {
-  const int rows = a ? a->tile.extent / team.shape.consumers : 0;
+  const int rows = a ? a->tile.extent / team.shape.consumers_per_tile() : 0;
   if (is_square)
-    return {mad(team.consumer(), rows, team.warp % 2 * kRowsPerWarp),
+    return {mad(team.consumer_in_tile(), rows, team.warp % 2 * kRowsPerWarp),
             team.warp / 2 % 2 * kRowsPerWarp};
   const Val<u32> zero = team.k.constant<u32>(0);
   return {a ? first_row_of_warp(team, rows) : zero, zero};

@@ -36,7 +36,7 @@ class WarpgroupCore final : public Core {
       of_a_.emplace(team, *a, "a", /*own_lines=*/true);
       return;
     }
-    const Val<u32> row = first_row_of_warp(team, a->tile.extent / team.shape.consumers);
+    const Val<u32> row = first_row_of_warp(team, a->tile.extent / team.shape.consumers_per_tile());
     lane_offset_ = byte_offset(a->tile, row + team.lane / 4, mad(team.lane % 2, 4, team.lane % 4));
   }
 
@@ -93,7 +93,7 @@ class WarpgroupCore final : public Core {
     LaneView view{team_, *a_, stage, *lane_offset_};
     const Val<pred> is_odd = team_.lane % 2 != 0;
     Fragments all{DType::tf32};
-    all.slabs.resize(a_->tile.extent / team_.shape.consumers / kSlabRows);
+    all.slabs.resize(a_->tile.extent / team_.shape.consumers_per_tile() / kSlabRows);
     for (int k = part.k; k < part.k + *part.depth; k += multiply_depth(all.dtype)) {
       for (int slab = 0; slab < std::ssize(all.slabs); ++slab) {
         const auto word = [&](int i) {

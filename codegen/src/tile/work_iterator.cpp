@@ -69,8 +69,20 @@ Segment WorkIterator::first_segment() const {
 }
 
 void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& body) const {
+  for_each_segment_before(partition_.shares, body);
+}
+
+void WorkIterator::for_each_split_segment(const std::function<void(const Segment&)>& body) const {
+  for_each_segment_before(partition_.split_shares, [&](const Segment& segment) {
+    team_.k.if_(segment.k_end - segment.k_begin != partition_.tile_steps.value,
+                [&] { body(segment); });
+  });
+}
+
+void WorkIterator::for_each_segment_before(const Val<u32>& end,
+                                           const std::function<void(const Segment&)>& body) const {
   Kernel& k = team_.k;
-  k.for_("share", team_.worker, partition_.shares, partition_.workers, [&](const Val<u32>& share) {
+  k.for_("share", team_.worker, end, partition_.workers, [&](const Val<u32>& share) {
     if (!may_split_) {
       body({share, share, k.constant<u32>(0), partition_.tile_steps.value});
       return;

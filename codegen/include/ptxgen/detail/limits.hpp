@@ -9,11 +9,19 @@
 
 namespace ptxgen::detail {
 
+/// The memory of a Hopper GPU, as the GEMM's cost model sees it.
+struct MemoryClass {
+  double bandwidth;  ///< In bytes a second.
+  std::size_t l2_bytes;
+};
+
+/// Those of an H100 SXM, which the model is fitted to, an H100 PCIe and an H200. There are few, so
+/// that `ptxgen cache warm` can plan for all from no more than a target and an SM count.
+inline constexpr std::array<MemoryClass, 3> kMemoryClasses{
+    {{3.35e12, 50 << 20}, {2.04e12, 50 << 20}, {4.81e12, 60 << 20}}};
+
 /// What a plan may use of a device, once the caller's options have narrowed it. Planners read the
 /// device through this alone.
-///
-/// L2 and the bandwidth shape launch parameters and estimates, but never which kernel is chosen:
-/// `ptxgen cache warm` must choose the same kernels from no more than a target and an SM count.
 struct Limits {
   /// Throws if the device cannot run `target`, or has fewer SMs than `most_sms`.
   explicit Limits(const DeviceInfo& device, std::optional<Arch> target = {},
@@ -54,6 +62,15 @@ struct Limits {
   /// No launch that moves so many bytes to or from memory takes less. It is 0 if that is not known.
   [[nodiscard]] double streaming_us(double bytes) const {
     return memory_bandwidth > 0 ? 1e6 * bytes / memory_bandwidth : 0;
+  }
+
+  /// The one nearest to the device's. The model knows no arithmetic but Hopper's, so other GPUs
+  /// count as having its memory too.
+  [[nodiscard]] const MemoryClass& memory_class() const {
+    if (!has_wgmma(arch) || memory_bandwidth <= 0) return kMemoryClasses.front();
+    return *std::ranges::min_element(kMemoryClasses, {}, [&](const MemoryClass& each) {
+      return std::max(each.bandwidth / memory_bandwidth, memory_bandwidth / each.bandwidth);
+    });
   }
 
   Arch arch;

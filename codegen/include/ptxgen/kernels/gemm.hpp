@@ -118,6 +118,9 @@ struct GemmConfig {
   bool swapped = false;
   GemmReduction reduction = GemmReduction::last_block;
   GemmLoads loads = GemmLoads::vectors;
+  /// Each consumer has whole tiles, and multiplies while the others write theirs. That pays where K
+  /// is short.
+  bool takes_turns = false;
 
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };
@@ -133,6 +136,7 @@ struct GemmChoices {
   std::optional<bool> swapped{};             ///< False if tile or cluster is chosen without it.
   std::optional<GemmReduction> reduction{};  ///< `last_block` if the schedule is chosen without it.
   std::optional<GemmLoads> loads{};
+  std::optional<bool> takes_turns{};  ///< False if tile or consumers is chosen without it.
 
   friend bool operator==(const GemmChoices&, const GemmChoices&) = default;
 };
@@ -169,6 +173,9 @@ struct GemmOptions {
   GemmAlignment alignment = GemmAlignment::packed;
   /// Write the kernel for this target, which the device must be able to run.
   std::optional<Arch> arch{};
+  /// Choose among at most four kernels for each kind of problem, whatever its sizes, and compile
+  /// them all at once. Later products of that kind then never wait for a compiler.
+  bool few_kernels = false;
 };
 
 /// A config for a problem on a device, and what launching it takes.
@@ -181,13 +188,18 @@ struct GemmPlan {
   int block_size = 0;
   int shared_bytes = 0;
   std::size_t workspace_bytes = 0;
-  double estimated_us = 0;  ///< The cost model's figure, for an H100.
+  double estimated_us = 0;  ///< The cost model's figure. It is fitted to an H100.
 };
 
 /// The config that the cost model expects to be fastest, within the options. Throws if there is
 /// none that the device can run.
 [[nodiscard]] GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,
                                  const GemmOptions& options = {});
+
+/// The kernels that GemmOptions::few_kernels chooses among. Each can run every schedule.
+[[nodiscard]] std::vector<GemmConfig> few_gemm_kernels(const GemmProblem& problem,
+                                                       const DeviceInfo& device,
+                                                       const GemmOptions& options = {});
 
 /// The `count` configs that it expects to be fastest, in that order.
 [[nodiscard]] std::vector<GemmPlan> gemm_candidates(const GemmProblem& problem,

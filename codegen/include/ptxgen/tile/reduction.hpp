@@ -40,7 +40,7 @@ class Reduction {
                const ptx::Kernel::Body& finish) const;
 
  private:
-  class Arrival;
+  friend class SplitTile;
 
   const Team& team_;
   const WorkIterator& work_;

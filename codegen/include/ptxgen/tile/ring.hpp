@@ -109,6 +109,9 @@ class Ring {
   /// Consumer: waits until the next stage is full, and returns its index.
   [[nodiscard]] ptx::Val<ptx::u32> wait() const;
 
+  /// Consumer: goes past stages that are another consumer's.
+  void skip(const ptx::Val<ptx::u32>& stages) const;
+
   /// Consumer: tells the producers that this warpgroup has finished reading a stage.
   void release(const ptx::Val<ptx::u32>& stage) const;
 

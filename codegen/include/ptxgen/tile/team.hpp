@@ -15,9 +15,13 @@ struct TeamShape {
   /// Instead of neighbouring tiles, a cluster's blocks may have this many parts of one tile's K.
   /// Each is then a worker of its own.
   int cluster_depth = 1;
+  /// Instead of dividing each tile's rows, the consumers may have whole tiles in turn: see Turns.
+  bool takes_turns = false;
 
   [[nodiscard]] int threads() const { return (1 + consumers) * kWarpgroupSize; }
   [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }
+  [[nodiscard]] int consumers_per_tile() const { return takes_turns ? 1 : consumers; }
+  [[nodiscard]] int warps_per_tile() const { return consumers_per_tile() * kWarpsPerWarpgroup; }
   [[nodiscard]] int blocks() const { return cluster_rows * cluster_columns; }
 
   /// Throws unless a GPU can run it.
@@ -62,6 +66,10 @@ class Team {
   /// This thread's warpgroup and warp, counted among the consumers.
   [[nodiscard]] ptx::Val<ptx::u32> consumer() const;
   [[nodiscard]] ptx::Val<ptx::u32> consumer_warp() const;
+
+  /// The same, counted among those that share its tile.
+  [[nodiscard]] ptx::Val<ptx::u32> consumer_in_tile() const;
+  [[nodiscard]] ptx::Val<ptx::u32> warp_in_tile() const;
 
   /// This block's place in the cluster.
   [[nodiscard]] ptx::Val<ptx::u32> row() const;

@@ -19,6 +19,8 @@ class WorkIterator {
 
   [[nodiscard]] Segment first_segment() const;
   void for_each_segment(const std::function<void(const Segment&)>& body) const;
+  /// Only those that are not all of their tile.
+  void for_each_split_segment(const std::function<void(const Segment&)>& body) const;
   void for_each_k_step(const Segment& segment,
                        const std::function<void(const ptx::Val<ptx::u32>&)>& body) const;
 
@@ -27,6 +29,10 @@ class WorkIterator {
 
  private:
   friend class Reduction;
+  friend class SplitTile;
+
+  void for_each_segment_before(const ptx::Val<ptx::u32>& end,
+                               const std::function<void(const Segment&)>& body) const;
 
   const Team& team_;
   bool may_split_;

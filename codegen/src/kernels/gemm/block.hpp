@@ -46,8 +46,11 @@ struct Consumer {
   /// With `is_e2m1`, each byte of a plan for FP8 holds two e2m1.
   explicit Consumer(const Block& own_block, bool is_e2m1 = false);
 
-  /// Sets the sums to the product over the segment's K steps, and releases their stages.
-  void multiply(const tile::Segment& segment) const;
+  /// Sets the sums to the product over the segment's K steps, and releases their stages. `on_stage`
+  /// runs in each step, once its stage has arrived.
+  void multiply(
+      const tile::Segment& segment,
+      const std::function<void(const ptx::Val<ptx::u32>&)>& on_stage = [](auto&) {}) const;
 
   const Block& block;
   const std::unique_ptr<const tile::Core> core;

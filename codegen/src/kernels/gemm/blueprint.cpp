@@ -1,5 +1,6 @@
 #include <ptxgen/detail/gemm/blueprint.hpp>
 
+#include <ptxgen/detail/tile/core_shapes.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::gemm_detail {
@@ -24,7 +25,8 @@ tile::TeamShape team_of(const GemmConfig& seen) {
   return {.consumers = seen.consumers,
           .cluster_rows = seen.cluster.m,
           .cluster_columns = seen.cluster.n,
-          .cluster_depth = seen.reduction == GemmReduction::cluster ? seen.splits : 1};
+          .cluster_depth = seen.reduction == GemmReduction::cluster ? seen.splits : 1,
+          .takes_turns = seen.takes_turns};
 }
 
 /// The widest that fits among equal pieces, or else the narrowest of them. ptxas serialises, and
@@ -59,6 +61,16 @@ GemmConfig as_seen(GemmConfig config) {
   return config;
 }
 
+GemmConfig kernel_config(GemmConfig config, bool runs_any_schedule) {
+  if (config.reduction == GemmReduction::kernel) config.splits = 2;
+  if (config.reduction == GemmReduction::last_block &&
+      (runs_any_schedule || config.schedule != Schedule::data_parallel)) {
+    config.schedule = Schedule::hybrid;
+    config.splits = 1;
+  }
+  return config;
+}
+
 std::array<OperandTile, 2> tiles_in_ring(const View& view, const GemmConfig& seen, Core core) {
   return {
       {{view.a.dtype, major_in_ring(view.a, core, false), seen.tile.m, seen.tile.k, seen.cluster.n},
@@ -73,8 +85,14 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
       core{core_of(problem, target)},
       sum_type{sum_dtype(problem)},
       team{team_of(as_seen(config))},
-      sums{as_seen(config).tile.m / (config.consumers * kSlabRows), as_seen(config).tile.n},
+      sums{as_seen(config).tile.m / (team.consumers_per_tile() * kSlabRows),
+           as_seen(config).tile.n},
       ring{memory, config.stages, {!uses_tma(), core != Core::warpgroup}},
+      turns{memory, team},
+      courier{core == Core::warpgroup && config.reduction == GemmReduction::last_block &&
+                      !team.takes_turns
+                  ? std::optional<tile::Courier::Plan>{{memory, sum_registers()}}
+                  : std::nullopt},
       a{ring.add(memory, "tiles of A", tiles_in_ring(view, as_seen(config), core)[0])},
       b{ring.add(memory, "tiles of B", tiles_in_ring(view, as_seen(config), core)[1])},
       a_in_registers{core == Core::warpgroup && problem.dtype == DType::tf32 &&
@@ -115,9 +133,11 @@ int GemmBlueprint::registers_needed() const {
     case Core::warp:
       operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows;
       break;
-    case Core::thread: operands = 16 * rows + 48; break;
+    case Core::thread: operands = rows * tile::threads_across(sums.columns) + 48; break;
   }
-  return sum_registers() + operands + kWorkingRegisters;
+  // With less, ptxas spills in the loops that read their operands into registers.
+  const int for_turns = team.takes_turns && core != Core::warpgroup ? 16 : 0;
+  return sum_registers() + operands + for_turns + kWorkingRegisters;
 }
 
 }  // namespace ptxgen::gemm_detail

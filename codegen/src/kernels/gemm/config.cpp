@@ -9,10 +9,21 @@ namespace {
 
 using namespace config_text;
 
-enum class Key { tile, stages, consumers, cluster, schedule, splits, swapped, reduction, loads };
-constexpr std::array<std::string_view, 9> kKeys{"tile",    "stages",    "consumers",
-                                                "cluster", "schedule",  "splits",
-                                                "swapped", "reduction", "loads"};
+enum class Key {
+  tile,
+  stages,
+  consumers,
+  cluster,
+  schedule,
+  splits,
+  swapped,
+  reduction,
+  loads,
+  turns
+};
+constexpr std::array<std::string_view, 10> kKeys{"tile",     "stages", "consumers", "cluster",
+                                                 "schedule", "splits", "swapped",   "reduction",
+                                                 "loads",    "turns"};
 constexpr std::array<std::string_view, 2> kAnswers{"no", "yes"};
 constexpr std::array<std::string_view, 3> kReductions{"last_block", "cluster", "kernel"};
 constexpr std::array<std::string_view, 2> kLoads{"vectors", "elements"};
@@ -34,6 +45,7 @@ void read_field(GemmChoices& choices, std::string_view key, std::string_view tex
     case Key::splits: return set(choices.splits, number());
     case Key::schedule: return set(choices.schedule, parse_schedule(text));
     case Key::swapped: return set(choices.swapped, index_of_name(key, text, kAnswers) != 0);
+    case Key::turns: return set(choices.takes_turns, index_of_name(key, text, kAnswers) != 0);
     case Key::reduction:
       return set(choices.reduction,
                  static_cast<GemmReduction>(index_of_name(key, text, kReductions)));
@@ -46,7 +58,7 @@ void read_field(GemmChoices& choices, std::string_view key, std::string_view tex
 
 GemmChoices exactly(const GemmConfig& config) {
   return {config.tile,   config.stages,  config.consumers, config.cluster, config.schedule,
-          config.splits, config.swapped, config.reduction, config.loads};
+          config.splits, config.swapped, config.reduction, config.loads,   config.takes_turns};
 }
 
 std::string to_string(const GemmConfig& config) {
@@ -61,6 +73,7 @@ std::string to_string(const GemmConfig& config) {
     text += formatted(",reduction={}", name_of("reduction", config.reduction, kReductions));
   if (config.loads != GemmLoads::vectors)
     text += formatted(",loads={}", name_of("loads", config.loads, kLoads));
+  if (config.takes_turns) text += ",turns=yes";
   return text;
 }
 
@@ -81,7 +94,8 @@ GemmConfig parse_gemm_config(std::string_view text) {
           .splits = given.splits.value_or(defaults.splits),
           .swapped = given.swapped.value_or(defaults.swapped),
           .reduction = given.reduction.value_or(defaults.reduction),
-          .loads = given.loads.value_or(defaults.loads)};
+          .loads = given.loads.value_or(defaults.loads),
+          .takes_turns = given.takes_turns.value_or(defaults.takes_turns)};
 }
 
 }  // namespace ptxgen

@@ -2,86 +2,18 @@
 // fast one SM can be fed. It takes a little longer than the largest of them. The costs of starting,
 // of epilogues and of the reduction come on top.
 //
-// The constants are a least-squares fit to timings on an H100 (docs/performance.md). They belong
-// together, and are not the hardware's own rates.
+// costs.hpp has the constants.
 
-#include "kernels/gemm/cost_model.hpp"
+#include <ptxgen/detail/gemm/costs.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <ptxgen/detail/gemm/reading.hpp>
 
 namespace ptxgen::gemm_detail {
 namespace {
-
-constexpr double kSoftness = 6.56;          // The limits combine as a norm of this order.
-constexpr double kRowClusterFactor = 1.03;  // Sharing A measures a little worse than sharing B.
-
-// Arithmetic
-constexpr double kCyclesPerUs = 1.76e3;
-constexpr double kWarpgroupStepCycles = 54.9;  // On top, shared among the consumers.
-constexpr double kThreadStepCycles = 132;      // On top, where threads read the stages.
-constexpr double kLonePieceCycles = 104;       // For each piece of accurate FP8 that nothing hides.
-constexpr double kWarpMultiplyCycles = 2.13;   // As a multiple of wgmma's.
-constexpr double kF64Cycles = 0.879;
-constexpr double kF32Cycles = 0.879;
-constexpr double kF32ReadCycles = 1.27;
-constexpr double kLongLoop = 1.09;      // Where the fma of one step overflow the instruction cache.
-constexpr double kLoneConsumer = 1.22;  // How much slower mma.sync and fma are with one.
-
-// Power, as the time in which the board may use the energy
-constexpr double kMultiplyPower = 0.624;  // A share of the multiplies' own time.
-constexpr double kFetchPowerBytesPerUs = 3.38e7;
-
-// DRAM
-constexpr double kDramBytesPerUs = 3.27e6;
-constexpr double kSecondReader = 0.346;   // What it adds, by crossing to L2's other half.
-constexpr double kShortRunFactor = 1.04;  // Where a step reads one line of each row.
-constexpr double kCoarseRing = 0.126;    // Few stages ask in bursts. It is divided by their number.
-constexpr double kClusterGain = 0.0316;  // The rate grows with this power of a cluster's size,
-constexpr double kBusyGain = 0.136;      // and with this power of the SMs that read.
-
-// L2
-constexpr double kL2BytesPerUs = 1.61e7;
-constexpr double kSplitL2BytesPerUs = 1.09e7;  // Neighbouring workers then share no operand.
-
-// Feeding an SM
-constexpr double kLoadLatencyUs = 1.08;  // With all SMs loading.
-constexpr double kLookaheadFactor = 0.818;
-constexpr double kLineUs = 0.0001;           // For TMA to fetch 128 bytes.
-constexpr double kColdLineUs = 0.00313;      // On top, for a line that nobody else reads.
-constexpr double kWarming = 0.622;           // That falls with this power of its readers.
-constexpr double kOutsideLineUs = 0.000195;  // On top, for a line that lies outside the matrix.
-constexpr double kOutsideHiding = 0.66;      // That falls with this power of the tile's area.
-constexpr double kStraddleFactor = 1.03;     // For lines that straddle two of L2's.
-constexpr double kSplitSectorLoads = 1.5;    // On top, if they start inside a sector too.
-constexpr double kElementUs = 0.000301;      // For threads to fetch one.
-
-// What comes on top
-constexpr double kStartUs = 0.963;
-constexpr double kBusyStartUs = 0.679;  // With no idle SM for the next launch to start on.
-constexpr double kClusterStartUs = 0.275;
-constexpr double kClusterBlockUs = 0.0303;
-constexpr double kChunkWaitUs = 0.23;
-constexpr double kSplitSectorStores = 1.55;
-constexpr double kMeetingUs = 2.29;
-constexpr double kPartUs = 0.209;
-constexpr double kSecondKernelUs = 2.3;       // With no idle SM for it.
-constexpr double kLateSecondKernelUs = 1.16;  // On top, where no registers are left for it.
-constexpr double kPartialBytes = 4.38e6;      // So many take a microsecond,
-constexpr double kPartialGrowth = 1.71;       // and more by this power, as they leave L2.
-constexpr double kCopyUs = 3.18;
-constexpr double kCopyBytesPerUs = 1.6e6;
-
-// These are for a tile of 128 x 256, and scale with its area.
-constexpr double kStagedStoreUs = 1.6;
-constexpr double kDirectStoreUs = 3;
-constexpr double kSwappedStoreUs = 2.34;
-constexpr double kNarrowSwappedStoreUs = 6.33;  // A warp's elements then fill no sector.
-constexpr double kPartReadUs = 2.51;
-constexpr double kUnevenShareUs = 11.4;
-constexpr double kClusterPartUs = 3.09;
 
 constexpr int kSectorBytes = 32;
 constexpr int kReferenceArea = 128 * 256;
@@ -89,44 +21,60 @@ constexpr int kLongestLoop = 2048;
 constexpr int kLineBytes = tile::kWidestSwizzle;
 
 /// The cycles that one SM's arithmetic takes for one K step.
-double multiply_cycles(const GemmProblem& problem, const TileShape& tile, Core core) {
+double multiply_cycles(const GemmProblem& problem, const TileShape& tile, Core core,
+                       const Costs& costs) {
   const auto& [m, n, k] = tile;
   const double products = 1.0 * m * n * k;
-  if (core == Core::thread) return products / 128 * kF32Cycles;
-  if (problem.dtype == DType::f64) return products / 128 * kF64Cycles;
+  if (core == Core::thread) return products / 128 * costs.f32_cycles;
+  if (problem.dtype == DType::f64) return products / 128 * costs.f64_cycles;
   // A wgmma takes N / 2 cycles, unless reading its operands from shared memory takes longer.
   const int bytes = std::max(size_of(problem.dtype), core == Core::warp ? 2 : 1);
   const double multiplies = 1.0 * m / tile::kSlabRows * k * bytes / 32;
-  return multiplies * (core == Core::warp ? n / 2.0 * kWarpMultiplyCycles
+  return multiplies * (core == Core::warp ? n / 2.0 * costs.warp_multiply_cycles
                                           : std::max(n / 2.0, (tile::kSlabRows + n) / 4.0));
 }
 
-bool splits_sectors(int width, DType dtype) { return width * size_of(dtype) % kSectorBytes != 0; }
+/// The share of the multiples of `alignment` that are none of `unit`.
+double share_off(int unit, int alignment) { return 1 - std::min(1.0 * alignment / unit, 1.0); }
 
-double overlapped(std::initializer_list<double> times) {
+double overlapped(std::initializer_list<double> times, const Costs& costs) {
   double sum = 0;
-  for (const double time : times) sum += std::pow(time, kSoftness);
-  return std::pow(sum, 1 / kSoftness);
+  for (const double time : times) sum += std::pow(time, costs.softness);
+  return std::pow(sum, 1 / costs.softness);
 }
 
 class Model {
  public:
   Model(const GemmProblem& problem, const GemmConfig& config, const GemmBlueprint& blueprint,
-        const tile::HostPartition& partition, int sm_count)
-      : problem_{problem},
+        const tile::HostPartition& partition, const detail::Limits& limits, const Costs& costs)
+      : costs_{costs},
+        memory_{limits.memory_class()},
+        problem_{problem},
         config_{as_seen(config)},
         blueprint_{blueprint},
         partition_{partition},
         tiling_{problem, config},
         reading_{tiling_, config, blueprint, partition},
         element_bytes_{static_cast<double>(size_of(problem.dtype))},
-        sm_count_{sm_count} {}
+        sm_count_{limits.sm_count},
+        usable_sms_{limits.sms_in_clusters(blueprint.team.blocks() * blueprint.team.cluster_depth)},
+        fetches_{fetch_of(blueprint.view.a, blueprint.a.tile),
+                 fetch_of(blueprint.view.b, blueprint.b.tile)} {}
 
   [[nodiscard]] double total_us() const {
-    return start_us() +
-           overlapped({arithmetic_us(), power_us(), dram_us(), l2_us(), feed_us()}) *
-               (config_.cluster.n == 2 ? kRowClusterFactor : 1) +
-           epilogue_us() + reduction_us();
+    // The last tile is written with nothing left to overlap. The others keep their consumers busy,
+    // and the loads wait for a share of that.
+    const double earlier_stores = (tiles_written() - 1) * store_us();
+    const double multiplying = arithmetic_us();
+    const double exposed =
+        earlier_stores * (config_.takes_turns ? costs_.exposed_turn : costs_.exposed_store);
+    const double consumers_us =
+        config_.takes_turns
+            ? overlapped({multiplying, (multiplying + earlier_stores) / config_.consumers}, costs_)
+            : multiplying + std::max(earlier_stores - exposed, 0.0);
+    const double loop =
+        overlapped({consumers_us, power_us(), dram_us(), l2_us(), feed_us()}, costs_);
+    return start_us() + loop * cluster_factor() + exposed + last_store_us() + reduction_us();
   }
 
  private:
@@ -169,14 +117,33 @@ class Model {
   }
 
   /// What one block fetches of an operand in one step.
-  [[nodiscard]] static double step_bytes(const tile::OperandTile& tile) {
-    const bool straddles = tile.major == tile::Major::mn && tile.extent % tile.panel().columns != 0;
-    const double factor =
-        kStraddleFactor * (splits_sectors(tile.extent, tile.dtype) ? kSplitSectorLoads : 1);
-    return (straddles ? factor : 1) * tile.bytes() / tile.sharers;
+  struct Fetch {
+    double lines;       ///< Of 128 bytes.
+    double straddling;  ///< Those among them that lie in two of L2's,
+    double splitting;   ///< and those that start inside a sector.
+  };
+  [[nodiscard]] Fetch fetch_of(const View::Side& side, const tile::OperandTile& tile) const {
+    int alignment = line_alignment(problem_, side.operand);
+    const bool is_copied = alignment < tile::kCoreRowBytes || blueprint_.needs_transposing(side);
+    if (is_copied) alignment = kLineBytes;
+    if (tile.major == tile::Major::mn)
+      alignment = std::gcd(alignment, tile.extent * size_of(tile.dtype));
+    const double lines = 1.0 * tile.bytes() / tile.sharers / kLineBytes;
+    return {lines, lines * share_off(kLineBytes, alignment),
+            lines * share_off(kSectorBytes, alignment)};
   }
-  [[nodiscard]] double step_bytes() const {
-    return step_bytes(blueprint_.a.tile) + step_bytes(blueprint_.b.tile);
+  [[nodiscard]] double stage_bytes() const {
+    return blueprint_.a.tile.bytes() + blueprint_.b.tile.bytes();
+  }
+  [[nodiscard]] double step_lines() const { return fetches_[0].lines + fetches_[1].lines; }
+
+  /// The same, with what each line that straddles or splits counts on top.
+  [[nodiscard]] double step_lines(double straddle, double split) const {
+    return step_lines() + straddle * (fetches_[0].straddling + fetches_[1].straddling) +
+           split * (fetches_[0].splitting + fetches_[1].splitting);
+  }
+  [[nodiscard]] double l2_step_bytes() const {
+    return kLineBytes * step_lines(costs_.l2_straddle, costs_.l2_split_sector);
   }
 
   /// Each wave of tiles covers a patch, as square as the grid allows, and reads its operands once.
@@ -204,55 +171,74 @@ class Model {
   [[nodiscard]] double arithmetic_us() const {
     const auto& [m, n, k] = config_.tile;
     const int slabs = m / tile::kSlabRows;
-    const bool is_alone = config_.consumers == 1;
-    double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core);
+    const int consumers = blueprint_.team.consumers_per_tile();
+    const bool is_alone = consumers == 1;
+    double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core, costs_);
     if (blueprint_.partial_columns != 0) {
       const double pieces = slabs * std::ceil(k / 128.0) * n / blueprint_.partial_columns;
-      cycles += pieces * kLonePieceCycles / (is_alone ? 1 : 4 * config_.consumers);
+      cycles += pieces * costs_.lone_piece_cycles / (is_alone ? 1 : 4 * consumers);
     }
     if (blueprint_.core == Core::thread) {
-      cycles +=
-          2.0 * (m + n * config_.consumers) * k * element_bytes_ / kLineBytes * kF32ReadCycles;
-      cycles *= blueprint_.sums.registers() * k > kLongestLoop ? kLongLoop : 1;
+      cycles += 2.0 * (m * costs_.f32_row_cycles + n * consumers * costs_.f32_read_cycles) * k *
+                element_bytes_ / kLineBytes;
+      cycles *= blueprint_.sums.registers() * k > kLongestLoop ? costs_.long_loop : 1;
     }
     // These two read a stage and then multiply, so a consumer needs another to fill its gaps.
     if (blueprint_.core != Core::warpgroup || blueprint_.a_in_registers)
-      cycles *= is_alone ? kLoneConsumer : 1;
-    cycles += blueprint_.core == Core::warpgroup ? kWarpgroupStepCycles / config_.consumers
-                                                 : kThreadStepCycles;
-    return steps() * cycles / kCyclesPerUs;
+      cycles *= !is_alone                         ? 1
+                : blueprint_.core == Core::thread ? costs_.lone_f32_consumer
+                                                  : costs_.lone_consumer;
+    if (blueprint_.core != Core::warpgroup) cycles += costs_.thread_step_cycles;
+    if (blueprint_.team.blocks() > 1) cycles *= costs_.cluster_cycles;
+    // A small step takes at least the time to wait for its stage, issue it and see it finish.
+    return steps() * overlapped({cycles, costs_.least_step_cycles}, costs_) / costs_.cycles_per_us;
   }
 
   [[nodiscard]] double power_us() const {
-    const double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core);
-    return all_steps() * (cycles * kMultiplyPower / kCyclesPerUs / sm_count_ +
-                          step_bytes() / kFetchPowerBytesPerUs);
+    const double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core, costs_);
+    return all_steps() * cycles * costs_.multiply_power / costs_.cycles_per_us / sm_count_;
+  }
+
+  /// With uneven shares, the tiles of a wave need the same operands at different times.
+  [[nodiscard]] double bytes_read_again(double wave_bytes) const {
+    if (!shares_are_uneven()) return 0;
+    const double pressure =
+        std::pow(wave_bytes / static_cast<double>(memory_.l2_bytes) / costs_.useful_share_of_l2, 2);
+    const double fetched = all_steps() * partition_.split_tiles /
+                           static_cast<double>(tiling_.tiles()) * step_lines() * kLineBytes;
+    return std::max(fetched - wave_bytes, 0.0) * costs_.skewed_misses * pressure / (1 + pressure);
   }
 
   [[nodiscard]] double dram_us() const {
     const auto [down, across] = patch();
     const auto read = [&](double lines, double readers) {
       return lines * static_cast<double>(problem_.k) * element_bytes_ *
-             (1 + kSecondReader * (1 - 1 / readers));
+             (1 + costs_.second_reader * (1 - 1 / readers));
     };
     const double wave_bytes =
         read(rows() * down / static_cast<double>(tiling_.grid.rows), across) +
         read(columns() * across / static_cast<double>(tiling_.grid.columns), down);
-    const double bytes = wave_bytes * static_cast<double>(tiling_.tiles()) / (down * across) +
-                         outputs() * size_of(dtype_of(problem_, GemmOperand::d));
+    const double bytes =
+        wave_bytes * static_cast<double>(tiling_.tiles()) / (down * across) +
+        bytes_read_again(wave_bytes) +
+        outputs() * size_of(dtype_of(problem_, GemmOperand::d)) * costs_.written_byte *
+            (1 + costs_.dram_split_sector * share_off(kSectorBytes, store_alignment()));
 
     const auto [a_in_pairs, b_in_pairs] = reading_.fetches_line_pairs;
     const bool has_short_runs =
         config_.tile.k * element_bytes_ <= kLineBytes && !a_in_pairs && !b_in_pairs;
-    const double rate = kDramBytesPerUs * std::pow(blueprint_.team.blocks(), kClusterGain) *
-                        std::pow(busy_share(), kBusyGain);
-    return bytes / rate * (has_short_runs ? kShortRunFactor : 1) *
-           (1 + kCoarseRing / config_.stages);
+    const double rate = memory_.bandwidth / 1e6 * costs_.dram_share *
+                        std::pow(blueprint_.team.blocks(), costs_.cluster_gain) *
+                        std::pow(busy_share(), costs_.busy_gain);
+    return bytes / rate * (has_short_runs ? costs_.short_run_factor : 1) *
+           (blueprint_.team.blocks() > 1 ? costs_.cluster_dram_factor : 1) *
+           (1 + costs_.coarse_ring / config_.stages);
   }
 
   [[nodiscard]] double l2_us() const {
-    return all_steps() * step_bytes() /
-           (partition_.split_shares == partition_.shares ? kSplitL2BytesPerUs : kL2BytesPerUs);
+    return all_steps() * l2_step_bytes() /
+           (partition_.split_shares == partition_.shares ? costs_.split_l2_bytes_per_us
+                                                         : costs_.l2_bytes_per_us);
   }
 
   /// What the block at the grid's far corner must fill with zeros, once it has moved inwards.
@@ -274,59 +260,103 @@ class Model {
 
   [[nodiscard]] double feed_us() const {
     if (config_.loads == GemmLoads::elements)
-      return steps() * step_bytes() / element_bytes_ * kElementUs;
+      return steps() * step_lines() * kLineBytes / element_bytes_ * costs_.element_us;
     const auto [down, across] = patch();
-    const double cold = step_bytes(blueprint_.a.tile) / std::pow(across, kWarming) +
-                        step_bytes(blueprint_.b.tile) / std::pow(down, kWarming);
+    const double cold = fetches_[0].lines / std::pow(across, costs_.warming) +
+                        fetches_[1].lines / std::pow(down, costs_.warming);
     const double outside =
-        blueprint_.uses_tma() ? outside_lines() / std::pow(area(), kOutsideHiding) : 0;
+        blueprint_.uses_tma() ? outside_lines() / std::pow(area(), costs_.outside_hiding) : 0;
     const double lines_us =
-        (step_bytes() * kLineUs + cold * kColdLineUs) / kLineBytes + outside * kOutsideLineUs;
-    const double latency_us = kLoadLatencyUs * busy_share() *
-                              (reading_.operands[0].lookahead != 0 ? kLookaheadFactor : 1);
+        step_lines(costs_.feed_straddle, costs_.feed_split_sector) * costs_.line_us +
+        cold * costs_.cold_line_us + outside * costs_.outside_line_us + costs_.step_us +
+        stage_bytes() / kLineBytes * costs_.received_line_us;
+    const double latency_us = costs_.load_latency_us * busy_share() *
+                              (reading_.operands[0].lookahead != 0 ? costs_.lookahead_factor : 1);
     return steps() * std::hypot(lines_us, latency_us / (config_.stages - 1));
   }
 
   // What comes on top
 
-  [[nodiscard]] double start_us() const {
-    const int blocks = blueprint_.team.blocks();
-    return kStartUs + kBusyStartUs * busy_share() + (blocks > 1 ? kClusterStartUs : 0) +
-           blocks * kClusterBlockUs;
+  /// The blocks of a cluster wait for each other.
+  [[nodiscard]] double cluster_factor() const {
+    return (config_.cluster.n > 1 ? costs_.row_cluster_factor : 1) *
+           (config_.cluster.m > 1 ? costs_.column_cluster_factor : 1) *
+           std::pow(costs_.lockstep, std::log2(blueprint_.team.blocks()));
   }
 
-  [[nodiscard]] double epilogue_us() const {
-    const double tiles = whole_rounds() + split_rounds() * std::max(tiles_per_share(), 1.0);
-    if (const auto& staging = blueprint_.staging) {
-      const int waits = staging->chunks() - staging->buffers_per_warp();
-      const double factor =
-          splits_sectors(config_.tile.n, staging->box().dtype) ? kSplitSectorStores : 1;
-      return tiles * (kStagedStoreUs * area() * factor + kChunkWaitUs * waits);
-    }
+  [[nodiscard]] double start_us() const {
+    const int blocks = blueprint_.team.blocks();
+    const bool shares_both = config_.cluster.m > 1 && config_.cluster.n > 1;
+    // The first stage is filled, and the last is multiplied, with nothing to overlap.
+    const double ends = stage_bytes() / kLineBytes * costs_.first_line_us +
+                        arithmetic_us() / steps() * costs_.last_step;
+    const bool is_crowded = 2 * std::int64_t{partition_.workers} * blocks > usable_sms_;
+    return costs_.start_us + (is_crowded ? costs_.crowded_start_us : 0) +
+           costs_.busy_start_us * std::pow(busy_share(), costs_.busy_start_growth) + ends +
+           (shares_both ? costs_.square_cluster_us : 0);
+  }
+
+  [[nodiscard]] double tiles_written() const {
+    return whole_rounds() + split_rounds() * std::max(tiles_per_share(), 1.0);
+  }
+
+  [[nodiscard]] int store_alignment() const {
+    const int width = config_.swapped ? config_.tile.m : config_.tile.n;
+    return std::gcd(line_alignment(problem_, GemmOperand::d),
+                    width * size_of(dtype_of(problem_, GemmOperand::d)));
+  }
+
+  /// For one tile.
+  [[nodiscard]] double store_us() const {
+    const double size =
+        area() * (size_of(dtype_of(problem_, GemmOperand::d)) > 2 ? costs_.wide_store : 1) *
+        (1 + costs_.store_split_sector * share_off(kSectorBytes, store_alignment()));
+    const auto& staging = blueprint_.staging;
+    if (staging && line_alignment(problem_, GemmOperand::d) >= tile::kCoreRowBytes)
+      return costs_.tile_us + size * costs_.staged_store_us +
+             costs_.chunk_wait_us * (staging->chunks() - staging->buffers_per_warp());
     if (!config_.swapped || config_.reduction == GemmReduction::kernel)
-      return tiles * area() * kDirectStoreUs;
+      return costs_.tile_us + size * costs_.direct_store_us;
     const bool is_narrow = size_of(dtype_of(problem_, GemmOperand::d)) < 4;
-    return tiles * area() * (is_narrow ? kNarrowSwappedStoreUs : kSwappedStoreUs);
+    return costs_.tile_us +
+           size * (is_narrow ? costs_.narrow_swapped_store_us : costs_.swapped_store_us);
+  }
+
+  /// All SMs write their last tiles at about the same time.
+  [[nodiscard]] double last_store_us() const {
+    const double bytes =
+        std::min(outputs(), area() * kReferenceArea * sm_count_) *
+        size_of(dtype_of(problem_, GemmOperand::d)) *
+        (1 + costs_.dram_split_sector * share_off(kSectorBytes, store_alignment()));
+    return store_us() * (config_.takes_turns ? costs_.last_turn_store : costs_.last_store) +
+           bytes / costs_.last_bytes_per_us;
   }
 
   [[nodiscard]] double reduction_us() const {
     if (partition_.split_tiles == 0) return 0;
-    if (config_.reduction == GemmReduction::cluster) return kClusterPartUs * area();
+    if (config_.reduction == GemmReduction::cluster) return costs_.cluster_part_us * area();
     if (config_.reduction == GemmReduction::kernel) {
       const double bytes = outputs() * sizeof(float) * partition_.group_shares.value;
-      return kSecondKernelUs * busy_share() * busy_share() +
-             (blueprint_.team.blocks_per_sm == 1 ? kLateSecondKernelUs : 0) +
-             std::pow(bytes / kPartialBytes, kPartialGrowth);
+      return costs_.second_kernel_us * busy_share() * busy_share() +
+             (blueprint_.team.blocks_per_sm == 1 ? costs_.late_second_kernel_us : 0) +
+             costs_.reduction_kernel_us +
+             std::pow(bytes / static_cast<double>(memory_.l2_bytes) / costs_.partial_share_of_l2,
+                      costs_.partial_growth);
     }
     const double others =
         shares_are_uneven()
             ? std::max(1 / tiles_per_share(), 1.0)
             : std::ceil(1.0 * partition_.tile_steps.value / partition_.short_length.value) - 1;
     const double size = area() * size_of(blueprint_.sum_type) / sizeof(float);
-    return split_rounds() * (kMeetingUs + (shares_are_uneven() ? kUnevenShareUs * size : 0) +
-                             others * (kPartUs + kPartReadUs * size));
+
+    const double uneven =
+        shares_are_uneven() ? costs_.uneven_share_us * size + costs_.uneven_us : 0;
+    return split_rounds() * ((blueprint_.courier ? costs_.fixup_us : costs_.plain_fixup_us) +
+                             uneven + others * (costs_.part_us + costs_.part_read_us * size));
   }
 
+  const Costs& costs_;
+  const detail::MemoryClass& memory_;
   const GemmProblem& problem_;
   GemmConfig config_;
   const GemmBlueprint& blueprint_;
@@ -335,23 +365,28 @@ class Model {
   Reading reading_;
   double element_bytes_;
   int sm_count_;
+  int usable_sms_;  ///< By clusters of this size.
+  std::array<Fetch, 2> fetches_;
 };
 
 }  // namespace
 
 double estimate_us(const GemmProblem& problem, const GemmConfig& config,
                    const GemmBlueprint& blueprint, const tile::HostPartition& partition,
-                   std::size_t copy_bytes, const detail::Limits& limits) {
+                   std::size_t copy_bytes, const detail::Limits& limits, const Costs& costs) {
   const int cluster_size = blueprint.team.blocks() * blueprint.team.cluster_depth;
   const double waves =
       blueprint.cluster_sums
           ? std::ceil(1.0 * partition.workers / limits.sms_in_clusters(cluster_size))
           : 1;
-  return waves * Model{problem, config, blueprint, partition, limits.sm_count}.total_us() +
-         (copy_bytes == 0 ? 0 : kCopyUs + static_cast<double>(copy_bytes) / kCopyBytesPerUs);
+  return waves * Model{problem, config, blueprint, partition, limits, costs}.total_us() +
+         (copy_bytes == 0 ? 0
+                          : costs.copy_us + static_cast<double>(copy_bytes) * 1e6 /
+                                                limits.memory_class().bandwidth / costs.copy_share);
 }
 
-double least_us(const GemmProblem& problem, const GemmConfig& config, Core core, int sm_count) {
+double least_us(const GemmProblem& problem, const GemmConfig& config, Core core, int sm_count,
+                const Costs& costs) {
   const Tiling tiling{problem, config};
   const double blocks = static_cast<double>(tiling.grid.rows * tiling.grid.columns) *
                         static_cast<double>(tiling.batch * config.cluster.m * config.cluster.n);
@@ -361,14 +396,13 @@ double least_us(const GemmProblem& problem, const GemmConfig& config, Core core,
       (1.0 * m / config.cluster.n + 1.0 * n / config.cluster.m) * k * size_of(problem.dtype);
   const auto readers = static_cast<double>(
       std::clamp<std::int64_t>(std::max(tiling.grid.rows, tiling.grid.columns), 1, sm_count));
-  const double line_us = kLineUs + kColdLineUs / std::pow(readers, kWarming);
+  const double line_us = costs.line_us + costs.cold_line_us / std::pow(readers, costs.warming);
   const double arithmetic_us =
-      steps * multiply_cycles(problem, as_seen(config).tile, core) / kCyclesPerUs;
-  const double power_us =
-      arithmetic_us * kMultiplyPower + steps * sm_count * step_bytes / kFetchPowerBytesPerUs;
+      steps * multiply_cycles(problem, as_seen(config).tile, core, costs) / costs.cycles_per_us;
+  const double power_us = arithmetic_us * costs.multiply_power;
   const double feed_us =
       config.loads == GemmLoads::elements ? 0 : steps * step_bytes / kLineBytes * line_us;
-  return kStartUs + overlapped({arithmetic_us, power_us, feed_us});
+  return costs.start_us + overlapped({arithmetic_us, power_us, feed_us}, costs);
 }
 
 }  // namespace ptxgen::gemm_detail

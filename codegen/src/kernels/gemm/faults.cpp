@@ -3,6 +3,7 @@
 #include <bit>
 
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/tile/core_shapes.hpp>
 
 #include "kernels/config_faults.hpp"
 
@@ -19,7 +20,6 @@ constexpr int kMostConsumers = 3;
 std::optional<Error> core_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
   if (core_of(problem, target_of(config.loads, arch)) == Core::warpgroup) return std::nullopt;
   const std::string_view field = config.cluster != ClusterShape{}                ? "cluster"
-                                 : config.swapped                                ? "swapped"
                                  : config.reduction != GemmReduction::last_block ? "reduction"
                                                                                  : "";
   if (field.empty()) return std::nullopt;
@@ -29,13 +29,13 @@ std::optional<Error> core_fault(const GemmProblem& problem, const GemmConfig& co
 
 std::optional<Error> range_fault(const GemmProblem& problem, const GemmConfig& config, Core core) {
   const auto& [rows, columns, depth] = as_seen(config).tile;
-  const int step = core == Core::warpgroup ? tile::kCoreRows : core == Core::warp ? 32 : 64;
+  const int step = column_step(core, columns);
   if (auto error = first_outside({
           Range{config.swapped ? "tile.n" : "tile.m", rows, kSlabRows, kLargestTile, kSlabRows},
           Range{config.swapped ? "tile.m" : "tile.n", columns, step, widest_tile(problem.dtype),
                 step},
           Range{"stages", config.stages, 2, kMostStages},
-          Range{"consumers", config.consumers, 1, kMostConsumers},
+          Range{"consumers", config.consumers, config.takes_turns ? 2 : 1, kMostConsumers},
           Range{"cluster.m", config.cluster.m, 1, kLargestCluster},
           Range{"cluster.n", config.cluster.n, 1, kLargestCluster},
       })) {
@@ -48,18 +48,24 @@ std::optional<Error> range_fault(const GemmProblem& problem, const GemmConfig& c
   return std::nullopt;
 }
 
-std::optional<Error> division_fault(const GemmProblem& problem, const GemmConfig& config) {
+std::optional<Error> division_fault(const GemmProblem& problem, const GemmConfig& config,
+                                    Core core) {
   const GemmConfig seen = as_seen(config);
-  if (seen.tile.m % (config.consumers * kSlabRows) != 0) {
+  const View view{problem, config.swapped};
+  // With fma, each thread has four rows at a time of an operand that lies along them.
+  const int least_rows = core == Core::thread && view.a.major == tile::Major::mn
+                             ? 4 * tile::kWarpgroupSize / tile::threads_across(seen.tile.n)
+                             : 0;
+  const int row_step =
+      (config.takes_turns ? 1 : config.consumers) * std::max(kSlabRows, least_rows);
+  if (seen.tile.m % row_step != 0) {
     return fault("tile.{} is {}, but {} consumers need a multiple of {}",
-                 config.swapped ? 'n' : 'm', seen.tile.m, config.consumers,
-                 config.consumers * kSlabRows);
+                 config.swapped ? 'n' : 'm', seen.tile.m, config.consumers, row_step);
   }
   if (config.cluster.m * config.cluster.n > kLargestCluster) {
     return fault("cluster is {}x{}, but may have at most {} blocks", config.cluster.m,
                  config.cluster.n, kLargestCluster);
   }
-  const View view{problem, config.swapped};
   for (const tile::OperandTile& operand : tiles_in_ring(view, seen, Core::warpgroup)) {
     if (operand.can_be_sliced()) continue;
     return fault("cluster is {}x{}, but a tile of {} lines cannot be cut into {} multiples of {}",
@@ -71,11 +77,20 @@ std::optional<Error> division_fault(const GemmProblem& problem, const GemmConfig
 
 }  // namespace
 
+int column_step(Core core, int columns) {
+  constexpr int kWarpStep = 32;
+  constexpr int kThreadStep = 64;
+  if (core == Core::warpgroup || columns <= 2 * tile::kCoreRows) return tile::kCoreRows;
+  return core == Core::warp || columns <= kWarpStep ? kWarpStep : kThreadStep;
+}
+
 std::optional<Error> schedule_fault(const GemmConfig& config) {
   const bool is_cluster = config.reduction == GemmReduction::cluster;
   const std::string_view schedule = to_string(config.schedule);
   if (config.reduction != GemmReduction::last_block && config.schedule != Schedule::split_k)
     return fault("schedule is {}, but that reduction needs split_k", schedule);
+  if (config.reduction != GemmReduction::last_block && config.takes_turns)
+    return fault("consumers take turns, but that needs reduction=last_block");
   if (is_cluster && config.cluster != ClusterShape{})
     return fault("cluster is {}x{}, but must be 1x1 when the parts of a tile are a cluster",
                  config.cluster.m, config.cluster.n);
@@ -106,10 +121,10 @@ std::optional<Error> register_fault(const GemmConfig& config, const GemmBlueprin
 
 std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
   if (auto error = core_fault(problem, config, arch)) return error;
-  if (auto error = range_fault(problem, config, core_of(problem, target_of(config.loads, arch))))
-    return error;
+  const Core core = core_of(problem, target_of(config.loads, arch));
+  if (auto error = range_fault(problem, config, core)) return error;
   if (auto error = schedule_fault(config)) return error;
-  if (auto error = division_fault(problem, config)) return error;
+  if (auto error = division_fault(problem, config, core)) return error;
 
   const GemmBlueprint blueprint{problem, config, arch};
   if (auto error = register_fault(config, blueprint)) return error;

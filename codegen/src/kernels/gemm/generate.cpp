@@ -1,6 +1,7 @@
 // The Stream-K GEMM. In each block, a producer loads tiles of A and B into a ring, while the
 // consumer warpgroups multiply them, add up the parts of split tiles, and write the results.
 
+#include <ptxgen/detail/tile/core_shapes.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "kernels/gemm/output.hpp"
@@ -96,7 +97,9 @@ std::unique_ptr<tile::Core> core_for(const Team& team, const GemmBlueprint& plan
   if (plan.core == Core::warpgroup) return warpgroup_core(team, plan.a, plan.b);
   if (plan.core == Core::thread) return thread_core(team, plan.a, plan.b);
   return warp_core(team, plan.a, plan.b,
-                   {.is_square = true, .leaves_unit = true, .is_e2m1 = is_e2m1});
+                   {.is_square = warps_stand_square(plan.sums.columns),
+                    .leaves_unit = true,
+                    .is_e2m1 = is_e2m1});
 }
 
 std::optional<AccumulatorShape> partial_sums_for(const GemmBlueprint& plan) {
@@ -112,7 +115,8 @@ Consumer::Consumer(const Block& own_block, bool is_e2m1)
       sums{core->make_sums(block.plan.sums, "acc")},
       promotion{sums, partial_sums_for(block.plan)} {}
 
-void Consumer::multiply(const Segment& segment) const {
+void Consumer::multiply(const Segment& segment,
+                        const std::function<void(const Val<u32>&)>& on_stage) const {
   Kernel& k = block.k;
   const Ring& ring = block.ring;
   const std::vector<ProductPart> parts = promotion.parts(block.plan.a.tile.depth, kLongestFp8Sum);
@@ -127,6 +131,7 @@ void Consumer::multiply(const Segment& segment) const {
     const In<pred> adds = first_step_sets ? In<pred>{(step != segment.k_begin).named("follows")}
                                           : In<pred>{!promotion.is_on()};
     const Val<u32> stage = ring.wait();
+    on_stage(step);
     for (const ProductPart& part : parts) {
       core->start(promotion.target(), stage, stage, adds, part);
       core->wait(overlaps ? 1 : 0);
@@ -151,10 +156,15 @@ namespace {
 void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup,
                     bool has_reduction_kernel) {
   const Consumer consumer{block};
+  const Turns turns{block.team, block.plan.turns};
   const std::optional<Epilogue> staging = output.staging(block);
-  block.team.wait_for_earlier_kernels();
-  block.work.for_each_segment([&](const Segment& segment) {
-    consumer.multiply(segment);
+  const auto do_segment = [&](const Segment& segment) {
+    const auto call =
+        fixup.courier ? std::optional{fixup.courier->step_to_call(segment)} : std::nullopt;
+    consumer.multiply(segment, [&](const Val<u32>& step) {
+      turns.pass(segment, step);
+      if (call) fixup.courier->call_if(step == *call);
+    });
     const auto write = [&] { output.write(consumer.sums, block.place_of(segment), staging); };
     if (!has_reduction_kernel) return fixup.combine(segment, consumer.sums, write);
     const KernelReduction later = block.in.reduction();
@@ -163,8 +173,25 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
       later.store(block.team, consumer.sums, segment.share - segment.tile * later.parts,
                   place.origin, place.first().row, place.member);
     });
+  };
+  block.team.wait_for_earlier_kernels();
+  block.work.for_each_segment([&](const Segment& segment) {
+    turns.take(block.ring, segment, [&] { do_segment(segment); });
   });
   if (staging) staging->finish();
+}
+
+/// The producer's first warp loads. The others would be idle, and help where the plan has work.
+void produce(const Block& block, const Fixup& fixup) {
+  if (!block.plan.waits_for_tma() && !fixup.courier) return load_tiles(block);
+  // As two ifs, this costs the loads their uniform registers, and deep products 3%.
+  block.k.if_else(
+      block.team.warp == 0, [&] { load_tiles(block); },
+      [&] {
+        if (block.plan.waits_for_tma()) prefetch_first_steps(block);
+        if (fixup.courier)
+          block.k.if_(block.team.warp == 1, [&] { fixup.courier->run(block.work); });
+      });
 }
 
 void check(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
@@ -188,29 +215,28 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
     k.add_header_line("It computes the transpose, so the caller's A and B change places below.");
   describe(k, to_string(config), plan.memory);
 
-  const Block block{k, problem, plan, config.schedule != Schedule::data_parallel};
+  const bool may_split = config.schedule != Schedule::data_parallel;
+  const Block block{k, problem, plan, may_split};
   const Team& team = block.team;
   const Output output{k, problem, plan.view, epilogue, block.in, plan.staging};
-  const Fixup fixup{team,
-                    block.work,
-                    plan.cluster_sums,
-                    block.in.all,
-                    offsetof(Operands, counters),
-                    offsetof(Operands, partials.address)};
+  Fixup fixup{team,
+              block.work,
+              plan.cluster_sums,
+              block.in.all,
+              offsetof(Operands, counters),
+              offsetof(Operands, partials.address)};
+  if (may_split && plan.courier)
+    fixup.courier.emplace(team, *plan.courier, fixup.through_workspace());
   team.start_early([&] {
     for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
     block.ring.initialise();
+    Turns::initialise(team, plan.turns);
     fixup.initialise();
     output.initialise(block);
   });
   team.let_next_kernel_start();
   team.split_warpgroups(
-      [&] {
-        if (!plan.waits_for_tma()) return load_tiles(block);
-        // As two ifs, this costs the loads their uniform registers, and deep products 3%.
-        k.if_else(
-            team.warp == 0, [&] { load_tiles(block); }, [&] { prefetch_first_steps(block); });
-      },
+      [&] { produce(block, fixup); },
       [&] { multiply_tiles(block, output, fixup, config.reduction == GemmReduction::kernel); });
   return k.finish();
 }

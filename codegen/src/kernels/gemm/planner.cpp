@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include <ptxgen/detail/gemm/costs.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
-#include "kernels/gemm/cost_model.hpp"
+#include "kernels/gemm/candidates.hpp"
 
 namespace ptxgen {
 namespace {
@@ -14,40 +15,7 @@ using namespace gemm_detail;
 using detail::Limits;
 using detail::WorkspaceLayout;
 
-constexpr int kDeepestRing = 12;
 constexpr std::size_t kMostPartialBytes = std::size_t{1} << 35;
-
-/// The caller's choice alone, or else all the `candidates`.
-template <class T>
-std::vector<T> chosen_or(const std::optional<T>& choice, std::vector<T> candidates) {
-  return choice ? std::vector<T>{*choice} : std::move(candidates);
-}
-
-/// In a kernel's view. A width is of use only if no narrower one of its kind gives as few tiles.
-std::vector<TileShape> candidate_tiles(const View& view, Core core) {
-  const int step = core == Core::warpgroup ? tile::kCoreRows : core == Core::warp ? 32 : 64;
-  const int line = tile::kWidestSwizzle / size_of(view.a.dtype);
-  std::vector<TileShape> tiles;
-  for (int n = step; n <= widest_tile(view.a.dtype);
-       n += n < tile::kLargestTile ? step : std::max(step, 16)) {
-    const int kind = std::max(n % 64 == 0 ? 64 : n % 16 == 0 ? 16 : 8, step);
-    if (n > kind && ceil_div(view.b.extent, n - kind) == ceil_div(view.b.extent, n)) continue;
-    for (int m = tile::kSlabRows; m <= tile::kLargestTile; m += tile::kSlabRows) {
-      if (m - tile::kSlabRows >= std::max<std::int64_t>(view.a.extent, 1)) break;
-      if (n > tile::kLargestTile && m != 2 * tile::kSlabRows) continue;
-      tiles.push_back({m, n, line});
-      const int other = core == Core::warpgroup ? 2 * line : std::max(line / 2, 16);
-      if (other != line) tiles.push_back({m, n, other});
-    }
-  }
-  return tiles;
-}
-
-/// Two consumers keep the tensor cores busy between them, if the rows divide that way.
-int consumers_for(const TileShape& tile) {
-  const int slabs = tile.m / tile::kSlabRows;
-  return slabs % 2 == 0 ? 2 : std::max(slabs, 1);
-}
 
 /// Why candidates were refused. If all are, the one that passed the most checks tells the caller
 /// best which choice to change.
@@ -87,7 +55,8 @@ class Search {
         limits_{limits},
         count_{static_cast<std::size_t>(count)} {
     if (given_.tile || given_.cluster) given_.swapped = given_.swapped.value_or(false);
-    if (given_.schedule || given_.splits)
+    if (given_.tile || given_.consumers) given_.takes_turns = given_.takes_turns.value_or(false);
+    if (given_.schedule || given_.splits || options.few_kernels)
       given_.reduction = given_.reduction.value_or(GemmReduction::last_block);
   }
 
@@ -113,46 +82,12 @@ class Search {
                           : limits_.sms_in_clusters(config.cluster.m * config.cluster.n);
   }
 
-  /// Swapping pays where D has few lines, or where its stores are plain ones anyway.
-  [[nodiscard]] std::vector<GemmConfig> kernels(GemmLoads loads, Core core) const {
-    const bool uses_wgmma = core == Core::warpgroup;
-    const bool may_swap = uses_wgmma && (View{problem_, false}.a.extent <= tile::kLargestTile ||
-                                         problem_.dtype == DType::tf32);
-    std::vector<ClusterShape> clusters{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {1, 3},
-                                       {4, 1}, {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
-    // More than two blocks leave SMs idle, which whoever has chosen a schedule does not expect.
-    const int most_blocks = !uses_wgmma || given_.reduction == GemmReduction::cluster ? 1
-                            : given_.schedule || given_.splits                        ? 2
-                                                               : tile::kLargestCluster;
-    std::erase_if(clusters, [&](ClusterShape each) { return each.m * each.n > most_blocks; });
-    std::vector<GemmConfig> all;
-    for (const bool swapped :
-         chosen_or(given_.swapped, may_swap ? std::vector{false, true} : std::vector{false})) {
-      for (TileShape tile : chosen_or(given_.tile, candidate_tiles({problem_, swapped}, core))) {
-        if (swapped && !given_.tile) std::swap(tile.m, tile.n);
-        for (const ClusterShape& cluster : chosen_or(given_.cluster, clusters)) {
-          GemmConfig& config = all.emplace_back(GemmConfig{.tile = tile,
-                                                           .stages = given_.stages.value_or(2),
-                                                           .cluster = cluster,
-                                                           .swapped = swapped,
-                                                           .loads = loads});
-          config.consumers = given_.consumers.value_or(consumers_for(as_seen(config).tile));
-          // The reduction decides what else shared memory must hold.
-          config.reduction = given_.reduction.value_or(GemmReduction::last_block);
-          if (config.reduction == GemmReduction::last_block) continue;
-          config.schedule = Schedule::split_k;
-          config.splits = given_.splits.value_or(2);
-        }
-      }
-    }
-    return all;
-  }
-
   /// The most promising come first, until the rest cannot win.
   void try_kernels(GemmLoads loads) {
     const Core core = core_of(problem_, target_of(loads, limits_.arch));
     std::vector<std::pair<double, GemmConfig>> ranked;
-    for (const GemmConfig& config : kernels(loads, core)) {
+    for (const GemmConfig& config :
+         candidate_kernels(problem_, given_, loads, limits_.arch, options_.few_kernels)) {
       const bool is_unchecked = given_.tile || given_.cluster;
       ranked.emplace_back(is_unchecked ? 0 : least_us(problem_, config, core, limits_.sm_count),
                           config);
@@ -181,7 +116,11 @@ class Search {
     const auto filling = static_cast<int>(std::min(
         sms_for(config) / (std::max<std::int64_t>(tiling.tiles(), 1) * blocks), tiling.tile_steps));
     std::vector reductions{GemmReduction::last_block};
-    if (core == Core::warpgroup && filling >= 2) {
+    // Turns gain nothing with a tile for each block.
+    if (config.takes_turns && !given_.takes_turns && !options_.few_kernels &&
+        tiling.tiles() * blocks <= sms_for(config))
+      return;
+    if (core == Core::warpgroup && filling >= 2 && !config.takes_turns) {
       reductions.push_back(GemmReduction::kernel);
       if (blocks == 1 && limits_.has_remote_stores) reductions.push_back(GemmReduction::cluster);
     }
@@ -205,7 +144,7 @@ class Search {
         if (!refusals_.passes(Check::schedule, schedule_fault(config))) continue;
         // Only a cluster's memory depends on the splits.
         if (!blueprint || config.reduction == GemmReduction::cluster) {
-          blueprint.emplace(fit_ring(config));
+          blueprint.emplace(fit_ring(problem_, config, limits_, given_.stages));
           if (!refusals_.passes(Check::config, register_fault(config, *blueprint))) return;
         }
         if (fits_device(*blueprint, tiling)) try_config(config, *blueprint, tiling);
@@ -222,20 +161,6 @@ class Search {
       splits.push_back(each);
     if (most >= 2 || given_.schedule || given_.reduction) splits.push_back(std::max(most, 2));
     return splits;
-  }
-
-  /// Gives the config the deepest ring that fits. More stages gain more than the output buffers
-  /// that they displace.
-  [[nodiscard]] GemmBlueprint fit_ring(GemmConfig& config) const {
-    const int stage_bytes =
-        (config.tile.m + config.tile.n) * config.tile.k * size_of(problem_.dtype);
-    config.stages =
-        given_.stages.value_or(std::clamp(limits_.shared_bytes / stage_bytes, 2, kDeepestRing));
-    for (;; --config.stages) {
-      GemmBlueprint blueprint{problem_, config, limits_.arch};
-      if (given_.stages || config.stages == 2 || blueprint.memory.bytes() <= limits_.shared_bytes)
-        return blueprint;
-    }
   }
 
   bool fits_device(const GemmBlueprint& blueprint, const Tiling& tiling) {
@@ -323,11 +248,27 @@ std::vector<GemmPlan> gemm_candidates(const GemmProblem& problem, const DeviceIn
                                       const GemmOptions& options, int count) {
   const Limits limits{device, options.arch, options.sm_count};
   check_problem(problem, limits.arch);
+  const GemmChoices launch_only{.schedule = options.config.schedule,
+                                .splits = options.config.splits};
+  require(!options.few_kernels || options.config == launch_only,
+          "few_kernels is set, so the config may choose only schedule and splits");
   require(count >= 1, "count is {}, but must be at least 1", count);
   std::vector<GemmPlan> plans = Search{problem, limits, options, count}.run();
   const double least = has_output(problem) ? limits.streaming_us(operand_bytes(problem)) : 0;
   for (GemmPlan& plan : plans) plan.estimated_us = std::max(plan.estimated_us, least);
   return plans;
+}
+
+std::vector<GemmConfig> few_gemm_kernels(const GemmProblem& problem, const DeviceInfo& device,
+                                         const GemmOptions& options) {
+  const Limits limits{device, options.arch, options.sm_count};
+  check_problem(problem, limits.arch);
+  std::vector<GemmConfig> configs = few_kernels(problem, limits.arch);
+  for (GemmConfig& config : configs) {
+    static_cast<void>(fit_ring(problem, config, limits, {}));
+    config = kernel_config(config, /*runs_any_schedule=*/true);
+  }
+  return configs;
 }
 
 GemmPlan plan_gemm(const GemmProblem& problem, const DeviceInfo& device,

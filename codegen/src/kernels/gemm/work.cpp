@@ -2,6 +2,8 @@
 
 #include <ptxgen/detail/gemm/work.hpp>
 
+#include <numeric>
+
 #include <ptxgen/detail/gemm/parameters.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
@@ -95,6 +97,12 @@ bool may_be_unaligned(const GemmProblem& problem, const GemmOptions& options, Ge
   return std::ranges::any_of(std::array{problem, other}, [&](const GemmProblem& each) {
     return stored_shape(each, operand).length * size_of(problem.dtype) % tile::kCoreRowBytes != 0;
   });
+}
+
+int line_alignment(const GemmProblem& problem, GemmOperand operand) {
+  const auto [lines, length] = stored_shape(problem, operand);
+  const std::int64_t pitch = lines == 1 ? 0 : length * size_of(dtype_of(problem, operand));
+  return static_cast<int>(std::gcd(pitch, kL2LineBytes));
 }
 
 std::size_t copy_bytes(const GemmProblem& problem, const GemmOptions& options,

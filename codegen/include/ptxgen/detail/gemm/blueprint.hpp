@@ -4,11 +4,13 @@
 #include <optional>
 #include <string>
 
+#include <ptxgen/detail/tile/courier.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/tile/cluster_reduction.hpp>
 #include <ptxgen/tile/epilogue.hpp>
 #include <ptxgen/tile/reduction.hpp>
+#include <ptxgen/tile/turns.hpp>
 
 /// What the generator, the planner and the launch code must agree on.
 namespace ptxgen::gemm_detail {
@@ -41,6 +43,9 @@ enum class Core {
   return is_half(dtype) ? tile::kWidestTile : tile::kLargestTile;
 }
 
+/// What a tile's columns must be a multiple of, if it has about so many.
+[[nodiscard]] int column_step(Core core, int columns);
+
 /// The product as a kernel sees it: its rows belong to `a`, and its columns to `b`.
 struct View {
   struct Side {
@@ -59,6 +64,16 @@ struct View {
 
 /// The config with tile and cluster as the kernel's view has them.
 [[nodiscard]] GemmConfig as_seen(GemmConfig config);
+
+/// The one config from which the kernel is written for all that differ only in their launches. With
+/// `runs_any_schedule`, that holds for data_parallel too, whose own kernel is shorter.
+[[nodiscard]] GemmConfig kernel_config(GemmConfig config, bool runs_any_schedule = false);
+
+/// Those of GemmOptions::few_kernels, with two stages each.
+[[nodiscard]] std::vector<GemmConfig> few_kernels(const GemmProblem& problem, Arch arch);
+
+/// For launches with no room for copies. It is bound by its loads, so one small tile will do.
+[[nodiscard]] GemmConfig config_without_copies(const GemmProblem& problem);
 
 /// Those of A and B, for such a config.
 [[nodiscard]] std::array<tile::OperandTile, 2> tiles_in_ring(const View& view,
@@ -103,6 +118,9 @@ struct GemmBlueprint {
   int partial_columns = 0;
   tile::SharedPlan memory;
   tile::RingPlan ring;
+  tile::Turns::Plan turns;
+  /// Room for it is always there, so that a config's memory does not depend on its schedule.
+  std::optional<tile::Courier::Plan> courier;
   tile::StagedTile a;
   tile::StagedTile b;
   bool a_in_registers;  ///< wgmma cannot transpose tf32, but the loads to registers can.

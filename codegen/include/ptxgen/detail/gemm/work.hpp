@@ -63,6 +63,9 @@ struct CopyShape {
 [[nodiscard]] bool may_be_unaligned(const GemmProblem& problem, const GemmOptions& options,
                                     GemmOperand operand);
 
+/// The largest power of two, up to 128, that the pitch of the packed operand is a multiple of.
+[[nodiscard]] int line_alignment(const GemmProblem& problem, GemmOperand operand);
+
 /// The most that the copies of one launch take, for any M up to the problem's. It is over the
 /// budget only if they are so with the least padding.
 [[nodiscard]] std::size_t copy_bytes(const GemmProblem& problem, const GemmOptions& options,

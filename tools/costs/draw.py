@@ -1,0 +1,82 @@
+"""Prints a suite of random products, to fit the cost model to or to judge it on.
+
+python tools/costs/draw.py [--count 300] [--seed 1] [--kind ragged] > shapes.csv
+
+A ragged product has each size log-uniform from 128 to 8192 and a multiple of 8, bf16 or f16, and
+any transposes. Without --kind, the kinds are mixed.
+"""
+
+import argparse
+import csv
+import math
+import random
+import sys
+from dataclasses import dataclass
+
+Range = tuple[int, int, int]  # The least, the most, and what it is a multiple of.
+HALVES = ("bf16", "f16")
+
+
+@dataclass
+class Kind:
+    weight: int
+    sides: tuple[Range, Range]
+    depth: Range
+    dtypes: tuple[str, ...] = HALVES
+    batch: Range = (1, 1, 1)
+    most_products: float = 3e11
+
+
+RAGGED = (128, 8192, 8)
+ROUND = (512, 8192, 128)
+KINDS = {
+    "ragged": Kind(42, (RAGGED, RAGGED), RAGGED),
+    "round": Kind(14, (ROUND, ROUND), (1024, 16384, 128)),
+    "small": Kind(4, ((128, 1024, 128), (128, 1024, 128)), (128, 1024, 128)),
+    "deep": Kind(6, ((128, 1536, 128), (128, 1536, 128)), (8192, 65536, 512)),
+    "skinny": Kind(7, ((1, 256, 1), (2048, 20480, 256)), (2048, 16384, 256)),
+    "odd": Kind(2, ((500, 4500, 1), (500, 4500, 1)), (500, 4500, 1)),
+    "fp8": Kind(4, ((64, 8192, 64), ROUND), (1024, 8192, 128), ("e4m3",)),
+    "wide": Kind(6, (ROUND, ROUND), (512, 4096, 128), ("tf32", "f32", "f64"), most_products=1e10),
+    "batched": Kind(
+        5, ((16, 1024, 16), (32, 1024, 32)), (32, 512, 32), (*HALVES, "f32"), (32, 4096, 8), 8e9
+    ),
+    "thin": Kind(5, ((4096, 65536, 256), (64, 4096, 64)), (64, 768, 64)),
+    "vector": Kind(5, ((1, 16, 1), (2048, 8192, 256)), (2048, 8192, 256), ("f32", "f64")),
+}
+
+
+def draw(name: str, source: random.Random) -> list[str | int]:
+    def size(limits: Range) -> int:
+        least, most, unit = limits
+        return round(math.exp(source.uniform(math.log(least), math.log(most))) / unit) * unit
+
+    kind = KINDS[name]
+    while True:
+        m, n, k, batch = map(size, (*kind.sides, kind.depth, kind.batch))
+        if m * n * k * batch <= kind.most_products and m * n * batch <= 2**27:
+            break
+    if name == "vector" and source.random() < 0.5:
+        m, n = n, m
+    # Outside the ragged kind, most products are a linear layer's.
+    is_layer = name == "fp8" or (name not in ("ragged", "vector") and source.random() < 0.6)
+    transposes = "nt" if is_layer else source.choices("nt", k=2)
+    return [name, source.choice(kind.dtypes), *transposes, m, n, k, batch]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--kind", choices=KINDS)
+    options = parser.parse_args()
+    source = random.Random(options.seed)
+    names = [options.kind] if options.kind else list(KINDS)
+    weights = [KINDS[name].weight for name in names]
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["class", "dtype", "transa", "transb", "m", "n", "k", "batch"])
+    table.writerows(draw(name, source) for name in source.choices(names, weights, k=options.count))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Fits the constants of the GEMM's cost model to timings from `ptxgen bench sweep`.
+
+python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--build build] [--report | --write]
+
+It starts from the constants in costs.hpp and leaves every fifth shape out, to judge the fit on.
+--write then fits to all shapes and rewrites that file. --report only judges today's constants.
+"""
+
+import argparse
+import csv
+import ctypes
+import gzip
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+HEADER = ROOT / "codegen/include/ptxgen/detail/gemm/costs.hpp"
+CONSTANT = re.compile(r"double (\w+) = ([-+.\de]+);")
+SHAPE = ("dtype", "output", "transa", "transb", "layout", "m", "n", "k", "batch")
+
+# What each kind of error weighs in the fit, beside a config's against the others of its shape.
+LEVEL_WEIGHT = 1.0  # A shape's error as a whole.
+LOSS_WEIGHT = 0.5  # The time that its pick loses.
+DRIFT_WEIGHT = 0.05  # A constant's distance from where it started.
+PICK_SOFTNESS = 0.015  # Configs whose estimates differ by this share are picked about equally.
+
+Array = Any
+
+
+class Timings:
+    """Launches with their measured times, grouped by shape."""
+
+    def __init__(self, files: list[Path], build: Path) -> None:
+        self.model = ctypes.CDLL(str(build.resolve() / "tools/libptxgen_costs.so"))
+        shapes: dict[tuple[str, ...], list[dict[str, str]]] = defaultdict(list)
+        for file in files:
+            with (gzip.open if file.suffix == ".gz" else open)(file, "rt") as text:
+                for row in csv.DictReader(text):
+                    key = (*map(row.__getitem__, SHAPE), row["fast_accumulation"], row["gb_per_s"])
+                    shapes[key].append(row)
+        self.rows = [row for rows in shapes.values() for row in rows]
+        # Clusters can leave SMs over, so a card has the most that any of its launches used.
+        sms: dict[str, int] = defaultdict(int)
+        for row in self.rows:
+            sms[row["gb_per_s"]] = max(sms[row["gb_per_s"]], int(row["sms"]))
+        self.model.add_launch.restype = ctypes.c_bool
+        for row in self.rows:
+            if not self.model.add_launch(" ".join(row.values()).encode(), sms[row["gb_per_s"]]):
+                sys.exit(f"cannot estimate {row}")
+        counts = [len(rows) for rows in shapes.values()]
+        self.starts = np.cumsum([0, *counts[:-1]])
+        self.shape = np.repeat(np.arange(len(counts)), counts)
+        self.logs = np.log([float(row["us"]) for row in self.rows])
+        self.losses = self.above_least(self.logs)
+
+    def above_least(self, values: Array) -> Array:
+        return values - np.minimum.reduceat(values, self.starts)[self.shape]
+
+    def mean(self, values: Array, weights: Array) -> Array:
+        """One for each shape."""
+        return np.bincount(self.shape, values * weights) / np.bincount(self.shape, weights)
+
+    def estimate_logs(self, constants: Array) -> Array:
+        times = np.empty(len(self.rows))
+        self.model.estimate(constants.ctypes, times.ctypes)
+        return np.log(times)
+
+
+def fit(timings: Timings, start: Array, shapes: Array) -> Array:
+    from scipy.optimize import least_squares
+
+    # Configs that are nearly the fastest matter most.
+    weights = 0.3 + 0.7 * np.exp(-timings.losses / 0.15)
+
+    def residuals(steps: Array, loss_weight: float) -> Array:
+        logs = timings.estimate_logs(start * np.exp(steps))
+        errors = logs - timings.logs
+        levels = timings.mean(errors, weights)
+        chances = np.exp(-timings.above_least(logs) / PICK_SOFTNESS)
+        lost = timings.mean(timings.losses, chances)
+        within = (errors - levels[timings.shape]) * weights
+        return np.concatenate(
+            [
+                np.arcsinh(within[shapes[timings.shape]] * 10) / 10,
+                LEVEL_WEIGHT * levels[shapes],
+                loss_weight * 3 * np.sqrt(lost[shapes] + 0.003),
+                DRIFT_WEIGHT * steps,
+            ]
+        )
+
+    steps = np.zeros(len(start))
+    for loss_weight in (0, LOSS_WEIGHT):
+        steps = least_squares(
+            residuals, steps, bounds=(-5, 5), ftol=2e-4, max_nfev=40, args=(loss_weight,)
+        ).x
+    return start * np.exp(steps)
+
+
+def report(name: str, timings: Timings, constants: Array, shapes: Array) -> None:
+    logs = timings.estimate_logs(constants)
+    error = np.median(np.abs(logs - timings.logs)[shapes[timings.shape]])
+    lost = timings.mean(timings.losses, timings.above_least(logs) == 0)[shapes]
+    print(
+        f"{name}: {shapes.sum()} shapes, median error {np.expm1(error):.1%}, "
+        f"the pick loses {np.expm1(lost.mean()):.1%} and at most {np.expm1(lost.max()):.0%}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("timings", nargs="*", type=Path)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--report", action="store_true")
+    action.add_argument("--write", action="store_true")
+    options = parser.parse_args()
+
+    timings = Timings(options.timings or sorted(ROOT.glob("tools/costs/*.csv.gz")), options.build)
+    header = HEADER.read_text()
+    start = np.array([float(value) for _, value in CONSTANT.findall(header)])
+    if len(start) != timings.model.cost_count():
+        sys.exit(f"{HEADER.name} has changed, so build ptxgen_costs again")
+    every = np.ones(len(timings.starts), bool)
+    report("today", timings, start, every)
+    if options.report:
+        return
+    left_out = np.arange(len(every)) % 5 == 4
+    report("left out", timings, fit(timings, start, ~left_out), left_out)
+    if options.write:
+        constants = fit(timings, start, every)
+        report("fitted", timings, constants, every)
+        values = iter(constants)
+        HEADER.write_text(
+            CONSTANT.sub(lambda old: f"double {old[1]} = {next(values):.4g};", header)
+        )
+
+
+if __name__ == "__main__":
+    main()
