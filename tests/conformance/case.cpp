@@ -105,7 +105,9 @@ bool can_be_tried(const ptx::isa::Form& form) {
     return form.pattern.find(text) != form.pattern.npos;
   };
   const bool lacks_sync = (has("shfl") || has("vote")) && !has("sync");
-  return can_run(Arch::sm_90a, form.needs.arch) && !lacks_sync &&
+  const bool is_miscompiled = has("rz|rm|rp") || (has("mov") && !has("b16") &&
+                                                  form.operands.find("{1*") != form.operands.npos);
+  return can_run(Arch::sm_90a, form.needs.arch) && !lacks_sync && !is_miscompiled &&
          std::ranges::none_of(
              split("tex. tld4 txq suq suld sust sured istypep multimem alloca stack oob im2col "
                    "tensormap. cp.reduce.async.bulk.tensor",

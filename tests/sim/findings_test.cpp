@@ -165,6 +165,8 @@ TEST_CASE("what the simulator cannot run is refused when it is loaded") {
         head + ".entry k() { .reg .b32 r; .reg .b64 image; " + line + " }", "file", "k"));
   };
   CHECK_REFUSED("k:4: the simulator cannot run txq.width.b32", load("txq.width.b32 r, [image];"));
+  CHECK_REFUSED("cannot run mov.b32", load("mov.b32 r, {r};"));
+  CHECK_REFUSED("cannot run fma.rz.bf16x2", load("fma.rz.bf16x2 r, r, r, r;"));
   CHECK_REFUSED("not.rz.b32, which is not in ptxgen's instruction table", load("not.rz.b32 r, 1;"));
   CHECK_REFUSED("k, whose PTX ptxgen cannot read", load("not.b32 r, r+1;"));
   CHECK_REFUSED("compile_failed: k:1:1", device.load({.name = "k", .ptx = "nonsense"}));

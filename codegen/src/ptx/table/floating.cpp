@@ -39,7 +39,8 @@ constexpr Form kForms[] = {
 
   // bf16
   {"add|sub|mul .rn? .BRAIN", "=T, T, T", kSm90},
-  {"fma .ROUND .relu? .BRAIN", "=T, T, T, T", kSm80},
+  {"fma .rn .relu? .BRAIN", "=T, T, T, T", kSm80},
+  {"fma .rz|rm|rp .relu? .BRAIN", "=T, T, T, T", kSm80},
   {"fma .rn .oob .relu? .HALF|BRAIN", "=T, T, T, T", {Arch::sm_90, 81}},
   {"neg|abs .BRAIN", "=T, T", kSm80},
   {"min|max .NaN? .BRAIN", "=T, T, T", kSm80},

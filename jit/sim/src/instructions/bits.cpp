@@ -104,6 +104,7 @@ Semantics look_up_and_test(bool is_and) {
 /// The place of the `offset`th set bit from `base` on, up or down. An offset of 0 tests `base`.
 std::int64_t find_nth_set(Bits mask, Bits base, Bits offset) {
   const std::int64_t wanted = sign_extended(offset, 32);
+  if (wanted == INT32_MIN) return 0;  // ptxas's code overflows.
   std::int64_t left = std::abs(wanted);
   for (std::int64_t place = sign_extended(base, 32);
        place >= 0 && place<32; place += wanted> 0 ? 1 : -1) {

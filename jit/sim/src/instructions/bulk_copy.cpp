@@ -124,7 +124,7 @@ class Delivery {
   Delivery(std::string_view operation, ptx::Type element)
       : reduces{!operation.empty()},
         size_{static_cast<std::size_t>(bit_width(element) / 8)},
-        combine_{combination(operation, element)} {}
+        combine_{combination(operation, element, true)} {}
 
   void operator()(std::byte* to, const std::byte* from, std::size_t bytes, Space space) const {
     if (!reduces) return static_cast<void>(std::memmove(to, from, bytes));

@@ -15,13 +15,13 @@ Combination anywhere(Compute compute) {
   return [compute](Bits old, Bits b, Space /*space*/) -> Bits { return compute(old, b); };
 }
 
-Combination of_floats(std::string_view operation, Type type) {
+Combination of_floats(std::string_view operation, Type type, bool flushes) {
   double (*const compute)(double, double) = operation == "min" ? smaller
                                             : operation == "max"
                                                 ? larger
                                                 : [](double a, double b) { return a + b; };
-  return [type, compute](Bits old, Bits b, Space space) {
-    const FloatFormat format{type, type == Type::f32 && space == Space::global};
+  return [type, compute, flushes](Bits old, Bits b, Space space) {
+    const FloatFormat format{type, flushes && space == Space::global};
     for (const Bits each : {space == Space::global ? b : old, old, b}) {
       if (type != Type::f64 || !std::isnan(format.value(each))) continue;
       return space == Space::global ? each : format.nan_like(format.value(each));
@@ -39,12 +39,12 @@ std::string_view operation_of(const Opcode& opcode) {
   return opcode.which({"add", "and", "or", "xor", "min", "max", "inc", "dec"});
 }
 
-Combination combination(std::string_view operation, Type type) {
+Combination combination(std::string_view operation, Type type, bool is_bulk) {
   if (operation.empty()) return anywhere([](Bits /*old*/, Bits b) { return b; });
   if (operation == "and") return anywhere(std::bit_and{});
   if (operation == "or") return anywhere(std::bit_or{});
   if (operation == "xor") return anywhere(std::bit_xor{});
-  if (is_float(type)) return of_floats(operation, type);
+  if (is_float(type)) return of_floats(operation, type, type == Type::f32 && !is_bulk);
   if (operation == "add") return anywhere(std::plus{});
   const IntegerFormat read{type};
   if (operation == "min")

@@ -15,8 +15,10 @@ class Opcode;
 /// `add`, `min` and so on. An exchange has none.
 [[nodiscard]] std::string_view operation_of(const Opcode& opcode);
 
-/// With no operation, the new value replaces the old.
-[[nodiscard]] Combination combination(std::string_view operation, ptx::Type type);
+/// With no operation, the new value replaces the old. In global memory, atomics flush subnormal
+/// f32, and bulk reductions do not.
+[[nodiscard]] Combination combination(std::string_view operation, ptx::Type type,
+                                      bool is_bulk = false);
 
 /// Takes `value` into the `bytes` at `data`, and returns what was there.
 inline Bits combine_at(std::byte* data, std::size_t bytes, const Combination& combine, Bits value,

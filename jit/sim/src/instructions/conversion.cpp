@@ -70,12 +70,12 @@ Semantics float_to_integer(const IntegerFormat& to, const FloatFormat& from, Rou
 }
 
 Semantics float_to_float(const Opcode& opcode, Rounding rounding) {
-  const bool flushes = opcode.has("ftz");
+  const bool flushes = opcode.has("ftz") && opcode.type(0) != Type::f16;
   const FloatFormat to{opcode.type(0), flushes && opcode.type(0) == Type::f32};
   const FloatFormat from{opcode.type(1), flushes && opcode.type(1) == Type::f32};
   const bool is_whole = opcode.has_any({"rni", "rzi", "rmi", "rpi"});
   const Clamp clamp{opcode, to.largest()};
-  const bool only_widens = opcode.type(0) == opcode.type(1) ||
+  const bool only_widens = (opcode.type(0) == opcode.type(1) && to.bits() > 16) ||
                            (opcode.type(0) == Type::f32 && opcode.type(1) == Type::bf16);
   if (only_widens && !is_whole && !flushes && clamp.changes_nothing())
     return pure([=](Bits a) { return low_bits(a, from.bits()) << (to.bits() - from.bits()); });
@@ -91,14 +91,16 @@ Semantics float_to_float(const Opcode& opcode, Rounding rounding) {
   return pure([convert](Bits high, Bits low) { return convert(high) << 16 | convert(low); });
 }
 
-/// With `.rna`, ties go away from zero, and a NaN only loses its low bits.
+/// With `.rna`, ties go away from zero, and a NaN only loses its low bits, and with `.satfinite` a
+/// step.
 Semantics to_tf32(const Opcode& opcode) {
   constexpr Bits kStep = 0x2000;
   const FloatFormat format{Type::f32};
   return pure([format, clamp = Clamp{opcode, largest_finite(DType::tf32)},
-               is_away = opcode.has("rna"), is_nearest = opcode.has("rn")](Bits a) {
+               is_away = opcode.has("rna"), is_nearest = opcode.has("rn"),
+               nan_step = opcode.has("satfinite") ? kStep : 0](Bits a) {
     const double value = format.value(a);
-    if (!std::isnan(value) || !is_away) a = format.number(clamp(value));
+    a = std::isnan(value) && is_away ? a - nan_step : format.number(clamp(value));
     if (std::isfinite(value))
       a += is_away ? kStep / 2 : is_nearest ? kStep / 2 - 1 + a / kStep % 2 : 0;
     return a & -kStep;

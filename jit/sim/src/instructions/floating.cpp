@@ -16,7 +16,8 @@ using ptx::Type;
 class Arithmetic {
  public:
   explicit Arithmetic(const Opcode& opcode)
-      : format{opcode.type(), opcode.has("ftz")},
+      : format{opcode.type(),
+               opcode.has("ftz") && (opcode.type() != Type::f64 || opcode.has("approx"))},
         rounding{rounding_named(opcode.which({"rz", "rm", "rp"}))},
         saturates_{opcode.has("sat")},
         rectifies_{opcode.has("relu")},
@@ -157,7 +158,7 @@ Bound bind_floating(const Opcode& opcode) {
   if (name == "min") return arithmetic.of(extreme_for<smaller>(opcode));
   if (name == "max") return arithmetic.of(extreme_for<larger>(opcode));
   if (name == "div" && opcode.has("approx")) return arithmetic.of(divide_roughly);
-  if (name == "rcp" && opcode.has("ftz") && opcode.type() == Type::f64)
+  if (name == "rcp" && opcode.has("approx") && opcode.type() == Type::f64)
     return arithmetic.of(reciprocal_of_upper_word);
   if (binary.contains(name)) return arithmetic.of(binary.at(name));
   if (unary.contains(name)) return arithmetic.of(unary.at(name));

@@ -7,6 +7,22 @@
 #include "step.hpp"
 
 namespace ptxgen::sim {
+namespace {
+
+/// ptxas 13.0 takes these, but its code for sm_90 gives other numbers or an illegal instruction.
+bool is_miscompiled(const Opcode& opcode) {
+  if (opcode.is({"mov"})) {
+    return std::ranges::any_of(opcode.operands(), [](const ptx::isa::OperandRule& rule) {
+      return rule.kind == ptx::isa::OperandKind::vector && rule.count == 1 &&
+             bit_width(rule.type) > 16;
+    });
+  }
+  return opcode.has_any({"rz", "rm", "rp"}) &&
+         ((opcode.is({"fma"}) && opcode.has_any({"bf16", "bf16x2"})) ||
+          (opcode.is({"mma"}) && opcode.shape().m == 16));
+}
+
+}  // namespace
 
 Opcode::Opcode(std::string_view text, const ptx::isa::Signature& signature)
     : words_{split(text, ".")}, operands_{signature.operands}, needs_{signature.needs} {}
@@ -52,6 +68,7 @@ ptx::isa::Shape Opcode::shape() const {
 }
 
 Bound bind(const Opcode& opcode) {
+  if (is_miscompiled(opcode)) return std::nullopt;
   const bool is_later = sm_number(opcode.needs().arch) > sm_number(Arch::sm_90a);
   if ((is_later && !opcode.is({"mma"})) || opcode.has_any({"oob", "im2col", "im2col_no_offs"}))
     return std::nullopt;

@@ -1,4 +1,5 @@
-// The video instructions, which compute on the bytes and halves of words.
+// The video instructions, which compute on the bytes and halves of words. ptxas makes those on one
+// part out of other instructions. Where its code departs from the manual, this follows the code.
 
 #include <algorithm>
 
@@ -37,7 +38,7 @@ struct Part {
 struct Signs {
   explicit Signs(const Opcode& opcode) {
     const std::size_t first = opcode.mnemonic().starts_with("vset") ? 0 : 1;
-    result = first == 1 && opcode.type(0) == Type::s32;
+    result = opcode.type(0) == Type::s32;
     sources = {opcode.type(first) == Type::s32, opcode.type(first + 1) == Type::s32};
   }
 
@@ -65,6 +66,8 @@ Operation operation_named(std::string_view name, const Opcode& opcode) {
   return [test = Comparison{opcode}](Wide a, Wide b) { return test(a, b) ? 1 : 0; };
 }
 
+std::int64_t as_word(Wide value) { return sign_extended(static_cast<Bits>(value), 32); }
+
 Bits merged(Bits into, Wide value, int bits, int shift) {
   const Bits mask = low_bits(~Bits{0}, bits) << shift;
   return (into & ~mask) | (static_cast<Bits>(value) << shift & mask);
@@ -73,15 +76,23 @@ Bits merged(Bits into, Wide value, int bits, int shift) {
 Semantics on_one_part(const Opcode& opcode) {
   const std::string_view second = opcode.which({"add", "min", "max"});
   return for_each_lane(
-      [signs = Signs{opcode}, saturates = opcode.has("sat"),
+      [signs = Signs{opcode}, saturates = opcode.has("sat"), shifts = opcode.is({"vshl", "vshr"}),
+       wraps = opcode.is({"vadd", "vsub"}),
        operation = operation_named(opcode.mnemonic().substr(1), opcode),
        then = second.empty() ? Operation{} : operation_named(second, opcode)](const Step& step,
                                                                               int lane) {
         const Part to{selector_of(step, 0), signs.result};
         const Bits c = step.instruction.sources.size() == 3 ? step.word(2, lane) : 0;
         Wide value = operation(signs.part_of(step, 0, lane), signs.part_of(step, 1, lane));
-        if (saturates) value = to.format.clamp(value);
-        if (then) value = then(value, to.format(c));
+        if (saturates && shifts)
+          value =
+              IntegerFormat{32, signs.result}.clamp(sign_extended(static_cast<Bits>(value), 34));
+        else if (saturates)
+          value = to.format.bits < 32 && value < 0 ? to.format.highest() : to.format.clamp(value);
+        if (wraps || saturates) value = as_word(value);
+        if (then)
+          value = then(IntegerFormat{64, signs.result}(static_cast<Bits>(value)), to.format(c));
+        if (to.format.bits == 16) value >>= to.shift;
         step.result(0)[lane] = merged(c, value, to.format.bits, to.shift);
       },
       Undefined::passed_on);
@@ -123,10 +134,12 @@ Semantics multiply_parts(const Opcode& opcode) {
         const bool negates = sources[0].negated != sources[1].negated;
         const IntegerFormat format{
             32, signs.sources[0] || signs.sources[1] || negates || sources[2].negated};
-        const Wide product = signs.part_of(step, 0, lane) * signs.part_of(step, 1, lane);
-        const Wide c = format(step.word(2, lane));
+        const Wide product =
+            as_word(signs.part_of(step, 0, lane)) * as_word(signs.part_of(step, 1, lane));
+        const Wide c = as_word(step.word(2, lane));
+        const Wide exact = (negates ? -product : product) + (sources[2].negated ? -c : c) + extra;
         const Wide sum =
-            ((negates ? -product : product) + (sources[2].negated ? -c : c) + extra) >> shift;
+            IntegerFormat{64, format.is_signed || shift == 0}(static_cast<Bits>(exact)) >> shift;
         step.result(0)[lane] = static_cast<Bits>(saturates ? format.clamp(sum) : sum);
       },
       Undefined::passed_on);
