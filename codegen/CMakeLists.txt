@@ -58,6 +58,7 @@ ptxgen_add_layer(codegen
   src/ptx/table/synchronisation.cpp
   src/ptx/table/table.cpp
   src/ptx/table/texture.cpp
+  src/tile/block_scales.cpp
   src/tile/cluster_reduction.cpp
   src/tile/conversion.cpp
   src/tile/core.cpp
@@ -65,6 +66,7 @@ ptxgen_add_layer(codegen
   src/tile/epilogue.cpp
   src/tile/finish.cpp
   src/tile/fragments.cpp
+  src/tile/groups.cpp
   src/tile/kernel_reduction.cpp
   src/tile/layout.cpp
   src/tile/multiply.cpp
@@ -86,6 +88,7 @@ ptxgen_add_layer(codegen
   src/tile/work.cpp
   src/tile/work_iterator.cpp
   src/kernels/lcg.cpp
+  src/kernels/quantize.cpp
   src/kernels/burn/planner.cpp
   src/kernels/burn/product.cpp
   src/kernels/burn/profiles.cpp

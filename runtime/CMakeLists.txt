@@ -10,6 +10,7 @@ ptxgen_add_layer(runtime
   src/one_call.cpp
   src/packed_scales.cpp
   src/packing.cpp
+  src/quantize.cpp
   src/quantized_layer.cpp
   src/scratch.cpp
   src/stream_workspace.cpp

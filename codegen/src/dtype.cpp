@@ -34,8 +34,8 @@ struct Format {
   }
 };
 
-constexpr std::array<std::string_view, 7> kNames{"bf16", "f16", "e4m3", "e5m2",
-                                                 "tf32", "f32", "f64"};
+constexpr std::array<std::string_view, 9> kNames{"bf16", "f16", "e4m3", "e5m2", "tf32",
+                                                 "f32",  "f64", "s8",   "s32"};
 constexpr std::array kFormats{Format{8, 7},  Format{5, 10},     Format{4, 3, 0, false},
                               Format{5, 2},  Format{8, 10, 13}, Format{8, 23},
                               Format{11, 52}};
@@ -78,15 +78,18 @@ double decode_magnitude(const Format& format, std::uint64_t bits) {
 std::string_view to_string(DType dtype) { return kNames[index_of(dtype)]; }
 
 DType parse_dtype(std::string_view text) {
-  if (const std::string name = lower_case(text); name == "int8" || name == "s8" || name == "i8")
-    fail(ErrorCode::unsupported, "dtype is {}, but there are no int8 products", name);
+  const std::string name = lower_case(trim(text));
+  if (name == "int8" || name == "i8") return DType::s8;
+  if (name == "int32" || name == "i32") return DType::s32;
   return static_cast<DType>(index_of_name("dtype", text, kNames));
 }
 
 int size_of(DType dtype) {
   // A launch asks dozens of times.
   static constexpr auto kSizes = [] {
-    std::array<int, kFormats.size()> sizes{};
+    std::array<int, kNames.size()> sizes{};
+    sizes[static_cast<int>(DType::s8)] = sizeof(std::int8_t);
+    sizes[static_cast<int>(DType::s32)] = sizeof(std::int32_t);
     std::ranges::transform(kFormats, sizes.begin(), [](const Format& format) {
       return (1 + format.exponent_bits + format.fraction_bits + format.unused_bits) / 8;
     });
@@ -96,12 +99,21 @@ int size_of(DType dtype) {
 }
 
 std::uint64_t encode(DType dtype, double value) {
+  if (is_integer(dtype)) {
+    const double largest = largest_finite(dtype);
+    const auto whole = static_cast<std::int32_t>(
+        std::isnan(value) ? 0 : std::clamp(std::nearbyint(value), -largest - 1, largest));
+    return dtype == DType::s8 ? static_cast<std::uint8_t>(whole)
+                              : static_cast<std::uint32_t>(whole);
+  }
   const Format& format = kFormats[index_of(dtype)];
   const std::uint64_t sign = std::signbit(value) ? std::uint64_t{1} << format.sign_bit() : 0;
   return (sign | encode_magnitude(format, std::abs(value))) << format.unused_bits;
 }
 
 double decode(DType dtype, std::uint64_t bits) {
+  if (dtype == DType::s8) return static_cast<std::int8_t>(bits);
+  if (dtype == DType::s32) return static_cast<std::int32_t>(bits);
   const Format& format = kFormats[index_of(dtype)];
   bits >>= format.unused_bits;
   const double magnitude = decode_magnitude(format, bits & format.nan());
@@ -109,11 +121,13 @@ double decode(DType dtype, std::uint64_t bits) {
 }
 
 double largest_finite(DType dtype) {
+  if (is_integer(dtype)) return std::ldexp(1.0, 8 * size_of(dtype) - 1) - 1;
   const Format& format = kFormats[index_of(dtype)];
   return decode_magnitude(format, format.overflow() - 1);
 }
 
 double rounding_error(DType dtype, double magnitude) {
+  if (is_integer(dtype)) return 0.5;
   const Format& format = kFormats[index_of(dtype)];
   return std::ldexp(0.5, format.exponent_of(magnitude) - format.fraction_bits);
 }

@@ -7,6 +7,7 @@
 
 #include <ptxgen/detail/gemm/work.hpp>
 #include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
 
 namespace ptxgen::detail {
@@ -87,8 +88,18 @@ std::optional<MatrixOperand> resolve(const GemmProblem& problem, std::string_vie
                                      const GemmScale& scale, GemmOperand of, std::int64_t length) {
   const DType dtype = dtype_of(problem, of);
   const bool has_memory = scale.memory.data() != nullptr;
-  require(is_fp8(dtype) || (scale.value == 1 && !has_memory),
-          "{} is given, but the type is {} and only FP8 has scales", name, to_string(dtype));
+  const bool is_given = scale.value != 1 || has_memory;
+  require(size_of(dtype) == 1 || !is_given,
+          "{} is given, but the type is {} and only FP8 and s8 have scales", name,
+          to_string(dtype));
+  require(dtype_of(problem, GemmOperand::d) != DType::s32 || !is_given,
+          "{} is given, but an output of s32 is not scaled", name);
+  if (problem.scales == GemmScales::block && of != GemmOperand::d) {
+    const StoredShape shape = block_scales_shape(problem, of, scale.layout);
+    return complete({.layout = scale.layout, .batch = problem.batch},
+                    {name, scale.memory, DType::f32, shape, scale.ld.value_or(shape.length)}, "ld",
+                    scale.stride);
+  }
   if (!has_memory) return std::nullopt;
   const std::int64_t count = std::max<std::int64_t>(length, 1);
   return complete(problem, {name, scale.memory, DType::f32, {1, count}, count}, "ld",
@@ -130,6 +141,7 @@ void resolve_product(const GemmArgs& args, GemmOperands& operands) {
       resolve(problem, "a_scale", args.a_scale, GemmOperand::a, per_row ? problem.m : 0);
   operands.b_scale =
       resolve(problem, "b_scale", args.b_scale, GemmOperand::b, per_row ? problem.n : 0);
+  operands.scale_layouts = {args.a_scale.layout, args.b_scale.layout};
 }
 
 void check_apart(std::string_view name, const Footprint& written, const MatrixOperand& other) {
@@ -187,6 +199,13 @@ bool MatrixOperand::is_aligned() const {
   return (memory.address() | strides * size_of(dtype)) % tile::kCoreRowBytes == 0;
 }
 
+StoredShape block_scales_shape(const GemmProblem& problem, GemmOperand operand, Layout layout) {
+  const std::int64_t rows =
+      operand == GemmOperand::a ? problem.m : ceil_div(problem.n, kScaleBlock);
+  const std::int64_t columns = ceil_div(problem.k, kScaleBlock);
+  return layout == Layout::row_major ? StoredShape{rows, columns} : StoredShape{columns, rows};
+}
+
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld) {
   check_ld(problem,
            {name_of("operand", operand, kNames),
@@ -207,6 +226,11 @@ GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
           sized.k, sized.batch);
   if (!gemm_detail::has_output(sized)) return operands;
 
+  for (const double number : {args.alpha, args.beta}) {
+    require(dtype_of(sized, GemmOperand::d) != DType::s32 || number == 0 || number == 1,
+            "alpha is {} and beta is {}, but with an output of s32 each must be 0 or 1", args.alpha,
+            args.beta);
+  }
   resolve_product(args, operands);
   operands.beta = checked_number(sized, "beta", args.beta);
   operands.d_factor = checked_number(sized, "d_scale", args.d_scale.value);

@@ -96,6 +96,10 @@ Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
                      .may_shift = may_shift(operands, blueprint) ? 1U : 0U,
                      .a_reads = reading.operands[0],
                      .b_reads = reading.operands[1]};
+  for (const int i : {0, 1}) {
+    if (operands.scale_layouts[a_is_first ? i : 1 - i] != Layout::row_major)
+      parameter.transposed_scales |= 1U << i;
+  }
   std::ranges::transform(operands.inputs, parameter.inputs.begin(), tensor_of);
   return parameter;
 }

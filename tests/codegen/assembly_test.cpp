@@ -85,6 +85,20 @@ TEST_CASE("the GEMM kernels that the planner picks assemble cleanly, for every t
   }
 }
 
+TEST_CASE("the planner's kernels with block scales or of s8 assemble cleanly") {
+  for (const auto& [m, arch] :
+       {std::pair{4096, Arch::sm_90a}, {64, Arch::sm_90a}, {4096, Arch::sm_80}}) {
+    for (const DType dtype : {DType::e4m3, DType::s8}) {
+      const GemmProblem problem{.m = m,
+                                .n = 7168,
+                                .k = 2048,
+                                .dtype = dtype,
+                                .scales = is_fp8(dtype) ? GemmScales::block : GemmScales::row};
+      check_assembles(problem, plan_gemm(problem, describe_device(arch)).config, arch);
+    }
+  }
+}
+
 TEST_CASE("the few kernels that serve every size assemble cleanly") {
   for (const auto& [dtype, arch] : {std::pair{DType::bf16, Arch::sm_90a},
                                     {DType::e4m3, Arch::sm_90a},

@@ -51,7 +51,13 @@ TEST_CASE("names are read in any letter case, and a wrong one lists the choices"
   CHECK(parse_dtype(" BF16") == DType::bf16);
   CHECK(parse_arch("SM_90a") == Arch::sm_90a);
   CHECK_REFUSED("dtype is 'int4', but must be one of bf16, f16", parse_dtype("int4"));
-  CHECK_REFUSED("unsupported: dtype is int8, but there are no int8 products", parse_dtype("INT8"));
+  CHECK(parse_dtype("INT8") == DType::s8);
+}
+
+TEST_CASE("integers round to even and stop at their limits") {
+  CHECK(encode(DType::s8, -2.5) == 0xfe);
+  CHECK(decode(DType::s8, encode(DType::s8, -1000)) == -128);
+  CHECK(decode(DType::s32, encode(DType::s32, 1e20)) == 0x7fffffff);
 }
 
 TEST_CASE("a target with an `a` runs on its own GPU alone") {

@@ -117,11 +117,11 @@ TEST_CASE("a problem that has no kernel is refused") {
                 plan_gemm({1, 1, 1}, describe_device(Arch::sm_120), {.arch = Arch::sm_90a}));
   CHECK_REFUSED("only FP8 types can be mixed", plan({.dtype_b = DType::f16}, ""));
   CHECK_REFUSED("the output is tf32", plan({.output = DType::tf32}, ""));
-  CHECK_REFUSED("only FP8 has scales", plan({.scales = GemmScales::row}, ""));
+  CHECK_REFUSED("only FP8 and s8 have scales", plan({.scales = GemmScales::row}, ""));
   CHECK_REFUSED("it is only for FP8", plan({.fast_accumulation = true}, ""));
   CHECK_REFUSED("batch is -1", plan({.batch = -1}, ""));
-  CHECK_REFUSED("unsupported: scales is block, but there is no block-scaled FP8",
-                parse_gemm_scales("block"));
+  CHECK_REFUSED("s8 has those of tensor or row",
+                plan({.dtype = DType::s8, .scales = GemmScales::block}, ""));
   CHECK_REFUSED("transpose is 7", plan({.transa = static_cast<Transpose>(7)}, ""));
 }
 

@@ -7,6 +7,7 @@ add_library(ptxgen_device_tests OBJECT
   gemm_concurrency_test.cpp
   gemm_epilogue_test.cpp
   gemm_random_test.cpp
+  gemm_scaled_test.cpp
   gemm_surface_test.cpp
   one_call_test.cpp)
 target_link_libraries(ptxgen_device_tests PUBLIC ptxgen_test_support ptxgen::oracle)

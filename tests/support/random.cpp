@@ -32,9 +32,10 @@ GemmConfig Random::config_for(const GemmProblem& problem, Arch arch) {
   const bool has_wgmma = gemm_detail::core_of(problem, gemm_detail::target_of(loads, arch)) ==
                          gemm_detail::Core::warpgroup;
   const GemmReduction reduction =
-      has_wgmma ? pick({GemmReduction::last_block, GemmReduction::last_block,
-                        GemmReduction::last_block, GemmReduction::cluster, GemmReduction::kernel})
-                : GemmReduction::last_block;
+      has_wgmma && problem.dtype != DType::s8
+          ? pick({GemmReduction::last_block, GemmReduction::last_block, GemmReduction::last_block,
+                  GemmReduction::cluster, GemmReduction::kernel})
+          : GemmReduction::last_block;
   while (true) {
     GemmConfig config{
         .tile = {64 * between(1, 4), between(0, 7) == 0 ? pick({8, 16, 32}) : 8 * between(1, 48),

@@ -99,8 +99,8 @@ TEST_CASE(
   CHECK_CONTAINS(
       run_ptxgen("emit gemm --dtype e4m3 --dtype-b e5m2 --scales row --fast-accum --batch 2").out,
       ".entry stream_k_gemm_e4m3_n_t_b_e5m2_scales_row_sums_fast_batched(");
-  check_bad_input("emit gemm --dtype int8", "there are no int8 products");
-  check_bad_input("emit gemm --dtype e4m3 --scales block", "there is no block-scaled FP8");
+  check_bad_input("emit gemm --dtype int32", "only s8 is multiplied");
+  check_bad_input("emit gemm --dtype e4m3 --scales block --fast-accum", "applied in f32");
   check_bad_input("tune gemm -m 8 -n 8 -k 8 --candidates 0", "--candidates is 0");
 }
 

@@ -42,24 +42,27 @@ void add_repeated(CLI::App& app, const std::string& flag, std::vector<std::strin
 }
 
 std::vector<CLI::Option*> add_problem(CLI::App& app, ProblemFlags& flags) {
-  return {add_integer(app, "-m", flags.m, "Rows of D"),
-          add_integer(app, "-n", flags.n, "Columns of D"),
-          add_integer(app, "-k", flags.k, "Length of each sum"),
-          add_choice(app, "--dtype", flags.dtype, "bf16, f16, e4m3, e5m2, tf32, f32 or f64"),
-          add_choice(app, "--dtype-b", flags.dtype_b, "B's type, if it is the other FP8 type"),
-          add_choice(app, "--out-dtype", flags.output_dtype, "The type of C and D"),
-          add_choice(app, "--scales", flags.scales, "For FP8: tensor or row"),
-          app.add_flag("--fast-accum", flags.fast_accumulation, "For FP8: sums of about 14 bits"),
-          add_integer(app, "--batch", flags.batch, "Products in one launch"),
-          add_choice(app, "--transa", flags.transa, "n, t or c"),
-          add_choice(app, "--transb", flags.transb, "n, t or c"),
-          add_choice(app, "--layout", flags.layout, "row or col")};
+  return {
+      add_integer(app, "-m", flags.m, "Rows of D"),
+      add_integer(app, "-n", flags.n, "Columns of D"),
+      add_integer(app, "-k", flags.k, "Length of each sum"),
+      add_choice(app, "--dtype", flags.dtype, "bf16, f16, e4m3, e5m2, tf32, f32, f64 or s8"),
+      add_choice(app, "--dtype-b", flags.dtype_b, "B's type, if it is the other FP8 type"),
+      add_choice(app, "--out-dtype", flags.output_dtype, "The type of C and D"),
+      add_choice(app, "--scales", flags.scales, "For FP8 and s8: tensor, row, or for FP8 block"),
+      app.add_flag("--fast-accum", flags.fast_accumulation, "For FP8: sums of about 14 bits"),
+      add_integer(app, "--batch", flags.batch, "Products in one launch"),
+      add_choice(app, "--transa", flags.transa, "n, t or c"),
+      add_choice(app, "--transb", flags.transb, "n, t or c"),
+      add_choice(app, "--layout", flags.layout, "row or col")};
 }
 
 void add_problems(CLI::App& app, ProblemsFlags& flags) {
   const std::vector<CLI::Option*> single = add_problem(app, flags.single);
   CLI::Option* suite = app.add_option("--suite", flags.suite, "A CSV file of problems");
-  for (CLI::Option* flag : single) suite->excludes(flag);
+  for (CLI::Option* flag : single) {
+    if (!flag->check_lname("dtype") && !flag->check_lname("scales")) suite->excludes(flag);
+  }
   app.add_option("--class", flags.classes, "Only these classes of the suite")
       ->delimiter(',')
       ->needs(suite);

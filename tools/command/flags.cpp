@@ -61,6 +61,15 @@ void LaunchFlags::check(const GemmProblem& problem) const {
 Suite ProblemsFlags::read() const {
   if (suite.empty()) return suite_of(single.sized());
   Suite all = open_suite(suite, SuiteOf::products);
+  const GemmProblem given = single.kind();
+  require(given.dtype == GemmProblem{}.dtype || !all.has_column("dtype"),
+          "--dtype is given, but {} has that column", suite);
+  require(given.scales == GemmProblem{}.scales || !all.has_column("scales"),
+          "--scales is given, but {} has that column", suite);
+  for (SuiteRow& row : all.rows) {
+    if (given.dtype != GemmProblem{}.dtype) row.problem.dtype = given.dtype;
+    if (given.scales != GemmProblem{}.scales) row.problem.scales = given.scales;
+  }
   std::set<std::string> present;
   for (const SuiteRow& row : all.rows) present.insert(lower_case(row.group));
   std::set<std::string> chosen;

@@ -93,8 +93,9 @@ void write_result(const std::string& path, const GemmProblem& problem,
                ? d.get(row, column)
                : d.get(row / problem.m * problem.n + column, row % problem.m);
   };
-  detail::write_file(path, to_npy(problem.batch * problem.m, problem.n, at,
-                                  d.dtype() == DType::f64 ? DType::f64 : DType::f32));
+  detail::write_file(
+      path, to_npy(problem.batch * problem.m, problem.n, at,
+                   d.dtype() == DType::f64 || is_integer(d.dtype()) ? DType::f64 : DType::f32));
 }
 
 /// Leading dimensions that are left out are padded, so only given ones can be unaligned.

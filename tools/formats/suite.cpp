@@ -17,8 +17,8 @@ namespace {
 constexpr std::size_t kLargestFile = std::size_t{1} << 20;
 constexpr std::array<std::string_view, 3> kSizes{"m", "n", "k"};
 constexpr std::array<std::string_view, 2> kLabels{"name", "class"};
-constexpr std::array<std::string_view, 7> kGemmColumns{"dtype",  "dtypeb", "outdtype", "batch",
-                                                       "transa", "transb", "layout"};
+constexpr std::array<std::string_view, 8> kGemmColumns{"dtype",  "dtypeb", "outdtype", "batch",
+                                                       "transa", "transb", "layout",   "scales"};
 
 bool is_among(std::span<const std::string_view> keys, std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();
@@ -98,6 +98,7 @@ void read_cell(SuiteRow& row, std::string_view key, std::string_view text) {
   if (key == "dtype") problem.dtype = parse_dtype(text);
   if (key == "dtypeb") problem.dtype_b = parse_dtype(text);
   if (key == "outdtype") problem.output = parse_dtype(text);
+  if (key == "scales") problem.scales = parse_gemm_scales(text);
   if (key == "batch") problem.batch = parse_size(key, text);
   if (key == "transa") problem.transa = parse_transpose(text);
   if (key == "transb") problem.transb = parse_transpose(text);
@@ -168,6 +169,10 @@ std::vector<std::string> Suite::unused_columns(bool for_layers) const {
       unused.push_back(columns[i].empty() ? formatted("column {}", i + 1) : columns[i]);
   }
   return unused;
+}
+
+bool Suite::has_column(std::string_view key) const {
+  return std::ranges::any_of(columns, [&](const auto& title) { return column_key(title) == key; });
 }
 
 std::string Suite::line_with(const SuiteRow& row, const std::vector<std::string>& more) const {

@@ -23,6 +23,8 @@ struct Suite {
   /// The titles of the columns that say nothing about a GEMM or, `for_layers`, about a 4-bit layer.
   [[nodiscard]] std::vector<std::string> unused_columns(bool for_layers) const;
 
+  [[nodiscard]] bool has_column(std::string_view key) const;
+
   /// A line of CSV with the row's cells, and then `more` after the suite's last column.
   [[nodiscard]] std::string line_with(const SuiteRow& row,
                                       const std::vector<std::string>& more) const;

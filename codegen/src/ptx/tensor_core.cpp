@@ -11,8 +11,9 @@ constexpr int kKeepSign = 1;
 constexpr int kDepthBytes = 32;
 
 std::string wgmma_opcode(DType a, DType b, std::size_t sums) {
-  return formatted("wgmma.mma_async.sync.aligned.m64n{}k{}.f32.{}.{}", 2 * sums,
-                   kDepthBytes / size_of(a), to_string(a), to_string(b));
+  return formatted("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{}", 2 * sums,
+                   kDepthBytes / size_of(a), is_integer(a) ? "s32" : "f32", to_string(a),
+                   to_string(b));
 }
 
 /// Only forms for 16 bits have operands that say so.
@@ -94,6 +95,14 @@ void wgmma(DType a_type, DType b_type, std::span<const Var<f32>> sums, const Fra
   }
 }
 
+void wgmma_s8(std::span<const Var<Dynamic>> sums, const MatrixDescriptor& a,
+              const MatrixDescriptor& b, In<pred> accumulate) {
+  const Site site{a.bits, accumulate.where};
+  static_cast<void>(can_transpose(DType::s8, a.transposed || b.transposed, accumulate.where));
+  site.emit(wgmma_opcode(DType::s8, DType::s8, sums.size()), site.vector(sums), a.bits, b.bits,
+            accumulate);
+}
+
 Fragment make_fragment(const std::array<Val<u32>, 4>& words, Where where) {
   const Site site{words[0], where};
   return {site.untyped(words[0]), site.untyped(words[1]), site.untyped(words[2]),
@@ -124,7 +133,8 @@ void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const V
     const auto untyped = [&](const Value& word) { return site.untyped(word.as<u32>(where)); };
     const std::array left{untyped(a[0]), untyped(a[1]), untyped(a[2]), untyped(a[3])};
     const std::array right{untyped(b[0]), untyped(b[1])};
-    emit(element == DType::tf32 ? "m16n8k8" : "m16n8k16", "f32", sums, left, right);
+    emit(formatted("m16n8k{}", kDepthBytes / size_of(element)), is_integer(element) ? "s32" : "f32",
+         sums, left, right);
   } else if (can_run(a[0].handle().emitter->module().module.target, Arch::sm_90)) {
     emit("m16n8k8", "f64", sums, a, b);
   } else {

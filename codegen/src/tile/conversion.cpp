@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <ptxgen/ptx/math.hpp>
+#include <ptxgen/support/fail.hpp>
 #include <ptxgen/tile/layout.hpp>
 
 namespace ptxgen::tile {
@@ -29,6 +30,7 @@ Type unsigned_type(int bytes) {
 }
 
 Type memory_type(DType dtype) {
+  if (dtype == DType::s8) fail(ErrorCode::unsupported, "s8 can only be an operand of a product");
   if (is_fp8(dtype)) return Type::u8;
   return dtype == DType::tf32 ? Type::f32 : register_type(dtype);
 }
@@ -48,6 +50,10 @@ Value rounded(Kernel& k, DType dtype, const Value& number) {
 }
 
 Value rounded(Kernel& k, DType dtype, const Value& low, const Value& high) {
+  if (is_integer(dtype)) {
+    const Val<u32> first = reinterpret<u32>(rounded(k, dtype, low));
+    return pack(first, reinterpret<u32>(rounded(k, dtype, high)));
+  }
   const std::array singles{as_f32(low), as_f32(high)};
   if (is_half(dtype)) return pack_rounded(memory_type(dtype), singles[0], singles[1]);
   if (is_fp8(dtype) && has_fp8_conversions(k.arch()))

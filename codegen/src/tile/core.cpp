@@ -10,8 +10,9 @@ using namespace ptx;
 std::vector<Var<Dynamic>> Core::make_registers(const AccumulatorShape& shape,
                                                std::string_view name) const {
   shape.check();
-  return registers(team_.k, name, b_.tile.dtype == DType::f64 ? Type::f64 : Type::f32,
-                   shape.registers());
+  const DType dtype = b_.tile.dtype;
+  const Type type = dtype == DType::f64 ? Type::f64 : dtype == DType::s8 ? Type::s32 : Type::f32;
+  return registers(team_.k, name, type, shape.registers());
 }
 
 Sums Core::make_sums(const AccumulatorShape& shape, std::string_view name) const {
@@ -66,6 +67,9 @@ std::unique_ptr<Core> make_core(const Team& team, const std::optional<StagedTile
                                 const StagedTile& b) {
   if (b.tile.dtype == DType::f32)
     fail(ErrorCode::unsupported, "the type is f32, but tensor cores take it only as tf32");
+  if (is_integer(b.tile.dtype))
+    fail(ErrorCode::unsupported, "the type is {}, but make_core takes no integers",
+         to_string(b.tile.dtype));
   return has_wgmma(team.k.arch()) && b.tile.dtype != DType::f64
              ? warpgroup_core(team, a, b, /*is_guarded=*/true)
              : warp_core(team, a, b, {});

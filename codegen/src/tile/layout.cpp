@@ -42,7 +42,9 @@ Val<u32> Box::swizzle(const Val<u32>& plain_offset) const {
 int Box::swizzle(int plain_offset) const { return swizzled(plain_offset, swizzle_bytes()); }
 
 void OperandTile::check() const {
-  if (is_fp8(dtype) && major != Major::k)
+  if (dtype == DType::s32)
+    fail(ErrorCode::unsupported, "a tile's type is s32, which no core takes");
+  if (size_of(dtype) == 1 && major != Major::k)
     fail(ErrorCode::unsupported, "a tile's type is {}, which must lie along K", to_string(dtype));
   require(extent >= kCoreRows && extent <= kWidestTile && extent % kCoreRows == 0,
           "a tile's extent is {}, but must be {} to {} in steps of {}", extent, kCoreRows,

@@ -39,14 +39,17 @@ void Promotion::add(const ProductPart& part, std::span<const Val<f32>> row_scale
   const Accumulator whole = sums_.accumulator();
   const Accumulator partial = partial_->accumulator();
   const auto [slabs, columns] = partial.shape();
-  require(row_scales.empty() || std::ssize(row_scales) == 2 * slabs,
+  const bool is_per_sum = row_scales.size() == partial.all().size();
+  require(row_scales.empty() || is_per_sum || std::ssize(row_scales) == 2 * slabs,
           "there are {} scales, but a thread has {} rows", row_scales.size(), 2 * slabs);
   for (int slab = 0; slab < slabs; ++slab) {
     const auto sums = whole.columns(part.slab + slab, part.column, columns);
     const auto terms = partial.columns(slab, 0, columns);
-    for (std::size_t i = 0; i < sums.size(); ++i)
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const std::size_t scale = is_per_sum ? slab * sums.size() + i : 2 * slab + i / 2 % 2;
       sums[i].set(row_scales.empty() ? sums[i] + terms[i]
-                                     : mad(terms[i], row_scales[2 * slab + i / 2 % 2], sums[i]));
+                                     : mad(terms[i], row_scales[scale], sums[i]));
+    }
   }
 }
 

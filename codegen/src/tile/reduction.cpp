@@ -28,14 +28,14 @@ SplitTile::SplitTile(const Reduction& reduction, const Segment& segment, const V
     : team_{reduction.team_},
       partials_{reduction.partials_},
       share_{segment.share},
-      parts_{reduction.work_.partition_.meeting_of(segment.tile)},
+      parts_{reduction.work_.partition_().meeting_of(segment.tile)},
       last_share_{(parts_.first_share + parts_.shares - 1).named("last_share")},
       warp_{mad(team_.rank, team_.shape.warps_per_tile(), warp).named("warp_in_cluster")},
       counter_{
           named(reduction.counters_[mad(parts_.index, warps_in(team_.shape), warp_)], "counter")} {}
 
 Val<pred> SplitTile::is_whole(const Reduction& reduction, const Segment& segment) {
-  return segment.k_end - segment.k_begin == reduction.work_.partition_.tile_steps.value;
+  return segment.k_end - segment.k_begin == reduction.work_.partition_().tile_steps.value;
 }
 
 /// Runs `body` in lane 0, after what all lanes have done so far.
@@ -89,7 +89,7 @@ void SplitTile::add(std::span<const Var<Dynamic>> sums, const Val<pred>& keeps_o
   Kernel& k = team_.k;
   k.if_(!keeps_own, [&] {
     // Adding to minus zero changes no number, not even a zero's sign.
-    for (const Var<Dynamic>& sum : sums) sum.set(-0.0F);
+    for (const Var<Dynamic>& sum : sums) is_float(sum.type()) ? sum.set(-0.0F) : sum.set(0);
   });
   k.for_("part", 0, parts_.shares, 1, [&](const Val<u32>& part) {
     const Val<u32> share = last_share_ - part;

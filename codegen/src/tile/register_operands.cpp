@@ -108,6 +108,7 @@ Fragments load_fragments(const Team& team, const StagedTile& staged, const Val<u
 }
 
 Fragments to_fragments(const Sums& sums, DType dtype) {
+  require(!is_integer(dtype), "the type is {}, but Fragments hold no integers", to_string(dtype));
   const auto [slabs, columns] = sums.accumulator_shape();
   const Regrouper regrouper{sums, dtype};
   return make_fragments(dtype, slabs, columns, [&](int row, int k) {

@@ -126,7 +126,7 @@ Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
 
 void Ring::initialise() const {
   const TeamShape& shape = team_.shape;
-  const int writers = plan_.use_.is_filled_by_threads ? kWarpgroupSize : 1;
+  const int writers = plan_.use_.is_filled_by_threads ? plan_.use_.filling_threads : 1;
   const int readers = plan_.use_.is_read_by_threads ? shape.warps_per_tile()
                                                     : shape.consumers_per_tile() * shape.blocks();
   for (int stage = 0; stage < plan_.stages(); ++stage) {

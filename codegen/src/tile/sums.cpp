@@ -62,7 +62,7 @@ Sums::Sums(const Team& team, const AccumulatorShape& own_shape, std::vector<Var<
 }
 
 void Sums::clear() const {
-  for (const Var<Dynamic>& value : values) value.set(0.0);
+  for (const Var<Dynamic>& value : values) value.set(0);
 }
 
 void Sums::scale(const In<Dynamic>& factor) const {

@@ -13,7 +13,6 @@ using namespace ptx;
 constexpr int kRegistersPerSm = 65536;
 constexpr int kRegisterStep = 8;
 constexpr int kMostRegisters = 248;
-constexpr int kProducerRegisters = 24;
 
 }  // namespace
 
@@ -26,6 +25,11 @@ void TeamShape::check() const {
               cluster_rows <= kLargestCluster / cluster_columns,
           "the cluster is {}x{}, but must have 1 to {} blocks", cluster_rows, cluster_columns,
           kLargestCluster);
+  constexpr int kFewest = TeamShape{}.producer_registers;
+  require(producer_registers >= kFewest && producer_registers <= registers_at_entry() &&
+              producer_registers % kRegisterStep == 0,
+          "producer_registers is {}, but must be {} to {} in steps of {}", producer_registers,
+          kFewest, registers_at_entry(), kRegisterStep);
   const int deepest = blocks() == 1 && !takes_turns ? kLargestCluster : 1;
   require(cluster_depth >= 1 && cluster_depth <= deepest,
           "cluster_depth is {}, but must be 1 to {}", cluster_depth, deepest);
@@ -38,7 +42,7 @@ int TeamShape::registers_at_entry() const {
 
 int TeamShape::consumer_registers() const {
   const int at_entry = registers_at_entry();
-  const int gain = (at_entry - kProducerRegisters) / consumers / kRegisterStep * kRegisterStep;
+  const int gain = (at_entry - producer_registers) / consumers / kRegisterStep * kRegisterStep;
   return std::min(at_entry + gain, kMostRegisters);
 }
 
@@ -93,7 +97,7 @@ void Team::split_warpgroups(const Kernel::Body& produce, const Kernel::Body& con
       warp < kWarpsPerWarpgroup,
       [&] {
         k.comment("Producer");
-        if (moves_registers) setmaxnreg_dec(k, kProducerRegisters);
+        if (moves_registers) setmaxnreg_dec(k, shape.producer_registers);
         produce();
       },
       [&] {

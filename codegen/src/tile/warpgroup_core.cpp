@@ -59,8 +59,7 @@ class WarpgroupCore final : public Core {
     std::optional<Descriptors> of_a;
     if (fragments == nullptr) of_a = of_a_->in_stage(std::get<Val<u32>>(a));
     const Descriptors of_b = of_b_.in_stage(b_stage);
-    const Accumulator all = sums.accumulator();
-    const auto [slabs, columns] = all.shape();
+    const auto [slabs, columns] = sums.accumulator_shape();
     const int width = multiply_width(team_.shape, b_.tile, columns);
     const DType dtype = of_a ? a_->tile.dtype : fragments->dtype;
     const int depth = multiply_depth(dtype);
@@ -72,7 +71,16 @@ class WarpgroupCore final : public Core {
       for (int column = 0; column < columns; column += width) {
         const MatrixDescriptor b = of_b.at(part.column + column, part.k + k);
         for (int slab = part.slab; slab < part.slab + slabs; ++slab) {
-          const auto to = all.columns(slab - part.slab, column, std::min(width, columns - column));
+          const AccumulatorShape piece{1, std::min(width, columns - column)};
+          const auto own = std::span{sums.values}.subspan(
+              ((slab - part.slab) * columns + column) * kSlabRows / kWarpgroupSize,
+              piece.registers());
+          if (dtype == DType::s8) {
+            wgmma_s8(own, of_a.value().at(slab * kSlabRows, part.k + k), b, adds);
+            continue;
+          }
+          const Accumulator floats{piece, own};
+          const auto to = floats.all();
           if (of_a) {
             wgmma(dtype, b_.tile.dtype, to, of_a->at(slab * kSlabRows, part.k + k), b, adds);
             continue;

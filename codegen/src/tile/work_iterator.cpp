@@ -13,11 +13,12 @@ using DevicePartition = Partition<Val<u32>>;
 class WordReader {
  public:
   WordReader(const StructParam& parameter, std::size_t offset)
-      : parameter_{parameter}, offset_{offset} {}
+      : read_{[=](std::size_t at) { return parameter.field<u32>(at); }}, offset_{offset} {}
+  explicit WordReader(const Shared<u8>& start)
+      : read_{[=](std::size_t at) { return load(start[at].as<u32>()); }} {}
 
   Val<u32> word(const std::string& name) {
-    return parameter_.field<u32>(std::exchange(offset_, offset_ + sizeof(std::uint32_t)))
-        .named(name);
+    return read_(std::exchange(offset_, offset_ + sizeof(std::uint32_t))).named(name);
   }
 
   Divisor<Val<u32>> divisor(const std::string& name) {
@@ -25,12 +26,11 @@ class WordReader {
   }
 
  private:
-  const StructParam& parameter_;
-  std::size_t offset_;
+  std::function<Val<u32>(std::size_t)> read_;
+  std::size_t offset_ = 0;
 };
 
-DevicePartition read_partition(const StructParam& parameter) {
-  WordReader in{parameter, offsetof(WorkParameter, partition)};
+DevicePartition read_partition(WordReader in) {
   return {.workers = in.word("workers"),
           .shares = in.word("shares"),
           .split_shares = in.word("split_shares"),
@@ -58,23 +58,30 @@ TileOrder<Val<u32>> read_order(const StructParam& parameter) {
 WorkIterator::WorkIterator(const Team& team, const StructParam& parameter, bool may_split)
     : team_{team},
       may_split_{may_split},
-      partition_{read_partition(parameter)},
+      partition_{[read = read_partition({parameter, offsetof(WorkParameter, partition)})] {
+        return read;
+      }},
       order_{read_order(parameter)} {}
+
+WorkIterator::WorkIterator(const Team& team, const Shared<u8>& partition, bool may_split)
+    : team_{team}, may_split_{may_split}, partition_{[=] {
+        return read_partition(WordReader{partition});
+      }} {}
 
 Segment WorkIterator::first_segment() const {
   const Val<u32>& share = team_.worker;
-  if (!may_split_) return {share, share, team_.k.constant<u32>(0), partition_.tile_steps.value};
-  const DevicePartition::Walk walk = partition_.walk_of(share);
-  return partition_.segment_at(walk, walk.start);
+  if (!may_split_) return {share, share, team_.k.constant<u32>(0), partition_().tile_steps.value};
+  const DevicePartition::Walk walk = partition_().walk_of(share);
+  return partition_().segment_at(walk, walk.start);
 }
 
 void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& body) const {
-  for_each_segment_before(partition_.shares, body);
+  for_each_segment_before(partition_().shares, body);
 }
 
 void WorkIterator::for_each_split_segment(const std::function<void(const Segment&)>& body) const {
-  for_each_segment_before(partition_.split_shares, [&](const Segment& segment) {
-    team_.k.if_(segment.k_end - segment.k_begin != partition_.tile_steps.value,
+  for_each_segment_before(partition_().split_shares, [&](const Segment& segment) {
+    team_.k.if_(segment.k_end - segment.k_begin != partition_().tile_steps.value,
                 [&] { body(segment); });
   });
 }
@@ -82,20 +89,20 @@ void WorkIterator::for_each_split_segment(const std::function<void(const Segment
 void WorkIterator::for_each_segment_before(const Val<u32>& end,
                                            const std::function<void(const Segment&)>& body) const {
   Kernel& k = team_.k;
-  k.for_("share", team_.worker, end, partition_.workers, [&](const Val<u32>& share) {
+  k.for_("share", team_.worker, end, partition_().workers, [&](const Val<u32>& share) {
     if (!may_split_) {
-      body({share, share, k.constant<u32>(0), partition_.tile_steps.value});
+      body({share, share, k.constant<u32>(0), partition_().tile_steps.value});
       return;
     }
-    const DevicePartition::Walk walk = partition_.walk_of(share);
+    const DevicePartition::Walk walk = partition_().walk_of(share);
     walk.begin.named("share_begin");
     walk.end.named("share_end");
     const Var<u32> step = k.var("step", walk.start.named("start"));
     k.do_while("segment", [&] {
-      const Segment segment = partition_.segment_at(walk, step);
+      const Segment segment = partition_().segment_at(walk, step);
       body({share, segment.tile.named("tile"), segment.k_begin.named("k_begin"),
             segment.k_end.named("k_end")});
-      step.set(partition_.step_after(walk, segment));
+      step.set(partition_().step_after(walk, segment));
       return step != walk.start;
     });
   });
@@ -113,7 +120,7 @@ void WorkIterator::for_each_k_step(const Segment& segment,
 }
 
 Coordinates WorkIterator::origin_of(const Segment& segment, int rows, int columns) const {
-  auto [row, column] = order_.position_of(segment.tile);
+  auto [row, column] = order_.value().position_of(segment.tile);
   const TeamShape& shape = team_.shape;
   if (shape.cluster_rows > 1) row = mad(row, shape.cluster_rows, team_.row());
   if (shape.cluster_columns > 1) column = mad(column, shape.cluster_columns, team_.column());

@@ -79,12 +79,15 @@ cudaDataType data_type(DType dtype) {
     case DType::e4m3: return CUDA_R_8F_E4M3;
     case DType::e5m2: return CUDA_R_8F_E5M2;
     case DType::f64: return CUDA_R_64F;
+    case DType::s8: return CUDA_R_8I;
+    case DType::s32: return CUDA_R_32I;
     default: return CUDA_R_32F;
   }
 }
 
 cublasComputeType_t compute_type(DType dtype) {
   if (dtype == DType::f64) return CUBLAS_COMPUTE_64F;
+  if (dtype == DType::s8) return CUBLAS_COMPUTE_32I;
   return dtype == DType::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
@@ -183,7 +186,7 @@ struct CublasLt::Session {
 
 struct CublasLt::Product::Plan {
   std::shared_ptr<const Session> session;
-  bool is_f64;
+  DType sum_type;
   bool swapped;  ///< A row-major product is the column-major one of B and A.
   Owned<cublasLtMatmulDesc_t> operation;
   Owned<cublasLtMatrixLayout_t> first;
@@ -239,7 +242,7 @@ CublasLt::Product CublasLt::plan(const GemmProblem& problem, const MatrixOperand
                              problem.batch,
                              shape.lines * shape.length};
   Product::Plan plan{session_,
-                     problem.dtype == DType::f64,
+                     sum_dtype(problem),
                      swapped,
                      make_operation(problem, swapped, fusion, e2m1_scales),
                      make_layout(first, problem.batch, is_e2m1),
@@ -265,8 +268,8 @@ bool CublasLt::Product::run(int algorithm, DeviceSpan a, DeviceSpan b, DeviceSpa
   const Session& session = *plan_->session;
   const ContextScope scope{session.device};
   if (plan_->swapped) std::swap(a, b);
-  // Alpha and beta have the type of the sums, and zero has the same bits in both.
-  const std::uint64_t one = encode(plan_->is_f64 ? DType::f64 : DType::f32, 1);
+  // Alpha and beta have the type of the sums, and zero has the same bits in all.
+  const std::uint64_t one = encode(plan_->sum_type, 1);
   const std::uint64_t zero = 0;
   return accepts(
       lt().Matmul(session.handle.get(), plan_->operation.get(), &one, a.data(), plan_->first.get(),

@@ -15,7 +15,7 @@ namespace detail {
 class PreparedGemm;
 }  // namespace detail
 
-/// What FP8 numbers are multiplied by: a value, or f32 in device memory.
+/// What FP8 or s8 numbers are multiplied by: a value, or f32 in device memory.
 struct GemmScale {
   GemmScale(double number = 1) : value{number} {}
   GemmScale(DeviceSpan numbers, std::optional<std::int64_t> batch_stride = {})
@@ -24,8 +24,12 @@ struct GemmScale {
 
   double value = 1;
   DeviceSpan memory{};
-  /// By default a batch shares a scale per tensor, and has those per row one after another.
+  /// By default a batch shares a scale per tensor, and has any others one after another.
   std::optional<std::int64_t> stride{};
+  /// Block scales are a matrix with a column for each 128 of K, and a row for each row of op(A) or
+  /// each 128 columns of op(B). These two say how it is stored. By default it is packed.
+  Layout layout = Layout::row_major;
+  std::optional<std::int64_t> ld{};
 };
 
 /// The memory of an EpilogueInput.

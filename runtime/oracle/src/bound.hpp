@@ -19,8 +19,9 @@ class Bound {
   /// For sums of `k` products in `sums`, which drift by `more_drift` besides, rounded to `dtype`.
   Bound(DType dtype, DType sums, std::int64_t k, double more_drift)
       : dtype_{dtype},
-        ulp_{2 * rounding_error(sums, 1)},
-        drift_{(static_cast<double>(k) / 16 + 8) * ulp_ + more_drift},
+        // Sums of integers are exact, and go on in f32 unless they are the result.
+        ulp_{is_integer(dtype) ? 0 : 2 * rounding_error(is_integer(sums) ? DType::f32 : sums, 1)},
+        drift_{((is_integer(sums) ? 0 : static_cast<double>(k) / 16) + 8) * ulp_ + more_drift},
         // f64 gets to the narrow types by way of f32.
         relative_rounding_{rounding_error(dtype, 1) + (sums == DType::f64 && size_of(dtype) < 4
                                                            ? rounding_error(DType::f32, 1)
@@ -39,7 +40,9 @@ class Bound {
   [[nodiscard]] Element judge(double value, const Estimate& estimate) const {
     const auto [expected, slack] = estimate;
     const double bound =
-        slack + relative_rounding_ * (std::abs(expected) + slack) + least_rounding_;
+        is_integer(dtype_)
+            ? 0
+            : slack + relative_rounding_ * (std::abs(expected) + slack) + least_rounding_;
     const double share = std::abs(value - expected) / bound;
     return {.value = value,
             .expected = expected,

@@ -3,6 +3,7 @@
 #include <random>
 
 #include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/gemm_operands.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
@@ -48,6 +49,13 @@ HostGemm::HostGemm(const GemmProblem& problem, const LeadingDimensions& lds, std
   if (problem.scales == GemmScales::row) {
     for (const std::int64_t length : {problem.m, problem.n})
       scales.push_back(random_matrix(DType::f32, {problem.batch, length}, length, other_seed--));
+  }
+  for (const int i : {0, 1}) {
+    if (problem.scales != GemmScales::block) break;
+    const auto [lines, length] =
+        block_scales_shape(problem, static_cast<GemmOperand>(i), scale_layouts[i]);
+    scales.push_back(
+        random_matrix(DType::f32, {problem.batch * lines, length}, length, other_seed--));
   }
   for (const EpilogueInput& input : epilogue.inputs()) {
     const StoredShape shape = shape_of(problem, input.shape);
@@ -104,6 +112,8 @@ DeviceGemm::DeviceGemm(const Device& device, const HostGemm& host,
   if (!host.scales.empty()) {
     args_.a_scale = upload(host.scales[0]);
     args_.b_scale = upload(host.scales[1]);
+    args_.a_scale.layout = host.scale_layouts[0];
+    args_.b_scale.layout = host.scale_layouts[1];
   }
   for (std::size_t i = 0; i < host.inputs.size(); ++i)
     args_.inputs.at(i).memory = upload(host.inputs[i]);

@@ -30,12 +30,14 @@ const std::vector<float>& value_table(DType dtype) {
 const std::vector<std::uint64_t>& normal_table(DType dtype) {
   static OnceMap<DType, std::vector<std::uint64_t>> tables;
   return tables.get(dtype, [&] {
+    constexpr double kIntegerSpread = 40;
     std::mt19937_64 random;
     const auto uniform = [&] { return std::ldexp(static_cast<double>((random() >> 11) + 1), -53); };
     std::vector<std::uint64_t> table;
     while (table.size() < kTableSize) {
       const double radius = std::sqrt(-2 * std::log(uniform()));
-      const double sample = radius * std::cos(2 * std::numbers::pi * uniform());
+      const double sample = (is_integer(dtype) ? kIntegerSpread : 1) * radius *
+                            std::cos(2 * std::numbers::pi * uniform());
       table.insert(table.end(), {encode(dtype, sample), encode(dtype, -sample)});
     }
     return table;

@@ -66,8 +66,10 @@ class Expectation {
         member_{member},
         product_{std::move(product)},
         c_{device, operands.c, member, stream, Shape::matrix, 0},
-        a_scale_{device, operands.a_scale, member, stream, scale_shape(Shape::per_row), 1},
-        b_scale_{device, operands.b_scale, member, stream, scale_shape(Shape::per_column), 1},
+        a_scale_{device, after_sums(operands.a_scale), member,
+                 stream, scale_shape(Shape::per_row),  1},
+        b_scale_{device, after_sums(operands.b_scale),   member,
+                 stream, scale_shape(Shape::per_column), 1},
         d_scale_{device, operands.d_scale, member, stream, Shape::scalar, 1} {
     for (const EpilogueInput& input : epilogue.inputs())
       inputs_.emplace_back(device, operands.inputs[inputs_.size()], member, stream, input.shape, 0);
@@ -106,6 +108,12 @@ class Expectation {
   }
 
  private:
+  /// Block scales are part of the product.
+  [[nodiscard]] std::optional<MatrixOperand> after_sums(
+      const std::optional<MatrixOperand>& scale) const {
+    return operands_.problem.scales == GemmScales::block ? std::nullopt : scale;
+  }
+
   [[nodiscard]] Shape scale_shape(Shape per_line) const {
     return operands_.problem.scales == GemmScales::row ? per_line : Shape::scalar;
   }
@@ -169,10 +177,18 @@ struct GemmOracle::State {
     const MatrixOperand b = operands.b->member(member);
     Factor of_lines{download(device, a, stream), problem, GemmOperand::a};
     Factor of_indices{download(device, b, stream), problem, GemmOperand::b};
+    const bool has_blocks = problem.scales == GemmScales::block;
+    if (has_blocks) {
+      of_lines.apply_scales(download(device, operands.a_scale.value().member(member), stream),
+                            operands.scale_layouts[0], 1);
+      of_indices.apply_scales(download(device, operands.b_scale.value().member(member), stream),
+                              operands.scale_layouts[1], kScaleBlock);
+    }
     if (problem.layout == Layout::column_major) std::swap(of_lines, of_indices);
 
     std::optional<Products> products;
-    if (library) products = cublaslt_products(*library, device, problem, a, b, stream);
+    if (library && !has_blocks)
+      products = cublaslt_products(*library, device, problem, a, b, stream);
     if (library && !products && member == 0) ++refusals;
     if (products) used = Reference::cublaslt;
     return {products ? std::move(*products) : cpu_products(of_lines, of_indices), of_lines.norms(),

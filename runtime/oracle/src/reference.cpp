@@ -40,6 +40,19 @@ Factor::Factor(detail::HostMatrix matrix, const GemmProblem& problem, GemmOperan
   lines_run_along_k_ = stored_shape(probe, operand).length == probe.k;
 }
 
+void Factor::apply_scales(detail::HostMatrix scales, Layout layout, int lines) {
+  scale_at_ = [scales = std::move(scales), layout, lines](std::int64_t vector, std::int64_t k) {
+    return layout == Layout::row_major ? scales.get(vector / lines, k / kScaleBlock)
+                                       : scales.get(k / kScaleBlock, vector / lines);
+  };
+}
+
+void Factor::get_line(std::int64_t line, std::span<double> values) const {
+  matrix_.get_line(line, values);
+  for (std::int64_t i = 0; scale_at_ && i < std::ssize(values); ++i)
+    values[i] *= lines_run_along_k_ ? scale_at_(line, i) : scale_at_(i, line);
+}
+
 std::int64_t Factor::count() const {
   return lines_run_along_k_ ? matrix_.shape().lines : matrix_.shape().length;
 }
@@ -52,7 +65,7 @@ std::vector<double> Factor::norms() const {
   std::vector<double> sums(count());
   std::vector<double> values(matrix_.shape().length);
   for (std::int64_t line = 0; line < matrix_.shape().lines; ++line) {
-    matrix_.get_line(line, values);
+    get_line(line, values);
     if (lines_run_along_k_) {
       sums[line] = std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
     } else {
@@ -66,7 +79,7 @@ std::vector<double> Factor::norms() const {
 bool Factor::holds_for_all(bool (*test)(double)) const {
   std::vector<double> values(matrix_.shape().length);
   for (std::int64_t line = 0; line < matrix_.shape().lines; ++line) {
-    matrix_.get_line(line, values);
+    get_line(line, values);
     if (!std::ranges::all_of(values, test)) return false;
   }
   return true;
@@ -77,7 +90,7 @@ bool Factor::is_all_tf32() const {
 }
 
 bool Factor::is_all_whole() const {
-  return holds_for_all([](double value) { return value == std::trunc(value); });
+  return !scale_at_ && holds_for_all([](double value) { return value == std::trunc(value); });
 }
 
 std::vector<double> Factor::gather(const std::vector<std::int64_t>& chosen) const {
@@ -85,13 +98,13 @@ std::vector<double> Factor::gather(const std::vector<std::int64_t>& chosen) cons
   std::vector<double> values(matrix_.shape().length);
   if (lines_run_along_k_) {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      matrix_.get_line(chosen[i], values);
+      get_line(chosen[i], values);
       std::copy(values.begin(), values.end(), &vectors[i * depth()]);
     }
     return vectors;
   }
   for (std::int64_t k = 0; k < depth(); ++k) {
-    matrix_.get_line(k, values);
+    get_line(k, values);
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       vectors[i * depth() + k] = values[chosen[i]];
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,9 @@ namespace ptxgen::oracle {
 class Factor {
  public:
   Factor(detail::HostMatrix matrix, const GemmProblem& problem, GemmOperand operand);
+
+  /// From now on its values are those times their blocks' scales, which `lines` vectors share.
+  void apply_scales(detail::HostMatrix scales, Layout layout, int lines);
 
   [[nodiscard]] std::int64_t count() const;
   [[nodiscard]] std::int64_t depth() const;
@@ -33,7 +37,10 @@ class Factor {
  private:
   [[nodiscard]] bool holds_for_all(bool (*test)(double)) const;
 
+  void get_line(std::int64_t line, std::span<double> values) const;
+
   detail::HostMatrix matrix_;
+  std::function<double(std::int64_t vector, std::int64_t k)> scale_at_;
   bool lines_run_along_k_;
 };
 

@@ -22,9 +22,15 @@ namespace ptxgen {
 enum class Transpose { n, t, c };
 enum class Layout { row_major, column_major };
 
-/// What FP8 operands are scaled by: one number each, or one for each row of op(A) and each column
-/// of op(B).
-enum class GemmScales { tensor, row };
+/// What FP8 and s8 operands are scaled by.
+enum class GemmScales {
+  tensor,  ///< One number each.
+  row,     ///< One for each row of op(A), and one for each column of op(B).
+  block,   ///< For FP8: in each 128 of K, one for each row of op(A) and each 128 columns of op(B).
+};
+
+/// The side of the blocks of GemmScales::block.
+inline constexpr int kScaleBlock = 128;
 
 [[nodiscard]] std::string_view to_string(Transpose transpose);
 [[nodiscard]] std::string_view to_string(Layout layout);
@@ -46,7 +52,8 @@ struct GemmProblem {
   Transpose transb = Transpose::t;
   Layout layout = Layout::row_major;
   std::optional<DType> dtype_b{};  ///< Only FP8 types can differ.
-  /// Of C and D. By default it is `dtype`, but bf16 for FP8 and f32 for tf32.
+  /// Of C and D. By default it is `dtype`, but bf16 for FP8 and f32 for tf32. For s8 it is s32,
+  /// or bf16 with scales for rows.
   std::optional<DType> output{};
   GemmScales scales = GemmScales::tensor;
   /// For FP8: leaves all sums to the tensor cores, which keep only about 14 bits.
@@ -63,7 +70,7 @@ enum class GemmOperand { a, b, c, d };
 
 [[nodiscard]] DType dtype_of(const GemmProblem& problem, GemmOperand operand);
 
-/// f64 for f64, and f32 for all else.
+/// f64 for f64, s32 for s8, and f32 for all else.
 [[nodiscard]] DType sum_dtype(const GemmProblem& problem);
 
 /// A matrix as it lies in memory: `lines` rows (or columns, if column-major) of `length` elements.

@@ -228,11 +228,15 @@ void wgmma(DType element, std::span<const Var<f32>> sums, const Fragment& a,
 void wgmma(DType a_type, DType b_type, std::span<const Var<f32>> sums, const Fragment& a,
            const MatrixDescriptor& b, In<pred> accumulate);
 
+/// The same for s8, with sums of s32. Above 24, N is a multiple of 16.
+void wgmma_s8(std::span<const Var<Dynamic>> sums, const MatrixDescriptor& a,
+              const MatrixDescriptor& b, In<pred> accumulate);
+
 /// One warp's `sums = a · b`, plus `sums` if `accumulates`, for 8 columns of f16 or bf16.
 void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
          const std::array<Val<u32>, 2>& b, bool accumulates, Where where = Where::here());
 
-/// `sums += a · b` likewise. `a` and `b` are words of f16, bf16 or tf32, or numbers of f64.
+/// `sums += a · b` likewise. `a` and `b` are words of f16, bf16, tf32 or s8, or numbers of f64.
 void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
          std::span<const Value, 2> b, Where where = Where::here());
 

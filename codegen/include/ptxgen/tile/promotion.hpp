@@ -18,7 +18,8 @@ class Promotion {
   /// The products that make up `depth` of K, if each may have at most `longest`.
   [[nodiscard]] std::vector<ProductPart> parts(int depth, int longest) const;
 
-  /// Adds the finished product of a part. `row_scales`, if any, are two for each of its slabs.
+  /// Adds the finished product of a part. `row_scales`, if any, are two for each of its slabs,
+  /// or else one for each sum of the target.
   void add(const ProductPart& part, std::span<const ptx::Val<ptx::f32>> row_scales = {}) const;
 
  private:

@@ -20,8 +20,9 @@ struct StagedTile {
 
 /// Who writes and who reads a ring's stages. By default they are TMA and wgmma.
 struct RingUse {
-  bool is_filled_by_threads = false;  ///< By the whole producer warpgroup, with cp.async.
-  bool is_read_by_threads = false;    ///< Each warp then releases it, and only in its own block.
+  bool is_filled_by_threads = false;     ///< By the whole producer warpgroup, with cp.async.
+  bool is_read_by_threads = false;       ///< Each warp then releases it, and only in its own block.
+  int filling_threads = kWarpgroupSize;  ///< If only some of that warpgroup fill it.
 };
 
 /// The shared memory of a ring of stages that a producer fills and consumers empty.

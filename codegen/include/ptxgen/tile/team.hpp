@@ -17,6 +17,8 @@ struct TeamShape {
   int cluster_depth = 1;
   /// Instead of dividing each tile's rows, the consumers may have whole tiles in turn: see Turns.
   bool takes_turns = false;
+  /// What each thread of the producer keeps: a multiple of 8, from 24 on.
+  int producer_registers = 24;
 
   [[nodiscard]] int threads() const { return (1 + consumers) * kWarpgroupSize; }
   [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }

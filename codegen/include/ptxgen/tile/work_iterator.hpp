@@ -28,16 +28,21 @@ class WorkIterator {
   [[nodiscard]] ptx::Coordinates origin_of(const Segment& segment, int rows, int columns) const;
 
  private:
+  friend class Groups;
   friend class Reduction;
   friend class SplitTile;
+
+  /// For a partition that the kernel has left in shared memory. Its tiles have no origin_of().
+  WorkIterator(const Team& team, const ptx::Shared<ptx::u8>& partition, bool may_split);
 
   void for_each_segment_before(const ptx::Val<ptx::u32>& end,
                                const std::function<void(const Segment&)>& body) const;
 
   const Team& team_;
   bool may_split_;
-  Partition<ptx::Val<ptx::u32>> partition_;
-  TileOrder<ptx::Val<ptx::u32>> order_;
+  /// One in shared memory is read where it is needed, so that it holds no registers meanwhile.
+  std::function<Partition<ptx::Val<ptx::u32>>()> partition_;
+  std::optional<TileOrder<ptx::Val<ptx::u32>>> order_;
 };
 
 }  // namespace ptxgen::tile

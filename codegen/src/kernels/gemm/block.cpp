@@ -12,12 +12,25 @@ Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blue
       plan{blueprint},
       in{k},
       team{k, plan.team, plan.memory},
-      work{team, k.struct_param<WorkParameter>("work"), may_split},
+      groups{plan.groups
+                 ? std::optional<Groups>{{team, *plan.groups,
+                                          k.struct_param<GroupsParameter>("groups"), may_split}}
+                 : std::nullopt},
+      work{groups ? groups->work()
+                  : WorkIterator{team, k.struct_param<WorkParameter>("work"), may_split}},
       ring{team, plan.ring} {
+  if (plan.scales) scales.emplace(team, *plan.scales);
   if (plan.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
 }
 
 TilePlace Block::place_of(Segment segment) const {
+  if (groups) {
+    const auto [group, origin, end] = groups->place_of(segment);
+    return {origin,
+            {},
+            group,
+            plan.view.swapped ? Coordinates{in.rows, end} : Coordinates{end, in.columns}};
+  }
   std::optional<Val<u32>> member;
   if (problem.batch != 1) {
     const auto tiles = divisor_at(in.all, offsetof(Operands, matrix_tiles));
@@ -25,7 +38,7 @@ TilePlace Block::place_of(Segment segment) const {
     segment.tile = segment.tile - *member * tiles.value;
   }
   const Coordinates first = work.origin_of(segment, plan.a.tile.extent, plan.b.tile.extent);
-  if (!plan.waits_for_tma()) return {first, {}, member};
+  if (!plan.waits_for_tma() || scales) return {first, {}, member};
 
   // A tile moves by whole chunks of the output, so that those can be left out.
   const Val<u32> may_shift = in.word(offsetof(Operands, may_shift), "may_shift");
@@ -46,6 +59,20 @@ TilePlace Block::place_of(Segment segment) const {
 std::array<GlobalMatrix, 2> Block::matrices_at(const TilePlace& place) const {
   return {{{in.a.start(place.member), in.a.pitch(), in.rows, in.depth, plan.view.a.major},
            {in.b.start(place.member), in.b.pitch(), in.columns, in.depth, plan.view.b.major}}};
+}
+
+std::array<BlockScales::Source, 2> Block::scales_at(const TilePlace& place) const {
+  const Val<u32> transposed = in.word(offsetof(Operands, transposed_scales), "transposed_scales");
+  const auto source = [&](const TensorArgument& given, int bit, const Val<u32>& extent,
+                          const Val<u32>& origin) {
+    const Val<pred> is_transposed = (transposed & bit) != 0;
+    const Val<u64> pitch = given.pitch();
+    return BlockScales::Source{given.start(place.member),
+                               select(!is_transposed, pitch, sizeof(float)),
+                               select(is_transposed, pitch, sizeof(float)), extent, origin};
+  };
+  return {source(in.a_scale, 1, in.rows, place.origin.row),
+          source(in.b_scale, 2, in.columns, place.origin.column)};
 }
 
 }  // namespace ptxgen::gemm_detail

@@ -14,7 +14,8 @@ struct TilePlace {
   /// TMA is slow to fill lines outside a matrix, so a tile that overhangs may have been moved
   /// inwards. What lies before this corner then belongs to its neighbour.
   std::optional<ptx::Coordinates> unmoved;
-  std::optional<ptx::Val<ptx::u32>> member;  ///< Of the batch.
+  std::optional<ptx::Val<ptx::u32>> member;  ///< Of the batch, or the group.
+  std::optional<ptx::Coordinates> end{};     ///< Of a group's part of D.
 
   [[nodiscard]] const ptx::Coordinates& first() const { return unmoved ? *unmoved : origin; }
 };
@@ -27,14 +28,17 @@ struct Block {
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
   /// A and B, of the tile's member of the batch.
   [[nodiscard]] std::array<tile::GlobalMatrix, 2> matrices_at(const TilePlace& place) const;
+  [[nodiscard]] std::array<tile::BlockScales::Source, 2> scales_at(const TilePlace& place) const;
 
   ptx::Kernel& k;
   const GemmProblem& problem;
   const GemmBlueprint& plan;
   const Arguments in;
   const tile::Team team;
+  const std::optional<tile::Groups> groups;
   const tile::WorkIterator work;
   const tile::Ring ring;
+  std::optional<tile::BlockScales> scales;
   std::vector<ptx::Val<ptx::u64>> maps;  ///< Of A and B, if it uses TMA.
 };
 
@@ -51,6 +55,10 @@ struct Consumer {
   void multiply(
       const tile::Segment& segment,
       const std::function<void(const ptx::Val<ptx::u32>&)>& on_stage = [](auto&) {}) const;
+
+  /// The same for rows that nobody needs. It multiplies nothing, and sets the sums to zero.
+  void pass_over(const tile::Segment& segment,
+                 const std::function<void(const ptx::Val<ptx::u32>&)>& on_stage) const;
 
   const Block& block;
   const std::unique_ptr<const tile::Core> core;

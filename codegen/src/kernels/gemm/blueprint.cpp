@@ -1,5 +1,7 @@
 #include <ptxgen/detail/gemm/blueprint.hpp>
 
+#include <numeric>
+
 #include <ptxgen/detail/tile/core_shapes.hpp>
 #include <ptxgen/support/math.hpp>
 
@@ -16,28 +18,33 @@ constexpr int kWorkingRegisters = 32;
 /// Only ldmatrix and wgmma can transpose, and only 16 bits. Wider elements can be read one by one,
 /// which leaves wgmma's second operand.
 Major major_in_ring(const View::Side& side, Core core, bool is_second) {
-  const bool needs_k =
-      is_fp8(side.dtype) || (side.dtype == DType::tf32 && core == Core::warpgroup && is_second);
+  const bool needs_k = size_of(side.dtype) == 1 ||
+                       (side.dtype == DType::tf32 && core == Core::warpgroup && is_second);
   return needs_k ? Major::k : side.major;
 }
 
-tile::TeamShape team_of(const GemmConfig& seen) {
+tile::TeamShape team_of(const GemmConfig& seen, bool has_busy_producer) {
+  constexpr int kBusyProducerRegisters = 40;
   return {.consumers = seen.consumers,
           .cluster_rows = seen.cluster.m,
           .cluster_columns = seen.cluster.n,
           .cluster_depth = seen.reduction == GemmReduction::cluster ? seen.splits : 1,
-          .takes_turns = seen.takes_turns};
+          .takes_turns = seen.takes_turns,
+          .producer_registers =
+              has_busy_producer ? kBusyProducerRegisters : tile::TeamShape{}.producer_registers};
 }
 
 /// The widest that fits among equal pieces, or else the narrowest of them. ptxas serialises, and
 /// can miscompile, wgmma of different widths on the same registers.
-int partial_columns_for(const tile::TeamShape& team, const tile::AccumulatorShape& sums) {
+int partial_columns_for(const tile::TeamShape& team, const tile::AccumulatorShape& sums,
+                        const std::optional<tile::BlockScales::Plan>& scales) {
   constexpr int kMostPieces = 4;
   const int room =
       std::min(team.consumer_registers() - sums.registers(), team.registers_at_entry()) -
       kWorkingRegisters;
   int columns = sums.columns;
-  for (int pieces = 2; pieces <= kMostPieces && columns / 2 > room; ++pieces) {
+  const auto needed = [&] { return columns / 2 + (scales ? scales->registers(columns) : 0); };
+  for (int pieces = 2; pieces <= kMostPieces && needed() > room; ++pieces) {
     if (sums.columns % (pieces * tile::kCoreRows) == 0) columns = sums.columns / pieces;
   }
   return columns;
@@ -78,13 +85,14 @@ std::array<OperandTile, 2> tiles_in_ring(const View& view, const GemmConfig& see
         seen.cluster.m}}};
 }
 
-GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch)
+GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch,
+                             std::int64_t group_count)
     : view{problem, config.swapped},
       target{target_of(config.loads, arch)},
       loads{config.loads},
       core{core_of(problem, target)},
       sum_type{sum_dtype(problem)},
-      team{team_of(as_seen(config))},
+      team{team_of(as_seen(config), problem.scales == GemmScales::block || group_count != 0)},
       sums{as_seen(config).tile.m / (team.consumers_per_tile() * kSlabRows),
            as_seen(config).tile.n},
       ring{memory, config.stages, {!uses_tma(), core != Core::warpgroup}},
@@ -93,13 +101,27 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
                       !team.takes_turns
                   ? std::optional<tile::Courier::Plan>{{memory, sum_registers()}}
                   : std::nullopt},
+      // With TMA, the producer's last two warps are free to load scales.
+      scales{
+          problem.scales == GemmScales::block
+              ? std::optional<tile::BlockScales::Plan>{{memory, config.stages,
+                                                        tile::kWarpgroupSize / (uses_tma() ? 2 : 1),
+                                                        tiles_in_ring(view, as_seen(config), core),
+                                                        view.a.operand == GemmOperand::a ? 0 : 1}}
+              : std::nullopt},
+      groups{group_count != 0
+                 ? std::optional<tile::Groups::Plan>{{memory, group_count, as_seen(config).tile.m,
+                                                      as_seen(config).tile.n, !config.swapped}}
+                 : std::nullopt},
       a{ring.add(memory, "tiles of A", tiles_in_ring(view, as_seen(config), core)[0])},
       b{ring.add(memory, "tiles of B", tiles_in_ring(view, as_seen(config), core)[1])},
       a_in_registers{core == Core::warpgroup && problem.dtype == DType::tf32 &&
                      a.tile.major == Major::mn} {
+  constexpr int kWarpPiece = 64;
+  if (scales) partial_columns = std::gcd(sums.columns, kWarpPiece);
   if (core != Core::warpgroup) return;
   if (is_fp8(problem.dtype) && !problem.fast_accumulation)
-    partial_columns = partial_columns_for(team, sums);
+    partial_columns = partial_columns_for(team, sums, scales);
   if (config.reduction == GemmReduction::cluster)
     cluster_sums.emplace(memory, team, sums.registers());
 
@@ -132,9 +154,11 @@ int GemmBlueprint::registers_needed() const {
       break;
     case Core::warp:
       operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows;
+      operands += partial_columns / 2;
       break;
     case Core::thread: operands = rows * tile::threads_across(sums.columns) + 48; break;
   }
+  if (scales) operands += scales->registers(partial_columns);
   // With less, ptxas spills in the loops that read their operands into registers.
   const int for_turns = team.takes_turns && core != Core::warpgroup ? 16 : 0;
   return sum_registers() + operands + for_turns + kWorkingRegisters;

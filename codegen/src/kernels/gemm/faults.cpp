@@ -27,6 +27,20 @@ std::optional<Error> core_fault(const GemmProblem& problem, const GemmConfig& co
                field);
 }
 
+/// What block scales and s8 rule out.
+std::optional<Error> type_fault(const GemmProblem& problem, const GemmConfig& config, Core core) {
+  if (problem.scales == GemmScales::block && config.takes_turns)
+    return fault("consumers take turns, but with block scales they must share each tile");
+  if (problem.dtype != DType::s8) return std::nullopt;
+  if (config.reduction != GemmReduction::last_block)
+    return fault("reduction is chosen, but s8 needs last_block");
+  constexpr int kIntegerStep = 2 * tile::kCoreRows;
+  const int columns = as_seen(config).tile.n;
+  if (core != Core::warpgroup || columns < 2 * kIntegerStep) return std::nullopt;
+  return first_outside({Range{config.swapped ? "tile.m" : "tile.n", columns, kIntegerStep,
+                              kLargestTile, kIntegerStep}});
+}
+
 std::optional<Error> range_fault(const GemmProblem& problem, const GemmConfig& config, Core core) {
   const auto& [rows, columns, depth] = as_seen(config).tile;
   const int step = column_step(core, columns);
@@ -124,6 +138,7 @@ std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& 
   const Core core = core_of(problem, target_of(config.loads, arch));
   if (auto error = range_fault(problem, config, core)) return error;
   if (auto error = schedule_fault(config)) return error;
+  if (auto error = type_fault(problem, config, core)) return error;
   if (auto error = division_fault(problem, config, core)) return error;
 
   const GemmBlueprint blueprint{problem, config, arch};

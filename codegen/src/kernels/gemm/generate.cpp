@@ -75,7 +75,18 @@ void load_with_threads(const Block& block) {
       copy(block.team, stage, block.plan.a, matrices[0], place.origin.row, step);
       copy(block.team, stage, block.plan.b, matrices[1], place.origin.column, step);
       has_vectors ? stage.commit() : stage.commit_stores();
+      if (block.scales) block.scales->load(block.scales_at(place), block.in.depth, step);
     });
+  });
+}
+
+/// Beside the thread that uses TMA.
+void load_scales(const Block& block) {
+  block.team.wait_for_earlier_kernels();
+  block.work.for_each_segment([&](const Segment& segment) {
+    const std::array sources = block.scales_at(block.place_of(segment));
+    block.work.for_each_k_step(
+        segment, [&](const Val<u32>& step) { block.scales->load(sources, block.in.depth, step); });
   });
 }
 
@@ -97,7 +108,7 @@ std::unique_ptr<tile::Core> core_for(const Team& team, const GemmBlueprint& plan
   if (plan.core == Core::warpgroup) return warpgroup_core(team, plan.a, plan.b);
   if (plan.core == Core::thread) return thread_core(team, plan.a, plan.b);
   return warp_core(team, plan.a, plan.b,
-                   {.is_square = warps_stand_square(plan.sums.columns),
+                   {.is_square = !plan.scales && warps_stand_square(plan.sums.columns),
                     .leaves_unit = true,
                     .is_e2m1 = is_e2m1});
 }
@@ -132,8 +143,15 @@ void Consumer::multiply(const Segment& segment,
                                           : In<pred>{!promotion.is_on()};
     const Val<u32> stage = ring.wait();
     on_stage(step);
+    std::optional<Val<u32>> of_scales;
     for (const ProductPart& part : parts) {
       core->start(promotion.target(), stage, stage, adds, part);
+      std::vector<Val<f32>> factors;
+      if (block.scales) {
+        if (!of_scales) of_scales = block.scales->ring.wait();
+        factors = block.scales->factors(*of_scales, promotion.target(), part);
+        if (&part == &parts.back()) block.scales->ring.release(*of_scales);
+      }
       core->wait(overlaps ? 1 : 0);
       if (overlaps) {
         k.if_(adds, [&] { ring.release(*previous); });
@@ -141,7 +159,7 @@ void Consumer::multiply(const Segment& segment,
       } else if (&part == &parts.back()) {
         ring.release(stage);
       }
-      promotion.add(part);
+      promotion.add(part, factors);
     }
   });
   if (overlaps) {
@@ -151,7 +169,26 @@ void Consumer::multiply(const Segment& segment,
   if (core->unit() != 1) sums.scale(core->unit());
 }
 
+void Consumer::pass_over(const Segment& segment,
+                         const std::function<void(const Val<u32>&)>& on_stage) const {
+  sums.clear();
+  block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+    const Val<u32> stage = block.ring.wait();
+    on_stage(step);
+    // One thread releases for all, and no warp may fall a lap behind.
+    sync_warpgroup(block.k, block.team.consumer() + 1);
+    block.ring.release(stage);
+    if (block.scales) block.scales->ring.release(block.scales->ring.wait());
+  });
+}
+
 namespace {
+
+/// Whether all the rows of a consumer can lie past the end of the tile's group.
+bool may_be_idle(const GemmBlueprint& plan) {
+  return plan.groups && !plan.view.swapped &&
+         plan.team.consumers_per_tile() * plan.team.cluster_rows > 1;
+}
 
 void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup,
                     bool has_reduction_kernel) {
@@ -161,11 +198,25 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
   const auto do_segment = [&](const Segment& segment) {
     const auto call =
         fixup.courier ? std::optional{fixup.courier->step_to_call(segment)} : std::nullopt;
-    consumer.multiply(segment, [&](const Val<u32>& step) {
+    const auto on_stage = [&](const Val<u32>& step) {
       turns.pass(segment, step);
       if (call) fixup.courier->call_if(step == *call);
-    });
-    const auto write = [&] { output.write(consumer.sums, block.place_of(segment), staging); };
+    };
+    std::optional<TilePlace> known;
+    if (may_be_idle(block.plan)) {
+      known = block.place_of(segment);
+      const Val<u32> row =
+          mad(block.team.consumer_in_tile(), block.plan.sums.rows(), known->origin.row);
+      block.k.if_else(
+          shuffle(known->end->row - min(row, known->end->row), 0) != 0,
+          [&] { consumer.multiply(segment, on_stage); },
+          [&] { consumer.pass_over(segment, on_stage); });
+    } else {
+      consumer.multiply(segment, on_stage);
+    }
+    const auto write = [&] {
+      output.write(consumer.sums, known ? *known : block.place_of(segment), staging);
+    };
     if (!has_reduction_kernel) return fixup.combine(segment, consumer.sums, write);
     const KernelReduction later = block.in.reduction();
     block.k.if_else(later.parts == 1, write, [&] {
@@ -183,7 +234,8 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
 
 /// The producer's first warp loads. The others would be idle, and help where the plan has work.
 void produce(const Block& block, const Fixup& fixup) {
-  if (!block.plan.waits_for_tma() && !fixup.courier) return load_tiles(block);
+  const bool loads_scales = block.scales && block.plan.uses_tma();
+  if (!block.plan.waits_for_tma() && !fixup.courier && !loads_scales) return load_tiles(block);
   // As two ifs, this costs the loads their uniform registers, and deep products 3%.
   block.k.if_else(
       block.team.warp == 0, [&] { load_tiles(block); },
@@ -191,6 +243,7 @@ void produce(const Block& block, const Fixup& fixup) {
         if (block.plan.waits_for_tma()) prefetch_first_steps(block);
         if (fixup.courier)
           block.k.if_(block.team.warp == 1, [&] { fixup.courier->run(block.work); });
+        if (loads_scales) block.k.if_(block.team.warp >= 2, [&] { load_scales(block); });
       });
 }
 
@@ -200,17 +253,13 @@ void check(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
 }
 
 }  // namespace
-}  // namespace gemm_detail
 
-KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config, Arch arch,
-                           const GemmEpilogue& epilogue) {
-  using namespace gemm_detail;
-  check(problem, config, arch);
-  const GemmBlueprint plan{problem, config, arch};
-
-  Kernel k{kernel_name(problem), plan.target};
-  k.add_header_line(formatted("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}",
-                              kernel_name(problem), to_string(plan.sum_type)));
+KernelSource generate_product(std::string_view name, const GemmProblem& problem,
+                              const GemmConfig& config, const GemmBlueprint& plan,
+                              const GemmEpilogue& epilogue) {
+  Kernel k{name, plan.target};
+  k.add_header_line(formatted("{}: D = alpha * op(A) * op(B) + beta * C, summed in {}", name,
+                              to_string(plan.sum_type)));
   if (plan.view.a.operand != GemmOperand::a)
     k.add_header_line("It computes the transpose, so the caller's A and B change places below.");
   describe(k, to_string(config), plan.memory);
@@ -230,15 +279,26 @@ KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config,
   team.start_early([&] {
     for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
     block.ring.initialise();
+    if (block.scales) block.scales->ring.initialise();
     Turns::initialise(team, plan.turns);
     fixup.initialise();
     output.initialise(block);
   });
   team.let_next_kernel_start();
+  if (block.groups) block.groups->count();
   team.split_warpgroups(
       [&] { produce(block, fixup); },
       [&] { multiply_tiles(block, output, fixup, config.reduction == GemmReduction::kernel); });
   return k.finish();
+}
+
+}  // namespace gemm_detail
+
+KernelSource generate_gemm(const GemmProblem& problem, const GemmConfig& config, Arch arch,
+                           const GemmEpilogue& epilogue) {
+  using namespace gemm_detail;
+  check(problem, config, arch);
+  return generate_product(kernel_name(problem), problem, config, {problem, config, arch}, epilogue);
 }
 
 KernelSource generate_gemm_reduction(const GemmProblem& problem, const GemmConfig& config,

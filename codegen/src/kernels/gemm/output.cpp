@@ -1,6 +1,6 @@
 #include "kernels/gemm/output.hpp"
 
-#include <ptxgen/support/format.hpp>
+#include <ptxgen/support/fail.hpp>
 
 #include "tile/conversion.hpp"
 #include "tile/made_once.hpp"
@@ -10,26 +10,41 @@ namespace ptxgen::gemm_detail {
 using namespace ptx;
 using namespace tile;
 
+namespace {
+
+/// Sums of s32 go on as f32, unless they are written as they are.
+Sums to_finish(const Sums& sums, DType output) {
+  if (sums.values.front().type() != Type::s32 || output == DType::s32) return sums;
+  Sums floats = sums;
+  floats.values = registers(sums.k, "sum", Type::f32, static_cast<int>(sums.values.size()));
+  for (std::size_t i = 0; i < sums.values.size(); ++i)
+    floats.values[i].set(convert<f32>(sums.values[i]));
+  return floats;
+}
+
+}  // namespace
+
 /// The steps for one tile, whose sums have their place in D.
 class Output::Tile {
  public:
   Tile(const Output& output, const Sums& sums, const std::optional<Val<u32>>& member,
-       const std::optional<Val<u32>>& first_row = {})
+       const std::optional<Val<u32>>& first_row = {}, const std::optional<Coordinates>& end = {})
       : out_{output},
         k_{output.k_},
         in_{output.in_},
         sums_{sums},
         member_{member},
-        first_row_{first_row} {}
+        first_row_{first_row},
+        end_{end.value_or(Coordinates{in_.rows, in_.columns})} {}
 
-  /// By alpha, and by the scales of FP8 operands.
+  /// By alpha, and by the scales of 8-bit operands.
   void scale() const {
     k_.comment("Scale the product");
     const Var<Dynamic> factor = k_.var("factor", scalar(offsetof(Operands, alpha)));
     if (out_.problem_.scales == GemmScales::row) {
       scale_by(in_.a_scale, Shape::per_row);
       scale_by(in_.b_scale, Shape::per_column);
-    } else if (is_fp8(out_.problem_.dtype)) {
+    } else if (size_of(out_.problem_.dtype) == 1 && out_.problem_.scales == GemmScales::tensor) {
       for (const TensorArgument& scale : {in_.a_scale, in_.b_scale}) {
         k_.if_(scale.address() != 0,
                [&] { factor.set(factor * load(scale.start(member_).as<f32>())); });
@@ -74,6 +89,7 @@ class Output::Tile {
 
   /// All the steps, with each thread reading and writing its own elements.
   void finish_in_registers() const {
+    if (dtype_ == DType::s32) return finish_integers();
     scale();
     if_there_is_c([&](const Value& beta) {
       map_with(
@@ -87,11 +103,24 @@ class Output::Tile {
       sums_.scale(widened(DType::f32, factor, sums_.values.front().type()));
       scale_by(in_.d_scale, Shape::scalar);
     }
-    write_sums(sums_, tensor(in_.d, dtype_, matrix_shape()));
+    write_from_registers();
   }
+
+  void write_from_registers() const { write_sums(sums_, tensor(in_.d, dtype_, matrix_shape())); }
 
  private:
   using Shape = GlobalTensor::Shape;
+
+  /// Alpha and beta are 0 or 1, and with an alpha of 0 the sums are zero already.
+  void finish_integers() const {
+    require(out_.epilogue_.is_empty(), "the output is s32, which takes no epilogue");
+    k_.if_(in_.all.field<f32>(offsetof(Operands, beta)).named("beta") != 0, [&] {
+      map_with(sums_, std::array{tensor(in_.c, dtype_, matrix_shape())},
+               [](const Sum& sum, std::span<const Value> c) { return sum.value + c[0]; });
+    });
+    k_.comment("Write D");
+    write_from_registers();
+  }
 
   [[nodiscard]] Shape matrix_shape() const {
     return out_.view_.swapped ? Shape::column_major : Shape::row_major;
@@ -103,7 +132,7 @@ class Output::Tile {
 
   [[nodiscard]] GlobalTensor tensor(const TensorArgument& given, DType dtype, Shape shape) const {
     const auto pitch = shape == matrix_shape() ? std::optional{given.pitch()} : std::nullopt;
-    return {given.start(member_), dtype, in_.rows, in_.columns, pitch, shape, first_row_};
+    return {given.start(member_), dtype, end_.row, end_.column, pitch, shape, first_row_};
   }
 
   void scale_by(const TensorArgument& scales, Shape shape) const {
@@ -119,6 +148,7 @@ class Output::Tile {
   Sums sums_;
   std::optional<Val<u32>> member_;
   std::optional<Val<u32>> first_row_;
+  Coordinates end_;
   DType dtype_ = ptxgen::dtype_of(out_.problem_, GemmOperand::d);
 };
 
@@ -145,14 +175,15 @@ std::optional<Epilogue> Output::staging(const Block& block) const {
   return Epilogue{block.team, *block.plan.staging};
 }
 
-void Output::write(const Sums& sums, const TilePlace& place,
+void Output::write(const Sums& product, const TilePlace& place,
                    const std::optional<Epilogue>& staging) const {
+  const Sums sums = to_finish(product, ptxgen::dtype_of(problem_, GemmOperand::d));
   const Tile tile{*this, sums.at(place.origin), place.member,
-                  place.unmoved ? std::optional{place.unmoved->row} : std::nullopt};
+                  place.unmoved ? std::optional{place.unmoved->row} : std::nullopt, place.end};
   if (!staging) return tile.finish_in_registers();
   const auto matrix = [&](const ChunkMaps& maps, const TensorArgument& given,
                           std::size_t has_maps) {
-    return OutputMatrix{{maps.map, maps.edge_map, place.member},
+    return OutputMatrix{{maps.map, maps.edge_map, place.end ? k_.constant<u32>(0) : place.member},
                         given.start(place.member),
                         given.pitch(),
                         in_.rows,
@@ -166,12 +197,20 @@ void Output::write(const Sums& sums, const TilePlace& place,
   });
   tile.apply_epilogue();
   k_.comment("Write D");
-  staging->store(sums.accumulator(), matrix(maps_[1], in_.d, offsetof(Operands, d_has_maps)),
-                 place.origin, place.unmoved);
+  const auto store = [&] {
+    staging->store(sums.accumulator(), matrix(maps_[1], in_.d, offsetof(Operands, d_has_maps)),
+                   place.origin, place.unmoved);
+  };
+  if (!place.end) return store();
+  // TMA would write on into the next group's rows.
+  const Val<u32> last_row =
+      shuffle(place.origin.row + sums.first.row, kWarpSize - 1) + sums.offsets.back().row;
+  k_.if_else(last_row < place.end->row, store, [&] { tile.write_from_registers(); });
 }
 
 void Output::write(const Sums& sums, const std::optional<Val<u32>>& member) const {
-  Tile{*this, sums, member}.finish_in_registers();
+  Tile{*this, to_finish(sums, ptxgen::dtype_of(problem_, GemmOperand::d)), member}
+      .finish_in_registers();
 }
 
 std::string kernel_key(const GemmProblem& problem, const GemmEpilogue& epilogue, Arch arch) {

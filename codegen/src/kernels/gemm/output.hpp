@@ -18,7 +18,7 @@ class Output {
   /// A consumer's way through shared memory and TMA, if the plan has one.
   [[nodiscard]] std::optional<tile::Epilogue> staging(const Block& block) const;
 
-  void write(const tile::Sums& sums, const TilePlace& place,
+  void write(const tile::Sums& product, const TilePlace& place,
              const std::optional<tile::Epilogue>& staging) const;
   /// For sums that have been placed already.
   void write(const tile::Sums& sums, const std::optional<ptx::Val<ptx::u32>>& member) const;

@@ -120,7 +120,8 @@ class Search {
     if (config.takes_turns && !given_.takes_turns && !options_.few_kernels &&
         tiling.tiles() * blocks <= sms_for(config))
       return;
-    if (core == Core::warpgroup && filling >= 2 && !config.takes_turns) {
+    if (core == Core::warpgroup && filling >= 2 && !config.takes_turns &&
+        problem_.dtype != DType::s8) {
       reductions.push_back(GemmReduction::kernel);
       if (blocks == 1 && limits_.has_remote_stores) reductions.push_back(GemmReduction::cluster);
     }

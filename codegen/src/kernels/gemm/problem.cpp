@@ -11,9 +11,11 @@ namespace {
 constexpr std::array<std::string_view, 3> kTransposeNames{"n", "t", "c"};
 constexpr std::array<std::string_view, 2> kLayoutNames{"row", "col"};
 
-constexpr std::array<std::string_view, 2> kScalesNames{"tensor", "row"};
+constexpr std::array<std::string_view, 3> kScalesNames{"tensor", "row", "block"};
 
-DType default_output(DType dtype) {
+DType default_output(const GemmProblem& problem) {
+  const DType dtype = problem.dtype;
+  if (dtype == DType::s8) return problem.scales == GemmScales::tensor ? DType::s32 : DType::bf16;
   return is_fp8(dtype) ? DType::bf16 : dtype == DType::tf32 ? DType::f32 : dtype;
 }
 
@@ -26,10 +28,29 @@ std::string later_fields(const GemmProblem& problem, char separator, char equals
   const DType b = dtype_of(problem, GemmOperand::b);
   const DType output = dtype_of(problem, GemmOperand::d);
   add(b != problem.dtype, "b", to_string(b));
-  add(output != default_output(problem.dtype), "out", to_string(output));
+  add(output != default_output(problem), "out", to_string(output));
   add(problem.scales != GemmScales::tensor, "scales", to_string(problem.scales));
   add(problem.fast_accumulation, "sums", "fast");
   return text;
+}
+
+void check_integers(const GemmProblem& problem) {
+  // So many times -128 * -128 still fit.
+  constexpr std::int64_t kLongestSum = (1 << 17) - 1;
+  const DType output = dtype_of(problem, GemmOperand::d);
+  if (problem.dtype == DType::s32 || output == DType::s8 ||
+      (output == DType::s32 && problem.dtype != DType::s8))
+    fail(ErrorCode::unsupported,
+         "dtype is {} and the output is {}, but only s8 is multiplied, and only it gives s32",
+         to_string(problem.dtype), to_string(output));
+  if (problem.dtype != DType::s8) return;
+  require(output != DType::f64, "the output is f64, but s8 is scaled in f32");
+  require(problem.scales != GemmScales::block,
+          "scales is block, but s8 has those of tensor or row");
+  require(output != DType::s32 || problem.scales == GemmScales::tensor,
+          "scales is {}, but an output of s32 is not scaled", to_string(problem.scales));
+  require(problem.k <= kLongestSum, "k is {}, but sums of more than {} products of s8 may overflow",
+          problem.k, kLongestSum);
 }
 
 void check_types(const GemmProblem& problem) {
@@ -40,8 +61,12 @@ void check_types(const GemmProblem& problem) {
          a, to_string(b));
   if (dtype_of(problem, GemmOperand::d) == DType::tf32)
     fail(ErrorCode::unsupported, "the output is tf32, but must be bf16, f16, f32, f64 or FP8");
-  require(is_fp8(problem.dtype) || problem.scales == GemmScales::tensor,
-          "scales is {}, but dtype is {} and only FP8 has scales", to_string(problem.scales), a);
+  check_integers(problem);
+  require(size_of(problem.dtype) == 1 || problem.scales == GemmScales::tensor,
+          "scales is {}, but dtype is {} and only FP8 and s8 have scales",
+          to_string(problem.scales), a);
+  require(problem.scales != GemmScales::block || !problem.fast_accumulation,
+          "fast_accumulation is on, but block scales are applied in f32");
   require(is_fp8(problem.dtype) || !problem.fast_accumulation,
           "fast_accumulation is on, but dtype is {} and it is only for FP8", a);
 }
@@ -67,8 +92,6 @@ Layout parse_layout(std::string_view text) {
 std::string_view to_string(GemmScales scales) { return name_of("scales", scales, kScalesNames); }
 
 GemmScales parse_gemm_scales(std::string_view text) {
-  if (lower_case(text).starts_with("block"))
-    fail(ErrorCode::unsupported, "scales is {}, but there is no block-scaled FP8", printable(text));
   return static_cast<GemmScales>(index_of_name("scales", text, kScalesNames));
 }
 
@@ -82,10 +105,11 @@ std::string to_string(const GemmProblem& problem) {
 DType dtype_of(const GemmProblem& problem, GemmOperand operand) {
   if (operand == GemmOperand::a) return problem.dtype;
   if (operand == GemmOperand::b) return problem.dtype_b.value_or(problem.dtype);
-  return problem.output.value_or(default_output(problem.dtype));
+  return problem.output.value_or(default_output(problem));
 }
 
 DType sum_dtype(const GemmProblem& problem) {
+  if (problem.dtype == DType::s8) return DType::s32;
   return problem.dtype == DType::f64 ? DType::f64 : DType::f32;
 }
 

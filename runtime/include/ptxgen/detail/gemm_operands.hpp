@@ -52,7 +52,12 @@ struct GemmOperands {
   double alpha = 0;
   double beta = 0;
   double d_factor = 1;
+  std::array<Layout, 2> scale_layouts{};  ///< Of the block scales of A and B.
 };
+
+/// How the block scales of A or B are stored.
+[[nodiscard]] StoredShape block_scales_shape(const GemmProblem& problem, GemmOperand operand,
+                                             Layout layout);
 
 /// Throws if `ld` is too small for the operand's lines, or absurdly large.
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld);

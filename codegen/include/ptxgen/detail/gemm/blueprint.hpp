@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include <ptxgen/detail/tile/block_scales.hpp>
 #include <ptxgen/detail/tile/courier.hpp>
+#include <ptxgen/detail/tile/groups.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/tile/cluster_reduction.hpp>
@@ -88,14 +90,16 @@ struct View {
 
 /// A kernel's threads, registers and shared memory. A and B are those of the kernel's view.
 struct GemmBlueprint {
-  GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch);
+  /// With a `group_count`, the members of B's batch are the weights of groups of A's rows.
+  GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch,
+                std::int64_t group_count = 0);
 
   [[nodiscard]] bool uses_tma() const { return has_wgmma(target); }
 
   /// Whether it gains by prefetching, and by moving tiles that overhang inwards. Large tiles wait
   /// for power and not for TMA, and multiplying zeros takes less of that.
   [[nodiscard]] bool waits_for_tma() const {
-    return core == Core::warpgroup && a.tile.extent * b.tile.extent < 128 * 256;
+    return core == Core::warpgroup && !groups && a.tile.extent * b.tile.extent < 128 * 256;
   }
 
   /// Whether an operand must be transposed in a copy before the kernel can load it.
@@ -121,12 +125,19 @@ struct GemmBlueprint {
   tile::Turns::Plan turns;
   /// Room for it is always there, so that a config's memory does not depend on its schedule.
   std::optional<tile::Courier::Plan> courier;
+  std::optional<tile::BlockScales::Plan> scales;
+  std::optional<tile::Groups::Plan> groups;
   tile::StagedTile a;
   tile::StagedTile b;
   bool a_in_registers;  ///< wgmma cannot transpose tf32, but the loads to registers can.
   std::optional<tile::ClusterReduction::Plan> cluster_sums{};
   std::optional<tile::StagingPlan> staging{};  ///< Without it, threads store their own sums.
 };
+
+/// Writes the kernel for a config that has been checked.
+[[nodiscard]] KernelSource generate_product(std::string_view name, const GemmProblem& problem,
+                                            const GemmConfig& config, const GemmBlueprint& plan,
+                                            const GemmEpilogue& epilogue);
 
 /// The part of config_fault() that concerns registers, which depend on the reduction too.
 [[nodiscard]] std::optional<Error> register_fault(const GemmConfig& config,

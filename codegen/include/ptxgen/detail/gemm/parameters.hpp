@@ -55,6 +55,9 @@ struct Operands {
   std::uint32_t vectors = 0;     ///< In each part.
   std::uint32_t lane_shift = 0;  ///< 32 >> lane_shift lanes share the parts of one vector.
   std::uint32_t discards = 0;    ///< Whether it tells L2 to drop the parts that it has read.
+
+  /// For block scales: bit 0 is set if those of A are neighbours along its lines, and bit 1 for B.
+  std::uint32_t transposed_scales = 0;
 };
 
 using tile::kFragmentBytes;

@@ -14,8 +14,11 @@ struct HostGemm {
   HostMatrix a;
   HostMatrix b;
   HostMatrix c;
-  std::vector<HostMatrix> scales{};  ///< Of A and B, if those are per row.
+  std::vector<HostMatrix> scales{};  ///< Of A and B, unless those are per tensor.
   std::vector<HostMatrix> inputs{};  ///< Of the epilogue.
+
+  /// Of block scales. Those of A load fastest with the tokens side by side.
+  std::array<Layout, 2> scale_layouts{Layout::column_major, Layout::row_major};
 
   struct LeadingDimensions {
     std::optional<std::int64_t> a{};

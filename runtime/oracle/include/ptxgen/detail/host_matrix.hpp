@@ -14,7 +14,7 @@ class HostMatrix {
  public:
   HostMatrix() = default;
 
-  /// Every byte starts as 0xff, which is a NaN in every type.
+  /// Every byte starts as 0xff, which is a NaN in every type but integers.
   HostMatrix(DType dtype, StoredShape shape, std::int64_t ld);
 
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -30,7 +30,8 @@ class HostMatrix {
 
   void fill(double value);
 
-  /// Values from the standard normal distribution. The same seed gives the same ones everywhere.
+  /// Values from the standard normal distribution, times 40 for integers. The same seed gives the
+  /// same ones everywhere.
   void fill_normal(std::uint64_t seed);
 
   /// Whether the bytes between the lines are the same in both.

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+
+#include <ptxgen/tile/core.hpp>
+
+namespace ptxgen::tile {
+
+/// The scales of block-scaled FP8, on their way to a Promotion. In every 128 of K, one operand has
+/// a scale for each line, and the other has one for each 128 lines. Threads of the producer copy
+/// them into a ring of their own, so they may lie in memory in any way.
+class BlockScales {
+ public:
+  struct Plan {
+    struct Side {
+      int block_lines;  ///< Those that share a scale in the matrix: 1 or 128.
+      int run;          ///< Those that share one wherever a tile lies.
+      int runs;         ///< In a tile.
+      Region buffers;
+    };
+
+    /// `tiles` are those of A and B, and `per_line` says which of them has a scale for each line.
+    Plan(SharedPlan& memory, int stages, int filling_threads,
+         const std::array<OperandTile, 2>& tiles, int per_line);
+
+    /// The registers that factors() takes for a product of so many columns.
+    [[nodiscard]] int registers(int columns) const;
+
+    int threads;
+    int depth;
+    RingPlan ring;
+    std::array<Side, 2> sides{};
+  };
+
+  /// One operand's scales in global memory, and the tile that needs them.
+  struct Source {
+    ptx::Global<ptx::u8> start;
+    ptx::Val<ptx::u64> line_bytes;   ///< From one scale to the next along M or N,
+    ptx::Val<ptx::u64> depth_bytes;  ///< and along K.
+    ptx::Val<ptx::u32> extent;
+    ptx::Val<ptx::u32> origin;
+  };
+
+  BlockScales(const Team& team, const Plan& plan)
+      : ring{team, plan.ring}, team_{team}, plan_{plan} {}
+
+  /// For the last `threads` of the producer: fills the next stage for a step of a K of `depth`.
+  void load(const std::array<Source, 2>& sources, const ptx::Val<ptx::u32>& depth,
+            const ptx::Val<ptx::u32>& step) const;
+
+  /// The product of the two scales for each of the sums into which `part` is multiplied.
+  [[nodiscard]] std::vector<ptx::Val<ptx::f32>> factors(const ptx::Val<ptx::u32>& stage,
+                                                        const Sums& partial,
+                                                        const ProductPart& part) const;
+
+  const Ring ring;
+
+ private:
+  const Team& team_;
+  const Plan& plan_;
+};
+
+}  // namespace ptxgen::tile

@@ -1,0 +1,69 @@
+#include <ptxgen/quantize.hpp>
+
+#include <ptxgen/detail/memo.hpp>
+#include <ptxgen/detail/quantize.hpp>
+#include <ptxgen/support/math.hpp>
+
+#include "token_rows.hpp"
+
+namespace ptxgen {
+namespace {
+
+using detail::Footprint;
+using detail::TokenRows;
+using Job = detail::QuantizerJob;
+
+Function load_quantizer(const Device& device, const GemmQuantization& how, Arch arch) {
+  return detail::load_built_in(device,
+                               formatted("{} {}", detail::quantizer_name(how), to_string(arch)),
+                               [&] { return generate_gemm_quantizer(how, arch); });
+}
+
+}  // namespace
+
+GemmQuantizer::GemmQuantizer(const Device& device, const GemmQuantization& how,
+                             const GemmOptions& options)
+    : how_{how},
+      function_{load_quantizer(device, how, options.arch.value_or(device.info().arch))},
+      pdl_{options.pdl && has_wgmma(function_.source().arch)} {}
+
+void GemmQuantizer::launch(const GemmQuantizerArgs& args) const {
+  const auto [m, k] = std::pair{args.m, args.k};
+  require(k >= Job::kAtOnce && k <= kMaxGemmSize && k % Job::kAtOnce == 0,
+          "k is {0}, but must be a multiple of {1} from {1} to {2}", k, Job::kAtOnce, kMaxGemmSize);
+  const bool has_blocks = how_.scales == GemmScales::block;
+  const std::int64_t run = has_blocks ? kScaleBlock : k;
+  const std::int64_t runs = ceil_div(k, run);
+  require(m >= 0 && m <= kMaxGemmSize / runs, "m is {}, but must be 0 to {}", m,
+          kMaxGemmSize / runs);
+  if (m == 0) return;
+
+  const int bytes = size_of(how_.from);
+  const Footprint x = TokenRows{"x", args.x, m, k, args.ldx, bytes, Job::kAtOnce * bytes}.checked();
+  const Footprint q = TokenRows{"q", args.q, m, k, args.ldq, 1, Job::kAtOnce}.checked();
+  const bool is_transposed = !has_blocks || args.scales.layout != Layout::row_major;
+  const Footprint scales =
+      TokenRows{
+          "scales",       args.scales.memory, is_transposed ? runs : m, is_transposed ? m : runs,
+          args.scales.ld, sizeof(float)}
+          .checked();
+  require(!overlap(x, q) && !overlap(x, scales) && !overlap(q, scales), "x, q and scales overlap");
+
+  const auto word = [](std::int64_t number) { return static_cast<std::uint32_t>(number); };
+  const Job job{x.address,
+                x.pitch,
+                q.address,
+                q.pitch,
+                scales.address,
+                is_transposed ? sizeof(float) : scales.pitch,
+                is_transposed ? scales.pitch : sizeof(float),
+                word(m),
+                word(k),
+                word(run),
+                word(runs)};
+  function_({ceil_div(m * runs * Job::threads_per_run(how_.scales), Job::kThreads), Job::kThreads,
+             args.stream, pdl_},
+            job);
+}
+
+}  // namespace ptxgen
