@@ -154,7 +154,7 @@ int GemmBlueprint::registers_needed() const {
       break;
     case Core::warp:
       operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows;
-      operands += partial_columns / 2;
+      operands += partial_columns / 2 + (scales ? 8 : 0);
       break;
     case Core::thread: operands = rows * tile::threads_across(sums.columns) + 48; break;
   }

@@ -135,7 +135,8 @@ void Consumer::multiply(const Segment& segment,
   const bool overlaps = first_step_sets && core->gains_by_overlap(ring);
   k.comment(overlaps ? "Multiply. Each step is issued before the one before it has finished"
                      : "Multiply");
-  if (!first_step_sets) sums.clear();
+  // ptxas would keep sums of s32 for the next tile, beside the floats that are made of them.
+  if (!first_step_sets || sums.values.front().type() == Type::s32) sums.clear();
   const auto previous = overlaps ? std::optional{k.var<u32>("previous_stage", 0)} : std::nullopt;
 
   block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
