@@ -20,16 +20,19 @@ ptxgen_add_layer(codegen
   src/ptx/ir.cpp
   src/ptx/kernel.cpp
   src/ptx/kernel_memory.cpp
+  src/ptx/launch_control.cpp
   src/ptx/loading.cpp
   src/ptx/math.cpp
   src/ptx/module.cpp
   src/ptx/module_state.cpp
   src/ptx/names.cpp
+  src/ptx/narrow_floats.cpp
   src/ptx/operands.cpp
   src/ptx/pointer.cpp
   src/ptx/printer.cpp
   src/ptx/spelling.cpp
   src/ptx/tensor_core.cpp
+  src/ptx/tensor_memory.cpp
   src/ptx/tidy.cpp
   src/ptx/tma.cpp
   src/ptx/types.cpp

@@ -75,6 +75,14 @@ int max_shared_bytes(Arch arch) { return target_of(arch).shared_kib * 1024; }
 bool has_wgmma(Arch arch) { return arch == Arch::sm_90a; }
 bool has_fp8_conversions(Arch arch) { return sm_number(arch) >= 89; }
 
+bool has_tensor_memory(Arch arch) {
+  return can_run(arch, Arch::sm_100f) || can_run(arch, Arch::sm_110f);
+}
+
+bool can_move_registers(Arch arch) {
+  return target_of(arch).is_specific() || target_of(arch).is_family();
+}
+
 bool can_run(Arch arch, Arch target) {
   const Target& own = target_of(arch);
   const Target& wanted = target_of(target);

@@ -12,6 +12,7 @@ ptxgen_add_layer(sim
   src/state.cpp
   src/step.cpp
   src/streams.cpp
+  src/tensor_memory.cpp
   src/warp_access.cpp
   src/instructions/barrier.cpp
   src/instructions/bits.cpp
@@ -22,10 +23,13 @@ ptxgen_add_layer(sim
   src/instructions/comparison.cpp
   src/instructions/control.cpp
   src/instructions/conversion.cpp
+  src/instructions/descriptor.cpp
   src/instructions/driver_functions.cpp
   src/instructions/floating.cpp
   src/instructions/fragments.cpp
   src/instructions/integer.cpp
+  src/instructions/later_arithmetic.cpp
+  src/instructions/launch_control.cpp
   src/instructions/load_store.cpp
   src/instructions/matrix_move.cpp
   src/instructions/mbarrier.cpp
@@ -33,7 +37,10 @@ ptxgen_add_layer(sim
   src/instructions/move.cpp
   src/instructions/numbers.cpp
   src/instructions/semantics.cpp
+  src/instructions/tensor_allocation.cpp
   src/instructions/tensor_maps.cpp
+  src/instructions/tensor_moves.cpp
+  src/instructions/tensor_products.cpp
   src/instructions/thread_copy.cpp
   src/instructions/video.cpp
   src/instructions/wgmma.cpp

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <utility>
 
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/ptx/parser.hpp>
@@ -22,6 +23,7 @@ namespace {
 using namespace ptx;
 
 constexpr isa::Needs kHopper{Arch::sm_90a, 90};
+constexpr isa::Needs kBlackwell[] = {{Arch::sm_100a, 90}, {Arch::sm_120a, 90}};
 
 template <class T>
 const T& any_of(Random& random, const std::vector<T>& all) {
@@ -31,7 +33,8 @@ const T& any_of(Random& random, const std::vector<T>& all) {
 /// The validator must refuse all that ptxas does. It also refuses some nonsense that ptxas lets by,
 /// such as a variable's name in a vector of registers, or `ret.global_address`.
 void check_agreement(const std::vector<std::string>& lines, isa::Needs target) {
-  constexpr std::size_t kMostStricterPercent = 3;
+  // More of Blackwell's operands are vectors and addresses, where ptxas is at its laxest.
+  const std::size_t most_stricter_percent = sm_number(target.arch) >= 100 ? 5 : 3;
   const Verdicts theirs = ask_ptxas(lines, target);
   const Verdicts ours = ask_validator(lines, target);
   std::vector<std::string> missed;
@@ -45,17 +48,15 @@ void check_agreement(const std::vector<std::string>& lines, isa::Needs target) {
   INFO(formatted("of {} lines, ptxas takes {}\n{}{}", lines.size(), std::ranges::count(theirs, ""),
                  fmt::join(missed, ""), fmt::join(stricter, "")));
   CHECK(missed.empty());
-  CHECK(100 * stricter.size() <= kMostStricterPercent * lines.size());
+  CHECK(100 * stricter.size() <= most_stricter_percent * lines.size());
 }
 
-/// Valid lines, and changes to them.
+bool is_of_blackwell(const isa::Form& form) { return sm_number(form.needs.arch) >= 100; }
+
+/// Valid lines, and changes to them. They are Blackwell's own for its targets, and else the rest.
 class Lines {
  public:
-  explicit Lines(std::uint64_t seed) : random_{seed} {
-    for (const isa::Form& form : isa::forms()) {
-      if (can_run(kHopper.arch, form.needs.arch)) spellings_.push_back(isa::spellings(form));
-    }
-  }
+  Lines(std::uint64_t seed, Arch target) : random_{seed}, spellings_{spellings_for(target)} {}
 
   std::string valid() {
     pick();
@@ -97,6 +98,23 @@ class Lines {
   }
 
  private:
+  using Spellings = std::vector<std::vector<std::string>>;
+
+  static const Spellings& spellings_for(Arch target) {
+    static const std::array<Spellings, 2> both = [] {
+      std::array<Spellings, 2> all;
+      const char* last = nullptr;
+      for (const isa::Form& form : isa::forms()) {
+        // Blackwell's rows are there once for each family.
+        if (std::exchange(last, form.pattern.data()) != form.pattern.data() ||
+            !is_of_blackwell(form))
+          all[is_of_blackwell(form) ? 1 : 0].push_back(isa::spellings(form));
+      }
+      return all;
+    }();
+    return both[sm_number(target) >= 100 ? 1 : 0];
+  }
+
   void pick() {
     const std::string& opcode = any_of(random_, any_of(random_, spellings_));
     operands_ = sample_operands(opcode, any_of(random_, isa::lookup(opcode)));
@@ -127,7 +145,7 @@ class Lines {
   }
 
   Random random_;
-  std::vector<std::vector<std::string>> spellings_;
+  const Spellings& spellings_;
   std::vector<std::string> words_;
   std::vector<std::string> operands_;
 };
@@ -138,14 +156,14 @@ void compare(std::string (Lines::*make)(), isa::Needs target, int share = 1) {
     const char* text = std::getenv(name);
     return text == nullptr ? otherwise : parse_integer(text).value();
   };
-  Lines source{static_cast<std::uint64_t>(setting("PTXGEN_SEED", 1) * 1000 + target.version)};
+  Lines source{static_cast<std::uint64_t>(setting("PTXGEN_SEED", 1) * 1000 + target.version),
+               target.arch};
   std::vector<std::string> lines(setting("PTXGEN_LINES", 1000) / share);
   for (std::string& line : lines) line = (source.*make)();
   check_agreement(lines, target);
 }
 
 TEST_CASE("ptxas takes each row at its lowest target and version, and so does the validator") {
-  constexpr std::size_t kMostOfARow = 60;
   std::map<std::pair<Arch, int>, std::vector<std::string>> groups;
   const auto group_for = [&](const isa::Needs& needs) -> auto& {
     return groups[{needs.arch, std::max(needs.version, lowest_ptx_version(needs.arch))}];
@@ -153,9 +171,9 @@ TEST_CASE("ptxas takes each row at its lowest target and version, and so does th
   Random random{1};
   for (const isa::Form& form : isa::forms()) {
     const std::vector<std::string> opcodes = isa::spellings(form);
-    for (std::size_t i = 0; i < std::min(opcodes.size(), kMostOfARow); ++i) {
-      const std::string& opcode =
-          opcodes.size() > kMostOfARow ? any_of(random, opcodes) : opcodes[i];
+    const std::size_t most = is_of_blackwell(form) ? 20 : 60;
+    for (std::size_t i = 0; i < std::min(opcodes.size(), most); ++i) {
+      const std::string& opcode = opcodes.size() > most ? any_of(random, opcodes) : opcodes[i];
       for (const isa::Signature& signature : isa::lookup(opcode)) {
         if (signature.form == &form)
           group_for(signature.needs).push_back(line_of(opcode, sample_operands(opcode, signature)));
@@ -192,11 +210,19 @@ TEST_CASE("the validator agrees with ptxas on lines for other targets and versio
     compare(&Lines::valid, target, 4);
 }
 
+TEST_CASE("the validator agrees with ptxas on which of Blackwell's targets have an instruction") {
+  for (const Arch arch : all_archs()) {
+    if (sm_number(arch) >= 100) compare(&Lines::valid, {arch, lowest_ptx_version(arch)}, 4);
+  }
+}
+
 TEST_CASE("the validator agrees with ptxas on lines with other operands") {
+  for (const isa::Needs target : kBlackwell) compare(&Lines::with_other_operands, target, 2);
   compare(&Lines::with_other_operands, kHopper);
 }
 
 TEST_CASE("the validator agrees with ptxas on lines with other modifiers") {
+  for (const isa::Needs target : kBlackwell) compare(&Lines::with_other_modifiers, target, 2);
   compare(&Lines::with_other_modifiers, kHopper);
 }
 

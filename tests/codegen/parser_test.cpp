@@ -196,12 +196,12 @@ TEST_CASE("an error gives its file, line and column") {
         "invalid_kernel 2:1 sm_90 needs PTX 7.8, but the module's version is 7.0");
 }
 
-TEST_CASE("an opcode that the table lacks is wrong up to sm_90a, and unsupported after it") {
+TEST_CASE("an opcode that the table lacks is wrong up to PTX 9.0, and unsupported after it") {
   std::string text = with_line("add.rz.u32 %r1, %r0, 2; not.b32 %r0, %r1;");
   CHECK(findings(text) == "invalid_kernel 6:1 there is no instruction add.rz.u32");
   // A driver has the last word.
   CHECK(parse_kernel(text, "f.ptx", "k").name == "k");
-  text.replace(0, text.find("\n.address"), ".version 8.7\n.target sm_120");
+  text.replace(0, text.find("\n.address"), ".version 9.1\n.target sm_120");
   CHECK(findings(text) == "unsupported 6:1 add.rz.u32 is not in ptxgen's instruction table");
   CHECK(findings(with_line("mov.u32 %r1, %envreg32;")) ==
         "invalid_kernel 6:14 %envreg32 is not declared");
@@ -209,6 +209,14 @@ TEST_CASE("an opcode that the table lacks is wrong up to sm_90a, and unsupported
         "invalid_kernel 6:1 there is no instruction mvo.b32");
   CHECK(findings(with_line("mov.b31 %r1, 0;")) ==
         "invalid_kernel 6:1 there is no instruction mov.b31");
+}
+
+TEST_CASE("a kernel cannot have tcgen05 both for one block and for pairs") {
+  std::string text = with_line(
+      "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned; "
+      "tcgen05.relinquish_alloc_permit.cta_group::2.sync.aligned;");
+  text.replace(0, text.find("\n.address"), ".version 8.7\n.target sm_100a");
+  CHECK_CONTAINS(findings(text), "k has both .cta_group::1 and .cta_group::2");
 }
 
 TEST_CASE("input past a limit is refused") {

@@ -50,6 +50,7 @@ std::string operand_for(const isa::OperandRule& rule, std::string_view opcode,
       if (rule.space == Space::param && !contains(opcode, "::func")) return "[input]";
       return rule.space == Space::shared ? "[%b32_0]" : "[%b64_0]";
     case OperandKind::tensor: return formatted("[%b64_0, {}]", registers_for(type, rule.count));
+    case OperandKind::tensor_memory: return "[%b32_0]";
     case OperandKind::label: return "$end";
     case OperandKind::function: return formatted("callee{:d}{:d}", has_list(true), has_list(false));
     case OperandKind::targets:
@@ -110,6 +111,51 @@ void judge(std::vector<std::string> lines, isa::Needs target, std::span<std::str
   }
 }
 
+/// A kernel cannot have both sizes of `.cta_group`, so the lines for pairs are judged apart.
+Verdicts in_two_kernels(std::span<const std::string> lines, isa::Needs target,
+                        Verdicts (*ask)(std::span<const std::string>, isa::Needs)) {
+  std::array<std::vector<std::string>, 2> parts;
+  const auto part_of = [](const std::string& line) { return contains(line, "cta_group::2") ? 1 : 0; };
+  for (const std::string& line : lines) parts[part_of(line)].push_back(line);
+  const std::array answers{ask(parts[0], target), ask(parts[1], target)};
+  std::array next{answers[0].begin(), answers[1].begin()};
+  Verdicts verdicts;
+  for (const std::string& line : lines) verdicts.push_back(*next[part_of(line)]++);
+  return verdicts;
+}
+
+Verdicts verdicts_of_ptxas(std::span<const std::string> lines, isa::Needs target) {
+  // A syntax error makes ptxas start again, so it gets few lines at a time.
+  constexpr std::size_t kBatch = 400;
+  Verdicts verdicts(lines.size());
+  for (std::size_t first = 0; first < lines.size(); first += kBatch) {
+    const auto batch = lines.subspan(first, std::min(kBatch, lines.size() - first));
+    judge({batch.begin(), batch.end()}, target, std::span{verdicts}.subspan(first, batch.size()));
+  }
+  return verdicts;
+}
+
+Verdicts verdicts_of_validator(std::span<const std::string> lines, isa::Needs target) {
+  constexpr std::size_t kBatch = 100;
+  Verdicts verdicts(lines.size());
+  for (std::size_t first = 0; first < lines.size(); first += kBatch) {
+    const auto part = lines.subspan(first, std::min(kBatch, lines.size() - first));
+    std::vector<std::string> batch{part.begin(), part.end()};
+    for (bool is_read = false; !is_read;) {
+      std::vector<Diagnostic> faults;
+      const ir::Module module = parse_all(module_for(batch, target), "lines", faults);
+      is_read = faults.empty();
+      if (is_read) faults = validate(module);
+      for (const Diagnostic& fault : faults) {
+        if (fault.assembles) continue;
+        batch.at(fault.position.line - kFirstLine).clear();
+        verdicts[first + fault.position.line - kFirstLine] = fault.message;
+      }
+    }
+  }
+  return verdicts;
+}
+
 }  // namespace
 
 std::string sample_register(Type type, int number) {
@@ -129,35 +175,11 @@ std::string line_of(std::string_view opcode, std::span<const std::string> operan
 }
 
 Verdicts ask_ptxas(std::span<const std::string> lines, isa::Needs target) {
-  // A syntax error makes ptxas start again, so it gets few lines at a time.
-  constexpr std::size_t kBatch = 400;
-  Verdicts verdicts(lines.size());
-  for (std::size_t first = 0; first < lines.size(); first += kBatch) {
-    const auto batch = lines.subspan(first, std::min(kBatch, lines.size() - first));
-    judge({batch.begin(), batch.end()}, target, std::span{verdicts}.subspan(first, batch.size()));
-  }
-  return verdicts;
+  return in_two_kernels(lines, target, verdicts_of_ptxas);
 }
 
 Verdicts ask_validator(std::span<const std::string> lines, isa::Needs target) {
-  constexpr std::size_t kBatch = 100;
-  Verdicts verdicts(lines.size());
-  for (std::size_t first = 0; first < lines.size(); first += kBatch) {
-    const auto part = lines.subspan(first, std::min(kBatch, lines.size() - first));
-    std::vector<std::string> batch{part.begin(), part.end()};
-    for (bool is_read = false; !is_read;) {
-      std::vector<Diagnostic> faults;
-      const ir::Module module = parse_all(module_for(batch, target), "lines", faults);
-      is_read = faults.empty();
-      if (is_read) faults = validate(module);
-      for (const Diagnostic& fault : faults) {
-        if (fault.assembles) continue;
-        batch.at(fault.position.line - kFirstLine).clear();
-        verdicts[first + fault.position.line - kFirstLine] = fault.message;
-      }
-    }
-  }
-  return verdicts;
+  return in_two_kernels(lines, target, verdicts_of_validator);
 }
 
 }  // namespace ptxgen::test

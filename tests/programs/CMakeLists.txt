@@ -46,13 +46,18 @@ ptxgen_add_suite(programs SOURCES programs_test.cpp LIBRARIES nlohmann_json::nlo
 target_compile_definitions(programs_tests PRIVATE PTXGEN_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(programs_tests ptxgen ptxgen_test_programs driver_user)
 
-# It takes a minute to compile. The Python package nvidia-cutlass has the headers.
+# Each takes a minute to compile. The Python package nvidia-cutlass has the headers.
 set(PTXGEN_CUTLASS_DIR "" CACHE PATH "CUTLASS's include folder, to test its GEMM on the simulator")
 if(PTXGEN_CUTLASS_DIR)
   unset(warnings) # Those headers are not ours to mend.
   ptxgen_add_program(cutlass_gemm cutlass_gemm.cu ${shared} -I${PTXGEN_CUTLASS_DIR} -DNDEBUG -lineinfo
     --expt-relaxed-constexpr -gencode arch=compute_90a,code=compute_90a)
-  add_custom_target(ptxgen_test_cutlass ALL DEPENDS cutlass_gemm)
+  foreach(blocks 1 2)
+    ptxgen_add_program(cutlass_gemm_${blocks} cutlass_gemm.cu ${shared} -I${PTXGEN_CUTLASS_DIR} -DNDEBUG -lineinfo
+      -DBLOCKS=${blocks} --expt-relaxed-constexpr -gencode arch=compute_100a,code=compute_100a)
+    add_test(NAME cutlass_sm_100a_${blocks} COMMAND ptxgen sim --arch sm_100a --sms 4 -- ./cutlass_gemm_${blocks} 520 776 392)
+  endforeach()
+  add_custom_target(ptxgen_test_cutlass ALL DEPENDS cutlass_gemm cutlass_gemm_1 cutlass_gemm_2)
   add_test(NAME cutlass COMMAND ptxgen sim --sms 4 -- ./cutlass_gemm 520 264 392)
 endif()
 
@@ -67,6 +72,7 @@ if(PTXGEN_PYTHON)
   ptxgen_add_script_test(example_triton_softmax sm_90a docs/examples/triton_softmax.py)
   ptxgen_add_script_test(triton_sm_80 sm_80 tests/programs/triton_kernels.py)
   ptxgen_add_script_test(triton_sm_90a sm_90a tests/programs/triton_kernels.py)
+  ptxgen_add_script_test(triton_sm_100a sm_100a tests/programs/triton_kernels.py)
   ptxgen_add_script_test(triton_stray sm_90a tests/programs/triton_kernels.py stray)
   set_tests_properties(triton_stray PROPERTIES PASS_REGULAR_EXPRESSION "out_of_bounds.*triton_kernels.py:46\n")
   ptxgen_add_script_test(python_cuda_tensors sm_90a tests/programs/cuda_tensors.py)

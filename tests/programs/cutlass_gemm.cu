@@ -1,4 +1,5 @@
-// A warp-specialised Hopper GEMM of CUTLASS's, with TMA, wgmma and clusters: cutlass_gemm M N K
+// A warp-specialised GEMM of CUTLASS's, with TMA and clusters: cutlass_gemm M N K
+// It uses wgmma, or with -DBLOCKS=1 or 2, tcgen05 for that many blocks and cluster launch control.
 
 #include <cutlass/cutlass.h>
 #include <cutlass/gemm/device/gemm_universal_adapter.h>
@@ -12,20 +13,31 @@
 
 using Half = cutlass::half_t;
 using cutlass::arch::OpClassTensorOp;
-using cutlass::arch::Sm90;
 using cutlass::layout::ColumnMajor;
 using cutlass::layout::RowMajor;
-using Tile = cute::Shape<cute::_128, cute::_128, cute::_64>;
 using Cluster = cute::Shape<cute::_2, cute::_1, cute::_1>;
 
+#ifdef BLOCKS
+using Arch = cutlass::arch::Sm100;
+using Tile = cute::Shape<cute::Int<128 * BLOCKS>, cute::_256, cute::_64>;
+using Writing = std::conditional_t<BLOCKS == 1, cutlass::epilogue::TmaWarpSpecialized1Sm,
+                                   cutlass::epilogue::TmaWarpSpecialized2Sm>;
+using Multiplying = std::conditional_t<BLOCKS == 1, cutlass::gemm::KernelTmaWarpSpecialized1SmSm100,
+                                       cutlass::gemm::KernelTmaWarpSpecialized2SmSm100>;
+#else
+using Arch = cutlass::arch::Sm90;
+using Tile = cute::Shape<cute::_128, cute::_128, cute::_64>;
+using Writing = cutlass::epilogue::TmaWarpSpecializedCooperative;
+using Multiplying = cutlass::gemm::KernelTmaWarpSpecializedCooperative;
+#endif
+
 using Epilogue = cutlass::epilogue::collective::CollectiveBuilder<
-    Sm90, OpClassTensorOp, Tile, Cluster, cutlass::epilogue::collective::EpilogueTileAuto, float,
-    float, Half, RowMajor, 8, Half, RowMajor, 8,
-    cutlass::epilogue::TmaWarpSpecializedCooperative>::CollectiveOp;
+    Arch, OpClassTensorOp, Tile, Cluster, cutlass::epilogue::collective::EpilogueTileAuto, float,
+    float, Half, RowMajor, 8, Half, RowMajor, 8, Writing>::CollectiveOp;
 using Mainloop = cutlass::gemm::collective::CollectiveBuilder<
-    Sm90, OpClassTensorOp, Half, RowMajor, 8, Half, ColumnMajor, 8, float, Tile, Cluster,
+    Arch, OpClassTensorOp, Half, RowMajor, 8, Half, ColumnMajor, 8, float, Tile, Cluster,
     cutlass::gemm::collective::StageCountAutoCarveout<sizeof(Epilogue::SharedStorage)>,
-    cutlass::gemm::KernelTmaWarpSpecializedCooperative>::CollectiveOp;
+    Multiplying>::CollectiveOp;
 using Gemm = cutlass::gemm::device::GemmUniversalAdapter<
     cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int>, Mainloop, Epilogue>>;
 

@@ -53,6 +53,24 @@ def double(source, target):
     target.store([64, 0], 2 * source.load([0, 0]))
 
 
+@triton.jit
+def boxed_matmul(a, b, c, k, size: tl.constexpr, depth: tl.constexpr):
+    total = tl.zeros((size, size), tl.float32)
+    for start in tl.range(0, k, depth, warp_specialize=True):
+        total = tl.dot(a.load([0, start]), b.load([0, start]).T, total)
+    c.store([0, 0], total)
+
+
+@triton.jit
+def scaled_matmul(a, b, scales, c, kind: tl.constexpr, block: tl.constexpr, width: tl.constexpr):
+    lines, along, blocks = tl.arange(0, 128)[:, None], tl.arange(0, width), tl.arange(0, 256 // block)
+    left, right = tl.load(a + lines * width + along), tl.load(b + lines * width + along)
+    own = scales + lines * (256 // block) + blocks
+    other = tl.load(own + 128 * 256 // block)
+    total = tl.dot_scaled(left, tl.load(own), kind, right.T, other, kind)
+    tl.store(c + lines * 128 + tl.arange(0, 128), total)
+
+
 def random(*shape: int) -> torch.Tensor:
     return torch.randn(shape).half()
 
@@ -79,3 +97,25 @@ if torch.cuda.get_device_capability() >= (9, 0):
     both = q.cuda()
     double[(1,)](*[TensorDescriptor.from_tensor(both, [64, 64])] * 2)
     check(both[64:], 2 * q[:64], 0)
+
+
+def check_scaled(kind: str, block: int) -> None:
+    powers = torch.randint(-1, 2, (256, 256 // block))
+    scales = (powers + 127).byte() if block == 32 else (2.0**powers).to(torch.float8_e4m3fn)
+    codes = torch.randint(0, 16, (256, 256))
+    values = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])[codes % 8] * (1 - codes // 8 * 2)
+    packed = (codes[:, ::2] + 16 * codes[:, 1::2]).byte()
+    both = (packed if kind == "e2m1" else values.to(torch.float8_e4m3fn)).cuda()
+    scaled_matmul[(1,)](both, both[128:], scales.cuda(), c, kind, block, both.shape[1])
+    values *= (2.0**powers).repeat_interleave(block, 1)
+    check(c, values[:128] @ values[128:].T, 0)
+
+
+if torch.cuda.get_device_capability()[0] == 10:
+    for dtype in (torch.bfloat16, torch.float8_e5m2, torch.float32):
+        a, b = (torch.randint(-4, 5, (128, 384)).to(dtype) for _ in range(2))
+        boxes = [TensorDescriptor.from_tensor(each.cuda(), [128, 32]) for each in (a, b)]
+        boxed_matmul[(1,)](*boxes, TensorDescriptor.from_tensor(c, [128, 128]), 384, 128, 32)
+        check(c, a.float() @ b.float().T, 0)
+    for kind, block in (("e4m3", 32), ("e2m1", 32), ("e2m1", 16)):
+        check_scaled(kind, block)

@@ -6,8 +6,10 @@ ptxgen_add_suite(sim
     everyday_test.cpp
     findings_test.cpp
     instructions_test.cpp
+    later_instructions_test.cpp
     mutation_test.cpp
     ordering_test.cpp
+    tensor_memory_test.cpp
     untracked_test.cpp
   LIBRARIES ptxgen::sim ptxgen::oracle)
 target_include_directories(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/jit/sim/src)

@@ -58,9 +58,15 @@ enum class Arch {
 /// The most shared memory that one block can have.
 [[nodiscard]] int max_shared_bytes(Arch arch);
 
-/// Whether it has wgmma. The library's kernels use TMA, clusters and dependent launch only together
-/// with wgmma, so on every other target they take their portable path.
+/// Whether it has wgmma. Unless asked otherwise, the library's kernels use TMA, clusters and
+/// dependent launch only together with wgmma, and take their portable path on every other target.
 [[nodiscard]] bool has_wgmma(Arch arch);
+
+/// Whether it has tensor memory and tcgen05.
+[[nodiscard]] bool has_tensor_memory(Arch arch);
+
+/// Whether it has setmaxnreg.
+[[nodiscard]] bool can_move_registers(Arch arch);
 
 /// Whether it converts between FP8 and wider numbers in one instruction.
 [[nodiscard]] bool has_fp8_conversions(Arch arch);

@@ -55,6 +55,7 @@ class OperandMaker {
       case OperandKind::sink: return ir::Sink{};
       case OperandKind::address: return address(rule.space);
       case OperandKind::vector: return ir::Vector{items(rule)};
+      case OperandKind::tensor_memory: return ir::Address{scalar({.is_raw = true})};
       case OperandKind::tensor: return ir::Address{handle(), 0, items(rule)};
       default: refuse(where_, "an operand is a label or a call's, which no argument can give");
     }

@@ -168,6 +168,10 @@ class OperandMatcher {
   [[nodiscard]] bool fits(const ir::Address& address, const OperandRule& rule) const {
     if (std::holds_alternative<ir::Integer>(address.base) && rule.space != Space::local)
       return false;
+    if (rule.kind == OperandKind::tensor_memory)
+      return address.coordinates.empty() &&
+             is_value(address.base,
+                      {.type = rule.is_raw ? Type::b32 : Type::u32, .is_raw = rule.is_raw});
     const bool wide = std::holds_alternative<ir::Symbol>(address.base) ||
                       is_value(address.base, {.type = Type::u64});
     if (rule.kind == OperandKind::tensor)
@@ -199,6 +203,9 @@ std::string describe(const OperandRule& rule) {
     case OperandKind::address: return formatted("a {} address", to_string(rule.space));
     case OperandKind::tensor:
       return formatted("a tensor map or an image with {} coordinates of type {}", rule.count, type);
+    case OperandKind::tensor_memory:
+      return formatted("an address in tensor memory, in a {} register",
+                       rule.is_raw ? ".b32" : "32-bit");
     case OperandKind::label: return "a label";
     case OperandKind::function: return "a function's name";
     case OperandKind::targets: return "the name of a prototype or of a list of targets";

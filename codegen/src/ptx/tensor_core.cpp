@@ -122,41 +122,29 @@ void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
 
 void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
          std::span<const Value, 2> b, Where where) {
+  if (element != DType::f64) return mma(element, element, sums, a, b, where);
   const Site site{a[0], where};
-  const auto emit = [&](std::string_view shape, std::string_view sum, const auto& to,
-                        const auto& left, const auto& right) {
-    site.emit(
-        formatted("mma.sync.aligned.{0}.row.col.{1}.{2}.{2}.{1}", shape, sum, to_string(element)),
-        site.vector(to), site.vector(left), site.vector(right), site.vector(to));
+  const auto emit = [&](std::string_view shape, const auto& to, const auto& left,
+                        const auto& right) {
+    site.emit(formatted("mma.sync.aligned.{}.row.col.f64.f64.f64.f64", shape), site.vector(to),
+              site.vector(left), site.vector(right), site.vector(to));
   };
-  if (element != DType::f64) {
-    const auto untyped = [&](const Value& word) { return site.untyped(word.as<u32>(where)); };
-    const std::array left{untyped(a[0]), untyped(a[1]), untyped(a[2]), untyped(a[3])};
-    const std::array right{untyped(b[0]), untyped(b[1])};
-    emit(formatted("m16n8k{}", kDepthBytes / size_of(element)), is_integer(element) ? "s32" : "f32",
-         sums, left, right);
-  } else if (can_run(a[0].handle().emitter->module().module.target, Arch::sm_90)) {
-    emit("m16n8k8", "f64", sums, a, b);
-  } else {
-    for (std::size_t i = 0; i < a.size(); ++i)
-      emit("m8n8k4", "f64", sums.subspan(i % 2 * 2, 2), a.subspan(i, 1), b.subspan(i / 2, 1));
-  }
+  if (can_run(a[0].handle().emitter->module().module.target, Arch::sm_90))
+    return emit("m16n8k8", sums, a, b);
+  for (std::size_t i = 0; i < a.size(); ++i)
+    emit("m8n8k4", sums.subspan(i % 2 * 2, 2), a.subspan(i, 1), b.subspan(i / 2, 1));
 }
 
-void mma_e2m1(std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
-              std::span<const Value, 2> b, In<u32> a_scales, In<u32> b_scales) {
-  const Site site{a[0], a_scales.where};
-  const auto untyped = [&](const Value& word) {
-    return site.untyped(word.as<u32>(a_scales.where));
-  };
+void mma(DType a_type, DType b_type, std::span<const Var<Dynamic>, 4> sums,
+         std::span<const Value, 4> a, std::span<const Value, 2> b, Where where) {
+  const Site site{a[0], where};
+  const auto untyped = [&](const Value& word) { return site.untyped(word.as<u32>(where)); };
   const std::array left{untyped(a[0]), untyped(a[1]), untyped(a[2]), untyped(a[3])};
   const std::array right{untyped(b[0]), untyped(b[1])};
-  const ir::Vector first_byte_and_lane{{ir::Integer{0}, ir::Integer{0}}};
-  site.emit(
-      "mma.sync.aligned.m16n8k64.row.col.kind::mxf4.block_scale.scale_vec::2X.f32.e2m1.e2m1.f32."
-      "ue8m0",
-      site.vector(sums), site.vector(left), site.vector(right), site.vector(sums),
-      site.untyped(a_scales), first_byte_and_lane, site.untyped(b_scales), first_byte_and_lane);
+  site.emit(formatted("mma.sync.aligned.m16n8k{0}.row.col.{3}.{1}.{2}.{3}",
+                      kDepthBytes / size_of(a_type), to_string(a_type), to_string(b_type),
+                      is_integer(a_type) ? "s32" : "f32"),
+            site.vector(sums), site.vector(left), site.vector(right), site.vector(sums));
 }
 
 }  // namespace ptxgen::ptx

@@ -1,5 +1,7 @@
 // The instructions of the tensor memory accelerator.
 
+#include <ptxgen/ptx/blackwell.hpp>
+
 #include "ptx/site.hpp"
 
 namespace ptxgen::ptx {
@@ -50,6 +52,12 @@ void tensor_load_multicast(const Shared<u8>& to, const TensorPlace& from,
                            const Shared<u64>& barrier, const Val<u16>& ranks, Where where) {
   const Site site{to, where};
   site.emit(load_opcode(from) + ".multicast::cluster", to, tensor(site, from), barrier, ranks);
+}
+
+void tensor_load_for_pair(const Shared<u8>& to, const TensorPlace& from,
+                          const ClusterShared<u64>& barrier, Where where) {
+  const Site site{to, where};
+  site.emit(load_opcode(from) + ".cta_group::2", to, tensor(site, from), barrier);
 }
 
 void tensor_store(const TensorPlace& to, const Shared<u8>& from, Where where) {

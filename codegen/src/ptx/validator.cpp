@@ -41,8 +41,7 @@ class FunctionValidator {
         first_read_(function.registers.size()) {}
 
   void run(Strangers strangers) {
-    knows_all_ =
-        strangers == Strangers::judged && isa::is_complete_for(module_.target, module_.version);
+    knows_all_ = strangers == Strangers::judged && isa::is_complete_for(module_.version);
     collect_names();
     for (const ir::Statement& statement : function_.body) {
       at_ = &statement;
@@ -98,8 +97,8 @@ class FunctionValidator {
       faults_.push_back({ErrorCode::unsupported, result.fault->message, at_->where, at_->position});
     } else if (result.fault) {
       report("{}", result.fault->message);
-      // The table does not know all the targets that have an instruction of a later GPU.
-      if (!isa::is_complete_for(result.needs.arch, 0) && !isa::is_complete_for(module_.target, 0))
+      // A later version may give a target more of the instructions.
+      if (!isa::is_complete_for(module_.version) && result.fault->code == ErrorCode::unsupported)
         faults_.back().code = ErrorCode::unsupported;
     } else if (result.needs.version > module_.version) {
       report("{}", version_too_low(opcode, result.needs.version, module_));
@@ -110,10 +109,20 @@ class FunctionValidator {
     }
   }
 
+  void check_group(std::string_view opcode) {
+    constexpr std::string_view kGroup = "cta_group::1";
+    const std::size_t at = opcode.find(kGroup.substr(0, kGroup.size() - 1));
+    if (!opcode.starts_with("tcgen05") || at == std::string_view::npos) return;
+    const std::string_view group = opcode.substr(at, kGroup.size());
+    if (group_.empty()) group_ = group;
+    if (group != group_) report("{} has both .{} and .{}", function_.name, group_, group);
+  }
+
   void check(const ir::Instruction& instruction) {
     const InstructionChecker::Result result =
         checker_.check(instruction, function_, at_->where, module_.version);
     check_opcode(instruction, result);
+    check_group(instruction.opcode);
     if (instruction.guard) note(*instruction.guard, {}, instruction);
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
       for_each_scalar(instruction.operands[i], [&](const ir::Scalar& scalar) {
@@ -258,6 +267,7 @@ class FunctionValidator {
   std::vector<Diagnostic>& faults_;
   InstructionChecker& checker_;
   bool knows_all_ = false;
+  std::string_view group_;  ///< Of its first tcgen05 instruction that has one.
   const ir::Statement* at_ = nullptr;
   std::set<std::string_view> labels_;
   std::map<std::string_view, const ir::Variable*> locals_;

@@ -27,14 +27,14 @@ std::string describe(const Step& step, const Target& target, std::uint64_t furth
 }
 
 void find_shared(const Step& step, int lane, bool may_be_remote, Target& target) {
-  const std::uint64_t rank = target.address >> kRankShift;
+  const std::uint64_t field = target.address >> kRankShift;
   std::deque<Block>& blocks = step.block.cluster.blocks;
-  if (rank > blocks.size()) {
+  if (field != 0 && field - kFirstRank >= blocks.size()) {
     step.report(FindingKind::out_of_bounds, lane,
                 "uses the shared address {:#x}, which is in no block of its cluster",
                 target.address);
   }
-  Block& owner = rank == 0 ? step.block : blocks[rank - 1];
+  Block& owner = field == 0 ? step.block : blocks[field - kFirstRank];
   target.owner = &owner;
   target.address = target.offset = low_bits(target.address, kRankShift);
   if (&owner != &step.block && !may_be_remote)
@@ -107,7 +107,8 @@ void object(const Step& step, int lane, const Target& target, const Access& acce
 Target find_plain(const Step& step, Space space, std::uint64_t address, std::uint64_t bytes) {
   Target target = in_its_space(space, address, bytes);
   if (target.space == Space::shared) {
-    if (target.address >> kRankShift == 0) find_shared(step, 0, false, target);
+    const std::uint64_t field = target.address >> kRankShift;
+    if (field == 0 || field == step.block.rank + kFirstRank) find_shared(step, 0, false, target);
   } else if (target.space != Space::local) {
     find_data(step, 0, target);
   }

@@ -39,8 +39,17 @@ Clock awaited(const Launch& launch) {
   return launch.prerequisite ? launch.prerequisite->finished.value_or(Clock{}) : Clock{};
 }
 
+std::int64_t take_next_cluster(Launch& launch) {
+  return (launch.first_cluster + launch.started_clusters++ * launch.cluster_step) %
+         launch.shape.clusters();
+}
+
 const char* what_is_missing(const Conflict& conflict) {
   if (conflict.kind == Conflict::unfenced) return "and no fence.proxy.async lies between the two";
+  if (conflict.kind == Conflict::no_fence_before)
+    return "and no tcgen05.fence::before_thread_sync lies between the two";
+  if (conflict.kind == Conflict::no_fence_after)
+    return "and no tcgen05.fence::after_thread_sync lies between the two";
   if (conflict.kind == Conflict::stale)
     return "but .nc is for memory that the launch does not write";
   return conflict.earlier.is_async ? "and has not been waited for" : "and nothing orders the two";
@@ -116,9 +125,7 @@ bool Machine::place_cluster() {
     const std::vector<int> sms = sms_.take(launch.shape);
     if (sms.empty()) continue;
     launch.last_placed = launch.now;
-    const std::int64_t number =
-        (launch.first_cluster + launch.started_clusters++ * launch.cluster_step) %
-        launch.shape.clusters();
+    const std::int64_t number = take_next_cluster(launch);
     Cluster& cluster = launch.clusters.try_emplace(number, launch).first->second;
     for (const int sm : sms) {
       Block& block = cluster.blocks.emplace_back(
@@ -183,6 +190,11 @@ void Machine::let_retry(Block& block) {
   for (Warp& warp : block.warps) let_retry(warp);
 }
 
+void Machine::let_all_retry() {
+  ++changes;
+  for (Warp* warp : resident_warps()) let_retry(*warp);
+}
+
 void Machine::put_to_sleep(Warp& warp, Mask lanes) {
   if (changes != changes_at_sleep_) wake_sleepers();
   if (warp.sleeping == 0) sleepers_.push_back(&warp);
@@ -203,7 +215,18 @@ void Machine::signal_dependents(Block& block) {
   if (std::exchange(block.has_signalled, true)) return;
   Launch& launch = block.launch;
   launch.signalled_before_waiting |= !block.has_waited;
-  if (++launch.signalled_blocks != launch.shape.blocks()) return;
+  count_signalled(launch, 1);
+}
+
+std::optional<std::int64_t> Machine::cancel_cluster(Launch& launch) {
+  if (launch.started_clusters == launch.own_clusters) return std::nullopt;
+  count_signalled(launch, launch.shape.cluster_size);
+  return take_next_cluster(launch);
+}
+
+void Machine::count_signalled(Launch& launch, std::int64_t blocks) {
+  launch.signalled_blocks += blocks;
+  if (launch.signalled_blocks != launch.shape.blocks()) return;
   Clock known = launch.before;
   if (!launch.signalled_before_waiting) known.join(awaited(launch));
   launch.progress->signalled = known;
@@ -216,6 +239,7 @@ void Machine::retire(Block& block) {
   sms_.give_back(launch.shape, block.sm);
   may_have_room_ = true;
   block.shared.reset();
+  block.tensor_memory.reset();
   block.lifetime.reset();
   block.warps.clear();
   if (--block.cluster.live_blocks != 0) return;
@@ -245,6 +269,7 @@ void Machine::abandon() {
   stalled_.clear();
   completions_.clear();
   launches_.clear();
+  tensor_units.clear();
   sms_ = Sms{options.device};
 }
 

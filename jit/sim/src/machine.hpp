@@ -38,6 +38,7 @@ class Machine {
 
   void let_go(Warp& warp, Mask lanes);
   void let_retry(Block& block);
+  void let_all_retry();
   void put_to_sleep(Warp& warp, Mask lanes);
   /// Holds the lanes back for long, often until nobody else can run.
   void stall(Warp& warp, Mask lanes);
@@ -53,6 +54,9 @@ class Machine {
 
   /// Counts a block among those of its launch that let the next launch start.
   void signal_dependents(Block& block);
+
+  /// Takes away the next cluster that would start, if there is one, and returns its number.
+  [[nodiscard]] std::optional<std::int64_t> cancel_cluster(Launch& launch);
 
   [[noreturn]] void report(FindingKind kind, std::vector<Remark> remarks) const;
   [[noreturn]] void report_waits(FindingKind kind);
@@ -70,6 +74,8 @@ class Machine {
   std::uint64_t changes = 1;     ///< Grows with all that could end some thread's spinning.
   std::uint64_t milestones = 0;  ///< Grows with all that could let a stream move on.
   std::uint64_t news_heard = 0;  ///< Of the other machines' changes.
+  /// For each SM, a bit for every 32 columns of tensor memory that are taken.
+  std::map<int, std::uint32_t> tensor_units;
 
  private:
   [[nodiscard]] std::vector<Warp*> resident_warps();
@@ -81,6 +87,7 @@ class Machine {
   void wake_sleepers();
   bool time_out_waits();
   void let_retry(Warp& warp);
+  void count_signalled(Launch& launch, std::int64_t blocks);
   void retire(Block& block);
   void finish(Launch& launch);
 

@@ -23,13 +23,15 @@ using ptx::Space;
 /// The host's addresses lie below all windows. A kernel can use those that are mapped.
 [[nodiscard]] bool is_on_host(std::uint64_t address);
 
-/// A shared address has one more than a block's rank above this bit, or 0 for the block's own.
+/// Above this bit, a shared address has 0 for the block's own, or a block's rank plus kFirstRank.
+/// That is even, so the lowest of those bits tells the two of a pair apart, as on a GPU.
 inline constexpr int kRankShift = 24;
+inline constexpr std::uint64_t kFirstRank = 2;
 
 /// The same shared address in the cluster's block `rank`.
 constexpr std::uint64_t in_block(std::uint64_t address, std::uint64_t rank) {
   constexpr std::uint64_t kOneBlock = 1 << kRankShift;
-  return address % kOneBlock + std::min<std::uint64_t>(rank + 1, 0xff) * kOneBlock;
+  return address % kOneBlock + std::min<std::uint64_t>(rank + kFirstRank, 0xff) * kOneBlock;
 }
 
 /// What the releases to one address have left for those who acquire from it.

@@ -36,6 +36,8 @@ Warp::Warp(Block& owner, int number)
     registers[slot] = read_special_register(name, *this);
     register_states[slot].defined = kAllLanes;
   }
+  for (const auto& [constant, slot] : program.ranked_addresses)
+    registers[slot].fill(in_block(program.constants[constant][0], block.rank));
 }
 
 Agent Warp::agent(int lane, Agent place) const {

@@ -19,6 +19,7 @@ class Machine;
 struct Block;
 struct Cluster;
 struct Launch;
+struct TensorMemory;
 
 inline constexpr int kWarpsPerWarpgroup = 4;
 
@@ -133,7 +134,8 @@ struct Block {
   const int rank;
   const int sm;
   const Agent first_agent;
-  std::optional<Segment> shared;  ///< Gone once the block has ended.
+  std::optional<Segment> shared;                ///< Gone once the block has ended.
+  std::shared_ptr<TensorMemory> tensor_memory;  ///< From its first use.
   std::deque<Warp> warps;
   int live_warps = 0;
   int spare_registers = 0;  ///< Per lane, given up with setmaxnreg.

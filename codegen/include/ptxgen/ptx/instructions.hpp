@@ -196,7 +196,7 @@ std::vector<Val<u32>> ldmatrix_transposed(const Shared<u8>& row, int matrices,
 void stmatrix(const Shared<u8>& row, std::span<const Val<u32>> matrices,
               Where where = Where::here());
 
-/// An operand of wgmma in shared memory.
+/// An operand of wgmma or tcgen05 in shared memory.
 struct MatrixDescriptor {
   Val<u64> bits;
   bool transposed = false;
@@ -239,6 +239,10 @@ void mma(Type element, std::span<const Var<f32>, 4> sums, const Fragment& a,
 /// `sums += a · b` likewise. `a` and `b` are words of f16, bf16, tf32 or s8, or numbers of f64.
 void mma(DType element, std::span<const Var<Dynamic>, 4> sums, std::span<const Value, 4> a,
          std::span<const Value, 2> b, Where where = Where::here());
+
+/// The same for any two FP8 types, from sm_89 on.
+void mma(DType a_type, DType b_type, std::span<const Var<Dynamic>, 4> sums,
+         std::span<const Value, 4> a, std::span<const Value, 2> b, Where where = Where::here());
 
 /// The same for words of eight e2m1, on sm_120a. Every 32 along K have a power of two for a scale.
 /// Those are the two low bytes of `a_scales` in the first two lanes of every four, and of

@@ -17,7 +17,7 @@ struct Diagnostic {
 };
 
 /// Everything wrong with a module: what ptxas would refuse, and registers that are read but never
-/// written. For targets after sm_90a, an instruction that ptxgen does not know is `unsupported`.
+/// written. After PTX 9.0, an instruction that ptxgen does not know is `unsupported`.
 [[nodiscard]] std::vector<Diagnostic> validate(const ir::Module& module);
 
 }  // namespace ptxgen::ptx

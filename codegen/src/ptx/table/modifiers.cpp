@@ -30,10 +30,14 @@ constexpr ModifierSet kSets[] = {
   {"BITS",      "b16|b32|b64"},
   {"DATA",      "b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"},
   {"WORD",      "b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64"},
+  {"WORD32",    "b32|u32|s32|f32"},
+  {"WORD64",    "b64|u64|s64|f64"},
   {"NARROW",    "b8|b16|b32|u8|u16|u32|s8|s16|s32|f32"},
   {"HALF",      "f16|f16x2"},
   {"BRAIN",     "bf16|bf16x2"},
   {"FP8",       "e4m3|e5m2"},
+  {"SMALL",     "FP8|e3m2|e2m3|e2m1"},
+  {"PACKED",    "b6x16_p32|b4x16_p64"},
   {"TEXEL",     "u32|s32|f16|f32|f16x2"},
 
   // Operations
@@ -60,6 +64,7 @@ constexpr ModifierSet kSets[] = {
   {"STORING",   "wb|cg|cs|wt"},
   {"EVICTION",  "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"},
   {"PRIORITY",  "L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged"},
+  {"LEVEL2",    "L2::evict_last|L2::evict_normal|L2::evict_first"},
   {"AHEAD",     "L2::64B|L2::128B|L2::256B"},
   {"HINT",      "L2::cache_hint"},
 
@@ -70,10 +75,20 @@ constexpr ModifierSet kSets[] = {
   {"LAYOUT",    "row|col"},
   {"SPARSE",    "sp|sp::ordered_metadata"},
   {"TILE",      "m16n16k16|m8n32k16|m32n8k16"},
-  {"CTAS",      "cta_group::1|cta_group::2"},
-  {"REPEATS",   "x1|x2|x4|x8|x16|x32|x64"},
   {"EXTENT",    "width|height|depth|channel_data_type|channel_order|array_size"},
   {"EDGE",      "trap|clamp|zero"},
+
+  // Tensor memory
+  {"CTAS",      "cta_group::1|cta_group::2"},
+  {"REPEATS",   "x1|x2|x4|x8|x16|x32|x64"},
+  {"SEVERAL",   "x2|x4|x8|x16|x32|x64|x128"},
+  {"KIND",      "kind::f16|kind::tf32|kind::f8f6f4"},
+  {"DROP_A",    "collector::a::lastuse|collector::a::discard"},
+  {"KEEP_A",    "collector::a::fill|collector::a::use|DROP_A"},
+  {"KEEP_B",    "collector::b0::fill|collector::b0::use|collector::b0::lastuse|collector::b0::discard|"
+                "collector::b1::fill|collector::b1::use|collector::b1::lastuse|collector::b1::discard|"
+                "collector::b2::fill|collector::b2::use|collector::b2::lastuse|collector::b2::discard|"
+                "collector::b3::fill|collector::b3::use|collector::b3::lastuse|collector::b3::discard"},
 };
 
 /// With no mnemonics, a row holds for every instruction.
@@ -106,6 +121,8 @@ constexpr LateModifier kLateModifiers[] = {
   {"m16n8k16",                 "mma",               kSm80},
   {"and",                      "mma|wmma",          {Arch::sm_80, 71}},
   {"sp::ordered_metadata",     "mma",               since(85)},
+  {"block16|block32",          "tcgen05",           since(88)},
+  {"kind::mxf4nvf4",           "tcgen05",           since(87)},
 };
 // clang-format on
 
@@ -137,15 +154,18 @@ Needs needs_of_operands(std::string_view mnemonic, std::span<const OperandRule> 
   return since(mnemonic == "cp" && operands.size() > 3 && operands[3].type == Type::pred ? 75 : 0);
 }
 
-bool is_excluded(Words words) {
-  constexpr int kWidestVector = 128;
+bool is_excluded(Words words, const Form& form) {
   const auto has = [&](std::string_view choices) { return has_choice(choices, words); };
   // An order and a scope come together or not at all.
   if (is_choice("mbarrier|multimem", words.front()) && has("SEM") != has("REACH")) return true;
   if (is_choice("atom|red", words.front()) && has("HINT") && has("SHARED|shared::cluster"))
     return true;
   if (words.front() == "tex" && has("v2") != has("f16x2")) return true;
-  if (has("acc::f32") && !has("add")) return true;
+  if (has("acc::f32|acc::f16") && !has("add")) return true;
+  if (has("b8x16") != has("PACKED")) return true;
+  // Later rows spell their vectors out.
+  if (sm_number(form.needs.arch) >= 100) return false;
+  constexpr int kWidestVector = 128;
   const int length = vector_length(words);
   return length > 1 && std::ranges::any_of(words, [&](std::string_view word) {
            return length * bits_of_type(word) > kWidestVector;

@@ -35,7 +35,7 @@ inline std::string_view take_until(std::string_view& text, char separator) {
 [[nodiscard]] int vector_length(Words words);
 
 /// Whether modifiers that each fit a slot of a row still do not go together.
-[[nodiscard]] bool is_excluded(Words words);
+[[nodiscard]] bool is_excluded(Words words, const Form& form);
 
 /// Each list of operands that a row allows for these words. It throws if the notation is wrong.
 [[nodiscard]] std::vector<std::vector<OperandRule>> operand_lists(std::string_view operands,

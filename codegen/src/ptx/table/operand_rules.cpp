@@ -54,6 +54,7 @@ int length_named(std::string_view name, const Modifiers& modifiers) {
   if (name == "x") return modifiers.matrices;
   if (name == "2x") return 2 * modifiers.matrices;
   if (name == "4x") return 4 * modifiers.matrices;
+  if (name == "lanes") return modifiers.has("cta_group::2") ? 8 : 4;
   if (name == "v") return modifiers.vector;
   if (name == "n/2") return modifiers.shape.n / 2;
   if (name == "d") return modifiers.dimensions == 3 ? 4 : modifiers.dimensions;
@@ -93,14 +94,18 @@ OperandRule fragment_rule(char matrix, const Modifiers& modifiers) {
                                                                    : kWarpSize;
   // wmma repeats the elements of A and B in f16 until they fill 8 registers.
   const bool is_padded = modifiers.has("wmma") && element == "f16" && matrix < 'C';
+  const bool is_in_bytes = modifiers.has("kind::f8f6f4|kind::mxf8f6f4") && matrix < 'C';
+  const int bits = is_in_bytes ? 8 : bits_of_type(element);
   return {.kind = OperandKind::vector,
           .type = type,
-          .count = is_padded ? 8 : elements * bits_of_type(element) / bit_width(type) / lanes,
+          .count = is_padded ? 8 : elements * bits / bit_width(type) / lanes,
           .is_raw = type == Type::b32,
           .limits = {matrix < 'C' && type != Type::f64 ? kNoConstant : ""}};
 }
 
 OperandRule address_rule(std::string_view inside, const Modifiers& modifiers) {
+  if (inside.ends_with("tmem"))
+    return {.kind = OperandKind::tensor_memory, .is_raw = inside.starts_with('*')};
   if (inside == "tensor")
     return {.kind = OperandKind::tensor, .type = Type::s32, .count = modifiers.dimensions};
   if (inside.find('*') != std::string_view::npos)

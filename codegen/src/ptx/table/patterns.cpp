@@ -51,11 +51,13 @@ struct ShapeChoice {
 };
 
 /// Modifiers of one kind keep their order among themselves.
-enum Kind { kFree, kType, kSpace, kLayout, kOperation, kKinds };
+enum Kind { kFree, kType, kSpace, kLayout, kOperation, kPacking, kEviction, kKinds };
 
 Kind kind_of(std::string_view word) {
   if (bits_of_type(word) != 0) return kType;
   if (find_space(word)) return kSpace;
+  if (is_choice("b8x16|PACKED", word)) return kPacking;
+  if (word.starts_with("L2::evict")) return kEviction;
   if (word == "popc" || word == "and" || word == "xor") return kOperation;
   return word == "row" || word == "col" ? kLayout : kFree;
 }
@@ -138,8 +140,8 @@ std::vector<std::string> spellings(const Form& form) {
     }
     opcodes = std::move(longer);
   }
-  std::erase_if(opcodes, [](const std::string& opcode) {
-    return !opcode.empty() && is_excluded(split(opcode, "."));
+  std::erase_if(opcodes, [&](const std::string& opcode) {
+    return !opcode.empty() && is_excluded(split(opcode, "."), form);
   });
   return opcodes;
 }
@@ -151,9 +153,8 @@ std::vector<Signature> lookup(std::string_view opcode, std::span<const Form> row
   // A module's own rows stand as they are written.
   const bool is_table = rows.data() == forms().data();
   if (is_table) drop_repeated_flags(words);
-  if (is_table && is_excluded(words)) return signatures;
   for (const Form& form : rows) {
-    if (!matches(form.pattern, words)) continue;
+    if (!matches(form.pattern, words) || (is_table && is_excluded(words, form))) continue;
     for (std::vector<OperandRule>& operands : operand_lists(form.operands, words)) {
       const Needs later = combine(needs_of_modifiers(words), needs_of_operands(words[0], operands));
       signatures.push_back(

@@ -9,9 +9,6 @@ namespace {
 
 constexpr int kLatestVersion = 90;
 
-/// Mnemonics of later targets that have no row.
-constexpr std::string_view kLaterMnemonics = "clusterlaunchcontrol";
-
 /// Such as `u33`: it has the look of a type, and is none.
 bool is_false_type(std::string_view word) {
   return word.find_first_of("busf") == 0 && parse_integer(word.substr(1)) &&
@@ -33,9 +30,7 @@ std::span<const Form> forms() {
   return all;
 }
 
-bool is_complete_for(Arch target, int version) {
-  return sm_number(target) <= sm_number(Arch::sm_90a) && version <= kLatestVersion;
-}
+bool is_complete_for(int version) { return version <= kLatestVersion; }
 
 Needs combine(const Needs& a, const Needs& b) {
   return {b.arch == Arch::sm_50 || can_run(a.arch, b.arch) ? a.arch : b.arch,
@@ -49,11 +44,9 @@ std::string version_text(int version) {
 bool is_plausible_opcode(std::string_view opcode) {
   const std::vector<std::string_view> words = split(opcode, ".");
   if (words.empty() || std::ranges::any_of(words, is_false_type)) return false;
-  return is_choice(kLaterMnemonics, words.front()) ||
-         std::ranges::any_of(forms(), [&](const Form& form) {
-           return is_choice(form.pattern.substr(0, form.pattern.find_first_of(" .")),
-                            words.front());
-         });
+  return std::ranges::any_of(forms(), [&](const Form& form) {
+    return is_choice(form.pattern.substr(0, form.pattern.find_first_of(" .")), words.front());
+  });
 }
 
 std::optional<Shape> find_shape(std::string_view modifier) {
@@ -68,9 +61,12 @@ std::optional<Shape> find_shape(std::string_view modifier) {
 
 int bits_of_type(std::string_view modifier) {
   constexpr std::pair<std::string_view, int> kOthers[] = {
-      {"b1", 1},     {"u2", 2},     {"s2", 2},     {"u4", 4},      {"s4", 4},      {"e2m1", 4},
-      {"e4m3", 8},   {"e5m2", 8},   {"ue8m0", 8},  {"e4m3x2", 16}, {"e5m2x2", 16}, {"tf32", 32},
-      {"u16x2", 32}, {"s16x2", 32}, {"f32x2", 64}, {"b1024", 1024}};
+      {"b1", 1},      {"u2", 2},      {"s2", 2},       {"u4", 4},      {"s4", 4},
+      {"e2m1", 4},    {"e2m3", 6},    {"e3m2", 6},     {"e4m3", 8},    {"e5m2", 8},
+      {"ue8m0", 8},   {"ue4m3", 8},   {"e2m1x2", 8},   {"e2m3x2", 16}, {"e3m2x2", 16},
+      {"e4m3x2", 16}, {"e5m2x2", 16}, {"ue8m0x2", 16}, {"e2m1x4", 16}, {"e2m3x4", 32},
+      {"e3m2x4", 32}, {"e4m3x4", 32}, {"e5m2x4", 32},  {"tf32", 32},   {"u16x2", 32},
+      {"s16x2", 32},  {"f32x2", 64},  {"b1024", 1024}};
   if (const auto type = find_type(modifier)) return bit_width(*type);
   for (const auto& [name, bits] : kOthers) {
     if (name == modifier) return bits;

@@ -1,11 +1,12 @@
-// The instruction table: all of PTX up to sm_90a, in a file for each family. A missing instruction
+// The instruction table: all of PTX 9.0, in a file for each family. A missing instruction
 // is a new row.
 //
 // A pattern is a name, then a slot per modifier: `.a|b` is a choice, `?` makes the slot optional,
 // and a word in capitals is one of the sets in modifiers.cpp. `#` in a modifier is wgmma's N, a
 // multiple of 8, and `##` one of 16.
 // Slots that follow the name with no space belong to it, and keep their place. The others may come
-// in any order, except that types, state spaces, layouts and operations each keep theirs.
+// in any order, except that types, state spaces, layouts, operations and priorities each keep
+// theirs.
 //
 // An operand is one of:
 //   T, U       a value of the opcode's first or second type; W is T at twice the width
@@ -16,10 +17,13 @@
 //   %T         a value or a special register
 //   &T         a value, a special register or the address of a variable
 //   {2*b32}    a vector. Its length may be x (from .x1, .x2, …), 2x, 4x, v (from .v2, .v4 or .v8),
-//              n/2 (half of wgmma's N) or d-2 (from .3d to .5d)
+//              n/2 (half of wgmma's N), d-2 (from .3d to .5d) or lanes (4 for each block of
+//              .cta_group)
 //   {A}        a lane's registers of the matrix A, B, C or D; {F} for the one that wmma moves
 //   T|pred     two results
 //   []         an address in the opcode's state space; [shared] names the space
+//   [tmem]     an address in tensor memory, which is a 32-bit register and an offset. With [*tmem],
+//              the register is declared as untyped bits
 //   [tensor]   a tensor map, with as many coordinates as .1d to .5d says
 //   [2*f32]    a texture or a surface, with its coordinates; d stands for those of .1d to .3d
 //   ()         the results or arguments of a call

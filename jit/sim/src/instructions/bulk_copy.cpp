@@ -102,8 +102,8 @@ struct Ends {
 
 /// Takes the destination of a load, and returns the access with which it reads.
 Accessor start_load(const Step& step, int lane, const Target& to, std::uint64_t barrier,
-                    const Clock& known, bool reduces = false) {
-  const Ticket ticket = promise_bytes(step, lane, Space::shared_cluster, barrier, to);
+                    const Clock& known, bool reduces, bool is_for_pair = false) {
+  const Ticket ticket = promise_bytes(step, lane, Space::shared_cluster, barrier, to, is_for_pair);
   const Accessor access = async_access(step, lane, ticket.agent, ticket.time, known);
   const Ends ends{access, access, reduces};
   record(step, lane, to, ends.writer);
@@ -167,10 +167,10 @@ void round_to_tf32(std::span<std::byte> line) {
 
 /// Copies a box into one block's shared memory.
 void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std::uint64_t barrier,
-              bool reads) {
+              bool reads, bool is_for_pair) {
   const Target target = locate_box(step, lane, Space::shared_cluster, to, box);
   const Clock known = step.warp.order.release(only(lane), step.launch.now);
-  const Accessor reader = start_load(step, lane, target, barrier, known);
+  const Accessor reader = start_load(step, lane, target, barrier, known, false, is_for_pair);
 
   std::vector<std::byte> line(box.row_bytes);
   box.for_each_row(false, [&](const Box::Row& row) {
@@ -186,11 +186,15 @@ void load_box(const Step& step, int lane, const Box& box, std::uint64_t to, std:
   });
 }
 
-void load_tensor(const Step& step, int lane, int rank, bool multicasts) {
+void load_tensor(const Step& step, int lane, int rank, bool multicasts, bool is_for_pair) {
   const Box box{step, lane, 1, rank};
+  // Of each pair that gets a multicast, the block that hears of it is odd if the one named is.
+  constexpr std::uint64_t kOdd = 1 << kRankShift;
+  const std::uint64_t named = step.address(2 + rank, lane) & kOdd;
   for_each_receiver(step, lane, 2 + rank, multicasts,
                     [&](std::uint64_t to, std::uint64_t barrier, bool reads) {
-                      load_box(step, lane, box, to, barrier, reads);
+                      if (is_for_pair) barrier = (barrier & ~kOdd) | named;
+                      load_box(step, lane, box, to, barrier, reads, is_for_pair);
                     });
 }
 
@@ -284,9 +288,11 @@ Bound bind_bulk_copy(const Opcode& opcode) {
     return for_each_lane(
         [rank = opcode.operands()[0].count, operation = operation_of(opcode)](
             const Step& step, int lane) { store_tensor(step, lane, rank, operation); });
-  return for_each_lane(
-      [rank = opcode.operands()[1].count, multicasts = opcode.has("multicast::cluster")](
-          const Step& step, int lane) { load_tensor(step, lane, rank, multicasts); });
+  return for_each_lane([rank = opcode.operands()[1].count,
+                        multicasts = opcode.has("multicast::cluster"),
+                        is_for_pair = opcode.has("cta_group::2")](const Step& step, int lane) {
+    load_tensor(step, lane, rank, multicasts, is_for_pair);
+  });
 }
 
 }  // namespace ptxgen::sim

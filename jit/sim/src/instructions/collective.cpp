@@ -99,6 +99,14 @@ Semantics match(const Opcode& opcode) {
 }
 
 Semantics reduce(const Opcode& opcode) {
+  if (opcode.has("f32")) {
+    return among_members([pick = extreme_of_singles(opcode)](const Step& step) {
+      const Lanes values = gather(step, 0);
+      Bits extreme = values[first_lane(step.lanes)];
+      for (const int lane : Each{step.lanes}) extreme = pick(extreme, values[lane]);
+      return std::array<Bits, 2>{extreme};
+    });
+  }
   return among_members(
       [combine = combination(operation_of(opcode), opcode.type())](const Step& step) {
         const Lanes values = gather(step, 0);

@@ -4,6 +4,7 @@
 #include "instructions/barrier.hpp"
 #include "instructions/calls.hpp"
 #include "interpreter.hpp"
+#include "tensor_memory.hpp"
 
 namespace ptxgen::sim {
 namespace {
@@ -41,7 +42,10 @@ void end_threads(Step& step) {
   Block& block = step.block;
   block.exited.join(step.warp.order.release(step.lanes, step.launch.now));
   step.warp.live &= ~step.lanes;
-  if (step.warp.live == 0 && --block.live_warps == 0) check_visitors(step);
+  if (step.warp.live == 0 && --block.live_warps == 0) {
+    check_tensor_memory_is_freed(step);
+    check_visitors(step);
+  }
   ++step.machine.changes;
   open_abandoned_barriers(block);
 }

@@ -1,8 +1,10 @@
 #include "instructions/fragments.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <ptxgen/dtype.hpp>
+#include <ptxgen/support/text.hpp>
 
 #include "instructions/numbers.hpp"
 
@@ -13,18 +15,31 @@ using ptx::Type;
 
 constexpr int kSide = 8;
 
-std::vector<float> values_of(std::string_view type) {
-  constexpr std::array<float, 8> kE2m1{0, 0.5, 1, 1.5, 2, 3, 4, 6};
+/// Of a float such as `e2m3`, which has neither infinity nor NaN.
+float small_float(std::string_view type, Bits bits) {
+  const int exponent_bits = type[1] - '0';
+  const int fraction_bits = type[3] - '0';
+  const auto exponent = static_cast<int>(low_bits(bits >> fraction_bits, exponent_bits));
+  const Bits digits = low_bits(bits, fraction_bits) | (exponent == 0 ? 0 : 1 << fraction_bits);
+  const float size =
+      std::ldexp(static_cast<float>(digits),
+                 std::max(exponent, 1) + 1 - (1 << (exponent_bits - 1)) - fraction_bits);
+  return (bits >> (exponent_bits + fraction_bits) & 1) != 0 ? -size : size;
+}
+
+std::vector<float> values_of(std::string_view type, bool is_in_byte) {
   const int bits = ptx::isa::bits_of_type(type);
-  std::vector<float> values(std::size_t{1} << bits);
+  std::vector<float> values(std::size_t{1} << std::max(bits, 8));
   const bool is_integer = type == "b1" || type[0] == 'u' || type[0] == 's';
   for (Bits i = 0; i < values.size(); ++i) {
-    values[i] = is_integer       ? static_cast<float>(IntegerFormat{bits, type[0] == 's'}(i))
-                : type == "e2m1" ? (i < 8 ? kE2m1[i] : -kE2m1[i - 8])
-                                 : static_cast<float>(decode(parse_dtype(type), i));
+    values[i] = is_integer ? static_cast<float>(IntegerFormat{bits, type[0] == 's'}(i))
+                : bits < 8 ? small_float(type, is_in_byte ? i >> 2 : i)
+                           : static_cast<float>(decode(parse_dtype(type), i));
   }
   return values;
 }
+
+bool has_bytes(const Opcode& opcode) { return opcode.has_any({"kind::f8f6f4", "kind::mxf8f6f4"}); }
 
 Matrix read_fragment(const Step& step, const OperandFormat& format, std::size_t first, int lines,
                      int depth) {
@@ -50,14 +65,18 @@ Type addend_type_of(const Opcode& opcode) {
 
 }  // namespace
 
-OperandFormat::OperandFormat(std::string_view type) : bits{ptx::isa::bits_of_type(type)} {
+OperandFormat::OperandFormat(std::string_view type, bool is_in_byte)
+    : bits{is_in_byte ? 8 : ptx::isa::bits_of_type(type)} {
   static const auto tables = [] {
     std::map<std::string_view, std::vector<float>> all;
-    for (const char* name : {"bf16", "f16", "e4m3", "e5m2", "e2m1", "u8", "s8", "u4", "s4", "b1"})
-      all[name] = values_of(name);
+    for (const std::string_view name :
+         split("bf16 f16 e4m3 e5m2 e2m3 e3m2 e2m1 u8 s8 u4 s4 b1", " "))
+      all[name] = values_of(name, false);
     return all;
   }();
-  if (bits < 32) values_ = tables.at(type);
+  // It lies in the middle of its byte.
+  static const std::vector<float> padded_e2m1 = values_of("e2m1", true);
+  if (bits < 32) values_ = is_in_byte && type == "e2m1" ? padded_e2m1 : tables.at(type);
 }
 
 Product::Product(const Opcode& opcode)
@@ -65,8 +84,8 @@ Product::Product(const Opcode& opcode)
       columns{opcode.shape().n},
       depth{opcode.shape().k},
       is_sparse{opcode.has_any({"sp", "sp::ordered_metadata"})},
-      a_format{operand_type(opcode, 0)},
-      b_format{operand_type(opcode, 1)},
+      a_format{operand_type(opcode, 0), has_bytes(opcode)},
+      b_format{operand_type(opcode, 1), has_bytes(opcode)},
       addend_type{addend_type_of(opcode)},
       result_type{opcode.type()},
       saturates{opcode.has("satfinite")} {}
@@ -112,6 +131,20 @@ double value_of_sum(Type type, Bits bits) {
                            : static_cast<double>(sign_extended(bits, 32));
 }
 
+Bits bits_of_sum(Type type, double sum, bool saturates) {
+  if (type == Type::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(sum));
+  if (type == Type::f16) return FloatFormat{type}.number(sum);
+  return static_cast<std::int64_t>(saturates ? std::clamp(sum, -0x1p31, 0x1p31 - 1) : sum);
+}
+
+float value_of_scale(Bits bits, bool is_power_of_two) {
+  constexpr int kBias = 127;
+  static const OperandFormat e4m3{"e4m3"};
+  if (!is_power_of_two) return e4m3.value(low_bits(bits, 7));
+  const auto exponent = static_cast<std::uint8_t>(bits);
+  return exponent == 0xff ? NAN : std::ldexp(1.0F, exponent - kBias);
+}
+
 void set_element(const Step& step, const Position& position, int bits, Bits element) {
   Bits& word = step.result(position.reg)[position.lane];
   const Bits mask = low_bits(~Bits{0}, bits) << position.shift;
@@ -123,11 +156,6 @@ void Product::multiply_add(const Step& step, const Matrix& a, const Matrix& b,
   const int terms = static_cast<int>(a.size()) / rows;
   const int addend_bits = bit_width(addend_type);
   const int result_bits = bit_width(result_type);
-  const auto encoded = [&](double sum) -> Bits {
-    if (result_type == Type::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(sum));
-    if (result_type == Type::f16) return FloatFormat{result_type}.number(sum);
-    return static_cast<std::int64_t>(saturates ? std::clamp(sum, -0x1p31, 0x1p31 - 1) : sum);
-  };
   // The results may be the addends' registers in another order.
   std::vector<double> sums(rows * columns);
   for (int column = 0; column < columns; column += kSide) {
@@ -148,7 +176,7 @@ void Product::multiply_add(const Step& step, const Matrix& a, const Matrix& b,
   for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < columns; ++column) {
       set_element(step, sum_position(rows, result_bits, row, column), result_bits,
-                  encoded(sums[row * columns + column]));
+                  bits_of_sum(result_type, sums[row * columns + column], saturates));
     }
   }
 }

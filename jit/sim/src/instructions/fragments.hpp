@@ -34,7 +34,8 @@ struct Position {
 /// The type of A or B, other than f64.
 class OperandFormat {
  public:
-  explicit OperandFormat(std::string_view type);
+  /// With `is_in_byte`, a float of 4 or 6 bits has a byte, as in mma's `.kind::f8f6f4`.
+  explicit OperandFormat(std::string_view type, bool is_in_byte = false);
 
   /// Of the element in the low bits. tf32 ignores its last 13.
   [[nodiscard]] float value(Bits element) const {
@@ -80,6 +81,11 @@ struct Product {
 
 /// Of a sum in the low bits, whose type is f16, f32 or s32.
 [[nodiscard]] double value_of_sum(ptx::Type type, Bits bits);
+
+[[nodiscard]] Bits bits_of_sum(ptx::Type type, double sum, bool saturates);
+
+/// Of the ue8m0 or the ue4m3 in the low byte.
+[[nodiscard]] float value_of_scale(Bits bits, bool is_power_of_two);
 
 /// Sets an element among the step's results.
 void set_element(const Step& step, const Position& position, int bits, Bits element);

@@ -197,9 +197,10 @@ std::string describe_wait(const Step& step, int lane) {
 }  // namespace
 
 Ticket promise_bytes(const Step& step, int lane, Space space, std::uint64_t barrier_address,
-                     const Target& destination) {
+                     const Target& destination, bool is_for_pair) {
   const Found barrier = find(step, lane, space, barrier_address, true);
-  if (&barrier.owner != destination.owner)
+  if (destination.owner == nullptr ||
+      (barrier.owner.rank ^ destination.owner->rank) > (is_for_pair ? 1 : 0))
     step.report(FindingKind::misuse, lane,
                 "signals an mbarrier in another block than it writes to");
   const auto bytes = static_cast<std::int64_t>(destination.bytes);
@@ -213,16 +214,17 @@ Ticket promise_bytes(const Step& step, int lane, Space space, std::uint64_t barr
   return {barrier.agent(), time};
 }
 
-void promise_arrival(const Step& step, int lane, Space space, std::uint64_t barrier_address,
-                     bool is_extra, const Clock& clock) {
+std::function<void()> prepare_arrival(const Step& step, int lane, Space space,
+                                      std::uint64_t barrier_address, const Clock& clock,
+                                      bool is_extra) {
   const Found barrier = find(step, lane, space, barrier_address);
   if (is_extra) ++barrier.state.pending;
-  step.machine.complete_later([barrier, clock, lifetime = std::weak_ptr{step.block.lifetime}] {
+  return [barrier, clock, lifetime = std::weak_ptr{barrier.owner.lifetime}] {
     if (lifetime.expired()) return;
     barrier.state.arrived.join(clock);
     --barrier.state.pending;
     barrier.complete_phase_if_due();
-  });
+  };
 }
 
 Bound bind_mbarrier(const Opcode& opcode) {

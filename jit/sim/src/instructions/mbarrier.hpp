@@ -10,13 +10,16 @@ struct Ticket {
   Time time = 0;
 };
 
-/// Has the bytes of `destination` arrive at the mbarrier, at some later time.
+/// Has the bytes of `destination` arrive at the mbarrier, at some later time. For a pair of
+/// blocks, that may be in either.
 [[nodiscard]] Ticket promise_bytes(const Step& step, int lane, Space space,
-                                   std::uint64_t barrier_address, const Target& destination);
+                                   std::uint64_t barrier_address, const Target& destination,
+                                   bool is_for_pair = false);
 
-/// Has an arrival, which releases `clock`, come to the mbarrier at some later time. An extra one is
-/// added to those that the phase expects.
-void promise_arrival(const Step& step, int lane, Space space, std::uint64_t barrier_address,
-                     bool is_extra, const Clock& clock);
+/// An arrival, which releases `clock`, for the caller to make later. An extra one is added to those
+/// that the phase expects.
+[[nodiscard]] std::function<void()> prepare_arrival(const Step& step, int lane, Space space,
+                                                    std::uint64_t barrier_address,
+                                                    const Clock& clock, bool is_extra = false);
 
 }  // namespace ptxgen::sim

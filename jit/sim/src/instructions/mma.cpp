@@ -73,18 +73,16 @@ void multiply_quarters(const Step& step, const Product& product, const Sources& 
     set_element(step, position, bit_width(product.result_type), bits);
 }
 
-/// Scales e2m1 in blocks of 32. From the source `scales` on come a word, which byte of it is the
-/// first scale, and which of every four lanes hold such words.
-void scale(const Step& step, Matrix& values, int lines, std::size_t scales) {
-  constexpr int kBias = 127;
-  const auto first_byte = static_cast<int>(step.word(scales + 1, 0) & 2);
+/// Each line has `count` scales along K, of which only four are ue4m3. From the source `scales` on
+/// come a word, which byte of it is the first scale, and which of every four lanes hold such words.
+void scale(const Step& step, Matrix& values, int lines, std::size_t scales, int count) {
+  const int first_byte = static_cast<int>(step.word(scales + 1, 0) % 4) / count * count;
   const auto first_lane = static_cast<int>(step.word(scales + 2, 0) * (lines / kSide) % 4);
-  for (int i = 0; i < std::ssize(values); ++i) {
+  const auto size = static_cast<int>(values.size());
+  for (int i = 0; i < size; ++i) {
     const int line = i % lines;
-    const auto exponent =
-        static_cast<std::uint8_t>(step.word(scales, line % kSide * 4 + first_lane + line / kSide) >>
-                                  (first_byte + i / lines / 32) * 8);
-    values[i] *= exponent == 0xff ? NAN : std::ldexp(1.0F, exponent - kBias);
+    const std::uint32_t word = step.word(scales, line % kSide * 4 + first_lane + line / kSide);
+    values[i] *= value_of_scale(word >> (first_byte + i * count / size) * 8, count != 4);
   }
 }
 
@@ -115,12 +113,16 @@ std::function<void(const Step&)> multiply(const Opcode& opcode) {
     return [=, lanes_are_lines = std::array{layouts[0] == "row", layouts[1] == "col"}](
                const Step& step) { multiply_quarters(step, product, at, lanes_are_lines); };
   }
-  return [=, is_scaled = opcode.has("block_scale"), is_xor = opcode.has("xor")](const Step& step) {
+  const int scales = !opcode.has("block_scale")     ? 0
+                     : opcode.has("kind::mxf8f6f4") ? 1
+                     : opcode.has("ue4m3")          ? 4
+                                                    : 2;
+  return [=, is_xor = opcode.has("xor")](const Step& step) {
     Matrix a = product.read_a(step, 0);
     Matrix b = product.read_b(step, at.b);
     if (product.is_sparse) a = product.spread(step, a, at.rest);
-    if (is_scaled) scale(step, a, product.rows, at.rest);
-    if (is_scaled) scale(step, b, product.columns, at.rest + 3);
+    if (scales != 0) scale(step, a, product.rows, at.rest, scales);
+    if (scales != 0) scale(step, b, product.columns, at.rest + 3, scales);
     if (is_xor) prepare_for_xor(a, b);
     product.multiply_add(step, a, b, at.c);
   };

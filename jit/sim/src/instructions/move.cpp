@@ -64,7 +64,7 @@ Semantics of_address(Compute compute) {
 /// Of the block that a shared address lies in, or the generic form of one.
 Bits rank_at(const Step& step, int /*lane*/, Bits address) {
   const Bits field = low_bits(address, 32) >> kRankShift;
-  return field == 0 ? step.block.rank : field - 1;
+  return field == 0 ? step.block.rank : field - kFirstRank;
 }
 
 Bound on_addresses(const Opcode& opcode) {

@@ -22,6 +22,17 @@ bool is_miscompiled(const Opcode& opcode) {
           (opcode.is({"mma"}) && opcode.shape().m == 16));
 }
 
+/// Forms that a family would take for others that it knows.
+bool is_left_out(const Opcode& opcode) {
+  if (opcode.has_any({"oob", "im2col", "im2col_no_offs"})) return true;
+  return opcode.is_later() &&
+         (opcode.is({"ldmatrix", "stmatrix", "red"}) ||
+          (opcode.is({"st"}) && opcode.has_any({"async", "bulk"})) ||
+          opcode.has_any({"rs", "cp_mask", "im2col::w", "im2col::w::128", "tile::gather4",
+                          "tile::scatter4", "swizzle_atomicity", "red", "sp",
+                          "sp::ordered_metadata", "ws", "ashift", "4x256b", "b8x16"}));
+}
+
 }  // namespace
 
 Opcode::Opcode(std::string_view text, const ptx::isa::Signature& signature)
@@ -68,15 +79,32 @@ ptx::isa::Shape Opcode::shape() const {
 }
 
 Bound bind(const Opcode& opcode) {
-  if (is_miscompiled(opcode)) return std::nullopt;
-  const bool is_later = sm_number(opcode.needs().arch) > sm_number(Arch::sm_90a);
-  if ((is_later && !opcode.is({"mma"})) || opcode.has_any({"oob", "im2col", "im2col_no_offs"}))
-    return std::nullopt;
-  for (const auto family :
-       {bind_comparison,  bind_move,       bind_integer,    bind_bits,        bind_video,
-        bind_floating,    bind_conversion, bind_load_store, bind_matrix_move, bind_wmma_move,
-        bind_control,     bind_stack,      bind_collective, bind_barrier,     bind_mbarrier,
-        bind_thread_copy, bind_tensor_map, bind_bulk_copy,  bind_mma,         bind_wgmma}) {
+  if (is_miscompiled(opcode) || is_left_out(opcode)) return std::nullopt;
+  for (const auto family : {bind_later_arithmetic,
+                            bind_launch_control,
+                            bind_tensor_allocation,
+                            bind_tensor_move,
+                            bind_tensor_product,
+                            bind_comparison,
+                            bind_move,
+                            bind_integer,
+                            bind_bits,
+                            bind_video,
+                            bind_floating,
+                            bind_conversion,
+                            bind_load_store,
+                            bind_matrix_move,
+                            bind_wmma_move,
+                            bind_control,
+                            bind_stack,
+                            bind_collective,
+                            bind_barrier,
+                            bind_mbarrier,
+                            bind_thread_copy,
+                            bind_tensor_map,
+                            bind_bulk_copy,
+                            bind_mma,
+                            bind_wgmma}) {
     if (Bound found = family(opcode)) return found;
   }
   return std::nullopt;

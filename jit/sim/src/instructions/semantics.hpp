@@ -65,7 +65,8 @@ class Opcode {
   /// Its first or second state space, or the generic one.
   [[nodiscard]] ptx::Space space(std::size_t index = 0) const;
   [[nodiscard]] ptx::isa::Shape shape() const;
-  [[nodiscard]] const ptx::isa::Needs& needs() const { return needs_; }
+  /// Whether it came after sm_90a.
+  [[nodiscard]] bool is_later() const { return sm_number(needs_.arch) > sm_number(Arch::sm_90a); }
   [[nodiscard]] const std::vector<ptx::isa::OperandRule>& operands() const { return operands_; }
 
  private:
@@ -80,6 +81,10 @@ using Bound = std::optional<Semantics>;
 [[nodiscard]] Bound bind(const Opcode& opcode);
 [[nodiscard]] Semantics bind_own(const OwnInstruction& compute);
 [[nodiscard]] bool is_driver_function(std::string_view name, std::size_t parameters);
+
+/// What a min or a max of f32 makes of two numbers, with its `.abs`, `.NaN` and `.ftz`.
+[[nodiscard]] std::function<std::uint64_t(std::uint64_t, std::uint64_t)> extreme_of_singles(
+    const Opcode& opcode);
 
 // A family for each file of this folder. Each gives nothing for the others' opcodes.
 
@@ -103,5 +108,10 @@ Bound bind_tensor_map(const Opcode& opcode);
 Bound bind_bulk_copy(const Opcode& opcode);
 Bound bind_mma(const Opcode& opcode);
 Bound bind_wgmma(const Opcode& opcode);
+Bound bind_later_arithmetic(const Opcode& opcode);
+Bound bind_launch_control(const Opcode& opcode);
+Bound bind_tensor_allocation(const Opcode& opcode);
+Bound bind_tensor_move(const Opcode& opcode);
+Bound bind_tensor_product(const Opcode& opcode);
 
 }  // namespace ptxgen::sim

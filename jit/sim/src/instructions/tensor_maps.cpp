@@ -12,6 +12,7 @@ namespace {
 
 using ptx::Type;
 
+constexpr std::uint32_t kFirstPackedType = 13;
 constexpr int kMapAlignment = 64;
 
 std::byte* access_map(const Step& step, int lane, Space space, std::size_t source, bool writes) {
@@ -57,7 +58,7 @@ void replace_field(const Step& step, int lane, Space space, std::string_view fie
     if (axis + 1 < map.strides.size())
       map.strides[axis + 1] =
           static_cast<std::int64_t>(wide << (step.program.module->ir.version < 85 ? 4 : 0));
-  } else if (field == "elemtype") {
+  } else if (field == "elemtype" && value < kFirstPackedType) {
     set_element_type(map, value);
   } else if (field == "swizzle_mode") {
     map.swizzle_bytes = value == 0 ? 0 : 16 << value;

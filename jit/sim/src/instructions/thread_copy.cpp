@@ -85,8 +85,9 @@ Bound bind_thread_copy(const Opcode& opcode) {
   if (opcode.has("mbarrier")) {
     return for_each_lane(
         [space = opcode.space(), is_extra = !opcode.has("noinc")](const Step& step, int lane) {
-          promise_arrival(step, lane, space, step.address(0, lane), is_extra,
-                          {step.warp.agent(lane, agents::kCopies), step.warp.copies[lane].now++});
+          const Clock copied{step.warp.agent(lane, agents::kCopies), step.warp.copies[lane].now++};
+          step.machine.complete_later(
+              prepare_arrival(step, lane, space, step.address(0, lane), copied, is_extra));
         });
   }
   const auto& operands = opcode.operands();

@@ -2,57 +2,15 @@
 // and its operands until it has been waited for.
 
 #include <algorithm>
-#include <cstring>
 
-#include "access.hpp"
-#include "instructions/fragments.hpp"
-#include "tensor_map.hpp"
+#include "instructions/descriptor.hpp"
 
 namespace ptxgen::sim {
 namespace {
 
-constexpr int kCore = 8;  ///< The rows of a core matrix.
-constexpr int kCoreRowBytes = 16;
-
 Agent multiplier_of(const Warp& warp) {
   return warp.block.first_agent + agents::kWarpgroups + warp.index / kWarpsPerWarpgroup;
 }
-
-/// Where an operand lies in shared memory.
-class Descriptor {
- public:
-  Descriptor(Bits bits, bool is_transposed)
-      : start_{field(bits, 0)},
-        leading_{field(bits, 16)},
-        stride_{field(bits, 32)},
-        swizzle_bytes_{bits >> 62 == 0 ? 0 : 256 >> (bits >> 62)},
-        base_{(bits >> 49) % 8 * 128},
-        is_transposed_{is_transposed} {}
-
-  /// Of the row of a core matrix that starts at this element.
-  [[nodiscard]] std::uint64_t address_of(int mn, int k, int element_bits) const {
-    const int row_bytes = std::max(swizzle_bytes_, kCoreRowBytes);
-    const int row = is_transposed_ ? k : mn;
-    const int along = element_bits * (is_transposed_ ? mn : k) / 8;
-    const bool is_swapped = is_transposed_ && swizzle_bytes_ == 0;
-    const std::uint64_t plain = start_ + row % kCore * row_bytes + along % row_bytes +
-                                row / kCore * (is_swapped ? leading_ : stride_) +
-                                along / row_bytes * (is_swapped ? stride_ : leading_);
-    return swizzled(plain - base_, swizzle_bytes_) + base_;
-  }
-
- private:
-  static std::uint64_t field(Bits bits, int position) {
-    return low_bits(bits >> position, 14) * kCoreRowBytes;
-  }
-
-  std::uint64_t start_;
-  std::uint64_t leading_;
-  std::uint64_t stride_;
-  int swizzle_bytes_;
-  std::uint64_t base_;
-  bool is_transposed_;
-};
 
 /// Where the operands that follow the sums stand among a wgmma's sources.
 struct Sources {
@@ -114,28 +72,11 @@ class Multiply {
   [[nodiscard]] Matrix fetch(const OperandFormat& format, std::size_t source,
                              std::size_t transposes, int first, int count, int depth) const {
     const bool is_transposed = format.bits == 16 && step_.word(transposes, 0) != 0;
-    const Descriptor descriptor{step_.source(source)[0], is_transposed};
+    const Descriptor descriptor{step_.block, step_.source(source)[0], is_transposed};
     Accessor reader = async_access(step_, 0, multiplier_of(step_.warp),
                                    step_.warp.multiply_groups.committed + 1, known_);
     reader.needs_value = true;
-    const int per_row = 8 * kCoreRowBytes / format.bits;
-    Matrix values(depth * count);
-    for (int mn = 0; mn < count; mn += is_transposed ? per_row : 1) {
-      for (int k = 0; k < depth; k += is_transposed ? 1 : per_row) {
-        const Target row =
-            locate(step_, 0, Space::shared, descriptor.address_of(first + mn, k, format.bits),
-                   kCoreRowBytes, 1);
-        record(step_, 0, row, reader);
-        std::array<std::uint32_t, kCoreRowBytes / 4> words{};
-        std::memcpy(words.data(), row.data, kCoreRowBytes);
-        for (int i = 0; i < per_row; ++i) {
-          const int bit = i * format.bits;
-          values[k * count + mn + i * (is_transposed ? 1 : count)] =
-              format.value(words[bit / 32] >> bit % 32);
-        }
-      }
-    }
-    return values;
+    return descriptor.read(step_, 0, reader, format, first, count, depth);
   }
 
   const Step& step_;

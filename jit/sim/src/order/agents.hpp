@@ -22,6 +22,9 @@ inline constexpr Agent kBulkWrites = 2 * kMostThreads;  ///< and as they write.
 inline constexpr Agent kCopies = 3 * kMostThreads;      ///< Each thread's cp.async.
 inline constexpr Agent kWarpgroups = 4 * kMostThreads;  ///< Each one's wgmma.
 inline constexpr Agent kBarriers = 5 * kMostThreads;    ///< The TMA loads that signal each.
+inline constexpr Agent kTensorProducts = 40 * kMostThreads;  ///< Each thread's tcgen05.mma and cp.
+inline constexpr Agent kTensorMoves = 41 * kMostThreads;     ///< Each warp's tcgen05.ld and st.
+inline constexpr Agent kAllocations = 42 * kMostThreads;     ///< Each warp's tcgen05.alloc.
 
 constexpr bool in_same_block(Agent a, Agent b) { return a / kPerBlock == b / kPerBlock; }
 constexpr bool in_same_warp(Agent a, Agent b) { return a / kWarpSize == b / kWarpSize; }

@@ -23,7 +23,7 @@ struct Access {
 };
 
 struct Conflict {
-  enum Kind { none, never_written, unordered, unfenced, stale };
+  enum Kind { none, never_written, unordered, unfenced, stale, no_fence_before, no_fence_after };
 
   Kind kind = unordered;
   std::uint64_t offset = 0;

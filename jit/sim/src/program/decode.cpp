@@ -60,6 +60,15 @@ class Linker {
   /// The address of a variable that is not a function's own, or of a shared one that is.
   Operand address_of(const ir::Variable& variable);
 
+  /// On a GPU, a shared variable's address has its block's rank in it. Code for pairs of blocks
+  /// relies on that, and clears a bit to reach the first of the two.
+  Operand with_rank(const Operand& address) {
+    if (!has_pairs_) return address;
+    const auto [entry, is_new] = program.ranked_addresses.try_emplace(address.slot);
+    if (is_new) entry->second = hidden_slot();
+    return {.slot = entry->second};
+  }
+
   const Semantics& semantics(const ir::Instruction& instruction, const isa::Signature* signature,
                              int line);
 
@@ -73,6 +82,7 @@ class Linker {
 
  private:
   const Options& options_;
+  bool has_pairs_ = program.module->text.find("cta_group::2") != std::string::npos;
   std::map<Bits, std::uint32_t> constants_;
   std::map<const ir::Variable*, Operand> shared_;
   std::map<const ir::Function*, const Callee*> callees_;
@@ -201,6 +211,7 @@ class FunctionDecoder {
                    [&](const ir::Sink&) { return linker_.special("_"); },
                    [&](const ir::Symbol& symbol) {
                      auto [address, space] = find_variable(name_of(symbol));
+                     if (space == Space::shared) address = linker_.with_rank(address);
                      address.is_variable = true;
                      address.offset = symbol.offset;
                      const bool is_generic =
@@ -405,6 +416,12 @@ const Semantics& Linker::semantics(const ir::Instruction& instruction,
 }
 
 }  // namespace
+
+bool Program::has_opcode_with(std::string_view part) const {
+  return std::ranges::any_of(semantics, [&](const auto& each) {
+    return each.first.first.find(part) != std::string::npos;
+  });
+}
 
 void decode(Program& program, const LoadedModule& module, const KernelSource& source,
             const Options& options) {

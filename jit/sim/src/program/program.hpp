@@ -99,6 +99,8 @@ struct Program {
   std::uint32_t slots = 0;
   std::vector<Lanes> constants{};
   std::vector<SpecialSlot> specials{};
+  /// From a shared variable's constant to a register that has its block's rank in it too.
+  std::map<std::uint32_t, std::uint32_t> ranked_addresses{};
 
   Layout parameters{};
   Layout shared{};
@@ -107,6 +109,8 @@ struct Program {
   std::uint32_t stack_slot = 0;  ///< Holds how much of it is in use.
   int dynamic_shared_bytes = 0;
   int shared_bytes = 0;  ///< All that a block takes of an SM's.
+
+  [[nodiscard]] bool has_opcode_with(std::string_view part) const;
 };
 
 class DeviceMemory;

@@ -39,8 +39,8 @@ struct SpecialRegister {
 [[nodiscard]] std::span<const Form> forms();
 [[nodiscard]] std::span<const SpecialRegister> special_registers();
 
-/// Whether the table has every instruction of that target and version.
-[[nodiscard]] bool is_complete_for(Arch target, int version);
+/// Whether the table has every instruction of that version.
+[[nodiscard]] bool is_complete_for(int version);
 
 enum class OperandKind {
   value,      ///< A register, or where it is only read, a constant.
@@ -49,7 +49,8 @@ enum class OperandKind {
   vector,     ///< `count` values in braces.
   pair,       ///< A value and a predicate, as `a|p`.
   address,
-  tensor,  ///< A tensor map, a texture or a surface, with `count` coordinates.
+  tensor,         ///< A tensor map, a texture or a surface, with `count` coordinates.
+  tensor_memory,  ///< An address there.
   label,
   function,
   targets,  ///< Where an indirect call or branch may go.
