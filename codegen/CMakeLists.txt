@@ -83,6 +83,7 @@ ptxgen_add_layer(codegen
   src/tile/shared_tile.cpp
   src/tile/sums.cpp
   src/tile/team.cpp
+  src/tile/tensor_memory_core.cpp
   src/tile/thread_core.cpp
   src/tile/thread_loads.cpp
   src/tile/turns.cpp
@@ -117,6 +118,7 @@ ptxgen_add_layer(codegen
   src/kernels/gemm/faults.cpp
   src/kernels/gemm/few_kernels.cpp
   src/kernels/gemm/generate.cpp
+  src/kernels/gemm/native.cpp
   src/kernels/gemm/output.cpp
   src/kernels/gemm/planner.cpp
   src/kernels/gemm/prefetch.cpp

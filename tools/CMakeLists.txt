@@ -31,6 +31,8 @@ add_library(ptxgen_tools STATIC
   command/report.cpp
   command/run.cpp
   command/run_ptx.cpp
+  command/selftest.cpp
+  command/selftest_paths.cpp
   command/signals.cpp
   command/sim.cpp
   command/tune.cpp

@@ -148,7 +148,7 @@ void GemmKernel::enqueue_product(const GemmMaps& maps, const OperandCopies& copi
   std::array<Function::Argument, 2 + GemmMaps::kMost> arguments{
       std::as_bytes(std::span{&parameter, 1}), std::as_bytes(std::span{&work, 1})};
   for (std::size_t i = 0; i < maps.count; ++i) arguments[2 + i] = maps.maps[i].bytes;
-  if (copy_ && copies.bytes() != 0) copies.enqueue(*copy_, stream, pdl_);
+  if (copy_ && copies.bytes() != 0) copies.enqueue(*copy_, stream, pdl_ && has_wgmma(plan_.arch));
   product_.launch({std::int64_t{work.partition.workers} * blueprint_.team.blocks(),
                    plan_.block_size, stream, pdl_},
                   std::span{arguments}.first(2 + maps.count));

@@ -112,11 +112,13 @@ TEST_CASE("the expected product is that of the stored numbers, and no order of a
 }
 
 TEST_CASE("the burn kernels assemble cleanly") {
-  for (const Arch arch : {Arch::sm_80, Arch::sm_90a, Arch::sm_120a}) {
+  for (const Arch arch : {Arch::sm_80, Arch::sm_90a, Arch::sm_100a, Arch::sm_120a}) {
     for (const std::size_t megabytes : {1, 64}) {
+      const BurnOptions options{
+          .buffer_bytes = megabytes << 20,
+          .backend = arch == Arch::sm_100a ? BurnBackend::native : BurnBackend::generated};
       for (const Assignment& job :
-           Allotment{describe_device(arch), kPlenty, {.buffer_bytes = megabytes << 20}, false}
-               .assignments) {
+           Allotment{describe_device(arch), kPlenty, options, false}.assignments) {
         INFO(to_string(job.profile), " on ", to_string(arch));
         if (job.product)
           CHECK(assembler_complaints(generate_product(*job.product).ptx, arch) == "");

@@ -60,6 +60,20 @@ TEST_CASE("a sound GPU of any generation passes, with work on every SM") {
   }
 }
 
+TEST_CASE(
+    "the native backend runs every profile, FP4 on tensor memory too, and finds a flipped bit") {
+  for (const Arch arch : {Arch::sm_100a, Arch::sm_120a}) {
+    CAPTURE(to_string(arch));
+    BurnOptions options{.seconds = kInstant, .backend = BurnBackend::native};
+    const BurnGpuReport gpu = burn_one(small_gpu(arch), options);
+    expect_healthy(gpu, 8);
+    expect_work_on_every_sm(gpu);
+    if (arch != Arch::sm_100a) continue;
+    options.injection = BurnInjection{false, 2};
+    expect_injection_placed(burn_one(small_gpu(arch), options), *options.injection);
+  }
+}
+
 TEST_CASE("launches of several passes, over several copies, stay right") {
   for (const Arch arch : {Arch::sm_90a, Arch::sm_120a}) {
     const Device device = small_gpu(arch);

@@ -1,5 +1,6 @@
 // ptxas must take every kernel without a spill, a warning or a serialised wgmma.
 
+#include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/kernels/lcg.hpp>
@@ -96,6 +97,30 @@ TEST_CASE("the planner's kernels with block scales or of s8 assemble cleanly") {
                                 .scales = is_fp8(dtype) ? GemmScales::block : GemmScales::row};
       check_assembles(problem, plan_gemm(problem, describe_device(arch)).config, arch);
     }
+  }
+}
+
+TEST_CASE("the native kernels assemble cleanly") {
+  for (const auto& [arch, dtype, choices] :
+       {std::tuple{Arch::sm_100a, DType::bf16, "tile=128x256x64,cluster=2x1,schedule=stream_k"},
+        {Arch::sm_100a, DType::tf32, "tile=128x256x32,cluster=1x1,schedule=hybrid"},
+        {Arch::sm_103a, DType::e4m3, ""},
+        {Arch::sm_110a, DType::f16, ""},
+        {Arch::sm_120a, DType::e4m3, ""},
+        {Arch::sm_120a, DType::bf16, ""},
+        {Arch::sm_89, DType::e5m2, ""}}) {
+    const GemmProblem problem{4096, 4096, 4096, dtype};
+    GemmOptions options{.config = parse_gemm_choices(choices)};
+    options.config.native = true;
+    check_assembles(problem, plan_gemm(problem, describe_device(arch), options).config, arch,
+                    parse_gemm_epilogue(dtype == DType::bf16 ? "bias,gelu,residual" : ""));
+  }
+  Random random{2};
+  for (int i = 0; i < 8; ++i) {
+    const GemmProblem problem = random.problem_kind();
+    const Arch arch = i % 4 == 3 ? Arch::sm_120a : Arch::sm_100a;
+    if (gemm_detail::has_native_path(problem, arch))
+      check_assembles(problem, random.native_config_for(problem, arch), arch);
   }
 }
 

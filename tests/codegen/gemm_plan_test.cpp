@@ -259,5 +259,33 @@ TEST_CASE("a kernel says what it is, and does not depend on the sizes") {
             .name == "stream_k_gemm_f16_t_n_col");
 }
 
+TEST_CASE("a native path is taken only when it is asked for, and says what it needs") {
+  const auto plan_for = [](Arch arch, std::string_view choices, DType dtype = DType::bf16) {
+    return plan_gemm({4096, 4096, 4096, dtype}, describe_device(arch),
+                     {.config = parse_gemm_choices(choices)});
+  };
+  const auto ptx_for = [&](Arch arch, std::string_view choices, DType dtype) {
+    const GemmPlan plan = plan_for(arch, choices, dtype);
+    CHECK(parse_gemm_config(to_string(plan.config)) == plan.config);
+    return generate_gemm(plan.problem, plan.config, arch).ptx;
+  };
+  for (const auto& [arch, own] : {std::pair{Arch::sm_100a, "tcgen05.mma"},
+                                  {Arch::sm_120a, "cp.async.bulk.tensor"},
+                                  {Arch::sm_120a, "m16n8k32"},
+                                  {Arch::sm_89, "m16n8k32"}}) {
+    CHECK_CONTAINS(ptx_for(arch, "native=yes", DType::e4m3), own);
+    CHECK(ptx_for(arch, "", DType::e4m3).find(own) == std::string::npos);
+  }
+  CHECK_REFUSED("sm_90a has only one path for bf16", plan_for(Arch::sm_90a, "native=yes"));
+  CHECK_REFUSED("sm_89 has only one path for bf16", plan_for(Arch::sm_89, "native=yes"));
+  for (const auto& [choices, message] :
+       {std::pair{"tile=64x64x64", "tcgen05 needs 128 with 2"},
+        {"tile=128x48x64,cluster=2x1", "tile.n is 48, but must be 32 to 256 in steps of 32"},
+        {"cluster=1x2", "tcgen05 needs one block, or two along m"},
+        {"turns=yes", "turns=no"},
+        {"loads=elements", "needs loads=vectors"}})
+    CHECK_REFUSED(message, plan_for(Arch::sm_100a, std::string{"native=yes,"} + choices));
+}
+
 }  // namespace
 }  // namespace ptxgen::test

@@ -115,7 +115,9 @@ void judge(std::vector<std::string> lines, isa::Needs target, std::span<std::str
 Verdicts in_two_kernels(std::span<const std::string> lines, isa::Needs target,
                         Verdicts (*ask)(std::span<const std::string>, isa::Needs)) {
   std::array<std::vector<std::string>, 2> parts;
-  const auto part_of = [](const std::string& line) { return contains(line, "cta_group::2") ? 1 : 0; };
+  const auto part_of = [](const std::string& line) {
+    return contains(line, "cta_group::2") ? 1 : 0;
+  };
   for (const std::string& line : lines) parts[part_of(line)].push_back(line);
   const std::array answers{ask(parts[0], target), ask(parts[1], target)};
   std::array next{answers[0].begin(), answers[1].begin()};

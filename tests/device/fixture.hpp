@@ -11,6 +11,8 @@ namespace ptxgen::test {
 bool is_simulated();
 std::uint64_t test_seed();
 Device open_test_device(bool runs_all_that_fits = false);
+/// One that runs code for this target, if there is any.
+std::optional<Device> open_device_for(Arch target);
 
 /// The second is for the simulator.
 template <class T>

@@ -1,3 +1,4 @@
+#include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/detail/upload.hpp>
 
 #include "device/fixture.hpp"
@@ -97,6 +98,32 @@ TEST_CASE_FIXTURE(Rig, "random problems match, under random configs and under th
     SUBCASE(("part " + std::to_string(part)).c_str()) {
       check_random_configs(*this, part);
       check_planned_configs(*this, part);
+    }
+  }
+}
+
+TEST_CASE("random problems match on the native paths") {
+  Random random{test_seed() + 7};
+  // Hopper can run the first two, of which the second is sm_120's kernel but for its registers.
+  for (const auto& [arch, count] : {std::pair{Arch::sm_89, scaled(12, 1)},
+                                    {Arch::sm_90, scaled(24, 1)},
+                                    {Arch::sm_120a, scaled(24, 2)},
+                                    {Arch::sm_100a, scaled(60, 10)}}) {
+    const std::optional<Device> device = open_device_for(arch);
+    if (!device) continue;
+    Rig rig{*device};
+    for (int i = 0; i < count; ++i) {
+      GemmProblem kind = random.problem_kind();
+      while (!gemm_detail::has_native_path(kind, arch)) kind = random.problem_kind();
+      const GemmOptions options{.config = i % 4 == 3
+                                              ? GemmChoices{.native = true}
+                                              : exactly(random.native_config_for(kind, arch)),
+                                .sm_count = random.pick({2, 5, 8}),
+                                .alignment = GemmAlignment::any,
+                                .arch = arch};
+      check(rig,
+            {rig.device, with_sizes(kind, random, scaled(700, 300)), options, random.epilogue()},
+            random);
     }
   }
 }

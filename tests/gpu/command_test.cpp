@@ -51,6 +51,13 @@ TEST_CASE(
   CHECK(run_ptxgen(start + "0 --arg 250 --arg 9").status == 3);
 }
 
+TEST_CASE("selftest passes") {
+  const Outcome outcome = run_ptxgen("selftest");
+  INFO(outcome.out, outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK_CONTAINS(outcome.out, "gemm sm_89 e4m3 native=yes");
+}
+
 TEST_CASE("tune adds to its file, run follows that, and another GPU's file is left alone") {
   const ScratchFolder folder;
   const std::string file = folder / "tuning.json";

@@ -10,6 +10,11 @@ bool is_simulated() { return false; }
 std::uint64_t test_seed() { return 1; }
 Device open_test_device(bool /*runs_all_that_fits*/) { return Device::cuda(); }
 
+std::optional<Device> open_device_for(Arch target) {
+  const Device gpu = Device::cuda();
+  return can_run(gpu.info().arch, target) ? std::optional{gpu} : std::nullopt;
+}
+
 }  // namespace ptxgen::test
 
 int main(int argc, char** argv) {

@@ -63,7 +63,11 @@ def boxed_matmul(a, b, c, k, size: tl.constexpr, depth: tl.constexpr):
 
 @triton.jit
 def scaled_matmul(a, b, scales, c, kind: tl.constexpr, block: tl.constexpr, width: tl.constexpr):
-    lines, along, blocks = tl.arange(0, 128)[:, None], tl.arange(0, width), tl.arange(0, 256 // block)
+    lines, along, blocks = (
+        tl.arange(0, 128)[:, None],
+        tl.arange(0, width),
+        tl.arange(0, 256 // block),
+    )
     left, right = tl.load(a + lines * width + along), tl.load(b + lines * width + along)
     own = scales + lines * (256 // block) + blocks
     other = tl.load(own + 128 * 256 // block)

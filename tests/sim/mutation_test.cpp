@@ -31,8 +31,8 @@ std::optional<std::string> weakened(std::string line) {
   if (contains(line, "try_wait")) return formatted("mov.pred {} 1;", split(line, " ")[1]);
   if (contains(line, ".acquire.gpu")) return replace(".acquire", ".relaxed");
   if (contains(line, ".release.gpu")) return replace(".release", ".relaxed");
-  for (const std::string_view part :
-       {"bar.", "barrier.", "fence", "wait", "commit_group", "bra $stored"}) {
+  for (const std::string_view part : {"bar.", "barrier.", "fence", "wait", "commit_group",
+                                      "bra $stored", "tcgen05.commit", "tcgen05.dealloc"}) {
     if (contains(line, part) && !contains(line, "mbarrier.init")) return "";
   }
   return std::nullopt;
@@ -66,7 +66,8 @@ using Launches = std::function<void(const Device&)>;
 bool is_reported(const KernelSource& original, const KernelSource& mutant,
                  const Launches& launches) {
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
-    const auto backend = std::make_shared<FaultyBackend>(sim::make_device({.seed = seed}));
+    const auto backend = std::make_shared<FaultyBackend>(
+        sim::make_device({.device = describe_device(original.arch), .seed = seed}));
     static_cast<void>(backend->inner.load(original.ptx, [&] { return mutant; }));
     try {
       launches(Device{backend});
@@ -93,7 +94,8 @@ void check_mutants(const KernelSource& source, const Launches& launches,
 void check_mutants(const GemmProblem& problem, GemmOptions options,
                    const std::set<std::string>& harmless) {
   options.alignment = GemmAlignment::any;
-  const GemmPlan plan = plan_gemm(problem, describe_device(Arch::sm_90a), options);
+  const GemmPlan plan =
+      plan_gemm(problem, describe_device(options.arch.value_or(Arch::sm_90a)), options);
   const HostGemm host{problem, {}, 1};
   const auto launches = [&](const Device& device) {
     const Product product{Gemm{device, problem, options}, host};
@@ -191,6 +193,28 @@ TEST_CASE("the simulator reports each mutant of a GEMM with accurate FP8") {
   check_mutants({300, 13, 512, DType::e4m3},
                 with_config("tile=64x16x256,stages=2,cluster=1x1,schedule=data_parallel", 2),
                 {kFenceAfterInit, kConsumersWait, kFenceBeforeC});
+}
+
+TEST_CASE("the simulator reports each mutant of a GEMM on tensor memory") {
+  // The barrier after the allocation repeats the team's. The producer's last wait is for commits
+  // that come before the consumers' last, if commits keep their order, which the manual does not
+  // promise. Allocating and freeing are synchronous, and their fences only repeat those of a tile.
+  const std::string fence = "tensor_memory_core.cpp tcgen05.fence::";
+  for (const int blocks : {1, 2}) {
+    CAPTURE(blocks);
+    GemmOptions options = with_config(
+        formatted("native=yes,tile=128x32x16,stages=2,cluster={}x1,schedule=data_parallel", blocks),
+        blocks);
+    options.arch = Arch::sm_100a;
+    check_mutants(
+        {.m = 128 * blocks - 8, .n = 125, .k = 48, .output = DType::f32}, options,
+        {kFenceAfterInit, kConsumersWait,
+         blocks == 1 ? "team.cpp bar.sync 1" : "team.cpp fence.mbarrier_init.release.cluster 1",
+         formatted("ring.cpp mbarrier.try_wait.parity{}.shared.b64 2",
+                   blocks == 1 ? "" : ".acquire.cluster"),
+         fence + "before_thread_sync 1", fence + "after_thread_sync 1",
+         fence + "before_thread_sync 3", fence + "after_thread_sync 4"});
+  }
 }
 
 TEST_CASE("the simulator reports each mutant of a decode kernel") {

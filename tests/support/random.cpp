@@ -56,6 +56,23 @@ GemmConfig Random::config_for(const GemmProblem& problem, Arch arch) {
   }
 }
 
+GemmConfig Random::native_config_for(const GemmProblem& problem, Arch arch) {
+  while (true) {
+    GemmConfig config = config_for(problem, arch);
+    config.native = true;
+    config.loads = GemmLoads::vectors;
+    if (gemm_detail::core_of(problem, arch, true) == gemm_detail::Core::tensor_memory) {
+      const int blocks = between(1, 2);
+      config.tile = {128, 16 * blocks * between(1, 16 / blocks), config.tile.k};
+      config.cluster = {blocks, 1};
+      config.consumers = 2;
+      config.takes_turns = false;
+      config = gemm_detail::as_seen(config);
+    }
+    if (!gemm_detail::config_fault(problem, config, arch)) return config;
+  }
+}
+
 GemmEpilogue Random::epilogue() {
   return parse_gemm_epilogue(
       pick({"", "", "", "", "", "bias", "bias,gelu", "relu,residual", "residual,bias,silu"}));

@@ -33,6 +33,8 @@ class Random {
 
   /// Any config that the generator accepts for the problem.
   GemmConfig config_for(const GemmProblem& problem, Arch arch = Arch::sm_90a);
+  /// The same with GemmConfig::native, which the problem must have a path for.
+  GemmConfig native_config_for(const GemmProblem& problem, Arch arch);
 
   /// None, more often than not.
   GemmEpilogue epilogue();

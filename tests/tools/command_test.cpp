@@ -1,9 +1,12 @@
 // The `ptxgen` command, as far as it goes without a GPU.
 
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include <ptxgen/device.hpp>
 
+#include "command/child.hpp"
 #include "formats/npy.hpp"
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -23,6 +26,21 @@ void check_bad_input(const std::string& line, std::string_view message) {
   CHECK(outcome.status == 2);
   CHECK(outcome.out == "");
   CHECK_CONTAINS(outcome.err, message);
+}
+
+TEST_CASE("selftest runs a simulated GPU's paths, and reports one that takes too long") {
+  const nlohmann::json report =
+      report_of("selftest --device sim --arch sm_100a --only Cluster=2x1,");
+  CHECK(report["arch"] == "sm_100a");
+  CHECK(report["paths"] == 3);
+  CHECK(report["passed"] == 3);
+  check_bad_input("selftest --device sim --only nothing", "is in no path's name");
+  check_bad_input("selftest --device sim --limit 0", "--limit is 0");
+  check_bad_input("selftest --arch sm_100a", "--arch needs --device sim");
+
+  const tools::ChildAnswer late = tools::call_in_child(1, [] { return std::to_string(pause()); });
+  CHECK(late.has_timed_out);
+  CHECK(late.text == "");
 }
 
 TEST_CASE("emit gives the same PTX on standard output, in a file and as JSON") {

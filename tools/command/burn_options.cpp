@@ -57,7 +57,7 @@ void read_size(std::string_view text, BurnOptions& options) {
 }  // namespace
 
 BurnOptions burn_options_of(const BurnFlags& flags) {
-  constexpr std::array<std::string_view, 2> kBackends{"driver-ptx", "cublaslt"};
+  constexpr std::array<std::string_view, 3> kBackends{"driver-ptx", "cublaslt", "native"};
   constexpr std::array<std::string_view, 2> kInjections{"bit", "nan"};
   BurnOptions options;
   read_time(flags.time, options);

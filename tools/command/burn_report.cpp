@@ -83,7 +83,9 @@ Json heading_of(const BurnGpuReport& gpu, const BurnOptions& options) {
   return {
       {"device", device.name},
       {"compute_capability", formatted("{}.{}", capability / 10, capability % 10)},
-      {"backend", gpu.backend == BurnBackend::cublaslt ? "cublasLt" : "driver-ptx"},
+      {"backend", gpu.backend == BurnBackend::cublaslt ? "cublasLt"
+                  : gpu.backend == BurnBackend::native ? "native"
+                                                       : "driver-ptx"},
       {"duration_s", static_cast<double>(whole_seconds) == options.seconds ? Json(whole_seconds)
                                                                            : Json(options.seconds)},
       {"buffer_mb", gpu.buffer_bytes >> 20},

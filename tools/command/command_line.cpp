@@ -304,7 +304,7 @@ void add_burn(CommandLine& line) {
   app.add_option("--profile", flags.profiles, "Which profiles share the time; by default all")
       ->delimiter(',');
   app.add_option("--device", flags.device, "cuda:N, all or sim; cuda:0 by default");
-  add_choice(app, "--backend", flags.backend, "For the products: driver-ptx or cublaslt");
+  add_choice(app, "--backend", flags.backend, "For the products: driver-ptx, cublaslt or native");
   app.add_flag("--strict", flags.is_strict, "Exit with 4 if a GPU is DEGRADED");
   line.add_output(app, "--prometheus", flags.prometheus, "Keep metrics in this file");
   line.add_output(app, "--svg", flags.svg, "Draw a timeline");
@@ -367,6 +367,17 @@ void add_check(CommandLine& line) {
   app.add_option("file", flags.file, "The PTX file")->required();
 }
 
+void add_selftest(CommandLine& line) {
+  const auto [app, flags] = line.add(
+      line.root, "selftest", "Check every kind of kernel that the GPU can run", selftest_command);
+  GpuFlags& gpu = line.run_flags.gpu;
+  app.add_option("--device", gpu.device, "cuda:N or sim; cuda:0 by default");
+  app.add_option("--arch", gpu.target.arch, "Simulate this target, as in sm_100a");
+  add_route(app, gpu.route);
+  app.add_option("--only", flags.only, "Only the paths whose names have this text");
+  add_integer(app, "--limit", flags.seconds, "The seconds that each path may take; 60 by default");
+}
+
 void add_info(CommandLine& line) {
   line.add(line.root, "info", "Show the driver, the libraries and the GPUs", info_command);
 }
@@ -376,7 +387,7 @@ void add_info(CommandLine& line) {
 ExitStatus run_command_line(int argc, char** argv) {
   CommandLine line;
   for (const auto add : {add_emit, add_plan, add_run, add_sim, add_bench, add_tune, add_pack,
-                         add_burn, add_compile, add_cache, add_check, add_info})
+                         add_burn, add_compile, add_cache, add_check, add_selftest, add_info})
     add(line);
   return line.run(argc, argv);
 }

@@ -243,6 +243,12 @@ struct BurnFlags {
 };
 ExitStatus burn_command(const BurnFlags& flags);
 
+struct SelftestFlags {
+  std::string only;
+  std::optional<int> seconds;
+};
+ExitStatus selftest_command(const RunFlags& given, const SelftestFlags& flags);
+
 struct CompileFlags {
   std::string file;
   std::string archs;

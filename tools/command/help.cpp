@@ -27,6 +27,8 @@ ptxgen burn -t 10m -m 90% --device all --prometheus burn.prom
 ptxgen burn --profile memory -m 4096
 ptxgen compile top_k.cu -D BEAM=1,2,4 -D TOPK=8,16 --arch sm_80,sm_90a -o cubins
 ptxgen cache warm --suite tools/suites/decode.csv --arch sm_90a --sms 132 --dir bundle
+ptxgen selftest --json
+ptxgen selftest --device sim --arch sm_100a --only native
 ptxgen check gemm.ptx)";
 
 constexpr std::string_view kExitStatus =

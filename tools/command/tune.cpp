@@ -1,6 +1,7 @@
 // `tune`: times the planner's best candidates, and keeps the fastest whose result is right.
 
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/tuning.hpp>
 
@@ -97,6 +98,20 @@ oracle::GemmOracle best_oracle(const Device& device) {
   }
 }
 
+/// Where the GPU has a native path, that gets half of the places, unless the config decides.
+std::vector<GemmPlan> candidates_of_both_paths(const GemmProblem& problem, const DeviceInfo& device,
+                                               GemmOptions options, int count) {
+  std::vector<GemmPlan> plans = gemm_candidates(problem, device, options, count);
+  if (options.config != GemmChoices{} || count < 2 ||
+      !gemm_detail::has_native_path(problem, device.arch))
+    return plans;
+  options.config.native = true;
+  const std::vector<GemmPlan> native = gemm_candidates(problem, device, options, count / 2);
+  plans.resize(std::min(plans.size(), count - native.size()));
+  plans.insert(plans.end(), native.begin(), native.end());
+  return plans;
+}
+
 }  // namespace
 
 ExitStatus tune_gemm_command(const TuneGemmFlags& flags) {
@@ -106,7 +121,7 @@ ExitStatus tune_gemm_command(const TuneGemmFlags& flags) {
   const Device& device = tuner.device;
   oracle::GemmOracle judge = best_oracle(device);
   for (const SuiteRow& row : suite.rows) {
-    const auto plans = gemm_candidates(row.problem, device.info(), given, tuner.count);
+    const auto plans = candidates_of_both_paths(row.problem, device.info(), given, tuner.count);
     const GemmBench bench{device, row.problem};
     tuner.tune("gemm", plans, [&](const GemmPlan& plan) -> std::optional<double> {
       GemmOptions chosen = given;

@@ -84,6 +84,11 @@ class OperandMaker {
       refuse(where_, "argument {} is written, so it must be a Var", taken_);
     }
     if (value == nullptr) return out_.use(input, rule.type);
+    if (rule.is_raw && rule.type == Type::b8 && value->type != Type::b8) {
+      // No mov has 8 bits.
+      const std::string opcode = detail::spell({"cvt.u8", to_string(value->type)});
+      return out_.use(out_.compute(Type::b8, opcode, {out_.use(*value, where_)}, where_), where_);
+    }
     // ptxas takes no integer register for packed floats.
     const bool is_packed = rule.is_raw || rule.type == Type::f16x2 || rule.type == Type::bf16x2;
     if (!is_packed || rule.written || value->type != result_type(detail::bits_type(rule.type)))

@@ -116,8 +116,8 @@ class OperandMatcher {
     const OperandRule bits{.kind = rule.kind, .type = common.value_or(rule.type)};
     for (const ir::Scalar& item : items) {
       if (std::holds_alternative<ir::Reg>(item) || is_value(item, rule)) continue;
-      const bool is_loose =
-          common && is_untyped(*common) && rule.type != Type::f32 && rule.type != Type::f64;
+      const bool is_loose = !rule.is_raw && rule.limits.describe().empty() && common &&
+                            is_untyped(*common) && rule.type != Type::f32 && rule.type != Type::f64;
       if (rule.written || !is_loose || !is_value(item, bits)) return false;
     }
     // ld and st take a vector of integers for one of floats.
@@ -277,6 +277,10 @@ std::string combination_fault(const ir::Instruction& instruction) {
     if (is_sink(pair->second) && (opcode.starts_with("elect") || opcode.starts_with("lop3")))
       return "cannot drop its predicate";
   }
+  if (const auto* vector = std::get_if<ir::Vector>(instruction.operands.data());
+      vector != nullptr && opcode.starts_with("tcgen05") &&
+      std::ranges::any_of(vector->items, is_sink))
+    return "cannot drop a result";
   const bool is_video = opcode.starts_with('v') && instruction.operands.size() == 4;
   return is_video ? video_fault(instruction) : "";
 }

@@ -141,10 +141,10 @@ void mma(DType a_type, DType b_type, std::span<const Var<Dynamic>, 4> sums,
   const auto untyped = [&](const Value& word) { return site.untyped(word.as<u32>(where)); };
   const std::array left{untyped(a[0]), untyped(a[1]), untyped(a[2]), untyped(a[3])};
   const std::array right{untyped(b[0]), untyped(b[1])};
-  site.emit(formatted("mma.sync.aligned.m16n8k{0}.row.col.{3}.{1}.{2}.{3}",
-                      kDepthBytes / size_of(a_type), to_string(a_type), to_string(b_type),
-                      is_integer(a_type) ? "s32" : "f32"),
-            site.vector(sums), site.vector(left), site.vector(right), site.vector(sums));
+  site.emit(
+      formatted("mma.sync.aligned.m16n8k{0}.row.col.{3}.{1}.{2}.{3}", kDepthBytes / size_of(a_type),
+                to_string(a_type), to_string(b_type), is_integer(a_type) ? "s32" : "f32"),
+      site.vector(sums), site.vector(left), site.vector(right), site.vector(sums));
 }
 
 }  // namespace ptxgen::ptx

@@ -11,9 +11,9 @@ using detail::Site;
 
 int axes_of(const TensorPlace& at) { return at.plane ? 3 : 2; }
 
-std::string load_opcode(const TensorPlace& from) {
-  return formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes",
-                   axes_of(from));
+std::string load_opcode(const TensorPlace& from, std::string_view reach = "cluster") {
+  return formatted("cp.async.bulk.tensor.{}d.shared::{}.global.mbarrier::complete_tx::bytes",
+                   axes_of(from), reach);
 }
 
 ir::Address tensor(const Site& site, const TensorPlace& at) {
@@ -45,7 +45,9 @@ void tensor_prefetch(const TensorPlace& from, Where where) {
 void tensor_load(const Shared<u8>& to, const TensorPlace& from, const Shared<u64>& barrier,
                  Where where) {
   const Site site{to, where};
-  site.emit(load_opcode(from), to, tensor(site, from), barrier);
+  // On sm_120, ptxas calls a slow routine for a load that may go to another block.
+  const bool says_own = sm_number(to.place().base.emitter->module().module.target) >= 120;
+  site.emit(load_opcode(from, says_own ? "cta" : "cluster"), to, tensor(site, from), barrier);
 }
 
 void tensor_load_multicast(const Shared<u8>& to, const TensorPlace& from,

@@ -12,6 +12,7 @@ struct WarpCoreOptions {
   bool leaves_unit = false;
   /// Takes each byte of FP8 as two e2m1, with a scale of 2 that makes them whole numbers.
   bool is_e2m1 = false;
+  bool multiplies_fp8 = false;  ///< As it is, which needs sm_89.
 };
 
 /// Within a basic block, ptxas takes an expression of the sums for the same before and after a

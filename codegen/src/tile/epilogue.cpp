@@ -6,6 +6,8 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
+#include "tile/fragments.hpp"
+
 namespace ptxgen::tile {
 namespace {
 
@@ -112,6 +114,9 @@ TensorPlace Epilogue::place_of(const Chunk& chunk, const ChunkMaps& maps,
 }
 
 Coordinates Epilogue::warp_origin(const Accumulator& sums, const Coordinates& tile) const {
+  if (team_.shape.rows_follow_lanes)
+    return {(tile.row + first_row_of_warp(team_, sums.shape().rows())).named("warp_row"),
+            tile.column};
   const Val<u32> warpgroup_row = mad(team_.consumer_in_tile(), sums.shape().rows(), tile.row);
   return {mad(team_.warp % kWarpsPerWarpgroup, kRowsPerWarp, warpgroup_row).named("warp_row"),
           tile.column};

@@ -26,6 +26,8 @@ inline int k_of_half(DType dtype, int k, int half) {
 
 /// In the block's tile, where each consumer has `rows` and each warp 16 of every slab.
 inline ptx::Val<ptx::u32> first_row_of_warp(const Team& team, int rows) {
+  if (team.shape.rows_follow_lanes)
+    return mad(team.warp % kWarpsPerWarpgroup, kWarpSize, team.consumer() * kRowsPerWarp);
   return mad(team.consumer_in_tile(), rows, team.warp % kWarpsPerWarpgroup * kRowsPerWarp);
 }
 

@@ -1,6 +1,6 @@
 #include <ptxgen/tile/ring.hpp>
 
-#include <ptxgen/ptx/instructions.hpp>
+#include <ptxgen/ptx/blackwell.hpp>
 #include <ptxgen/support/fail.hpp>
 
 namespace ptxgen::tile {
@@ -95,7 +95,9 @@ void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32
   if (tile.sharers > 1) to = named(to[source.sharers.position * tile.slice().bytes()], "slice");
   const auto load_panels = [&](const Shared<u8>& first, const Coordinates& from, int panels) {
     for (const auto& [offset, place] : slices_of(source, from, panels)) {
-      if (tile.sharers > 1) {
+      if (is_for_pair_) {
+        tensor_load_for_pair(first[offset], place, mapa(full_, 0));
+      } else if (tile.sharers > 1) {
         tensor_load_multicast(first[offset], place, full_, source.sharers.ranks);
       } else {
         tensor_load(first[offset], place, full_);
@@ -127,8 +129,9 @@ Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
 void Ring::initialise() const {
   const TeamShape& shape = team_.shape;
   const int writers = plan_.use_.is_filled_by_threads ? plan_.use_.filling_threads : 1;
-  const int readers = plan_.use_.is_read_by_threads ? shape.warps_per_tile()
-                                                    : shape.consumers_per_tile() * shape.blocks();
+  const int readers = plan_.use_.is_read_by_tcgen05   ? 1
+                      : plan_.use_.is_read_by_threads ? shape.warps_per_tile()
+                                                      : shape.consumers_per_tile() * shape.blocks();
   for (int stage = 0; stage < plan_.stages(); ++stage) {
     mbarrier_init(barrier(plan_.full_, stage), writers);
     mbarrier_init(barrier(plan_.empty_, stage), readers);
@@ -147,6 +150,8 @@ bool Ring::is_released_in_cluster() const {
   return team_.shape.blocks() > 1 && !plan_.use_.is_read_by_threads;
 }
 
+bool Ring::is_for_pair() const { return plan_.use_.is_read_by_tcgen05 && team_.shape.blocks() > 1; }
+
 void Ring::wait_until_empty() const {
   // This is the previous lap's phase. On the first lap a new barrier counts it as complete.
   const Shared<u64> empty = barrier(plan_.empty_, stage_);
@@ -157,14 +162,19 @@ void Ring::wait_until_empty() const {
 Stage Ring::acquire() const {
   wait_until_empty();
   const Shared<u64> full = barrier(plan_.full_, stage_);
+  if (is_for_pair()) {
+    team_.k.if_(team_.rank == 0,
+                [&] { mbarrier_arrive_expect_tx_in_cluster(full, 2 * plan_.stage_bytes_); });
+    return {team_, advance(), full, true};
+  }
   const auto expect =
       plan_.has_multicast_ ? mbarrier_arrive_expect_tx_in_cluster : mbarrier_arrive_expect_tx;
   if (!plan_.use_.is_filled_by_threads) expect(full, plan_.stage_bytes_);
-  return {team_, advance(), full};
+  return {team_, advance(), full, false};
 }
 
 void Ring::drain() const {
-  if (!is_released_in_cluster()) return;
+  if (!is_released_in_cluster() && !plan_.use_.is_read_by_tcgen05) return;
   team_.k.comment("Stay until the other blocks have sent their last release");
   team_.k.repeat(plan_.stages(), [&] {
     wait_until_empty();
@@ -172,6 +182,8 @@ void Ring::drain() const {
   });
 }
 
+// The thread that starts a pair's products reads nothing itself, so it acquires only in its block,
+// as CUTLASS's does. The cluster's scope would empty L1 in every step.
 Val<u32> Ring::wait() const {
   wait_for_phase(team_.k, "full", barrier(plan_.full_, stage_), lap_parity_, plan_.has_multicast_);
   return advance();
@@ -185,6 +197,11 @@ void Ring::skip(const Val<u32>& stages) const {
 }
 
 void Ring::release(const Val<u32>& stage) const {
+  if (plan_.use_.is_read_by_tcgen05) {
+    const Shared<u64> empty = barrier(plan_.empty_, stage);
+    return is_for_pair() ? tcgen05_commit(CtaGroup::two, empty, team_.k.constant<u16>(0b11))
+                         : tcgen05_commit(CtaGroup::one, empty);
+  }
   if (plan_.use_.is_read_by_threads) {
     const Shared<u64> empty = barrier(plan_.empty_, stage);
     // An arrival does not wait for the loads before it, and TMA could overtake them.

@@ -1,6 +1,6 @@
 #include <ptxgen/tile/shared_tile.hpp>
 
-#include <bit>
+#include <ptxgen/ptx/blackwell.hpp>
 
 namespace ptxgen::tile {
 namespace {
@@ -12,7 +12,6 @@ using namespace ptx;
 constexpr int kDescriptorUnit = 16;
 constexpr unsigned kAddressMask = 0x3fff;
 constexpr int kLeadingOffsetShift = 16;
-constexpr int kSwizzleShift = 30;
 
 Val<u32> low_word(const Team& team, const StagedTile& staged, bool own_lines) {
   const OperandTile& tile = staged.tile;
@@ -25,11 +24,8 @@ Val<u32> low_word(const Team& team, const StagedTile& staged, bool own_lines) {
   return (address_of(start) / kDescriptorUnit & kAddressMask) | leading << kLeadingOffsetShift;
 }
 
-unsigned high_word(const Box& panel) {
-  // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
-  const auto swizzle = static_cast<unsigned>(
-      std::bit_width(static_cast<unsigned>(kWidestSwizzle / panel.swizzle_bytes())));
-  return kCoreRows * panel.row_bytes() / kDescriptorUnit | swizzle << kSwizzleShift;
+std::uint64_t high_word(const Box& panel, Arch target) {
+  return MatrixLayout{0, kCoreRows * panel.row_bytes(), panel.swizzle_bytes()}.bits(target) >> 32;
 }
 
 }  // namespace
@@ -46,6 +42,7 @@ Descriptors::Descriptors(const Team& team, const StagedTile& staged, std::string
                          bool own_lines)
     : staged_{staged},
       name_{name},
+      high_word_{high_word(staged.tile.panel(), team.k.arch())},
       low_word_{low_word(team, staged, own_lines).named(name_ + "_first_descriptor")} {}
 
 Descriptors Descriptors::in_stage(const Val<u32>& stage) const {
@@ -57,7 +54,7 @@ Descriptors Descriptors::in_stage(const Val<u32>& stage) const {
 
 MatrixDescriptor Descriptors::at(int mn, int k) const {
   const OperandTile& tile = staged_.tile;
-  return {pack(low_word_ + tile.offset_of(mn, k) / kDescriptorUnit, high_word(tile.panel()))
+  return {pack(low_word_ + tile.offset_of(mn, k) / kDescriptorUnit, high_word_)
               .named(name_ + "_descriptor"),
           tile.major == Major::mn};
 }

@@ -14,6 +14,8 @@ constexpr int kRegistersPerSm = 65536;
 constexpr int kRegisterStep = 8;
 constexpr int kMostRegisters = 248;
 
+bool uses_tma(const Team& team) { return has_wgmma(team.k.arch()) || team.shape.uses_tma; }
+
 }  // namespace
 
 void TeamShape::check() const {
@@ -73,7 +75,7 @@ void Team::start_early(const Kernel::Body& initialise) const {
   k.comment("Set up, while the kernel before this one may still be running");
   k.if_(thread == 0, [&] {
     initialise();
-    if (has_wgmma(k.arch())) fence_proxy_async(k);
+    if (uses_tma(*this)) fence_proxy_async(k);
   });
   if (shape.blocks() * shape.cluster_depth > 1) {
     sync_cluster_after_mbarrier_init(k);
@@ -83,16 +85,16 @@ void Team::start_early(const Kernel::Body& initialise) const {
 }
 
 void Team::let_next_kernel_start() const {
-  if (has_wgmma(k.arch())) griddepcontrol_launch_dependents(k);
+  if (uses_tma(*this)) griddepcontrol_launch_dependents(k);
 }
 
 void Team::wait_for_earlier_kernels() const {
-  if (has_wgmma(k.arch())) griddepcontrol_wait(k);
+  if (uses_tma(*this)) griddepcontrol_wait(k);
 }
 
 void Team::split_warpgroups(const Kernel::Body& produce, const Kernel::Body& consume) const {
-  const bool moves_registers =
-      has_wgmma(k.arch()) && shape.consumer_registers() > shape.registers_at_entry();
+  const bool moves_registers = uses_tma(*this) && can_move_registers(k.arch()) &&
+                               shape.consumer_registers() > shape.registers_at_entry();
   k.if_else(
       warp < kWarpsPerWarpgroup,
       [&] {

@@ -1,4 +1,5 @@
-// The core that uses mma.sync. Not every such GPU multiplies FP8, so that is widened to f16.
+// The core that uses mma.sync. Not every such GPU multiplies FP8, so by default that is widened to
+// f16.
 
 #include "tile/conversion.hpp"
 #include "tile/cores.hpp"
@@ -51,7 +52,9 @@ class WarpCore final : public Core {
   }
 
  private:
-  [[nodiscard]] bool widens() const { return is_fp8(b_.tile.dtype) && !options_.is_e2m1; }
+  [[nodiscard]] bool widens() const {
+    return is_fp8(b_.tile.dtype) && !options_.is_e2m1 && !options_.multiplies_fp8;
+  }
 
   void issue(const Sums& sums, const First& a, const Val<u32>& b_stage, const In<pred>& accumulates,
              const ProductPart& part) const override {
@@ -106,8 +109,13 @@ class WarpCore final : public Core {
             sums.find({i / eights * row_stride(), column + i % eights * kCoreRows}), 4};
         const auto left = std::span{rows[i / eights][half]}.first<4>();
         const std::array right{columns[half][i % eights], columns[half][i % eights + eights]};
-        options_.is_e2m1 ? mma_e2m1(to, left, right, kScalesOfTwo, kScalesOfTwo)
-                         : mma(widens() ? DType::f16 : b_.tile.dtype, to, left, right);
+        if (options_.is_e2m1) {
+          mma_e2m1(to, left, right, kScalesOfTwo, kScalesOfTwo);
+        } else if (options_.multiplies_fp8) {
+          mma(a_.value_or(b_).tile.dtype, b_.tile.dtype, to, left, right);
+        } else {
+          mma(widens() ? DType::f16 : b_.tile.dtype, to, left, right);
+        }
       }
     }
   }

@@ -20,15 +20,17 @@ bool is_chosen(BurnProfile profile, const BurnOptions& options) {
   return options.profiles.empty() || std::ranges::count(options.profiles, profile) != 0;
 }
 
-bool needs_cublaslt(BurnProfile profile, Arch arch) {
-  return profile == BurnProfile::fp4_e2m1 && arch != Arch::sm_120a;
+bool needs_cublaslt(BurnProfile profile, Arch arch, const BurnOptions& options) {
+  return profile == BurnProfile::fp4_e2m1 &&
+         !multiplies_e2m1(arch, options.backend == BurnBackend::native);
 }
 
 /// Empty if it can run.
-std::string reason_to_skip(BurnProfile profile, Arch arch, bool has_cublaslt) {
+std::string reason_to_skip(BurnProfile profile, Arch arch, const BurnOptions& options,
+                           bool has_cublaslt) {
   const int lowest = facts_of(profile).lowest_capability;
   if (sm_number(arch) < lowest) return formatted("cc<{}", lowest);
-  return needs_cublaslt(profile, arch) && !has_cublaslt ? "unsupported" : "";
+  return needs_cublaslt(profile, arch, options) && !has_cublaslt ? "unsupported" : "";
 }
 
 std::size_t buffer_bytes_for(const BurnOptions& options, std::size_t free_bytes,
@@ -46,7 +48,7 @@ std::size_t buffer_bytes_for(const BurnOptions& options, std::size_t free_bytes,
 bool wants_cublaslt(const DeviceInfo& device, const BurnOptions& options) {
   constexpr BurnProfile kFp4 = BurnProfile::fp4_e2m1;
   return options.backend == BurnBackend::cublaslt ||
-         (is_chosen(kFp4, options) && needs_cublaslt(kFp4, device.arch) &&
+         (is_chosen(kFp4, options) && needs_cublaslt(kFp4, device.arch, options) &&
           sm_number(device.arch) >= facts_of(kFp4).lowest_capability);
 }
 
@@ -56,7 +58,7 @@ Allotment::Allotment(const DeviceInfo& device, std::size_t free_bytes, const Bur
   std::size_t least = 0;
   for (const BurnProfile profile : all_burn_profiles()) {
     if (!is_chosen(profile, options)) continue;
-    const std::string reason = reason_to_skip(profile, device.arch, has_cublaslt);
+    const std::string reason = reason_to_skip(profile, device.arch, options, has_cublaslt);
     using State = BurnProfileReport::State;
     profiles.push_back({profile, reason.empty() ? State::ready : State::skipped, reason});
     if (!reason.empty()) continue;
@@ -76,10 +78,11 @@ Allotment::Allotment(const DeviceInfo& device, std::size_t free_bytes, const Bur
       job.bytes = whole / sharers / kShareAlignment * kShareAlignment;
       job.offset = next_share++ * job.bytes;
       job.uses_cublaslt = has_cublaslt && (options.backend == BurnBackend::cublaslt ||
-                                           needs_cublaslt(profile, device.arch));
+                                           needs_cublaslt(profile, device.arch, options));
     }
     if (facts_of(profile).dtype) {
-      ProductPlan& plan = job.product.emplace(plan_product(profile, device, job.bytes));
+      ProductPlan& plan = job.product.emplace(
+          plan_product(profile, device, job.bytes, options.backend == BurnBackend::native));
       // cuBLASLt has no product of two e5m2.
       if (job.uses_cublaslt && profile == BurnProfile::fp8_e5m2) plan.problem.dtype_b = DType::e4m3;
       report.m = plan.problem.m;

@@ -133,7 +133,9 @@ class Runner {
       const std::string bus_id = device_.backend().bus_id();
       return station_.with_report([&](BurnGpuReport& report) {
         report.bus_id = bus_id;
-        report.backend = has_cublaslt ? options_.backend : BurnBackend::generated;
+        report.backend = has_cublaslt || options_.backend != BurnBackend::cublaslt
+                             ? options_.backend
+                             : BurnBackend::generated;
         report.buffer_bytes = buffer_.size();
         report.profiles = std::move(allotment.profiles);
         std::ranges::copy(allotment.warnings, std::back_inserter(report.warnings));

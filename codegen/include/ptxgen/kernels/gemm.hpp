@@ -128,6 +128,9 @@ struct GemmConfig {
   /// Each consumer has whole tiles, and multiplies while the others write theirs. That pays where K
   /// is short.
   bool takes_turns = false;
+  /// Use the GPU's own instructions where ptxgen has not been run with them: tcgen05 on sm_100a,
+  /// TMA on sm_120, and the FP8 mma.sync of sm_89 and sm_120.
+  bool native = false;
 
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };
@@ -144,6 +147,7 @@ struct GemmChoices {
   std::optional<GemmReduction> reduction{};  ///< `last_block` if the schedule is chosen without it.
   std::optional<GemmLoads> loads{};
   std::optional<bool> takes_turns{};  ///< False if tile or consumers is chosen without it.
+  std::optional<bool> native{};       ///< The planner never picks it.
 
   friend bool operator==(const GemmChoices&, const GemmChoices&) = default;
 };

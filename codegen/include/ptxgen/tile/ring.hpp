@@ -23,6 +23,9 @@ struct RingUse {
   bool is_filled_by_threads = false;     ///< By the whole producer warpgroup, with cp.async.
   bool is_read_by_threads = false;       ///< Each warp then releases it, and only in its own block.
   int filling_threads = kWarpgroupSize;  ///< If only some of that warpgroup fill it.
+  /// One thread then waits for each stage, in the first block of a pair, and its release() takes
+  /// effect once the products that it has started have ended.
+  bool is_read_by_tcgen05 = false;
 };
 
 /// The shared memory of a ring of stages that a producer fills and consumers empty.
@@ -81,12 +84,14 @@ class Stage {
 
  private:
   friend class Ring;
-  Stage(const Team& team, const ptx::Val<ptx::u32>& index, const ptx::Shared<ptx::u64>& full)
-      : team_{team}, index_{index}, full_{full} {}
+  Stage(const Team& team, const ptx::Val<ptx::u32>& index, const ptx::Shared<ptx::u64>& full,
+        bool is_for_pair)
+      : team_{team}, index_{index}, full_{full}, is_for_pair_{is_for_pair} {}
 
   const Team& team_;
   ptx::Val<ptx::u32> index_;
   ptx::Shared<ptx::u64> full_;
+  bool is_for_pair_;
 };
 
 /// A thread's way round the ring. A stage's `full` barrier completes when its bytes have arrived,
@@ -120,6 +125,7 @@ class Ring {
   [[nodiscard]] ptx::Shared<ptx::u64> barrier(const Region& barriers,
                                               ptx::In<ptx::u32> stage) const;
   [[nodiscard]] bool is_released_in_cluster() const;
+  [[nodiscard]] bool is_for_pair() const;
   void wait_until_empty() const;
   ptx::Val<ptx::u32> advance() const;
 

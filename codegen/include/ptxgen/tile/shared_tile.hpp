@@ -10,7 +10,7 @@ namespace ptxgen::tile {
 [[nodiscard]] ptx::Val<ptx::u32> byte_offset(const OperandTile& tile, const ptx::Val<ptx::u32>& mn,
                                              const ptx::Val<ptx::u32>& k);
 
-/// wgmma's descriptors of one of a StagedTile's buffers.
+/// The descriptors of one of a StagedTile's buffers, for the target's wgmma or tcgen05.
 class Descriptors {
  public:
   /// For stage 0. With `own_lines`, `mn` counts from this consumer's share of the tile.
@@ -26,7 +26,8 @@ class Descriptors {
  private:
   StagedTile staged_;
   std::string name_;
-  ptx::Val<ptx::u32> low_word_;  ///< The high one is a constant.
+  std::uint64_t high_word_;
+  ptx::Val<ptx::u32> low_word_;
 };
 
 }  // namespace ptxgen::tile

@@ -19,6 +19,10 @@ struct TeamShape {
   bool takes_turns = false;
   /// What each thread of the producer keeps: a multiple of 8, from 24 on.
   int producer_registers = 24;
+  /// Use TMA, dependent launch and setmaxnreg even without wgmma, as far as the target has them.
+  bool uses_tma = false;
+  /// A consumer warp's 16 rows lie in its own quarter of the tile, as tensor memory needs.
+  bool rows_follow_lanes = false;
 
   [[nodiscard]] int threads() const { return (1 + consumers) * kWarpgroupSize; }
   [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }

@@ -19,10 +19,11 @@ constexpr std::size_t kFullLineBytes = std::size_t{16} << 10;
 /// The tile with the most stages that fit, if any do. Without clusters, no SM's results depend on
 /// another SM.
 std::optional<GemmConfig> config_for(const GemmProblem& problem, const detail::Limits& limits,
-                                     int rows, int columns) {
+                                     int rows, int columns, bool native) {
   constexpr int kMostStages = 6;
   GemmConfig config{.tile = {rows, columns, kStepBytes / size_of(problem.dtype)},
-                    .consumers = rows / tile::kSlabRows};
+                    .consumers = rows / tile::kSlabRows,
+                    .native = native && gemm_detail::has_native_path(problem, limits.arch)};
   for (config.stages = kMostStages; config.stages >= 2; --config.stages) {
     if (!gemm_detail::config_fault(problem, config, limits.arch) &&
         gemm_detail::GemmBlueprint{problem, config, limits.arch}.memory.bytes() <=
@@ -52,7 +53,8 @@ std::size_t ProductPlan::bytes_of(GemmOperand operand) const {
   return lines * length * size_of(dtype_of(problem, operand));
 }
 
-std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& device) {
+std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& device,
+                                        bool native) {
   const ProfileFacts& facts = facts_of(profile);
   if (!facts.dtype || sm_number(device.arch) < facts.lowest_capability) {
     fail(ErrorCode::unsupported, "{} is a product for sm_{} or later, but the target is {}",
@@ -65,8 +67,11 @@ std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& d
 
   std::vector<ProductPlan> shapes;
   for (const auto& [rows, columns] :
-       {std::pair{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 64}, {64, 32}}) {
-    const std::optional<GemmConfig> config = config_for(problem, limits, rows, columns);
+       {std::pair{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 64}, {64, 32}, {128, 16}}) {
+    // Only tcgen05 needs the last, as it has no tiles of 64 rows.
+    if (columns == 16 && !shapes.empty() && shapes.back().config.tile.m == 64) continue;
+    if (native && plan.is_e2m1() && columns > tile::TensorMemoryCore::kWidestScaled) continue;
+    const std::optional<GemmConfig> config = config_for(problem, limits, rows, columns, native);
     if (!config) continue;
     plan.config = *config;
     set_grid(problem, config->tile, limits.sm_count);
@@ -79,8 +84,9 @@ std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& d
   return shapes;
 }
 
-ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device, std::size_t bytes) {
-  const std::vector<ProductPlan> shapes = product_shapes(profile, device);
+ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device, std::size_t bytes,
+                         bool native) {
+  const std::vector<ProductPlan> shapes = product_shapes(profile, device, native);
   // A smaller tile leaves more for K, over which the storing of D is spread.
   ProductPlan plan = *std::find_if(shapes.begin(), shapes.end() - 1, [&](const ProductPlan& shape) {
     return shape.bytes_of(GemmOperand::d) <= std::min(bytes, kFullCopyBytes) * 9 / 16;

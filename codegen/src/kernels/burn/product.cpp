@@ -58,12 +58,13 @@ void multiply_and_check(const Block& block, const Consumer& consumer, const Para
     });
   });
   witness.sign_off(convert<u64>(in.passes) * (block.plan.a.tile.extent * block.plan.b.tile.extent));
+  if (block.tensor_memory) block.tensor_memory->free();
 }
 
 }  // namespace
 
 KernelSource generate_product(const ProductPlan& plan) {
-  if (plan.is_e2m1() && !can_run(plan.arch, Arch::sm_120a)) {
+  if (plan.is_e2m1() && !multiplies_e2m1(plan.arch, plan.config.native)) {
     fail(ErrorCode::unsupported, "fp4_e2m1 has a kernel for sm_120a, but the target is {}",
          to_string(plan.arch));
   }
@@ -76,12 +77,22 @@ KernelSource generate_product(const ProductPlan& plan) {
   const Parameters in{k.param<Global<u8>>("ledger"),
                       k.pointer_param("expected", register_type(blueprint.sum_type)),
                       k.param<u32>("passes")};
-  const Block block{k, plan.problem, blueprint, /*may_split=*/false};
-  block.team.start([&] { block.ring.initialise(); });
-  block.team.split_warpgroups([&] { k.repeat(in.passes, [&] { load_tiles(block); }); },
-                              [&] {
-                                multiply_and_check(block, Consumer{block, plan.is_e2m1()}, in);
-                              });
+  const Block block{k, plan.problem, blueprint, /*may_split=*/false, plan.is_e2m1()};
+  block.team.start_early([&] {
+    block.ring.initialise();
+    if (block.tensor_memory) block.tensor_memory->initialise();
+  });
+  if (block.tensor_memory) block.tensor_memory->allocate();
+  block.team.let_next_kernel_start();
+  block.team.wait_for_earlier_kernels();
+  block.team.split_warpgroups(
+      [&] {
+        k.repeat(in.passes, [&] { load_tiles(block); });
+        if (block.tensor_memory)
+          block.tensor_memory->in_issuer(
+              [&] { k.repeat(in.passes, [&] { issue_products(block); }); });
+      },
+      [&] { multiply_and_check(block, Consumer{block}, in); });
   return k.finish();
 }
 

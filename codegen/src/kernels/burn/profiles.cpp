@@ -48,7 +48,7 @@ std::vector<KernelSource> burn_detail::generate_all(const DeviceInfo& device) {
     if (!facts.dtype || sm_number(device.arch) < facts.lowest_capability) continue;
     kernels.push_back(generate_product_check(facts.dtype == DType::f64 ? DType::f64 : DType::f32));
     for (const ProductPlan& shape : product_shapes(profile, device)) {
-      if (!shape.is_e2m1() || device.arch == Arch::sm_120a)
+      if (!shape.is_e2m1() || multiplies_e2m1(device.arch, false))
         kernels.push_back(generate_product(shape));
     }
   }

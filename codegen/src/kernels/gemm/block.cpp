@@ -6,10 +6,11 @@ using namespace ptx;
 using namespace tile;
 
 Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
-             bool may_split)
+             bool may_split, bool has_e2m1)
     : k{kernel},
       problem{whole},
       plan{blueprint},
+      is_e2m1{has_e2m1},
       in{k},
       team{k, plan.team, plan.memory},
       groups{plan.groups
@@ -21,6 +22,7 @@ Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blue
       ring{team, plan.ring} {
   if (plan.scales) scales.emplace(team, *plan.scales);
   if (plan.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
+  if (plan.tensor_memory) tensor_memory.emplace(team, *plan.tensor_memory, plan.a, plan.b, is_e2m1);
 }
 
 TilePlace Block::place_of(Segment segment) const {
@@ -37,7 +39,7 @@ TilePlace Block::place_of(Segment segment) const {
     member = tiles.divide(segment.tile).named("member");
     segment.tile = segment.tile - *member * tiles.value;
   }
-  const Coordinates first = work.origin_of(segment, plan.a.tile.extent, plan.b.tile.extent);
+  const Coordinates first = work.origin_of(segment, plan.a.tile.extent, plan.sums.columns);
   if (!plan.waits_for_tma() || scales) return {first, {}, member};
 
   // A tile moves by whole chunks of the output, so that those can be left out.

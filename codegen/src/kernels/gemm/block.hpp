@@ -23,7 +23,7 @@ struct TilePlace {
 /// What both roles work with. Making it declares the kernel's parameters, in this order.
 struct Block {
   Block(ptx::Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
-        bool may_split);
+        bool may_split, bool has_e2m1 = false);
 
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
   /// A and B, of the tile's member of the batch.
@@ -33,6 +33,7 @@ struct Block {
   ptx::Kernel& k;
   const GemmProblem& problem;
   const GemmBlueprint& plan;
+  const bool is_e2m1;  ///< Whether each byte of a plan for FP8 holds two e2m1.
   const Arguments in;
   const tile::Team team;
   const std::optional<tile::Groups> groups;
@@ -40,15 +41,18 @@ struct Block {
   const tile::Ring ring;
   std::optional<tile::BlockScales> scales;
   std::vector<ptx::Val<ptx::u64>> maps;  ///< Of A and B, if it uses TMA.
+  std::optional<tile::TensorMemoryCore> tensor_memory;
 };
 
 /// The producer warpgroup's part.
 void load_tiles(const Block& block);
 
+/// With tcgen05, the K loops of the one thread that starts all products.
+void issue_products(const Block& block);
+
 /// A consumer's K loop.
 struct Consumer {
-  /// With `is_e2m1`, each byte of a plan for FP8 holds two e2m1.
-  explicit Consumer(const Block& own_block, bool is_e2m1 = false);
+  explicit Consumer(const Block& own_block);
 
   /// Sets the sums to the product over the segment's K steps, and releases their stages. `on_stage`
   /// runs in each step, once its stage has arrived.
@@ -61,7 +65,7 @@ struct Consumer {
                  const std::function<void(const ptx::Val<ptx::u32>&)>& on_stage) const;
 
   const Block& block;
-  const std::unique_ptr<const tile::Core> core;
+  const std::unique_ptr<const tile::Core> core;  ///< None with tcgen05.
   const tile::Sums sums;
   const tile::Promotion promotion;
 };

@@ -16,14 +16,15 @@ using tile::OperandTile;
 constexpr int kWorkingRegisters = 32;
 
 /// Only ldmatrix and wgmma can transpose, and only 16 bits. Wider elements can be read one by one,
-/// which leaves wgmma's second operand.
+/// which leaves wgmma's second operand and both of tcgen05's.
 Major major_in_ring(const View::Side& side, Core core, bool is_second) {
   const bool needs_k = size_of(side.dtype) == 1 ||
-                       (side.dtype == DType::tf32 && core == Core::warpgroup && is_second);
+                       (side.dtype == DType::tf32 &&
+                        ((core == Core::warpgroup && is_second) || core == Core::tensor_memory));
   return needs_k ? Major::k : side.major;
 }
 
-tile::TeamShape team_of(const GemmConfig& seen, bool has_busy_producer) {
+tile::TeamShape team_of(const GemmConfig& seen, Core core, Arch target, bool has_busy_producer) {
   constexpr int kBusyProducerRegisters = 40;
   return {.consumers = seen.consumers,
           .cluster_rows = seen.cluster.m,
@@ -31,7 +32,9 @@ tile::TeamShape team_of(const GemmConfig& seen, bool has_busy_producer) {
           .cluster_depth = seen.reduction == GemmReduction::cluster ? seen.splits : 1,
           .takes_turns = seen.takes_turns,
           .producer_registers =
-              has_busy_producer ? kBusyProducerRegisters : tile::TeamShape{}.producer_registers};
+              has_busy_producer ? kBusyProducerRegisters : tile::TeamShape{}.producer_registers,
+          .uses_tma = seen.native && can_run(target, Arch::sm_90),
+          .rows_follow_lanes = core == Core::tensor_memory};
 }
 
 /// The widest that fits among equal pieces, or else the narrowest of them. ptxas serialises, and
@@ -56,8 +59,10 @@ Arch target_of(GemmLoads loads, Arch arch) {
   return loads == GemmLoads::elements && has_wgmma(arch) ? Arch::sm_90 : arch;
 }
 
-Core core_of(const GemmProblem& problem, Arch target) {
+Core core_of(const GemmProblem& problem, Arch target, bool native) {
   if (problem.dtype == DType::f32) return Core::thread;
+  if (native && has_tensor_memory(target) && problem.dtype != DType::f64)
+    return Core::tensor_memory;
   return has_wgmma(target) && problem.dtype != DType::f64 ? Core::warpgroup : Core::warp;
 }
 
@@ -79,10 +84,12 @@ GemmConfig kernel_config(GemmConfig config, bool runs_any_schedule) {
 }
 
 std::array<OperandTile, 2> tiles_in_ring(const View& view, const GemmConfig& seen, Core core) {
+  // Each block of a pair has half of B, and tcgen05 reads both.
+  const int halves = core == Core::tensor_memory ? seen.cluster.m : 1;
   return {
       {{view.a.dtype, major_in_ring(view.a, core, false), seen.tile.m, seen.tile.k, seen.cluster.n},
-       {view.b.dtype, major_in_ring(view.b, core, true), seen.tile.n, seen.tile.k,
-        seen.cluster.m}}};
+       {view.b.dtype, major_in_ring(view.b, core, true), seen.tile.n / halves, seen.tile.k,
+        seen.cluster.m / halves}}};
 }
 
 GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch,
@@ -90,12 +97,17 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
     : view{problem, config.swapped},
       target{target_of(config.loads, arch)},
       loads{config.loads},
-      core{core_of(problem, target)},
+      core{core_of(problem, target, config.native)},
       sum_type{sum_dtype(problem)},
-      team{team_of(as_seen(config), problem.scales == GemmScales::block || group_count != 0)},
+      team{team_of(as_seen(config), core, target,
+                   problem.scales == GemmScales::block || group_count != 0)},
       sums{as_seen(config).tile.m / (team.consumers_per_tile() * kSlabRows),
            as_seen(config).tile.n},
-      ring{memory, config.stages, {!uses_tma(), core != Core::warpgroup}},
+      ring{memory,
+           config.stages,
+           {.is_filled_by_threads = !uses_tma(),
+            .is_read_by_threads = core == Core::warp || core == Core::thread,
+            .is_read_by_tcgen05 = core == Core::tensor_memory}},
       turns{memory, team},
       courier{core == Core::warpgroup && config.reduction == GemmReduction::last_block &&
                       !team.takes_turns
@@ -118,9 +130,13 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
       a_in_registers{core == Core::warpgroup && problem.dtype == DType::tf32 &&
                      a.tile.major == Major::mn} {
   constexpr int kWarpPiece = 64;
-  if (scales) partial_columns = std::gcd(sums.columns, kWarpPiece);
-  if (core != Core::warpgroup) return;
-  if (is_fp8(problem.dtype) && !problem.fast_accumulation)
+  multiplies_fp8 = config.native && core == Core::warp && is_fp8(problem.dtype);
+  // Like Hopper's, Ada's tensor cores keep only about 14 bits of a sum of FP8.
+  if (scales || (multiplies_fp8 && !problem.fast_accumulation))
+    partial_columns = std::gcd(sums.columns, kWarpPiece);
+  if (core == Core::warp || core == Core::thread) return;
+  if (core == Core::tensor_memory) tensor_memory.emplace(memory, sums.columns);
+  if (core == Core::warpgroup && is_fp8(problem.dtype) && !problem.fast_accumulation)
     partial_columns = partial_columns_for(team, sums, scales);
   if (config.reduction == GemmReduction::cluster)
     cluster_sums.emplace(memory, team, sums.registers());
@@ -152,9 +168,13 @@ int GemmBlueprint::registers_needed() const {
       operands = a_in_registers ? sums.slabs * a.tile.depth / 2 + 8 : partial_columns / 2;
       if (!staging) operands = std::max(operands, 8);
       break;
+    case Core::tensor_memory: break;
     case Core::warp:
       operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows;
       operands += partial_columns / 2 + (scales ? 8 : 0);
+      // ptxas keeps all of B's fragments from one slab's partial sums for the next one's.
+      if (multiplies_fp8 && partial_columns != 0 && sums.slabs > 1)
+        operands += b.tile.bytes() / tile::kWarpSize / 4;
       break;
     case Core::thread: operands = rows * tile::threads_across(sums.columns) + 48; break;
   }

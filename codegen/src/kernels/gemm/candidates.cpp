@@ -90,10 +90,14 @@ std::vector<GemmConfig> candidate_kernels(const GemmProblem& problem, const Gemm
     return loads == GemmLoads::vectors ? few_kernels(problem, arch)
                                        : std::vector{config_without_copies(problem)};
   }
-  const Core core = core_of(problem, target_of(loads, arch));
+  const bool native = given.native.value_or(false);
+  const Core core = core_of(problem, target_of(loads, arch), native);
+  if (core == Core::tensor_memory && loads == GemmLoads::vectors)
+    return tensor_memory_kernels(problem, given);
   GemmConfig config{.stages = given.stages.value_or(2),
                     .reduction = given.reduction.value_or(GemmReduction::last_block),
-                    .loads = loads};
+                    .loads = loads,
+                    .native = native};
   // The reduction decides what else shared memory must hold.
   if (config.reduction != GemmReduction::last_block) {
     config.schedule = Schedule::split_k;
@@ -120,7 +124,9 @@ std::vector<GemmConfig> candidate_kernels(const GemmProblem& problem, const Gemm
 // More stages gain more than the output buffers that they displace.
 GemmBlueprint fit_ring(const GemmProblem& problem, GemmConfig& config, const detail::Limits& limits,
                        std::optional<int> stages) {
-  const int stage_bytes = (config.tile.m + config.tile.n) * config.tile.k * size_of(problem.dtype);
+  const GemmConfig seen = as_seen(config);
+  const int columns = config.native ? seen.tile.n / seen.cluster.m : seen.tile.n;
+  const int stage_bytes = (seen.tile.m + columns) * seen.tile.k * size_of(problem.dtype);
   config.stages = stages.value_or(std::clamp(limits.shared_bytes / stage_bytes, 2, kDeepestRing));
   for (;; --config.stages) {
     GemmBlueprint blueprint{problem, config, limits.arch};

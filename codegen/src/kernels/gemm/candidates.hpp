@@ -18,6 +18,10 @@ std::vector<T> chosen_or(const std::optional<T>& choice, std::vector<T> candidat
                                                         const GemmChoices& given, GemmLoads loads,
                                                         Arch arch, bool are_few);
 
+/// The same for tcgen05.
+[[nodiscard]] std::vector<GemmConfig> tensor_memory_kernels(const GemmProblem& problem,
+                                                            const GemmChoices& given);
+
 /// Gives the config the deepest ring that fits, unless `stages` is chosen.
 [[nodiscard]] GemmBlueprint fit_ring(const GemmProblem& problem, GemmConfig& config,
                                      const detail::Limits& limits, std::optional<int> stages);

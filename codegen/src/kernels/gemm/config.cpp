@@ -19,11 +19,12 @@ enum class Key {
   swapped,
   reduction,
   loads,
-  turns
+  turns,
+  native
 };
-constexpr std::array<std::string_view, 10> kKeys{"tile",     "stages", "consumers", "cluster",
+constexpr std::array<std::string_view, 11> kKeys{"tile",     "stages", "consumers", "cluster",
                                                  "schedule", "splits", "swapped",   "reduction",
-                                                 "loads",    "turns"};
+                                                 "loads",    "turns",  "native"};
 constexpr std::array<std::string_view, 2> kAnswers{"no", "yes"};
 constexpr std::array<std::string_view, 3> kReductions{"last_block", "cluster", "kernel"};
 constexpr std::array<std::string_view, 2> kLoads{"vectors", "elements"};
@@ -46,6 +47,7 @@ void read_field(GemmChoices& choices, std::string_view key, std::string_view tex
     case Key::schedule: return set(choices.schedule, parse_schedule(text));
     case Key::swapped: return set(choices.swapped, index_of_name(key, text, kAnswers) != 0);
     case Key::turns: return set(choices.takes_turns, index_of_name(key, text, kAnswers) != 0);
+    case Key::native: return set(choices.native, index_of_name(key, text, kAnswers) != 0);
     case Key::reduction:
       return set(choices.reduction,
                  static_cast<GemmReduction>(index_of_name(key, text, kReductions)));
@@ -57,8 +59,9 @@ void read_field(GemmChoices& choices, std::string_view key, std::string_view tex
 }  // namespace
 
 GemmChoices exactly(const GemmConfig& config) {
-  return {config.tile,   config.stages,  config.consumers, config.cluster, config.schedule,
-          config.splits, config.swapped, config.reduction, config.loads,   config.takes_turns};
+  return {config.tile,     config.stages,      config.consumers, config.cluster,
+          config.schedule, config.splits,      config.swapped,   config.reduction,
+          config.loads,    config.takes_turns, config.native};
 }
 
 std::string to_string(const GemmConfig& config) {
@@ -74,6 +77,7 @@ std::string to_string(const GemmConfig& config) {
   if (config.loads != GemmLoads::vectors)
     text += formatted(",loads={}", name_of("loads", config.loads, kLoads));
   if (config.takes_turns) text += ",turns=yes";
+  if (config.native) text += ",native=yes";
   return text;
 }
 
@@ -95,7 +99,8 @@ GemmConfig parse_gemm_config(std::string_view text) {
           .swapped = given.swapped.value_or(defaults.swapped),
           .reduction = given.reduction.value_or(defaults.reduction),
           .loads = given.loads.value_or(defaults.loads),
-          .takes_turns = given.takes_turns.value_or(defaults.takes_turns)};
+          .takes_turns = given.takes_turns.value_or(defaults.takes_turns),
+          .native = given.native.value_or(defaults.native)};
 }
 
 }  // namespace ptxgen

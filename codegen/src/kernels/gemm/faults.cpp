@@ -18,7 +18,9 @@ using tile::kSlabRows;
 constexpr int kMostConsumers = 3;
 
 std::optional<Error> core_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
-  if (core_of(problem, target_of(config.loads, arch)) == Core::warpgroup) return std::nullopt;
+  if (auto error = config.native ? native_fault(problem, config, arch) : std::nullopt) return error;
+  const Core core = core_of(problem, target_of(config.loads, arch), config.native);
+  if (core == Core::warpgroup || core == Core::tensor_memory) return std::nullopt;
   const std::string_view field = config.cluster != ClusterShape{}                ? "cluster"
                                  : config.reduction != GemmReduction::last_block ? "reduction"
                                                                                  : "";
@@ -80,7 +82,8 @@ std::optional<Error> division_fault(const GemmProblem& problem, const GemmConfig
     return fault("cluster is {}x{}, but may have at most {} blocks", config.cluster.m,
                  config.cluster.n, kLargestCluster);
   }
-  for (const tile::OperandTile& operand : tiles_in_ring(view, seen, Core::warpgroup)) {
+  for (const tile::OperandTile& operand :
+       tiles_in_ring(view, seen, core == Core::tensor_memory ? core : Core::warpgroup)) {
     if (operand.can_be_sliced()) continue;
     return fault("cluster is {}x{}, but a tile of {} lines cannot be cut into {} multiples of {}",
                  config.cluster.m, config.cluster.n, operand.panel().rows, operand.slices(),
@@ -94,7 +97,8 @@ std::optional<Error> division_fault(const GemmProblem& problem, const GemmConfig
 int column_step(Core core, int columns) {
   constexpr int kWarpStep = 32;
   constexpr int kThreadStep = 64;
-  if (core == Core::warpgroup || columns <= 2 * tile::kCoreRows) return tile::kCoreRows;
+  if (core == Core::warpgroup || core == Core::tensor_memory || columns <= 2 * tile::kCoreRows)
+    return tile::kCoreRows;
   return core == Core::warp || columns <= kWarpStep ? kWarpStep : kThreadStep;
 }
 
@@ -118,8 +122,10 @@ std::optional<Error> schedule_fault(const GemmConfig& config) {
 std::optional<Error> register_fault(const GemmConfig& config, const GemmBlueprint& blueprint) {
   const auto& [m, n, k] = config.tile;
   const tile::TeamShape& team = blueprint.team;
-  int spare = (blueprint.uses_tma() ? team.consumer_registers() : team.registers_at_entry()) -
-              blueprint.registers_needed();
+  int spare =
+      (blueprint.uses_tma() && can_move_registers(blueprint.target) ? team.consumer_registers()
+                                                                    : team.registers_at_entry()) -
+      blueprint.registers_needed();
   // ptxas wants each wgmma to fit in the registers at entry, whatever setmaxnreg adds later.
   constexpr int kBesideMultiply = 32;
   const int widest = blueprint.a_in_registers ? blueprint.sums.columns : blueprint.partial_columns;
@@ -135,7 +141,7 @@ std::optional<Error> register_fault(const GemmConfig& config, const GemmBlueprin
 
 std::optional<Error> config_fault(const GemmProblem& problem, const GemmConfig& config, Arch arch) {
   if (auto error = core_fault(problem, config, arch)) return error;
-  const Core core = core_of(problem, target_of(config.loads, arch));
+  const Core core = core_of(problem, target_of(config.loads, arch), config.native);
   if (auto error = range_fault(problem, config, core)) return error;
   if (auto error = schedule_fault(config)) return error;
   if (auto error = type_fault(problem, config, core)) return error;

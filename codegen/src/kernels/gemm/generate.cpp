@@ -40,6 +40,7 @@ std::array<Feed, 2> feeds_of(const Block& block, const Segment& segment) {
          select(has_product, place.origin.row, kLargestTile).named("a_origin")};
   Feed b{{block.maps[1], block.plan.b, block.team.same_column(), plane(block.in.b)},
          select(has_product, place.origin.column, kLargestTile).named("b_origin")};
+  if (block.tensor_memory) b.origin = mad(block.team.rank, block.plan.b.tile.extent, b.origin);
   if (block.plan.waits_for_tma()) {
     a.lookahead.emplace(block, readers_of_a(block, place), segment);
     b.lookahead.emplace(block, readers_of_b(block, place), segment);
@@ -97,6 +98,19 @@ void load_tiles(const Block& block) {
   block.team.in_producer_warp(0, [&] { load_with_tma(block); });
 }
 
+void issue_products(const Block& block) {
+  const TensorMemoryCore& core = block.tensor_memory.value();
+  block.work.for_each_segment([&](const Segment& segment) {
+    const TensorAddress sums = core.acquire();
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Val<u32> stage = block.ring.wait();
+      core.start(sums, stage, (step != segment.k_begin).named("follows"));
+      block.ring.release(stage);
+    });
+    core.commit();
+  });
+}
+
 // The consumers
 
 namespace {
@@ -104,13 +118,17 @@ namespace {
 /// The most FP8 products that the tensor cores sum before that is added in f32.
 constexpr int kLongestFp8Sum = 128;
 
-std::unique_ptr<tile::Core> core_for(const Team& team, const GemmBlueprint& plan, bool is_e2m1) {
+std::unique_ptr<tile::Core> core_for(const Block& block) {
+  const Team& team = block.team;
+  const GemmBlueprint& plan = block.plan;
+  if (plan.core == Core::tensor_memory) return nullptr;
   if (plan.core == Core::warpgroup) return warpgroup_core(team, plan.a, plan.b);
   if (plan.core == Core::thread) return thread_core(team, plan.a, plan.b);
   return warp_core(team, plan.a, plan.b,
-                   {.is_square = !plan.scales && warps_stand_square(plan.sums.columns),
+                   {.is_square = plan.partial_columns == 0 && warps_stand_square(plan.sums.columns),
                     .leaves_unit = true,
-                    .is_e2m1 = is_e2m1});
+                    .is_e2m1 = block.is_e2m1,
+                    .multiplies_fp8 = plan.multiplies_fp8});
 }
 
 std::optional<AccumulatorShape> partial_sums_for(const GemmBlueprint& plan) {
@@ -120,14 +138,16 @@ std::optional<AccumulatorShape> partial_sums_for(const GemmBlueprint& plan) {
 
 }  // namespace
 
-Consumer::Consumer(const Block& own_block, bool is_e2m1)
+Consumer::Consumer(const Block& own_block)
     : block{own_block},
-      core{core_for(block.team, block.plan, is_e2m1)},
-      sums{core->make_sums(block.plan.sums, "acc")},
+      core{core_for(block)},
+      sums{block.tensor_memory ? block.tensor_memory->make_sums("acc")
+                               : core->make_sums(block.plan.sums, "acc")},
       promotion{sums, partial_sums_for(block.plan)} {}
 
 void Consumer::multiply(const Segment& segment,
                         const std::function<void(const Val<u32>&)>& on_stage) const {
+  if (block.tensor_memory) return block.tensor_memory->take(sums);
   Kernel& k = block.k;
   const Ring& ring = block.ring;
   const std::vector<ProductPart> parts = promotion.parts(block.plan.a.tile.depth, kLongestFp8Sum);
@@ -231,10 +251,16 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
     turns.take(block.ring, segment, [&] { do_segment(segment); });
   });
   if (staging) staging->finish();
+  if (block.tensor_memory) block.tensor_memory->free();
 }
 
 /// The producer's first warp loads. The others would be idle, and help where the plan has work.
 void produce(const Block& block, const Fixup& fixup) {
+  if (block.tensor_memory) {
+    return block.k.if_else(
+        block.team.warp == 0, [&] { load_tiles(block); },
+        [&] { block.tensor_memory->in_issuer([&] { issue_products(block); }); });
+  }
   const bool loads_scales = block.scales && block.plan.uses_tma();
   if (!block.plan.waits_for_tma() && !fixup.courier && !loads_scales) return load_tiles(block);
   // As two ifs, this costs the loads their uniform registers, and deep products 3%.
@@ -281,10 +307,12 @@ KernelSource generate_product(std::string_view name, const GemmProblem& problem,
     for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
     block.ring.initialise();
     if (block.scales) block.scales->ring.initialise();
+    if (block.tensor_memory) block.tensor_memory->initialise();
     Turns::initialise(team, plan.turns);
     fixup.initialise();
     output.initialise(block);
   });
+  if (block.tensor_memory) block.tensor_memory->allocate();
   team.let_next_kernel_start();
   if (block.groups) block.groups->count();
   team.split_warpgroups(

@@ -84,7 +84,8 @@ class Search {
 
   /// The most promising come first, until the rest cannot win.
   void try_kernels(GemmLoads loads) {
-    const Core core = core_of(problem_, target_of(loads, limits_.arch));
+    const Core core =
+        core_of(problem_, target_of(loads, limits_.arch), given_.native.value_or(false));
     std::vector<std::pair<double, GemmConfig>> ranked;
     for (const GemmConfig& config :
          candidate_kernels(problem_, given_, loads, limits_.arch, options_.few_kernels)) {

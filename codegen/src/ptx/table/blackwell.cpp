@@ -117,7 +117,7 @@ constexpr Row kRows[] = {
   {"ldmatrix .sync .aligned .m16n16 .x1|x2 .trans .SHARED? .b8", "={2x*b32}, []", kFamilies},
   {"ldmatrix .sync .aligned .m16n16 .x1|x2 .trans .SHARED? .b8x16 .PACKED", "={2x*b32}, []", kFamilies},
   {"ldmatrix .sync .aligned .m8n16 .x1|x2|x4 .SHARED? .b8x16 .PACKED", "={x*b32}, []", kFamilies},
-  {"stmatrix .sync .aligned .m16n8 .x1|x2|x4 .trans .SHARED? .b8", "[], {x*b32}", kFamilies},
+  {"stmatrix .sync .aligned .m16n8 .x1|x2|x4 .trans .SHARED? .b8", "[], {x*b32}<none>", kFamilies},
 
   // mma of narrow floats. Each word of scales is followed by its first byte and its first lane.
   {"mma .sync .aligned .m16n8k32 .row .col .kind::f8f6f4 .f32 .SMALL .SMALL .f32", "={D}, {A}, {B}, {C}", kSm120, 87},
@@ -125,16 +125,16 @@ constexpr Row kRows[] = {
   {"mma .sync .aligned .m16n8k32 .row .col .kind::f8f6f4 .f32 .FP8 .FP8 .f32", "={D}, {A}, {B}, {C}", kTensor, 87},
   {"mma .sync .aligned .m16n8k32 .row .col .kind::f8f6f4 .f16 .FP8 .FP8 .f16", "={D}, {A}, {B}, {C}", kTensor, 87},
   {"mma .sp::ordered_metadata .sync .aligned .m16n8k64 .row .col .kind::f8f6f4 .f32 .FP8 .FP8 .f32", "={D}, {A}, {B}, {C}, u32<none>, imm<0>", kTensor, 87},
-  {"mma .sync .aligned .m16n8k32 .row .col .kind::mxf8f6f4 .block_scale .scale_vec::1X? .f32 .SMALL .SMALL .f32 .ue8m0", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120, 87},
-  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4 .block_scale .scale_vec::2X? .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120, 87},
-  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120, 87},
-  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::4X .f32 .e2m1 .e2m1 .f32 .ue4m3", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120, 87},
+  {"mma .sync .aligned .m16n8k32 .row .col .kind::mxf8f6f4 .block_scale .scale_vec::1X? .f32 .SMALL .SMALL .f32 .ue8m0", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120, 87},
+  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4 .block_scale .scale_vec::2X? .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120, 87},
+  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120, 87},
+  {"mma .sync .aligned .m16n8k64 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::4X .f32 .e2m1 .e2m1 .f32 .ue4m3", "={D}, {A}, {B}, {C}, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120, 87},
   {"mma .sp::ordered_metadata .sync .aligned .m16n8k64 .row .col .kind::f8f6f4 .f32 .SMALL .SMALL .f32", "={D}, {A}, {B}, {C}, u32<none>, imm<0>", kSm120, 87},
   {"mma .sp::ordered_metadata .sync .aligned .m16n8k64 .row .col .kind::f8f6f4 .f16 .SMALL .SMALL .f16", "={D}, {A}, {B}, {C}, u32<none>, imm<0>", kSm120, 87},
-  {"mma .sp::ordered_metadata .sync .aligned .m16n8k64 .row .col .kind::mxf8f6f4 .block_scale .scale_vec::1X? .f32 .SMALL .SMALL .f32 .ue8m0", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120, 87},
-  {"mma .sp::ordered_metadata .sync .aligned .m16n8k128 .row .col .kind::mxf4 .block_scale .scale_vec::2X? .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120Specific, 87},
-  {"mma .sp::ordered_metadata .sync .aligned .m16n8k128 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120Specific, 87},
-  {"mma .sp::ordered_metadata .sync .aligned .m16n8k128 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::4X .f32 .e2m1 .e2m1 .f32 .ue4m3", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}, b32<none>, {2*u16}", kSm120Specific, 87},
+  {"mma .sp::ordered_metadata .sync .aligned .m16n8k64 .row .col .kind::mxf8f6f4 .block_scale .scale_vec::1X? .f32 .SMALL .SMALL .f32 .ue8m0", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120, 87},
+  {"mma .sp::ordered_metadata .sync .aligned .m16n8k128 .row .col .kind::mxf4 .block_scale .scale_vec::2X? .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120Specific, 87},
+  {"mma .sp::ordered_metadata .sync .aligned .m16n8k128 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120Specific, 87},
+  {"mma .sp::ordered_metadata .sync .aligned .m16n8k128 .row .col .kind::mxf4nvf4 .block_scale .scale_vec::4X .f32 .e2m1 .e2m1 .f32 .ue4m3", "={D}, {A}, {B}, {C}, u32<none>, imm<0>, b32<none>, {2*u16}<0..3>, b32<none>, {2*u16}<0..3>", kSm120Specific, 87},
 
   // Tensor memory
   {"tcgen05.alloc .CTAS .sync .aligned .shared::cta? .b32", "[], u32<32|64|128|256|512>", kTensor},

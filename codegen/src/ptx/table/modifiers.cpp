@@ -162,6 +162,7 @@ bool is_excluded(Words words, const Form& form) {
     return true;
   if (words.front() == "tex" && has("v2") != has("f16x2")) return true;
   if (has("acc::f32|acc::f16") && !has("add")) return true;
+  if (has("full") && words[1] != "full") return true;
   if (has("b8x16") != has("PACKED")) return true;
   // Later rows spell their vectors out.
   if (sm_number(form.needs.arch) >= 100) return false;

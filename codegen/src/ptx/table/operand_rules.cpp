@@ -124,6 +124,7 @@ OperandRule value_rule(std::string_view text, const Modifiers& modifiers) {
   rule.may_be_wider = consume(text, '~');
   if (rule.may_be_wider) rule.count = modifiers.vector;
   if (rule.count > 1) rule.kind = OperandKind::vector;
+  if (modifiers.has("async")) rule.may_be_wider = false;
   rule.is_raw = consume(text, '*');
   rule.type = type_named(take_until(text, '.'), modifiers);
   rule.selection = text == "part"     ? Selection::part

@@ -12,7 +12,7 @@
 //   T, U       a value of the opcode's first or second type; W is T at twice the width
 //   u32, pred  a value of that type. A predicate that is read may be negated
 //   ~T         data for ld, st or cvt: a vector under .v2, .v4 or .v8, and it may sit in wider
-//              registers
+//              registers unless it is .async
 //   *b32       a register that is declared as untyped bits, for a type that no register has
 //   %T         a value or a special register
 //   &T         a value, a special register or the address of a variable

@@ -15,7 +15,11 @@
 /// of these structs, so fill them by name.
 namespace ptxgen {
 
-enum class BurnBackend { generated, cublaslt };
+enum class BurnBackend {
+  generated,
+  cublaslt,
+  native,  ///< Generated with GemmConfig::native, where the GPU has such a path.
+};
 
 /// From best to worst.
 enum class BurnStatus {

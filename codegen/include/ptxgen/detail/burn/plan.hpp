@@ -18,6 +18,11 @@ struct ProfileFacts {
 
 [[nodiscard]] const ProfileFacts& facts_of(BurnProfile profile);
 
+/// Whether ptxgen has a kernel for fp4_e2m1.
+[[nodiscard]] inline bool multiplies_e2m1(Arch arch, bool native) {
+  return arch == Arch::sm_120a || (native && has_tensor_memory(arch));
+}
+
 /// A product with one tile for each SM, in so many copies that they fill the memory given.
 struct ProductPlan {
   BurnProfile profile = BurnProfile::fp16_tensor;
@@ -33,13 +38,14 @@ struct ProductPlan {
   [[nodiscard]] std::size_t bytes_of(GemmOperand operand) const;
 };
 
-/// The configs that it chooses from, with the largest tile first.
-[[nodiscard]] std::vector<ProductPlan> product_shapes(BurnProfile profile,
-                                                      const DeviceInfo& device);
+/// The configs that it chooses from, with the largest tile first. They have GemmConfig::native if
+/// that is asked for and makes a difference.
+[[nodiscard]] std::vector<ProductPlan> product_shapes(BurnProfile profile, const DeviceInfo& device,
+                                                      bool native = false);
 
 /// Throws `out_of_memory` if not even one copy fits.
 [[nodiscard]] ProductPlan plan_product(BurnProfile profile, const DeviceInfo& device,
-                                       std::size_t bytes);
+                                       std::size_t bytes, bool native = false);
 
 /// `(ledger, expected, passes, Operands, WorkParameter, maps of A and B if it uses TMA)`: computes
 /// D `passes` times, and checks each sum before it stores it.

@@ -7,6 +7,7 @@
 #include <ptxgen/detail/tile/block_scales.hpp>
 #include <ptxgen/detail/tile/courier.hpp>
 #include <ptxgen/detail/tile/groups.hpp>
+#include <ptxgen/detail/tile/tensor_memory_core.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/tile/cluster_reduction.hpp>
@@ -31,14 +32,18 @@ void check_problem(const GemmProblem& problem, Arch arch);
 
 /// What multiplies.
 enum class Core {
-  warpgroup,  ///< wgmma
-  warp,       ///< mma.sync
-  thread,     ///< fma
+  warpgroup,      ///< wgmma
+  warp,           ///< mma.sync
+  thread,         ///< fma
+  tensor_memory,  ///< tcgen05
 };
 
 /// The target for which a config's kernel is written, given the richest that may be used.
 [[nodiscard]] Arch target_of(GemmLoads loads, Arch arch);
-[[nodiscard]] Core core_of(const GemmProblem& problem, Arch target);
+[[nodiscard]] Core core_of(const GemmProblem& problem, Arch target, bool native = false);
+
+/// Whether GemmConfig::native gives the problem another kernel.
+[[nodiscard]] bool has_native_path(const GemmProblem& problem, Arch arch);
 
 /// The most columns that a tile can have in a kernel's view.
 [[nodiscard]] inline int widest_tile(DType dtype) {
@@ -85,6 +90,10 @@ struct View {
 [[nodiscard]] std::optional<Error> config_fault(const GemmProblem& problem,
                                                 const GemmConfig& config, Arch arch);
 
+/// The part of that check for a config with `native`.
+[[nodiscard]] std::optional<Error> native_fault(const GemmProblem& problem,
+                                                const GemmConfig& config, Arch arch);
+
 /// The part of that check that concerns `schedule`, `splits` and `reduction`.
 [[nodiscard]] std::optional<Error> schedule_fault(const GemmConfig& config);
 
@@ -94,7 +103,7 @@ struct GemmBlueprint {
   GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch,
                 std::int64_t group_count = 0);
 
-  [[nodiscard]] bool uses_tma() const { return has_wgmma(target); }
+  [[nodiscard]] bool uses_tma() const { return has_wgmma(target) || team.uses_tma; }
 
   /// Whether it gains by prefetching, and by moving tiles that overhang inwards. Large tiles wait
   /// for power and not for TMA, and multiplying zeros takes less of that.
@@ -131,6 +140,8 @@ struct GemmBlueprint {
   tile::StagedTile b;
   bool a_in_registers;  ///< wgmma cannot transpose tf32, but the loads to registers can.
   std::optional<tile::ClusterReduction::Plan> cluster_sums{};
+  std::optional<tile::TensorMemoryCore::Plan> tensor_memory{};
+  bool multiplies_fp8 = false;  ///< With mma.sync, which otherwise gets it widened to f16.
   std::optional<tile::StagingPlan> staging{};  ///< Without it, threads store their own sums.
 };
 
