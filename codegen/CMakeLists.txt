@@ -98,6 +98,7 @@ ptxgen_add_layer(codegen
   src/kernels/burn/profiles.cpp
   src/kernels/burn/witness.cpp
   src/kernels/burn/words.cpp
+  src/kernels/apply_epilogue.cpp
   src/kernels/decode/activations.cpp
   src/kernels/decode/blueprint.cpp
   src/kernels/decode/config.cpp
@@ -105,6 +106,7 @@ ptxgen_add_layer(codegen
   src/kernels/decode/dequantize.cpp
   src/kernels/decode/floor.cpp
   src/kernels/decode/generate.cpp
+  src/kernels/decode/output.cpp
   src/kernels/decode/planner.cpp
   src/kernels/decode/unpack.cpp
   src/kernels/decode/weight_block.cpp

@@ -1,6 +1,7 @@
 # All of the command but its argument parsing, so that tests can link it.
 add_library(ptxgen_tools STATIC
   bench/decode_bench.cpp
+  bench/decode_sweep.cpp
   bench/gemm_bench.cpp
   bench/timing.cpp
   command/arguments.cpp
@@ -61,8 +62,8 @@ endif()
 add_custom_command(TARGET ptxgen POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink ptxgen $<TARGET_FILE_DIR:ptxgen>/ptxgen-burn)
 
-# The GEMM's cost model, for tools/costs/fit.py.
-add_library(ptxgen_costs MODULE costs/model.cpp)
+# The cost models, for tools/costs/fit.py.
+add_library(ptxgen_costs MODULE costs/decode_model.cpp costs/model.cpp)
 target_link_libraries(ptxgen_costs PRIVATE ptxgen::codegen ptxgen_support)
 ptxgen_configure(ptxgen_costs)
 if(NOT PTXGEN_BUILD_TESTS)

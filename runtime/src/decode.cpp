@@ -45,9 +45,10 @@ DecodeProblem DeviceWeights::problem(std::int64_t m, DType activations, DType ou
   return {m, layer_.n, layer_.k, layer_.weights, activations, output, layer_.sorted_k};
 }
 
-Decode::Decode(const Device& device, const DecodeProblem& problem, const DecodeOptions& options)
+Decode::Decode(const Device& device, const DecodeProblem& problem, const DecodeOptions& options,
+               const GemmEpilogue& epilogue)
     : kernel_{std::make_shared<detail::DecodeKernel>(
-          detail::DecodeKernel::prepare(device, problem, options))} {}
+          detail::DecodeKernel::prepare(device, problem, options, epilogue))} {}
 
 void Decode::launch(const DeviceWeights& weights, const DecodeArgs& args) const {
   kernel_->launch(weights, args, [&](std::size_t /*bytes*/) {

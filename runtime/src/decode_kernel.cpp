@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include <ptxgen/detail/decode/clear.hpp>
 #include <ptxgen/support/math.hpp>
 
 #include "no_room.hpp"
@@ -12,36 +13,60 @@ namespace ptxgen::detail {
 
 using namespace decode_detail;
 
+namespace {
+
+Function load_product(const Device& device, const DecodePlan& plan, const DecodeOptions& options,
+                      const GemmEpilogue& epilogue) {
+  check_epilogue(plan.problem, epilogue);
+  const DecodeConfig config =
+      kernel_config(plan.config, options.few_kernels && plan.problem.m > kMostDecodeTokens);
+  return load_built_in(device,
+                       kernel_key(plan.problem, epilogue, plan.arch) + " " + to_string(config),
+                       [&] { return generate_decode(plan.problem, config, plan.arch, epilogue); });
+}
+
+/// From the token `first` on.
+Operands::Input input_at(const MatrixOperand& input, EpilogueInput::Shape shape,
+                         std::int64_t first) {
+  const std::uint64_t bytes = size_of(input.dtype);
+  const std::uint64_t pitch = shape == EpilogueInput::Shape::matrix    ? input.ld * bytes
+                              : shape == EpilogueInput::Shape::per_row ? bytes
+                                                                       : 0;
+  return {input.memory.address() + first * pitch, pitch};
+}
+
+}  // namespace
+
 DecodeKernel DecodeKernel::prepare(const Device& device, const DecodeProblem& problem,
-                                   const DecodeOptions& options,
-                                   std::optional<DType> rounds_from) try {
-  return {device, tuned_or_planned(device, problem, options), options, rounds_from};
+                                   const DecodeOptions& options, const GemmEpilogue& epilogue) try {
+  return {device, tuned_or_planned(device, problem, options), options, epilogue};
 } catch (const NoRoomForCluster&) {
   if (options.config.cluster) throw;
   DecodeOptions plain = options;
   plain.config.cluster = 1;
-  return {device, plan_decode(problem, device.info(), plain), options, rounds_from};
+  return {device, plan_decode(problem, device.info(), plain), options, epilogue};
 }
 
 DecodeKernel::DecodeKernel(const Device& device, const DecodePlan& plan,
-                           const DecodeOptions& options, std::optional<DType> rounds_from)
+                           const DecodeOptions& options, const GemmEpilogue& epilogue)
     : plan_{plan},
       device_{device},
       blueprint_{plan.problem, plan.config, plan.arch},
-      product_{
-          load_built_in(device,
-                        formatted("{} {} {}", kernel_name(plan.problem), to_string(plan.config),
-                                  to_string(plan.arch)),
-                        [&] { return generate_decode(plan.problem, plan.config, plan.arch); })},
-      x_type_{rounds_from.value_or(plan.problem.activations)},
+      epilogue_{epilogue},
+      product_{load_product(device, plan, options, epilogue)},
+      x_type_{options.quantize_from.value_or(plan.problem.activations)},
       pdl_{uses_pdl(options, plan.arch)},
       weights_are_constant_{options.weights_are_constant} {
   if (plan.config.cluster > 1 && product_.resident_clusters(plan.block_size) == 0)
     throw NoRoomForCluster{device, to_string(plan.config)};
+  if (options.bare_workspace && pdl_) {
+    clear_ = load_beside_product(device, formatted("clear {}", to_string(plan.arch)),
+                                 [&] { return generate_clear(plan.arch); });
+  }
   if (plan.problem.sorted_k != 0)
     gather_ =
         load_token_kernel(device, "gather", plan.problem.activations, plan.arch, generate_gather);
-  if (rounds_from) quantizer_.emplace(device, *rounds_from, options);
+  if (options.quantize_from) quantizer_.emplace(device, x_type_, options);
 }
 
 void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
@@ -51,7 +76,8 @@ void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
   require(m >= 0 && m <= problem.m, "m is {}, but must be 0 to the prepared {}", m, problem.m);
   check_weights(weights);
   if (m == 0) return;
-  const auto [x, y, token_scales] = checked_matrices(args, m);
+  const Matrices matrices = checked_matrices(args, m);
+  const auto& [x, y, token_scales, inputs] = matrices;
 
   // The last chunk has fewer tokens, but may split more of its tiles.
   const Chunk full = chunk_of(std::min(m, tokens_per_launch(problem, plan_.config)));
@@ -67,11 +93,17 @@ void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
     require(offered >= needed, "workspace has {} bytes, but the plan needs {}", offered, needed);
     const Footprint used{start, 1, needed, needed};
     require(!overlap(used, y), "workspace overlaps y");
-    require(!overlap(used, x), "workspace overlaps x");
-    require(!token_scales || !overlap(used, *token_scales), "workspace overlaps token_scales");
+    matrices.check_apart("workspace", used);
   }
 
-  const WorkspaceLock lock{device_, scratch, layout, args.stream};
+  const bool clears = clear_ && scratch.kind == WorkspaceRef::Kind::bare;
+  const WorkspaceLock lock{
+      device_, clears ? Scratch{WorkspaceRef::Kind::workspace, scratch.memory} : scratch, layout,
+      args.stream};
+  if (const std::size_t bytes = layout.reduction.counter_bytes; clears && bytes != 0) {
+    (*clear_)({1, kTokenThreads, args.stream, pdl_}, start,
+              static_cast<std::uint32_t>(bytes / sizeof(std::uint32_t)));
+  }
   for (std::int64_t first = 0; first < m; first += full.tokens) {
     const Chunk& chunk = m - first >= full.tokens ? full : last;
     Operands operands{
@@ -85,15 +117,18 @@ void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
         .y_pitch = y.pitch,
         .counters = start,
         .partials = start + layout.partials_offset(),
+        .first_token = static_cast<std::uint32_t>(first),
         .m = static_cast<std::uint32_t>(chunk.tokens),
         .n = static_cast<std::uint32_t>(problem.n),
         .k = static_cast<std::uint32_t>(problem.packed_k()),
-        .weights_are_constant = weights_are_constant_ ? 1U : 0U};
+        .weights_are_constant = weights_are_constant_ ? 1U : 0U,
+        .steps_before_signal = steps_before_signal(plan_.config, blueprint_, chunk.work.partition)};
+    for (std::size_t i = 0; i < epilogue_.inputs().size(); ++i)
+      operands.inputs[i] = input_at(*inputs[i], epilogue_.inputs()[i].shape, first);
     const std::uint64_t rounded = start + WorkspaceLayout::kOperandsOffset;
     if (quantizer_) round_tokens(operands, rounded, args.stream);
     if (gather_)
-      sort_tokens(operands, rounded + rounded_bytes(full.tokens), weights.sources_.span(),
-                  args.stream);
+      sort_tokens(operands, rounded + full.quantized_bytes, weights.sources_.span(), args.stream);
     multiply(operands, chunk.work, args.stream);
   }
 }
@@ -116,15 +151,25 @@ void DecodeKernel::check_weights(const DeviceWeights& weights) const {
 DecodeKernel::Matrices DecodeKernel::checked_matrices(const DecodeArgs& args,
                                                       std::int64_t m) const {
   const DecodeProblem& problem = plan_.problem;
-  Matrices all{
+  const std::int64_t outputs = epilogue_.is_gated() ? problem.n / 2 : problem.n;
+  const Matrices all{
       TokenRows{"x", args.x, m, problem.k, args.ldx, size_of(x_type_), kRowAlignment}.checked(),
-      TokenRows{"y", args.y, m, problem.n, args.ldy, size_of(problem.output)}.checked(),
-      is_fp8(x_type_) ? std::optional{token_scales_of(args.token_scales, m)} : std::nullopt};
+      TokenRows{"y", args.y, m, outputs, args.ldy, size_of(problem.output)}.checked(),
+      is_fp8(x_type_) ? std::optional{token_scales_of(args.token_scales, m)} : std::nullopt,
+      resolve_inputs({.m = m, .n = problem.n, .output = problem.output}, args.inputs, epilogue_)};
   require(all.token_scales || args.token_scales.data() == nullptr,
           "token_scales is given, but only e4m3 activations have them");
-  require(!overlap(all.y, all.x), "y overlaps x");
-  require(!all.token_scales || !overlap(all.y, *all.token_scales), "y overlaps token_scales");
+  check_element_alignment({.problem = {}, .inputs = all.inputs});
+  all.check_apart("y", all.y);
   return all;
+}
+
+void DecodeKernel::Matrices::check_apart(std::string_view name, const Footprint& written) const {
+  require(!overlap(written, x), "{} overlaps x", name);
+  require(!token_scales || !overlap(written, *token_scales), "{} overlaps token_scales", name);
+  for (const std::optional<MatrixOperand>& input : inputs) {
+    if (input) require(!overlap(written, input->footprint()), "{} overlaps {}", name, input->name);
+  }
 }
 
 DecodeKernel::Chunk DecodeKernel::chunk_of(std::int64_t tokens) const {
@@ -132,14 +177,9 @@ DecodeKernel::Chunk DecodeKernel::chunk_of(std::int64_t tokens) const {
   problem.m = tokens;
   const tile::WorkParameter work = divide_work(problem, plan_.config, plan_.sm_count);
   WorkspaceLayout layout = workspace_layout(problem, plan_.config, blueprint_, work.partition);
-  layout.operand_bytes += rounded_bytes(tokens);
-  return {tokens, work, layout};
-}
-
-/// The tokens come first, and then their scales.
-std::size_t DecodeKernel::rounded_bytes(std::int64_t tokens) const {
-  constexpr std::size_t kL2LineBytes = 128;
-  return quantizer_ ? round_up(tokens * (plan_.problem.k + sizeof(float)), kL2LineBytes) : 0;
+  const std::size_t quantized = quantizer_ ? quantized_x_bytes(problem, plan_.config) : 0;
+  layout.operand_bytes += quantized;
+  return {tokens, work, quantized, layout};
 }
 
 void DecodeKernel::round_tokens(Operands& operands, std::uint64_t to, Stream stream) const {

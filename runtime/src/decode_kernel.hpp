@@ -11,10 +11,9 @@ namespace ptxgen::detail {
 /// One config of decode, compiled, with the kernels that round and sort the tokens before it.
 class DecodeKernel {
  public:
-  /// With `rounds_from`, X has that type and each launch first rounds it to the problem's e4m3.
   [[nodiscard]] static DecodeKernel prepare(const Device& device, const DecodeProblem& problem,
                                             const DecodeOptions& options,
-                                            std::optional<DType> rounds_from = {});
+                                            const GemmEpilogue& epilogue);
 
   [[nodiscard]] const DecodePlan& plan() const { return plan_; }
 
@@ -26,22 +25,26 @@ class DecodeKernel {
     Footprint x;
     Footprint y;
     std::optional<Footprint> token_scales;
+    decltype(GemmOperands::inputs) inputs;
+
+    /// Throws if what the launch writes overlaps what it reads.
+    void check_apart(std::string_view name, const Footprint& written) const;
   };
 
   /// So many tokens as one kernel takes.
   struct Chunk {
     std::int64_t tokens = 0;
     tile::WorkParameter work;
+    std::size_t quantized_bytes = 0;
     WorkspaceLayout layout;
   };
 
   DecodeKernel(const Device& device, const DecodePlan& plan, const DecodeOptions& options,
-               std::optional<DType> rounds_from);
+               const GemmEpilogue& epilogue);
 
   void check_weights(const DeviceWeights& weights) const;
   [[nodiscard]] Matrices checked_matrices(const DecodeArgs& args, std::int64_t m) const;
   [[nodiscard]] Chunk chunk_of(std::int64_t tokens) const;
-  [[nodiscard]] std::size_t rounded_bytes(std::int64_t tokens) const;
 
   /// These two point the operands at what they leave at `to`.
   void round_tokens(decode_detail::Operands& operands, std::uint64_t to, Stream stream) const;
@@ -53,7 +56,9 @@ class DecodeKernel {
   DecodePlan plan_;
   Device device_;
   decode_detail::DecodeBlueprint blueprint_;
+  GemmEpilogue epilogue_;
   Function product_;
+  std::optional<Function> clear_;
   std::optional<Function> gather_;
   std::optional<Quantizer> quantizer_;
   DType x_type_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ptxgen/detail/gemm/gating.hpp>
 #include <ptxgen/detail/m_ranges.hpp>
 #include <ptxgen/support/fail.hpp>
 
@@ -35,12 +36,13 @@ void load_few_kernels(const Device& device, const GemmProblem& problem, const Ge
 namespace detail {
 
 PreparedGemm::PreparedGemm(const Device& its_device, const GemmProblem& its_problem,
-                           const GemmOptions& options, const GemmEpilogue& its_epilogue)
+                           const GemmOptions& given, const GemmEpilogue& its_epilogue)
     : device{its_device},
       problem{its_problem},
       epilogue{its_epilogue},
-      min_m_{options.min_m.value_or(problem.m)} {
+      min_m_{given.min_m.value_or(problem.m)} {
   gemm_detail::check_problem(problem, device.info().arch);
+  const GemmOptions options = gemm_detail::options_for(epilogue, problem, given);
   require(min_m_ >= 0 && min_m_ <= problem.m, "min_m is {}, but must be 0 to m ({})", min_m_,
           problem.m);
 

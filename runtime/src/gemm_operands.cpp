@@ -120,6 +120,12 @@ MatrixOperand resolve(const GemmProblem& problem, const EpilogueInput& input,
                   "ld", is_matrix ? given.stride : given.stride.value_or(0));
 }
 
+/// The problem whose D has the shape of what the epilogue leaves.
+GemmProblem result_of(GemmProblem problem, const GemmEpilogue& epilogue) {
+  if (epilogue.is_gated()) problem.n /= 2;
+  return problem;
+}
+
 /// The members of D lie one after another, or side by side within its leading dimension.
 void check_members_apart(const GemmProblem& problem, const MatrixOperand& d) {
   const bool lie_side_by_side =
@@ -216,9 +222,25 @@ void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, st
            name_of("operand", operand, kLdNames));
 }
 
+decltype(GemmOperands::inputs) resolve_inputs(const GemmProblem& problem,
+                                              const decltype(GemmArgs::inputs)& given,
+                                              const GemmEpilogue& epilogue) {
+  decltype(GemmOperands::inputs) inputs;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (i < epilogue.inputs().size()) {
+      const bool is_before_gate = i < epilogue.before_gate().inputs().size();
+      inputs[i] = resolve(is_before_gate ? problem : result_of(problem, epilogue),
+                          epilogue.inputs()[i], given[i]);
+    }
+    require(inputs[i] || given[i].memory.data() == nullptr,
+            "inputs[{}] is given, but the epilogue has {} inputs", i, epilogue.inputs().size());
+  }
+  return inputs;
+}
+
 GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
                               const GemmEpilogue& epilogue) {
-  GemmOperands operands{.problem = problem};
+  GemmOperands operands{.problem = problem, .is_gated = epilogue.is_gated()};
   GemmProblem& sized = operands.problem;
   sized.m = args.m.value_or(problem.m);
   require(sized.m >= 0 && sized.n >= 0 && sized.k >= 0 && sized.batch >= 0,
@@ -235,23 +257,21 @@ GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
   operands.beta = checked_number(sized, "beta", args.beta);
   operands.d_factor = checked_number(sized, "d_scale", args.d_scale.value);
   operands.d_scale = resolve(sized, "d_scale", args.d_scale, GemmOperand::d, 0);
-  for (std::size_t i = 0; i < args.inputs.size(); ++i) {
-    if (i < epilogue.inputs().size())
-      operands.inputs[i] = resolve(sized, epilogue.inputs()[i], args.inputs[i]);
-    require(operands.inputs[i] || args.inputs[i].memory.data() == nullptr,
-            "inputs[{}] is given, but the epilogue has {} inputs", i, epilogue.inputs().size());
-  }
+  operands.inputs = resolve_inputs(sized, args.inputs, epilogue);
 
   const auto either = [](const auto& first, const auto& second) { return first ? first : second; };
   const auto resolve_c = [&] {
     return resolve(sized, GemmOperand::c, args.c, either(args.ldc, args.ldd),
                    either(args.stride_c, args.stride_d));
   };
-  const bool replaces_c = args.d.data() == nullptr && args.c.data() != nullptr;
-  const MatrixOperand d = replaces_c
-                              ? resolve_c()
-                              : resolve(sized, GemmOperand::d, args.d, either(args.ldd, args.ldc),
-                                        either(args.stride_d, args.stride_c));
+  require(!operands.is_gated || operands.beta == 0,
+          "beta is {}, but must be 0 with a gated epilogue", args.beta);
+  const bool replaces_c =
+      args.d.data() == nullptr && args.c.data() != nullptr && !operands.is_gated;
+  const MatrixOperand d =
+      replaces_c ? resolve_c()
+                 : resolve(result_of(sized, epilogue), GemmOperand::d, args.d,
+                           either(args.ldd, args.ldc), either(args.stride_d, args.stride_c));
   check_members_apart(sized, d);
   check_apart(d.name, d.footprint(), operands);
   if (operands.beta != 0) {

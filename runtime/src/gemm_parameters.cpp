@@ -18,9 +18,10 @@ std::uint32_t word(std::int64_t value) { return static_cast<std::uint32_t>(value
 
 bool has_maps(const std::optional<MatrixOperand>& matrix) { return matrix && matrix->is_aligned(); }
 
-/// A moved tile would read C where its neighbour may be writing D.
+/// A moved tile would read C where its neighbour may be writing D. A gated one would move by half a
+/// chunk of D.
 bool may_shift(const GemmOperands& operands, const GemmBlueprint& blueprint) {
-  return !operands.c && blueprint.waits_for_tma();
+  return !operands.c && !operands.is_gated && blueprint.waits_for_tma();
 }
 
 TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matrix,

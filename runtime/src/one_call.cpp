@@ -6,6 +6,7 @@
 
 #include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/detail/m_ranges.hpp>
+#include <ptxgen/detail/parallel.hpp>
 
 #include "decode_kernel.hpp"
 #include "prepared_gemm.hpp"
@@ -33,7 +34,7 @@ GemmAlignment alignment_of(const detail::GemmOperands& operands) {
 
 GemmEpilogue make_epilogue(const LayerEpilogue& layer) {
   const std::array activations{GemmEpilogue{}, GemmEpilogue::relu(), GemmEpilogue::gelu(),
-                               GemmEpilogue::silu()};
+                               GemmEpilogue::silu(), GemmEpilogue::swiglu()};
   GemmEpilogue all = activations.at(static_cast<std::size_t>(layer.activation));
   if (layer.bias) all = GemmEpilogue::bias(EpilogueInput::Shape::per_column, layer.bias).then(all);
   return layer.residual ? all.then(GemmEpilogue::residual(layer.residual)) : all;
@@ -84,8 +85,11 @@ class Gemms {
 class Decodes {
  public:
   const detail::DecodeKernel& find(const Device& device, DecodeProblem problem,
-                                   const DecodeCall& call) {
+                                   const DecodeCall& call, const LayerEpilogue& epilogue,
+                                   bool has_bare_workspace) {
     problem.m = detail::tokens_to_prepare(problem.m);
+    problem.round_weights = call.round_weights &&
+                            (call.batch_invariant || problem.m > decode_detail::kMostDecodeTokens);
     const WeightFormat& format = problem.weights;
     const Key key{problem.m,
                   problem.n,
@@ -100,19 +104,27 @@ class Decodes {
                   problem.output,
                   call.batch_invariant,
                   call.weights_are_constant,
+                  problem.round_weights,
+                  has_bare_workspace,
+                  epilogue,
                   detail::tuning_generation(device)};
     return prepared_.get(key, [&] {
       const bool rounds = call.activations != problem.activations;
-      return detail::DecodeKernel::prepare(detail::borrow(device), problem,
-                                           {.batch_invariant = call.batch_invariant,
-                                            .weights_are_constant = call.weights_are_constant},
-                                           rounds ? std::optional{call.activations} : std::nullopt);
+      return detail::DecodeKernel::prepare(
+          detail::borrow(device), problem,
+          {.batch_invariant = call.batch_invariant,
+           .weights_are_constant = call.weights_are_constant,
+           .quantize_from = rounds ? std::optional{call.activations} : std::nullopt,
+           .few_kernels = true,
+           .bare_workspace = has_bare_workspace},
+          make_epilogue(epilogue));
     });
   }
 
  private:
   using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t, WeightType, int,
-                         std::optional<DType>, bool, DType, DType, DType, bool, bool, int>;
+                         std::optional<DType>, bool, DType, DType, DType, bool, bool, bool, bool,
+                         LayerEpilogue, int>;
 
   detail::OnceMap<Key, detail::DecodeKernel> prepared_;
 };
@@ -130,20 +142,28 @@ void run_gemm(const Device& device, GemmProblem problem, const GemmArgs& args,
 
 /// Null where there is nothing to do.
 const detail::DecodeKernel* decode_kernel(const Device& device, DecodeProblem layer,
-                                          const DecodeCall& call) {
+                                          const DecodeCall& call, const LayerEpilogue& epilogue,
+                                          bool has_bare_workspace) {
   const bool rounds = layer.activations == DType::e4m3 && is_half(call.activations);
   layer.activations = rounds ? DType::e4m3 : call.activations;
   layer.output = call.output.value_or(decode_detail::default_output(call.activations));
   decode_detail::check_problem(layer, device.info().arch);
-  return layer.m == 0 ? nullptr : &device.backend().state<Decodes>().find(device, layer, call);
+  return layer.m == 0 ? nullptr
+                      : &device.backend().state<Decodes>().find(device, layer, call, epilogue,
+                                                                has_bare_workspace);
+}
+
+/// Its activations say only what the weights were packed for.
+DecodeProblem layer_of(const DeviceWeights& weights, std::int64_t m) {
+  return weights.problem(m, weights.is_for_e4m3() ? DType::e4m3 : DType::bf16, DType::bf16);
 }
 
 void run_decode(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
-                const DecodeArgs& args, const ScratchSource& source) {
+                const DecodeArgs& args, const LayerEpilogue& epilogue, bool has_bare_workspace,
+                const ScratchSource& source) {
   require(args.m.has_value(), "m is missing, but the one-call form has no prepared one");
-  const DecodeProblem layer =
-      weights.problem(*args.m, weights.is_for_e4m3() ? DType::e4m3 : DType::bf16, DType::bf16);
-  if (const auto* kernel = decode_kernel(device, layer, call))
+  if (const auto* kernel =
+          decode_kernel(device, layer_of(weights, *args.m), call, epilogue, has_bare_workspace))
     kernel->launch(weights, args, source);
 }
 
@@ -172,8 +192,18 @@ void gemm(const GemmProblem& problem, const GemmArgs& args) {
 void decode_tokens(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
                    const DecodeArgs& args) {
   detail::StreamWorkspace kept{device, args.stream};
-  run_decode(device, weights, call, args, [&](std::size_t bytes) {
+  run_decode(device, weights, call, args, {}, false, [&](std::size_t bytes) {
     return args.workspace.kind() == WorkspaceRef::Kind::none ? kept.take(bytes) : args.workspace;
+  });
+}
+
+void prepare_decode_tokens(const Device& device, const DeviceWeights& weights,
+                           const DecodeCall& call, std::int64_t most_tokens) {
+  require(most_tokens >= 0 && most_tokens <= decode_detail::kMaxSize,
+          "most_tokens is {}, but must be 0 to {}", most_tokens, decode_detail::kMaxSize);
+  const std::vector<std::int64_t> sizes = detail::all_tokens_to_prepare(most_tokens);
+  detail::for_each_on_all_cores(sizes.size(), [&](std::size_t i) {
+    static_cast<void>(decode_kernel(device, layer_of(weights, sizes[i]), call, {}, false));
   });
 }
 
@@ -186,13 +216,13 @@ void detail::gemm_with(const Allocate& allocate, const Device& device, const Gem
 
 void detail::decode_tokens_with(const Allocate& allocate, const Device& device,
                                 const DeviceWeights& weights, const DecodeCall& call,
-                                const DecodeArgs& args) {
-  run_decode(device, weights, call, args, source_of(allocate));
+                                const DecodeArgs& args, const LayerEpilogue& epilogue) {
+  run_decode(device, weights, call, args, epilogue, true, source_of(allocate));
 }
 
 void detail::prepare_decode_tokens(const Device& device, const DecodeProblem& layer,
-                                   const DecodeCall& call) {
-  static_cast<void>(decode_kernel(device, layer, call));
+                                   const DecodeCall& call, const LayerEpilogue& epilogue) {
+  static_cast<void>(decode_kernel(device, layer, call, epilogue, true));
 }
 
 }  // namespace ptxgen

@@ -7,7 +7,7 @@ namespace ptxgen::detail {
 /// What a Gemm holds: a kernel for each range of M that it was prepared for.
 class PreparedGemm {
  public:
-  PreparedGemm(const Device& its_device, const GemmProblem& its_problem, const GemmOptions& options,
+  PreparedGemm(const Device& its_device, const GemmProblem& its_problem, const GemmOptions& given,
                const GemmEpilogue& its_epilogue);
 
   /// Throws if it was not prepared for that M.

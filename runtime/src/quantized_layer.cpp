@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -116,6 +117,24 @@ QuantizedLayer fuse(std::span<const QuantizedLayer> layers) {
     if (has_bias) all.bias.resize(all.n);
     if (has_global_scales) all.global_scales.resize(all.n, 1);
   }
+  return all;
+}
+
+QuantizedLayer interleave(const QuantizedLayer& gate, const QuantizedLayer& up) {
+  require(gate.n == up.n, "gate has {} outputs and up has {}, but they must have as many", gate.n,
+          up.n);
+  QuantizedLayer all = fuse(std::array{gate, up});
+  const auto alternate = [&](auto& rows) {
+    const auto apart = std::exchange(rows, {});
+    const std::int64_t length = std::ssize(apart) / all.n;
+    for (std::int64_t row = 0; row < all.n; ++row)
+      append(rows, apart, (row % 2 * gate.n + row / 2) * length, length);
+  };
+  alternate(all.codes);
+  alternate(all.scales);
+  alternate(all.zero_points);
+  alternate(all.bias);
+  alternate(all.global_scales);
   return all;
 }
 

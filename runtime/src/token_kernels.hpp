@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ptxgen/detail/cuda.hpp>
 #include <ptxgen/detail/memo.hpp>
 #include <ptxgen/kernels/decode.hpp>
 
@@ -15,10 +16,18 @@ inline bool uses_pdl(const DecodeOptions& options, Arch arch) {
   return options.pdl && has_wgmma(arch);
 }
 
+/// For a kernel that runs while the product after it starts to load its weights.
+inline Function load_beside_product(const Device& device, const std::string& key,
+                                    const std::function<KernelSource()>& generate) {
+  Function kernel = load_built_in(device, key, generate);
+  prefer_shared_memory(device, key);
+  return kernel;
+}
+
 inline Function load_token_kernel(const Device& device, std::string_view name, DType dtype,
                                   Arch arch, KernelSource (*generate)(DType, Arch)) {
-  return load_built_in(device, formatted("{} {} {}", name, to_string(dtype), to_string(arch)),
-                       [&] { return generate(dtype, arch); });
+  return load_beside_product(device, formatted("{} {} {}", name, to_string(dtype), to_string(arch)),
+                             [&] { return generate(dtype, arch); });
 }
 
 inline Footprint token_scales_of(DeviceSpan scales, std::int64_t m) {

@@ -129,6 +129,15 @@ static void test_decode(const char* activations) {
   for (int row = 0; row < N; ++row) CHECK(y[row] == to_bf16(3.5F * (float)(row - 8) + (float)row));
   ptxgen_decode_destroy(decode);
 
+  const ptxgen_options fused = {.size = sizeof fused, .epilogue = "relu,residual"};
+  uint16_t summed[N];
+  CHECK_OK(ptxgen_decode_create(weights, 1, NULL, &fused, &decode));
+  args.inputs[0] = on_device(y, sizeof y);
+  CHECK_OK(ptxgen_decode_launch(decode, weights, &args));
+  CHECK_OK(ptxgen_download(device, summed, args.y, sizeof summed, NULL));
+  CHECK(summed[0] == y[0] && summed[7] == to_bf16(7));
+  ptxgen_decode_destroy(decode);
+
   /* The one-call form takes 16-bit tokens, whatever the weights were made for. */
   const int64_t m = 1;
   const ptxgen_decode_call call = {.size = sizeof call, .activations = "bf16"};

@@ -1,5 +1,6 @@
 // ptxas must take every kernel without a spill, a warning or a serialised wgmma.
 
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
@@ -164,6 +165,17 @@ TEST_CASE("the decode kernels that the planner picks assemble cleanly, for every
     }
     CHECK(assembler_complaints(generate_quantizer(DType::bf16, arch).ptx, arch) == "");
     CHECK(assembler_complaints(generate_gather(DType::e4m3, arch).ptx, arch) == "");
+  }
+}
+
+TEST_CASE("so do the widest of the few kernels, with rounded weights and SwiGLU") {
+  for (const bool rounds : {false, true}) {
+    const DecodeProblem problem{.m = 3520, .n = 12288, .k = 4096, .round_weights = rounds};
+    const DecodeConfig config = decode_detail::kernel_config(
+        plan_decode(problem, describe_device(Arch::sm_90a), {.few_kernels = true}).config, true);
+    const KernelSource kernel =
+        generate_decode(problem, config, Arch::sm_90a, GemmEpilogue::swiglu());
+    CHECK_MESSAGE(assembler_complaints(kernel.ptx, Arch::sm_90a) == "", to_string(config));
   }
 }
 

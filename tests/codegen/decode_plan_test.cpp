@@ -1,5 +1,7 @@
 #include <ptxgen/kernels/decode.hpp>
 
+#include <set>
+
 #include <ptxgen/detail/burn/plan.hpp>
 #include <ptxgen/detail/decode/workspace.hpp>
 #include <ptxgen/detail/gemm/blueprint.hpp>
@@ -72,6 +74,22 @@ TEST_CASE("decode splits a small layer over the GPU, and leaves a large one whol
   CHECK(plan({4096, 16384, 1024}).config.splits == 1);
   CHECK(plan({8, 4096, 4096}, "splits=4,cluster=4").workspace_bytes == 0);
   CHECK(plan({8, 4096, 4096}, "splits=4,cluster=1").workspace_bytes > 0);
+}
+
+TEST_CASE("with few_kernels, all layers and prompts share a dozen kernels, which lose little") {
+  Random random{3};
+  std::set<std::string> kernels;
+  double loss = 0;
+  constexpr int kProblems = 60;
+  for (int i = 0; i < kProblems; ++i) {
+    const DecodeProblem problem{64 + random.size(4000), 1024 + 64 * random.size(400),
+                                2048 + 256 * random.size(60)};
+    const DecodePlan few = plan_decode(problem, kH100, {.few_kernels = true});
+    kernels.insert(to_string(kernel_config(few.config, true)));
+    loss += few.estimated_us / plan(problem).estimated_us / kProblems;
+  }
+  CHECK(kernels.size() <= 12);
+  CHECK(loss < 1.08);
 }
 
 TEST_CASE("decode counts on as many SMs for its clusters as a GEMM does") {

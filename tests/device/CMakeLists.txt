@@ -3,6 +3,7 @@ add_library(ptxgen_device_tests OBJECT
   builder_test.cpp
   decode_cases_test.cpp
   decode_random_test.cpp
+  fused_layer_test.cpp
   gemm_cases_test.cpp
   gemm_concurrency_test.cpp
   gemm_epilogue_test.cpp

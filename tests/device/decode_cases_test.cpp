@@ -37,6 +37,36 @@ TEST_CASE_FIXTURE(DecodeRig,
   });
 }
 
+TEST_CASE_FIXTURE(DecodeRig, "rounded weights are the nearest in the activations' type") {
+  // The difference of two weights shows whether each was rounded before the sum.
+  for (const auto& [activations, scale_type] :
+       {std::pair{DType::bf16, DType::f16}, {DType::bf16, DType::bf16}, {DType::f16, DType::f16}}) {
+    const auto nearest = [](DType dtype, double x) { return decode(dtype, encode(dtype, x)); };
+    QuantizedLayer layer = random_layer({kInt4, 16, 128, 32, scale_type == activations}, 1);
+    if (scale_type == DType::bf16) {
+      for (float& scale : layer.scales)
+        scale = static_cast<float>(nearest(scale_type, scale * 1e-5));
+    }
+    Tokens tokens{activations, layer.k / 2, layer.k, 1};
+    tokens.x.fill(0);
+    for (std::int64_t i = 0; i < layer.k; ++i) tokens.x.set(i % 64, i, i < 64 ? 1 : -1);
+    const DeviceWeights weights{device, pack_weights(layer, activations)};
+    DecodeProblem problem = weights.problem(layer.k / 2, activations, activations);
+    problem.round_weights = true;
+    REQUIRE(problem.weights.scale_type == scale_type);
+    const detail::DeviceTokens data{device, tokens, activations, layer.n};
+    Decode{device, problem, with({}, "splits=1")}.launch(weights, data.args());
+    const HostMatrix y = data.download_y();
+    int wrong = 0;
+    for (std::int64_t i = 0; i < layer.n * 64; ++i) {
+      const auto weight = [&](auto k) { return nearest(activations, layer.weight(i / 64, k)); };
+      const double expected = nearest(activations, weight(i % 64) - weight(i % 64 + 64));
+      wrong += y.get(i % 64, i / 64) == expected ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+  }
+}
+
 TEST_CASE_FIXTURE(DecodeRig, "groups that alternate match, whole and cut in two along K") {
   QuantizedLayer layer = random_layer({kInt4, 24, 256}, 1);
   for (int k = 0; k < 256; ++k) layer.group_of[k] = k % 2;
@@ -132,7 +162,7 @@ TEST_CASE_FIXTURE(DecodeRig, "any number of outputs matches, and nothing beside 
 }
 
 TEST_CASE_FIXTURE(DecodeRig, "the quantizer rounds to nearest, and a token of zeros gives zeros") {
-  constexpr std::int64_t kLength = 4128;
+  constexpr std::int64_t kLength = 16416;
   const QuantizedLayer layer = random_layer({kInt4, 8, kLength}, 1);
   for (const DType from : {DType::bf16, DType::f16}) {
     for (const Arch arch : {Arch::sm_90a, Arch::sm_80}) {

@@ -76,6 +76,22 @@ TEST_CASE_FIXTURE(DecodeRig, "the GEMM oracle agrees on the dequantized weights"
   }
 }
 
+TEST_CASE_FIXTURE(DecodeRig, "a product that expects a bare workspace clears it for each launch") {
+  const QuantizedLayer layer = detail::random_layer({WeightType::int4, 200, 512}, 1);
+  const Tokens tokens{DType::bf16, 20, layer.k, 2};
+  const Layer prepared{device, layer, tokens,
+                       with({.bare_workspace = true}, "tile=64x16x128,splits=3,cluster=1")};
+  const Buffer bare = device.allocate(prepared.decode.workspace_bytes());
+  DecodeArgs args = prepared.args();
+  args.workspace = bare;
+  for (const std::uint8_t dirt : std::array<std::uint8_t, 2>{0x5a, 0x01}) {
+    device.fill(bare, dirt, bare.size());
+    device.fill(args.y, 0, args.y.size().value());
+    prepared.decode.launch(prepared.weights, args);
+    CHECK(detail::judge_decode(layer, tokens, prepared.data.download_y()).passed());
+  }
+}
+
 TEST_CASE_FIXTURE(DecodeRig,
                   "a launch takes fewer tokens and bare memory, and refuses what does not fit") {
   const QuantizedLayer layer =

@@ -111,6 +111,21 @@ TEST_CASE_FIXTURE(DecodeRig,
   CHECK(detail::judge_decode(layer, narrow, data.download_y()).passed());
 }
 
+TEST_CASE_FIXTURE(DecodeRig, "once the one-call decode is prepared, no number of tokens compiles") {
+  const QuantizedLayer layer =
+      detail::random_layer({.n = scaled(4096, 64), .k = scaled(2048, 128)}, 1);
+  const DeviceWeights weights{device, pack_weights(layer, DType::bf16)};
+  prepare_decode_tokens(device, weights, {}, scaled(4096, 300));
+  const int compiled = device.compile_count();
+  for (const int m : {1, 47, 65, 270, scaled(3333, 129)}) {
+    const Tokens tokens{DType::bf16, m, layer.k, 2};
+    const detail::DeviceTokens data{device, tokens, DType::bf16, layer.n};
+    decode_tokens(device, weights, {}, data.args());
+    CHECK(detail::judge_decode(layer, tokens, data.download_y(), 1e8).passed());
+  }
+  CHECK(device.compile_count() == compiled);
+}
+
 TEST_CASE_FIXTURE(Rig,
                   "graphs of the one-call decode have scratch memory of their own" * kNeedsGpu) {
   const QuantizedLayer layer =

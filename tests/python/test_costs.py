@@ -1,4 +1,4 @@
-"""The scripts that refit the GEMM's cost model."""
+"""The scripts that refit the cost models."""
 
 import csv
 import os
@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = os.environ.get("PTXGEN_BUILD_DIR", str(ROOT / "build"))
@@ -16,12 +18,15 @@ def output_of(script: str, *arguments: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_the_constants_explain_the_stored_timings() -> None:
-    report = output_of("fit.py", "--report", "--build", BUILD)
+@pytest.mark.parametrize(("flags", "least_shapes"), [((), 600), (("--decode",), 500)])
+def test_the_constants_explain_the_stored_timings(
+    flags: tuple[str, ...], least_shapes: int
+) -> None:
+    report = output_of("fit.py", *flags, "--report", "--build", BUILD)
     figures = re.search(r"(\d+) shapes, median error ([\d.]+)%, the pick loses ([\d.]+)%", report)
     assert figures, report
     shapes, error, loss = map(float, figures.groups())
-    assert shapes > 600
+    assert shapes > least_shapes
     assert error < 5.5
     assert loss < 3.5
 

@@ -161,6 +161,33 @@ def test_any_packed_layer_dequantizes_to_its_weights(device: str, seed: int) -> 
         assert_equal(ptxgen.torch.dequantize(weights, dtype), expected)
 
 
+def test_an_mlp_of_two_launches_matches_with_its_gradients(device: str) -> None:
+    random = numpy.random.default_rng(1)
+    gate, up, down = (
+        ptxgen.Layer(random.integers(0, 16, (n, k)), numpy.full((n, k // 32), 1 / 32))
+        for n, k in ((32, 64), (32, 64), (64, 32))
+    )
+    fused = QuantLinear(ptxgen.Layer.interleave(gate, up), device=device, activation="swiglu")
+    last = QuantLinear(down, device=device, round_weights=True)
+    of_gate, of_up, of_down = (
+        torch.from_numpy(each.dequantize()).to(device) for each in (gate, up, down)
+    )
+    x = integers((2, 35, 64), device).requires_grad_()
+    wide = x.detach().float().requires_grad_()
+    inner = torch.nn.functional.silu(wide @ of_gate.T) * (wide @ of_up.T)
+    expected = inner @ of_down.T + wide
+    y = last(fused(x), residual=x)
+    y.sum().backward()
+    expected.sum().backward()
+    dense = ptxgen.torch.linear(x.detach(), fused.weight.clone(), activation="swiglu")
+    for actual, wanted in ((y, expected), (x.grad, wide.grad), (dense, inner)):
+        assert actual.shape == wanted.shape
+        assert (actual - wanted).norm() < 0.01 * wanted.norm()
+    assert_equal(torch.compile(fused, backend="aot_eager", fullgraph=True)(x), fused(x))
+    with pytest.raises(ptxgen.InvalidArgument, match="residual is"):
+        fused(x, residual=x)
+
+
 def test_a_checkpoints_layers_are_swapped_in_or_none_is(device: str) -> None:
     folder = samples.LAYERS / "awq"
     model = torch.nn.ModuleDict({"layer": torch.nn.Linear(64, 32, bias=False, device=device)})

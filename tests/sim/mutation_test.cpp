@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/decode_data.hpp>
 #include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/sim.hpp>
@@ -138,7 +139,8 @@ void check_mutants(const detail::LayerRecipe& layer, const DecodeOptions& option
                   {.x = given.x, .y = given.y, .workspace = workspace});
     device.synchronize();
   };
-  check_mutants(generate_decode(plan.problem, plan.config, plan.arch), launches, harmless);
+  check_mutants(generate_decode(plan.problem, decode_detail::kernel_config(plan.config), plan.arch),
+                launches, harmless);
 }
 
 // TMA signals an mbarrier as a thread would, so the barrier after this fence is enough for it to
@@ -154,6 +156,8 @@ constexpr const char* kFenceBeforeC = "epilogue.cpp fence.proxy.async.shared::ct
 // written nothing that the first must wait for.
 constexpr const char* kConsumersWaitBesideCourier = "team.cpp griddepcontrol.wait 3";
 constexpr const char* kCouriersLanes = "reduction.cpp bar.warp.sync 2";
+// Where a block has one split tile, its ticket may be taken at any time.
+constexpr const char* kFirstCall = "courier.cpp mbarrier.try_wait.parity.shared.b64 1";
 
 TEST_CASE("the simulator reports each mutant of a split GEMM") {
   // Each chunk has a buffer of its own, so the first is waited for only together with the second.
@@ -174,8 +178,6 @@ TEST_CASE("the simulator reports each mutant of a GEMM in clusters, with one buf
   // C's second chunk is fetched by the same code as its first, with or without a map, but no store
   // lies between the two.
   const std::string wait = "epilogue.cpp cp.async.bulk.wait_group.read ";
-  // A block has one split tile, so its ticket may be taken at any time.
-  constexpr const char* kFirstCall = "courier.cpp mbarrier.try_wait.parity.shared.b64 1";
   check_mutants({760, 61, 384},
                 with_config("tile=256x32x128,stages=3,cluster=1x2,schedule=stream_k", 4),
                 {kFenceAfterInit, kConsumersWait, kFenceBeforeC, wait + "3", wait + "4",
@@ -220,18 +222,19 @@ TEST_CASE("the simulator reports each mutant of a GEMM on tensor memory") {
 TEST_CASE("the simulator reports each mutant of a decode kernel") {
   // A step has two pieces, and the wait between them lets the one that is running go on. The wait
   // for X comes before the weights' release, and has ended their loads. Decode counts on neither.
-  std::set<std::string> harmless{kFenceAfterInit,
-                                 "warpgroup_core.cpp wgmma.commit_group.sync.aligned 1",
-                                 "warpgroup_core.cpp wgmma.wait_group.sync.aligned 1",
-                                 "ring.cpp fence.proxy.async.shared::cta 1"};
+  // The second wait for earlier kernels only holds the next launch back.
+  const std::set<std::string> harmless{
+      kFenceAfterInit, "warpgroup_core.cpp wgmma.commit_group.sync.aligned 1",
+      "warpgroup_core.cpp wgmma.wait_group.sync.aligned 1",
+      "ring.cpp fence.proxy.async.shared::cta 1", "team.cpp griddepcontrol.wait 2"};
+  std::set<std::string> with_courier{"team.cpp griddepcontrol.wait 4", kFirstCall, kCouriersLanes};
+  with_courier.insert(harmless.begin(), harmless.end());
   const auto options = [](const std::string& config) {
     return DecodeOptions{
         .config = parse_decode_choices("tile=64x16x128,stages=2,x_stages=2,cluster=2," + config),
         .sm_count = 4};
   };
-  check_mutants({.n = 384, .k = 512}, options("schedule=stream_k"), harmless);
-  // This wait only holds the next launch back.
-  harmless.insert("team.cpp griddepcontrol.wait 2");
+  check_mutants({.n = 384, .k = 512}, options("schedule=stream_k"), with_courier);
   check_mutants({.n = 64, .k = 768}, options("splits=2"), harmless);
 }
 

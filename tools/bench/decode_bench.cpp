@@ -18,19 +18,22 @@ DecodeBench::DecodeBench(const Device& device, const QuantizedLayer& layer, DTyp
   for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(device, packed);
 }
 
-std::vector<double> DecodeBench::floors_us() const {
+Replay replay_floor(const Device& device, Stream stream, std::span<const DeviceWeights> copies,
+                    bool pdl) {
   const Function floor =
-      device_.load("read floor", [&] { return generate_read_floor(device_.info().arch); });
-  const std::uint64_t bytes = copies_.front().blocks().size().value_or(0);
-  const int blocks = device_.info().sm_count;
+      device.load("read floor", [&] { return generate_read_floor(device.info().arch); });
+  const std::uint64_t bytes = copies.front().blocks().size().value_or(0);
+  const int blocks = device.info().sm_count;
   const auto share = static_cast<std::uint32_t>(round_up(ceil_div(bytes, blocks), 128));
-  const auto replay = [&](bool pdl) {
-    return Replay{
-        device_, stream_, [&](int launch) {
-          floor({blocks, 1, stream_, pdl}, copy_for(launch).blocks().data(), bytes, share);
-        }};
-  };
-  return median_times(std::array{replay(false), replay(true)});
+  return {device, stream, [&](int launch) {
+            floor({blocks, 1, stream, pdl}, copies[launch % copies.size()].blocks().data(), bytes,
+                  share);
+          }};
+}
+
+std::vector<double> DecodeBench::floors_us() const {
+  return median_times(std::array{replay_floor(device_, stream_, copies_, false),
+                                 replay_floor(device_, stream_, copies_, true)});
 }
 
 DecodeBench::Timing DecodeBench::time(const Decode& decode, const DecodeOptions& options,
@@ -50,18 +53,17 @@ DecodeBench::Timing DecodeBench::time(const Decode& decode, const DecodeOptions&
   timing.us = median_times({&alone, 1}).front();
   if (!also_with_quantizer || activations_ != DType::e4m3) return timing;
 
-  const Quantizer quantizer{device_, DType::bf16, options};
+  DecodeOptions quantizing = options;
+  quantizing.quantize_from = DType::bf16;
+  const Decode from_bf16{device_, problem, quantizing};
+  const Workspace for_tokens{device_, from_bf16.workspace_bytes()};
   const detail::DeviceTokens wide{
-      device_, {DType::bf16, problem.m, problem.k, 1}, problem.output, 1};
-  const Replay both{device_, stream_, [&](int launch) {
-                      quantizer.launch({.m = problem.m,
-                                        .k = problem.k,
-                                        .x = wide.args().x,
-                                        .q = args.x,
-                                        .token_scales = args.token_scales,
-                                        .stream = stream_});
-                      decode.launch(copy_for(launch), args);
-                    }};
+      device_, {DType::bf16, problem.m, problem.k, 1}, problem.output, problem.n};
+  args = wide.args();
+  args.workspace = for_tokens;
+  args.stream = stream_;
+  const Replay both{device_, stream_,
+                    [&](int launch) { from_bf16.launch(copy_for(launch), args); }};
   timing.with_quantizer_us = median_times({&both, 1}).front();
   return timing;
 }

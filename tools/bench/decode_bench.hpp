@@ -8,6 +8,10 @@
 
 namespace ptxgen::tools {
 
+/// Of a kernel that only reads the weights and scales, of each copy in turn.
+[[nodiscard]] Replay replay_floor(const Device& device, Stream stream,
+                                  std::span<const DeviceWeights> copies, bool pdl);
+
 /// One layer on a GPU, in enough copies that each launch finds L2 cold.
 class DecodeBench {
  public:

@@ -1,8 +1,11 @@
 """Times ptxgen beside PyTorch: a decode step of a Llama-8B-shaped model, and a matmul's host cost.
 
-python tools/bench/torch_bench.py
+python tools/bench/torch_bench.py [--prompts]
+
+With --prompts it times single layers with 65 to 4096 tokens instead.
 """
 
+import argparse
 import statistics
 import time
 from collections.abc import Callable
@@ -26,6 +29,8 @@ SHAPES = [
     (WORDS, HIDDEN, 1),
 ]
 TOKENS = (1, 16, 64)
+PROMPT_SHAPES = [(4096, 14336), (14336, 4096), (4096, 4096), (18944, 3584), (1024, 4096)]
+PROMPTS = (65, 100, 130, 200, 270, 390, 520, 700, 1100, 1600, 2500, 4096)
 
 Product = Callable[[Tensor], Tensor]
 
@@ -44,6 +49,9 @@ class Layers:
 
     def ptxgen(self) -> Product:
         return QuantLinear(self.weights.to(Tensor.clone))
+
+    def rounded(self) -> Product:
+        return QuantLinear(self.weights.to(Tensor.clone), round_weights=True)
 
     def bf16(self) -> Product:
         return partial(torch.nn.functional.linear, weight=self.dense.clone())
@@ -74,7 +82,7 @@ def build_models() -> dict[str, list[tuple[Product, int]]]:
 
 
 def step_ms(model: list[tuple[Product, int]], tokens: int) -> float:
-    inputs = {k: torch.randn(tokens, k, device="cuda").bfloat16() for k in (HIDDEN, WIDE)}
+    inputs = {k: torch.randn(tokens, k, device="cuda").bfloat16() for k in {k for _, k in model}}
 
     def step() -> None:
         for product, k in model:
@@ -95,6 +103,24 @@ def step_ms(model: list[tuple[Product, int]], tokens: int) -> float:
     return statistics.median(times)
 
 
+def time_prompts() -> None:
+    """Each time is over that of PyTorch's bf16 layer, with enough copies to find L2 cold."""
+    print("n,k,tokens,bf16_us,exact,rounded")
+    for n, k in PROMPT_SHAPES:
+        layers = Layers(n, k)
+        copies = max(4, 2**28 // (n * k))
+        models = [
+            [(make(), k) for _ in range(copies)]
+            for make in (layers.bf16, layers.ptxgen, layers.rounded)
+        ]
+        for tokens in PROMPTS:
+            theirs, exact, rounded = (step_ms(model, tokens) for model in models)
+            print(
+                f"{n},{k},{tokens},{1000 * theirs / copies:.1f},"
+                f"{exact / theirs:.2f},{rounded / theirs:.2f}"
+            )
+
+
 def host_us(matmul: Callable[[Tensor, Tensor], Tensor], size: int) -> float:
     """The rounds are short enough for the queue of launches never to fill."""
     calls = 200
@@ -110,9 +136,15 @@ def host_us(matmul: Callable[[Tensor, Tensor], Tensor], size: int) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--prompts", action="store_true")
+    options = parser.parse_args()
     if not torch.cuda.is_available():
         raise SystemExit("this needs a GPU")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    if options.prompts:
+        time_prompts()
+        return
     for size in (64, 512):
         ours, theirs = host_us(ptxgen.matmul, size), host_us(torch.matmul, size)
         print(f"host, {size} cubed: ptxgen.matmul {ours:.1f} us, torch.matmul {theirs:.1f} us")

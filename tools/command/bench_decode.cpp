@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/statistics.hpp>
@@ -20,8 +21,8 @@
 namespace ptxgen::tools {
 namespace {
 
-/// Above this many tokens, memory is no longer the limit, and the yardstick is cuBLASLt in bf16.
-constexpr std::int64_t kMostDecodeTokens = 64;
+// Above this, the yardstick is cuBLASLt in bf16.
+using decode_detail::kMostDecodeTokens;
 
 Json time_or_null(const std::optional<double>& us) { return us ? Json(rounded(*us, 2)) : Json{}; }
 
@@ -54,7 +55,7 @@ class Run {
         DecodeOptions exact = chosen_;
         exact.config = exactly(plan.config);
         const DecodeBench::Timing timing =
-            bench.time({device_, problem, exact}, exact, !flags_.sweep);
+            bench.time({device_, problem, exact}, chosen_, !flags_.sweep);
         const std::lock_guard lock{mutex_};
         add_row(row, about, timing, floors, peer, to_string(plan.config));
         if (timing.us && &plan == &plans.front()) note_choice(about, timing, floors.front(), peer);
@@ -72,7 +73,7 @@ class Run {
     if (rows_.empty()) return;
     std::vector<std::string> columns = suite_.columns;
     columns.insert(columns.end(), {"m", "weights", "act", "ptxgen_us", "floor_us",
-                                   "overlapped_floor_us", "config"});
+                                   "overlapped_floor_us", "config", "with_quantizer_us"});
     const auto write_csv = [&] {
       if (!flags_.csv.empty()) detail::write_file(flags_.csv, csv_line(columns) + csv_);
     };
@@ -124,8 +125,8 @@ class Run {
                 {"config", config},
                 {"note", text_or_null(timing.us ? "" : to_string(timing.verdict))}});
     std::vector<std::string> cells;
-    for (const char* key :
-         {"m", "weights", "act", "ptxgen_us", "floor_us", "overlapped_floor_us", "config"})
+    for (const char* key : {"m", "weights", "act", "ptxgen_us", "floor_us", "overlapped_floor_us",
+                            "config", "with_quantizer_us"})
       cells.push_back(row[key].is_string() ? row[key].get<std::string>()
                       : row[key].is_null() ? ""
                                            : row[key].dump());

@@ -1,8 +1,6 @@
 // `bench sweep`: times many configs of many problems, for fitting the cost model.
 
 #include <mutex>
-#include <random>
-#include <set>
 #include <thread>
 
 #include <ptxgen/detail/files.hpp>
@@ -10,7 +8,9 @@
 #include <ptxgen/support/fail.hpp>
 
 #include "bench/ahead.hpp"
+#include "bench/decode_sweep.hpp"
 #include "bench/gemm_bench.hpp"
+#include "bench/sweep.hpp"
 #include "command/commands.hpp"
 #include "command/devices.hpp"
 #include "command/report.hpp"
@@ -23,35 +23,18 @@ namespace {
 constexpr int kUsualCandidates = 40;
 constexpr int kMostCandidates = 1000;
 constexpr int kWeighed = 3000;
-constexpr double kWorstEstimate = 2;  // Over the best one's.
-constexpr double kReplayUs = 1000;
 constexpr std::uint64_t kCacheBytes = std::uint64_t{16} << 30;
+constexpr std::string_view kColumns =
+    "dtype,output,transa,transb,layout,m,n,k,batch,fast_accumulation,arch,sms,gb_per_s,config,us\n";
 
-/// The planner's first choices, and then its first of each other kind, since a model that is wrong
-/// tends to be so for a whole kind. The rest are drawn from further down its list.
 std::vector<GemmConfig> choose(const GemmProblem& problem, const DeviceInfo& device,
                                const GemmOptions& options, std::size_t count) {
-  std::vector<GemmPlan> plans = gemm_candidates(problem, device, options, kWeighed);
-  const double worst = kWorstEstimate * plans.front().estimated_us;
-  std::erase_if(plans, [&](const GemmPlan& plan) { return plan.estimated_us > worst; });
-  std::set<std::size_t> chosen;
-  std::set<std::string> kinds;
-  for (std::size_t i = 0; i < plans.size() && chosen.size() < count * 3 / 4; ++i) {
-    const GemmConfig& config = plans[i].config;
-    const std::string kind = formatted(
-        "{} {} {} {} {}", config.swapped, config.takes_turns, to_string(config.schedule),
-        static_cast<int>(config.reduction), std::min(config.cluster.m * config.cluster.n, 3));
-    if (kinds.insert(kind).second || i < count * 3 / 8) chosen.insert(i);
-  }
-  std::mt19937_64 random{plans.size()};
-  while (chosen.size() < std::min(count, plans.size())) {
-    const double share = std::generate_canonical<double, 32>(random);
-    chosen.insert(static_cast<std::size_t>(std::pow(static_cast<double>(plans.size() + 1), share)) -
-                  1);
-  }
-  std::vector<GemmConfig> configs;
-  for (const std::size_t i : chosen) configs.push_back(plans[i].config);
-  return configs;
+  return configs_to_time(
+      gemm_candidates(problem, device, options, kWeighed), count, [](const GemmConfig& config) {
+        return formatted("{} {} {} {} {}", config.swapped, config.takes_turns,
+                         to_string(config.schedule), static_cast<int>(config.reduction),
+                         std::min(config.cluster.m * config.cluster.n, 3));
+      });
 }
 
 /// Leaves their kernels in the disk cache.
@@ -82,7 +65,8 @@ ExitStatus bench_sweep_command(const BenchSweepFlags& flags) {
   const int count = flags.candidates.value_or(kUsualCandidates);
   require(count >= 1 && count <= kMostCandidates, "--candidates is {}, but must be 1 to {}", count,
           kMostCandidates);
-  const Suite suite = flags.problems.read();
+  require(!flags.is_decode || !flags.problems.suite.empty(), "--decode needs --suite");
+  const Suite suite = flags.is_decode ? read_suite(flags.problems.suite) : flags.problems.read();
   const GemmOptions given = gemm_options_of(flags.config, flags.gpu);
   const Device device = open_gpu(flags.gpu, flags.gpu.target.lowest_arch());
   // Products share many kernels, so the cache should keep more than it usually does.
@@ -90,10 +74,13 @@ ExitStatus bench_sweep_command(const BenchSweepFlags& flags) {
   if (compiling.cache) compiling.cache = jit::Cache{compiling.cache->folder(), kCacheBytes};
   jit::configure(device, compiling);
   std::mutex mutex;
-  std::string csv =
-      "dtype,output,transa,transb,layout,m,n,k,batch,fast_accumulation,arch,sms,gb_per_s,config,"
-      "us\n";
+  std::string csv{flags.is_decode ? kDecodeSweepColumns : kColumns};
   int timings = 0;
+  const auto add_line = [&](const std::string& line) {
+    const std::lock_guard lock{mutex};
+    csv += line;
+    ++timings;
+  };
   const auto time_row = [&](const GemmProblem& problem, const detail::HostGemm& data,
                             const std::vector<GemmConfig>& configs) {
     const GemmBench bench{device, problem, {}, data};
@@ -103,15 +90,12 @@ ExitStatus bench_sweep_command(const BenchSweepFlags& flags) {
       chosen.few_kernels = false;
       const Gemm gemm{device, problem, chosen};
       const Workspace workspace{device, gemm.workspace_bytes()};
-      const Replay replay = bench.replay(gemm, workspace, kReplayUs);
-      const std::string line =
-          line_of(gemm.plan(), device.info(), std::min(replay.sample(), replay.sample()));
-      const std::lock_guard lock{mutex};
-      csv += line;
-      ++timings;
+      const Replay replay = bench.replay(gemm, workspace, kSweepReplayUs);
+      add_line(line_of(gemm.plan(), device.info(), std::min(replay.sample(), replay.sample())));
     }
   };
   const auto time_all = [&] {
+    if (flags.is_decode) return sweep_decode(device, suite, count, compiling, add_line);
     const DeviceInfo& info = device.info();
     Ahead<std::vector<GemmConfig>> choices{
         suite.rows.size(), std::max(std::thread::hardware_concurrency(), 1U), [&](std::size_t i) {

@@ -107,7 +107,8 @@ class Collection {
   }
 
  private:
-  /// For every number of tokens up to 64, and then each power of two.
+  /// For every number of tokens up to 64, and then each power of two. The one-call form has
+  /// kernels of its own, both with a Workspace and in Python, which has none.
   void add_decode(DecodeProblem problem) {
     if (!layers_.insert(to_string(problem)).second) return;
     const std::int64_t highest = flags_.highest_m.value_or(kMostDecodeTokens);
@@ -115,8 +116,19 @@ class Collection {
       problem.m = std::min(m, highest);
       const Decode decode{device_, problem, {.batch_invariant = flags_.decode.batch_invariant}};
     }
-    if (problem.activations != DType::e4m3) return;
-    for (const DType from : {DType::bf16, DType::f16}) const Quantizer quantizer{device_, from};
+    const bool quantizes = problem.activations == DType::e4m3;
+    for (const std::int64_t m : detail::all_tokens_to_prepare(highest)) {
+      problem.m = m;
+      for (const bool is_bare : {false, true}) {
+        DecodeOptions options{.batch_invariant = flags_.decode.batch_invariant,
+                              .few_kernels = true,
+                              .bare_workspace = is_bare};
+        const Decode decode{device_, problem, options};
+        options.quantize_from = DType::bf16;
+        if (quantizes) const Decode from_bf16{device_, problem, options};
+      }
+    }
+    if (quantizes) const Quantizer from_f16{device_, DType::f16};
   }
 
   const CacheWarmFlags& flags_;

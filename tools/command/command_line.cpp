@@ -242,6 +242,7 @@ void add_bench(CommandLine& line) {
     add_target(app, flags.gpu.target);
     add_integer(app, "--candidates", flags.candidates,
                 "How many configs to time for each problem; 40 by default");
+    app.add_flag("--decode", flags.is_decode, "The suite has 4-bit layers");
     line.add_output(app, "--csv", flags.csv, "Write the timings to this file")->required();
     add_gpu(app, flags.gpu);
   }

@@ -148,6 +148,7 @@ struct BenchSweepFlags {
   ProblemsFlags problems;
   ConfigFlags config;
   std::optional<int> candidates;
+  bool is_decode = false;
   GpuFlags gpu;
   std::string csv;
   bool json = false;

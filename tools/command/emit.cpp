@@ -2,6 +2,7 @@
 #include <functional>
 
 #include <ptxgen/detail/files.hpp>
+#include <ptxgen/detail/gemm/gating.hpp>
 #include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 #include <ptxgen/support/fail.hpp>
@@ -37,7 +38,8 @@ ExitStatus deliver(const std::function<KernelSource()>& generate, const EmitFlag
 GemmPlan typical_plan(const EmitGemmFlags& flags, const GemmOptions& chosen) {
   const GemmProblem problem = flags.problem.typical();
   flags.launch.check(problem);
-  return plan_gemm(problem, flags.target.described_device(), chosen);
+  return plan_gemm(problem, flags.target.described_device(),
+                   gemm_detail::options_for(parse_gemm_epilogue(flags.epilogue), problem, chosen));
 }
 
 }  // namespace

@@ -3,7 +3,8 @@
 python tools/costs/draw.py [--count 300] [--seed 1] [--kind ragged] > shapes.csv
 
 A ragged product has each size log-uniform from 128 to 8192 and a multiple of 8, bf16 or f16, and
-any transposes. Without --kind, the kinds are mixed.
+any transposes. Without --kind, the kinds are mixed. `--kind decode` draws 4-bit layers instead,
+with the sizes that language models have.
 """
 
 import argparse
@@ -46,6 +47,49 @@ KINDS = {
 }
 
 
+# A model's hidden size, the inner size of its MLP, and the outputs of its fused q, k and v.
+MODELS = [
+    (896, 4864, 1152), (1536, 8960, 2048), (2048, 5632, 2560), (2048, 8192, 3072),
+    (2048, 11008, 2560), (2304, 9216, 4096), (2560, 9728, 6144), (2880, 2880, 5120),
+    (3072, 8192, 9216), (3584, 18944, 4608), (3840, 15360, 8192), (4096, 11008, 12288),
+    (4096, 12288, 6144), (4096, 14336, 6144), (5120, 13824, 7168), (5120, 17920, 7680),
+    (5120, 27648, 7168), (5376, 21504, 8192), (6144, 16384, 8192), (7168, 18432, 2112),
+    (8192, 28672, 10240), (8192, 29568, 10240),
+]  # fmt: skip
+FORMATS = {
+    ("int4", "bf16", "plain"): 4,
+    ("int4", "bf16", "bare"): 1,
+    ("int4", "f16", "plain"): 1,
+    ("int4", "e4m3", "plain"): 3,
+    ("int4", "e4m3", "quantized"): 3,
+    ("mxfp4", "e4m3", "plain"): 2,
+    ("mxfp4", "bf16", "plain"): 2,
+    ("nvfp4", "bf16", "plain"): 2,
+}
+
+
+def draw_layer(source: random.Random) -> list[str | int]:
+    hidden, inner, qkv = source.choice(MODELS)
+    gpus = source.choice((1, 1, 1, 2, 4))
+    n, k = source.choice(
+        [
+            (qkv // gpus, hidden),
+            (hidden, hidden // gpus),
+            (inner // gpus, hidden),
+            (2 * inner // gpus, hidden),
+            (hidden, inner // gpus),
+            (hidden, inner // gpus),
+        ]
+    )
+    [(weights, act, variant)] = source.choices(list(FORMATS), list(FORMATS.values()))
+    m = source.choice((1, 4, 16, 16, 24, 32, 40, 48, 56, 64))
+    if source.random() < 0.2:
+        m = round(65 * 64 ** (source.random() ** 1.5))
+        if weights == "int4" and act != "e4m3" and source.random() < 0.5:
+            variant = "rounded"
+    return [weights, act, variant, m, n, k // 32 * 32]
+
+
 def draw(name: str, source: random.Random) -> list[str | int]:
     def size(limits: Range) -> int:
         least, most, unit = limits
@@ -68,12 +112,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--kind", choices=KINDS)
+    parser.add_argument("--kind", choices=[*KINDS, "decode"])
     options = parser.parse_args()
     source = random.Random(options.seed)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    if options.kind == "decode":
+        table.writerow(["weights", "act", "variant", "m", "n", "k"])
+        table.writerows(draw_layer(source) for _ in range(options.count))
+        return
     names = [options.kind] if options.kind else list(KINDS)
     weights = [KINDS[name].weight for name in names]
-    table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["class", "dtype", "transa", "transb", "m", "n", "k", "batch"])
     table.writerows(draw(name, source) for name in source.choices(names, weights, k=options.count))
 

@@ -1,7 +1,8 @@
-"""Fits the constants of the GEMM's cost model to timings from `ptxgen bench sweep`.
+"""Fits the constants of a cost model to timings from `ptxgen bench sweep`.
 
-python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--build build] [--report | --write]
+python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--decode] [--build build] [--report | --write]
 
+The model is the GEMM's, or with --decode that of decode.
 It starts from the constants in costs.hpp and leaves every fifth shape out, to judge the fit on.
 --write then fits to all shapes and rewrites that file. --report only judges today's constants.
 """
@@ -13,15 +14,14 @@ import gzip
 import re
 import sys
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-HEADER = ROOT / "codegen/include/ptxgen/detail/gemm/costs.hpp"
 CONSTANT = re.compile(r"double (\w+) = ([-+.\de]+);")
-SHAPE = ("dtype", "output", "transa", "transb", "layout", "m", "n", "k", "batch")
 
 # What each kind of error weighs in the fit, beside a config's against the others of its shape.
 LEVEL_WEIGHT = 1.0  # A shape's error as a whole.
@@ -32,25 +32,40 @@ PICK_SOFTNESS = 0.015  # Configs whose estimates differ by this share are picked
 Array = Any
 
 
+@dataclass
+class Model:
+    name: str
+    prefix: str  # Of its functions in the library.
+    timings: str  # The folder of those that are stored.
+    shape: str  # The columns that tell one shape from another, beside the sizes and the card.
+
+
+GEMM = Model("gemm", "", ".", "dtype output transa transb layout batch fast_accumulation")
+DECODE = Model("decode", "decode_", "decode", "weights act variant")
+
+
 class Timings:
     """Launches with their measured times, grouped by shape."""
 
-    def __init__(self, files: list[Path], build: Path) -> None:
-        self.model = ctypes.CDLL(str(build.resolve() / "tools/libptxgen_costs.so"))
+    def __init__(self, model: Model, files: list[Path], build: Path) -> None:
+        library = ctypes.CDLL(str(build.resolve() / "tools/libptxgen_costs.so"))
+        self.cost_count, add_launch, self.estimate = (
+            library[model.prefix + name] for name in ("cost_count", "add_launch", "estimate")
+        )
+        columns = [*model.shape.split(), "m", "n", "k", "gb_per_s"]
         shapes: dict[tuple[str, ...], list[dict[str, str]]] = defaultdict(list)
         for file in files:
             with (gzip.open if file.suffix == ".gz" else open)(file, "rt") as text:
                 for row in csv.DictReader(text):
-                    key = (*map(row.__getitem__, SHAPE), row["fast_accumulation"], row["gb_per_s"])
-                    shapes[key].append(row)
+                    shapes[tuple(row[name] for name in columns)].append(row)
         self.rows = [row for rows in shapes.values() for row in rows]
         # Clusters can leave SMs over, so a card has the most that any of its launches used.
         sms: dict[str, int] = defaultdict(int)
         for row in self.rows:
             sms[row["gb_per_s"]] = max(sms[row["gb_per_s"]], int(row["sms"]))
-        self.model.add_launch.restype = ctypes.c_bool
+        add_launch.restype = ctypes.c_bool
         for row in self.rows:
-            if not self.model.add_launch(" ".join(row.values()).encode(), sms[row["gb_per_s"]]):
+            if not add_launch(" ".join(row.values()).encode(), sms[row["gb_per_s"]]):
                 sys.exit(f"cannot estimate {row}")
         counts = [len(rows) for rows in shapes.values()]
         self.starts = np.cumsum([0, *counts[:-1]])
@@ -67,7 +82,7 @@ class Timings:
 
     def estimate_logs(self, constants: Array) -> Array:
         times = np.empty(len(self.rows))
-        self.model.estimate(constants.ctypes, times.ctypes)
+        self.estimate(constants.ctypes, times.ctypes)
         return np.log(times)
 
 
@@ -114,17 +129,21 @@ def report(name: str, timings: Timings, constants: Array, shapes: Array) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("timings", nargs="*", type=Path)
+    parser.add_argument("--decode", action="store_true")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--report", action="store_true")
     action.add_argument("--write", action="store_true")
     options = parser.parse_args()
 
-    timings = Timings(options.timings or sorted(ROOT.glob("tools/costs/*.csv.gz")), options.build)
-    header = HEADER.read_text()
+    model = DECODE if options.decode else GEMM
+    stored = sorted((ROOT / "tools/costs" / model.timings).glob("*.csv.gz"))
+    timings = Timings(model, options.timings or stored, options.build)
+    path = ROOT / "codegen/include/ptxgen/detail" / model.name / "costs.hpp"
+    header = path.read_text()
     start = np.array([float(value) for _, value in CONSTANT.findall(header)])
-    if len(start) != timings.model.cost_count():
-        sys.exit(f"{HEADER.name} has changed, so build ptxgen_costs again")
+    if len(start) != timings.cost_count():
+        sys.exit(f"{path.name} has changed, so build ptxgen_costs again")
     every = np.ones(len(timings.starts), bool)
     report("today", timings, start, every)
     if options.report:
@@ -135,9 +154,7 @@ def main() -> None:
         constants = fit(timings, start, every)
         report("fitted", timings, constants, every)
         values = iter(constants)
-        HEADER.write_text(
-            CONSTANT.sub(lambda old: f"double {old[1]} = {next(values):.4g};", header)
-        )
+        path.write_text(CONSTANT.sub(lambda old: f"double {old[1]} = {next(values):.4g};", header))
 
 
 if __name__ == "__main__":

@@ -264,6 +264,11 @@ void Epilogue::store(const Accumulator& sums, const OutputMatrix& matrix, const 
   wait_for_buffers(0);
   for (int i = 0; i < plan_.chunks(); ++i) {
     const Chunk& chunk = plan_.chunks_[i];
+    if (chunk.column >= sums.shape().columns) {
+      // Sums may be narrower than the plan. The waits count a group for each chunk all the same.
+      k.if_(elect(k), [&] { bulk_commit_group(k); });
+      continue;
+    }
     const Coordinates at = chunk_origin(own, chunk);
     const auto if_wanted = [&](const Val<pred>& condition, const Kernel::Body& body) {
       k.if_(first ? condition & (at.row >= first->row) & (at.column >= first->column) : condition,

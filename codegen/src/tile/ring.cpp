@@ -161,6 +161,8 @@ void Ring::wait_until_empty() const {
 
 Stage Ring::acquire() const {
   wait_until_empty();
+  if (!plan_.use_.is_filled_by_threads && plan_.use_.is_released_after_use)
+    fence_proxy_async(team_.k);
   const Shared<u64> full = barrier(plan_.full_, stage_);
   if (is_for_pair()) {
     team_.k.if_(team_.rank == 0,
@@ -205,7 +207,8 @@ void Ring::release(const Val<u32>& stage) const {
   if (plan_.use_.is_read_by_threads) {
     const Shared<u64> empty = barrier(plan_.empty_, stage);
     // An arrival does not wait for the loads before it, and TMA could overtake them.
-    if (!plan_.use_.is_filled_by_threads) fence_proxy_async(team_.k);
+    if (!plan_.use_.is_filled_by_threads && !plan_.use_.is_released_after_use)
+      fence_proxy_async(team_.k);
     sync_warp(team_.k);
     team_.k.if_(team_.lane == 0, [&] { mbarrier_arrive(empty); });
     return;

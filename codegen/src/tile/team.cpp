@@ -21,6 +21,8 @@ bool uses_tma(const Team& team) { return has_wgmma(team.k.arch()) || team.shape.
 void TeamShape::check() const {
   require(blocks_per_sm >= 1 && blocks_per_sm <= 2, "blocks_per_sm is {}, but must be 1 or 2",
           blocks_per_sm);
+  require(spare_registers >= 0 && spare_registers <= kRegistersPerSm / 2,
+          "spare_registers is {}, but must be 0 to {}", spare_registers, kRegistersPerSm / 2);
   require(consumers >= 1 && consumers <= kMostConsumers, "consumers is {}, but must be 1 to {}",
           consumers, kMostConsumers);
   require(cluster_rows >= 1 && cluster_columns >= 1 &&
@@ -38,8 +40,8 @@ void TeamShape::check() const {
 }
 
 int TeamShape::registers_at_entry() const {
-  return std::min(kRegistersPerSm / blocks_per_sm / threads() / kRegisterStep * kRegisterStep,
-                  kMostRegisters);
+  const int of_block = (kRegistersPerSm - spare_registers) / blocks_per_sm;
+  return std::min(of_block / threads() / kRegisterStep * kRegisterStep, kMostRegisters);
 }
 
 int TeamShape::consumer_registers() const {

@@ -361,6 +361,15 @@ void CudaBackend::launch(const LoadedKernel& kernel, const LaunchOptions& option
   if (result != CUDA_SUCCESS) check(result, "launch " + kernel.source.name);
 }
 
+void prefer_shared_memory(const Device& device, const std::string& key) {
+  if (dynamic_cast<CudaBackend*>(&device.backend()) == nullptr) return;
+  const ContextScope scope{device};
+  check(cu().FuncSetAttribute(function_of(device.backend().load(key, {})),
+                              CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                              CU_SHAREDMEM_CARVEOUT_MAX_SHARED),
+        "set a kernel's share of L1");
+}
+
 std::function<void()> bare_launcher(const Device& device, const KernelSource& source,
                                     Stream stream) {
   const ContextScope scope{device};

@@ -107,6 +107,8 @@ typedef struct ptxgen_options {
   int64_t any_alignment;        /* GEMM: A and B may start at any element. */
   int64_t batch_invariant;      /* Decode: a token gets the same bits whatever M is. */
   int64_t weights_are_constant; /* Decode: no kernel that may still run writes the weights. */
+  int64_t round_weights;        /* Decode: int4 weights may be rounded to the activations' type. */
+  const char* epilogue;         /* Decode: as in a GEMM's problem. */
 } ptxgen_options;
 
 typedef struct ptxgen_gemm_args {
@@ -195,9 +197,10 @@ typedef struct ptxgen_decode_args {
   void* y;
   const int64_t* m; /* The prepared one if null. */
   int64_t ldx;      /* K by default. */
-  int64_t ldy;      /* N by default. */
+  int64_t ldy;      /* By default N, or N / 2 after "swiglu". */
   const ptxgen_workspace* workspace;
   ptxgen_stream stream;
+  const void* inputs[4]; /* The epilogue's, in order and packed. */
 } ptxgen_decode_args;
 
 /* For up to `m` tokens, and for all weights of the same device, sizes and format as `like`.
@@ -217,6 +220,7 @@ typedef struct ptxgen_decode_call {
   const char* output;      /* As for ptxgen_decode_create. */
   int64_t batch_invariant; /* These two are as in ptxgen_options. */
   int64_t weights_are_constant;
+  int64_t round_weights; /* The same, but only above 64 tokens unless it is batch-invariant. */
 } ptxgen_decode_call;
 
 /* The one-call form, for `*args->m` tokens. It prepares on first use, and `call` may be null.

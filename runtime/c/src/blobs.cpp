@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <ptxgen/detail/decode/defaults.hpp>
+#include <ptxgen/detail/gemm/gating.hpp>
 #include <ptxgen/jit.hpp>
 #include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/support/text.hpp>
@@ -80,7 +81,9 @@ ptxgen_status ptxgen_emit_gemm(const ptxgen_gemm_problem* problem, const ptxgen_
                                ptxgen_blob** ptx) {
   return create(ptx, [&] {
     const GemmRequest request{problem, options};
-    const GemmPlan plan = plan_gemm(request.problem, device_for(options), request.options);
+    const GemmPlan plan =
+        plan_gemm(request.problem, device_for(options),
+                  gemm_detail::options_for(request.epilogue, request.problem, request.options));
     return generate_gemm(plan.problem, plan.config, plan.arch, request.epilogue).ptx;
   });
 }
@@ -88,9 +91,9 @@ ptxgen_status ptxgen_emit_gemm(const ptxgen_gemm_problem* problem, const ptxgen_
 ptxgen_status ptxgen_emit_decode(const ptxgen_decode_problem* problem,
                                  const ptxgen_options* options, ptxgen_blob** ptx) {
   return create(ptx, [&] {
-    const DecodePlan plan = plan_decode(problem_of(read_struct("problem", problem)),
-                                        device_for(options), decode_options_of(options));
-    return generate_decode(plan.problem, plan.config, plan.arch).ptx;
+    const DecodeRequest request{problem_of(read_struct("problem", problem)), options};
+    const DecodePlan plan = plan_decode(request.problem, device_for(options), request.options);
+    return generate_decode(plan.problem, plan.config, plan.arch, request.epilogue).ptx;
   });
 }
 

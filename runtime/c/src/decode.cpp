@@ -42,14 +42,17 @@ QuantizedLayer layer_of(const ptxgen_layer& given) {
 
 DecodeArgs args_of(const ptxgen_decode_args* args) {
   const ptxgen_decode_args given = read_struct("args", args);
-  return {.x = given.x,
-          .token_scales = given.token_scales,
-          .y = given.y,
-          .m = element_of(given.m),
-          .ldx = unless_zero(given.ldx),
-          .ldy = unless_zero(given.ldy),
-          .workspace = workspace_of(given.workspace),
-          .stream = given.stream};
+  DecodeArgs ours{.x = given.x,
+                  .token_scales = given.token_scales,
+                  .y = given.y,
+                  .m = element_of(given.m),
+                  .ldx = unless_zero(given.ldx),
+                  .ldy = unless_zero(given.ldy),
+                  .workspace = workspace_of(given.workspace),
+                  .stream = given.stream};
+  for (std::size_t i = 0; i < std::size(given.inputs); ++i)
+    ours.inputs.at(i).memory = given.inputs[i];
+  return ours;
 }
 
 template <class Pack>
@@ -112,8 +115,9 @@ ptxgen_status ptxgen_decode_create(const ptxgen_weights* like, int64_t m, const 
                                    const ptxgen_options* options, ptxgen_decode** decode) {
   return create(decode, [&] {
     const auto& [device, activations, weights] = *not_null("like", like);
-    return Decode{device, weights.problem(m, activations, decode_output_of(output, activations)),
-                  decode_options_of(options)};
+    const DecodeRequest request{
+        weights.problem(m, activations, decode_output_of(output, activations)), options};
+    return Decode{device, request.problem, request.options, request.epilogue};
   });
 }
 
@@ -141,7 +145,8 @@ ptxgen_status ptxgen_decode_run(const ptxgen_weights* weights, const ptxgen_deco
         {.activations = parse_if_given(how.activations, parse_dtype).value_or(layer.activations),
          .output = parse_if_given(how.output, parse_dtype),
          .batch_invariant = how.batch_invariant != 0,
-         .weights_are_constant = how.weights_are_constant != 0},
+         .weights_are_constant = how.weights_are_constant != 0,
+         .round_weights = how.round_weights != 0},
         args_of(args));
   });
 }

@@ -37,6 +37,7 @@ GemmRequest::GemmRequest(const ptxgen_gemm_problem* given_problem,
   epilogue = parse_gemm_epilogue(text_or(what.epilogue, "none"));
 
   const ptxgen_options how = read_options(given_options);
+  require(how.epilogue == nullptr, "options.epilogue is given, but a GEMM's is in its problem");
   options = {.config = parse_gemm_choices(text_or(how.config, "")),
              .sm_count = sm_count_of(how.sm_count),
              .min_m = unless_zero(how.min_m),
@@ -45,14 +46,17 @@ GemmRequest::GemmRequest(const ptxgen_gemm_problem* given_problem,
              .arch = parse_if_given(how.arch, parse_arch)};
 }
 
-DecodeOptions decode_options_of(const ptxgen_options* given) {
+DecodeRequest::DecodeRequest(const DecodeProblem& layer, const ptxgen_options* given)
+    : problem{layer} {
   const ptxgen_options how = read_options(given);
-  return {.config = parse_decode_choices(text_or(how.config, "")),
-          .arch = parse_if_given(how.arch, parse_arch),
-          .sm_count = sm_count_of(how.sm_count),
-          .batch_invariant = how.batch_invariant != 0,
-          .weights_are_constant = how.weights_are_constant != 0,
-          .pdl = how.no_pdl == 0};
+  problem.round_weights = how.round_weights != 0;
+  epilogue = parse_gemm_epilogue(text_or(how.epilogue, "none"));
+  options = {.config = parse_decode_choices(text_or(how.config, "")),
+             .arch = parse_if_given(how.arch, parse_arch),
+             .sm_count = sm_count_of(how.sm_count),
+             .batch_invariant = how.batch_invariant != 0,
+             .weights_are_constant = how.weights_are_constant != 0,
+             .pdl = how.no_pdl == 0};
 }
 
 DeviceInfo described_device(const char* arch, std::int64_t sm_count) {

@@ -18,7 +18,14 @@ struct GemmRequest {
   GemmEpilogue epilogue;
 };
 
-[[nodiscard]] DecodeOptions decode_options_of(const ptxgen_options* given);
+struct DecodeRequest {
+  DecodeRequest(const DecodeProblem& layer, const ptxgen_options* given);
+
+  DecodeProblem problem;
+  DecodeOptions options;
+  GemmEpilogue epilogue;
+};
+
 [[nodiscard]] DeviceInfo described_device(const char* arch, std::int64_t sm_count);
 
 [[nodiscard]] WeightType weight_type_of(const char* name);

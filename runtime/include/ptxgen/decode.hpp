@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <ptxgen/device.hpp>
+#include <ptxgen/gemm.hpp>
 #include <ptxgen/weights.hpp>
 #include <ptxgen/workspace.hpp>
 
@@ -61,17 +62,19 @@ struct DecodeArgs {
   DeviceSpan y{};
   std::optional<std::int64_t> m{};    ///< At most the prepared one, which is the default.
   std::optional<std::int64_t> ldx{};  ///< By default K.
-  std::optional<std::int64_t> ldy{};  ///< By default N.
+  std::optional<std::int64_t> ldy{};  ///< By default N, or N / 2 if the epilogue is gated.
   WorkspaceRef workspace{};
   Stream stream = nullptr;
+  std::array<GemmInput, GemmEpilogue::kMostInputs> inputs{};  ///< The epilogue's.
 };
 
 /// A prepared product with 4-bit weights. It serves every layer that has its problem, and any
 /// thread.
 class Decode {
  public:
-  /// Plans and compiles.
-  Decode(const Device& device, const DecodeProblem& problem, const DecodeOptions& options = {});
+  /// Plans and compiles. To the epilogue, Y is a GEMM's row-major D, which has the bias already.
+  Decode(const Device& device, const DecodeProblem& problem, const DecodeOptions& options = {},
+         const GemmEpilogue& epilogue = {});
 
   /// Enqueues Y = X · Wᵀ + bias. It does not allocate, synchronise or compile.
   void launch(const DeviceWeights& weights, const DecodeArgs& args) const;
@@ -91,6 +94,8 @@ struct DecodeCall {
   std::optional<DType> output{};  ///< By default f16 for f16 activations, and otherwise bf16.
   bool batch_invariant = false;   ///< These two are as in DecodeOptions.
   bool weights_are_constant = false;
+  /// As in DecodeProblem, but only above 64 tokens, unless the call is batch-invariant.
+  bool round_weights = false;
 };
 
 /// The one-call form: enqueues Y = X · Wᵀ + bias for `args.m` tokens. It prepares on first use, and
@@ -101,6 +106,10 @@ struct DecodeCall {
 /// number of threads may call it, on the same stream too.
 void decode_tokens(const Device& device, const DeviceWeights& weights, const DecodeCall& call,
                    const DecodeArgs& args);
+
+/// Compiles, on several threads, all that decode_tokens() needs for 1 to `most_tokens` tokens.
+void prepare_decode_tokens(const Device& device, const DeviceWeights& weights,
+                           const DecodeCall& call, std::int64_t most_tokens);
 
 /// Rows of X and of Q must start at multiples of 16 bytes.
 struct QuantizeArgs {

@@ -42,6 +42,9 @@ struct QuantizedLayer {
 /// One layer with the outputs of all, in order. They must have the same inputs and groups.
 [[nodiscard]] QuantizedLayer fuse(std::span<const QuantizedLayer> layers);
 
+/// The same for two layers of one size, with their outputs in turn, as a gated epilogue takes them.
+[[nodiscard]] QuantizedLayer interleave(const QuantizedLayer& gate, const QuantizedLayer& up);
+
 [[nodiscard]] QuantizedLayer slice_outputs(const QuantizedLayer& layer, std::int64_t first,
                                            std::int64_t count);
 

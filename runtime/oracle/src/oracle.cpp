@@ -128,6 +128,11 @@ class Expectation {
   std::vector<Terms> inputs_;
 };
 
+void refuse_if_gated(const GemmEpilogue& epilogue) {
+  if (epilogue.is_gated())
+    fail(ErrorCode::unsupported, "the epilogue is gated, and the oracle cannot check such a one");
+}
+
 /// The bytes between the lines and the members of D, with zeros for D's own. It is empty if there
 /// are none.
 std::vector<std::byte> padding_of(const Device& device, const MatrixOperand& d, Stream stream) {
@@ -253,12 +258,14 @@ Verdict GemmOracle::check(const GemmProblem& problem, const GemmArgs& args,
 
 Verdict GemmOracle::check(const Gemm& gemm, const GemmArgs& args) {
   const GemmEpilogue& epilogue = gemm.epilogue();
+  refuse_if_gated(epilogue);
   return check(
       gemm, args,
       epilogue.is_empty() ? HostEpilogue{} : host_version_of(epilogue, gemm.plan().problem));
 }
 
 Verdict GemmOracle::check(const Gemm& gemm, const GemmArgs& args, const HostEpilogue& expected) {
+  refuse_if_gated(gemm.epilogue());
   return state_->check(gemm.plan().problem, args, gemm.epilogue(), expected,
                        [&] { gemm.launch(args); });
 }

@@ -46,6 +46,10 @@ class Layer:
 
     @staticmethod
     def fuse(layers: Sequence[Layer]) -> Layer: ...
+    @staticmethod
+    def interleave(gate: Layer, up: Layer) -> Layer:
+        """One layer with the outputs of both in turn, as `swiglu` takes them."""
+
     def pack(self, activations: str = "bf16") -> Weights:
         """For `e4m3`, or for `bf16` and `f16` alike."""
 
@@ -75,9 +79,22 @@ def matmul(
     residual: Any,
 ) -> _Tensor: ...
 def decode(
-    x: _Tensor, layout: Sequence[int], data: Any, out: _Tensor | None, batch_invariant: bool
+    x: _Tensor,
+    layout: Sequence[int],
+    data: Any,
+    out: _Tensor | None,
+    batch_invariant: bool,
+    activation: str | None,
+    residual: Any,
+    round_weights: bool,
 ) -> _Tensor: ...
-def prepare_decode(like: Any, layout: Sequence[int], tokens: int, /) -> None: ...
+def prepare_decode(
+    like: Any,
+    layout: Sequence[int],
+    tokens: int,
+    activation: str | None = None,
+    round_weights: bool = False,
+) -> None: ...
 def prepared_tokens(most: int, /) -> list[int]: ...
 def dequantize(layout: Sequence[int], data: _Tensor, dtype: str, /) -> _Tensor: ...
 def sizes_of(layout: Sequence[int], /) -> tuple[int, int]: ...

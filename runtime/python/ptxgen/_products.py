@@ -29,8 +29,9 @@ def matmul(
     each column of `b`. `tf32` lets float32 use the tensor cores, which keep 11 bits.
 
     The same kernel goes on to `activation(a @ b + bias) + residual`, and rounds once. `bias` has a
-    value for each column and `residual` the result's shape. `activation` is `relu`, `silu` or
-    `gelu`, which is the form with tanh.
+    value for each column and `residual` the result's shape. `activation` is `relu`, `silu`,
+    `gelu`, which is the form with tanh, or `swiglu`. That makes silu(gate) * up of each even column
+    and the next, so the result has half as many.
     """
     return _core.matmul(a, b, out, out_dtype, a_scale, b_scale, tf32, bias, activation, residual)
 
@@ -59,11 +60,22 @@ class Weights:
 
 
 def decode(
-    x: Tensor, weights: Weights, *, out: Tensor | None = None, batch_invariant: bool = False
+    x: Tensor,
+    weights: Weights,
+    *,
+    out: Tensor | None = None,
+    batch_invariant: bool = False,
+    activation: str | None = None,
+    residual: Any = None,
+    round_weights: bool = False,
 ) -> Tensor:
     """`x @ W.T + bias`, for tokens of bfloat16 or float16 along the last axis of `x`.
 
     The result has x's type. Weights that were packed for e4m3 have the tokens rounded to that
-    first. With `batch_invariant`, a token gets the same bits however many there are.
+    first. With `batch_invariant`, a token gets the same bits however many there are. `activation`
+    and `residual` are as in `matmul`. `round_weights` lets more than 64 tokens be multiplied by
+    int4 weights that are rounded to x's type, which is faster.
     """
-    return _core.decode(x, weights.layout, weights.data, out, batch_invariant)
+    return _core.decode(
+        x, weights.layout, weights.data, out, batch_invariant, activation, residual, round_weights
+    )

@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -6,6 +7,7 @@
 
 #include "bindings.hpp"
 #include "call.hpp"
+#include "epilogue.hpp"
 #include "layout.hpp"
 
 namespace ptxgen::python {
@@ -19,7 +21,9 @@ std::optional<std::int64_t> pitch_of(const Tensor& rows) {
 }
 
 nb::object decode_tensor(nb::handle tokens, const WeightLayout& layout, nb::handle data,
-                         nb::handle out, bool is_batch_invariant) {
+                         nb::handle out, bool is_batch_invariant,
+                         std::optional<std::string_view> activation, nb::handle residual,
+                         bool rounds_weights) {
   DecodeProblem problem = layer_of(layout);
   Call call{tokens, "x"};
   const Tensor x = call.rows(tokens, "x", kRowAlignment);
@@ -31,21 +35,30 @@ nb::object decode_tensor(nb::handle tokens, const WeightLayout& layout, nb::hand
           x.shape[-1], problem.k);
   const DeviceWeights weights{call.device(), problem, call.packed(data, "weights").memory()};
 
+  detail::LayerEpilogue epilogue{.activation = activation_of(activation)};
   Axes shape = x.shape;
-  shape[-1] = problem.n;
+  shape[-1] = columns_after(epilogue, problem.n);
   const Tensor y = call.result(out, shape, problem.output);
-  const DecodeArgs args{.x = x.memory(),
-                        .y = y.memory(),
-                        .m = x.shape.product() / problem.k,
-                        .ldx = pitch_of(x),
-                        .ldy = pitch_of(y),
-                        .stream = call.stream()};
+  DecodeArgs args{.x = x.memory(),
+                  .y = y.memory(),
+                  .m = x.shape.product() / problem.k,
+                  .ldx = pitch_of(x),
+                  .ldy = pitch_of(y),
+                  .stream = call.stream()};
+  std::optional<Tensor> added;
+  if (!residual.is_none()) {
+    added = call.rows(residual, "residual", 1);
+    check_shape(*added, shape);
+    epilogue.residual = added->dtype();
+    args.inputs[0] = {added->memory(), pitch_of(*added)};
+  }
   // A copy of the weights may be the work of the kernel just before ours.
   const DecodeCall how{.activations = x.dtype(),
                        .batch_invariant = is_batch_invariant,
-                       .weights_are_constant = !call.reads_copy()};
+                       .weights_are_constant = !call.reads_copy(),
+                       .round_weights = rounds_weights};
   call.enqueue([&](const detail::Allocate& allocate) {
-    detail::decode_tokens_with(allocate, call.device(), weights, how, args);
+    detail::decode_tokens_with(allocate, call.device(), weights, how, args, epilogue);
   });
   return call.finish();
 }
@@ -61,33 +74,31 @@ nb::object dequantize(const WeightLayout& layout, nb::handle data, std::string_v
   return call.finish();
 }
 
-void prepare_decode(nb::handle like, const WeightLayout& layout, std::int64_t tokens) {
+void prepare_decode(nb::handle like, const WeightLayout& layout, std::int64_t tokens,
+                    std::optional<std::string_view> activation, bool rounds_weights) {
   DecodeProblem layer = layer_of(layout);
   layer.m = tokens;
   Call call{like, "like"};
   const DecodeCall how{.activations = call.packed(like, "like").dtype(),
-                       .weights_are_constant = true};
+                       .weights_are_constant = true,
+                       .round_weights = rounds_weights};
   call.enqueue([&](const detail::Allocate& /*allocate*/) {
-    detail::prepare_decode_tokens(call.device(), layer, how);
+    detail::prepare_decode_tokens(call.device(), layer, how,
+                                  {.activation = activation_of(activation)});
   });
-}
-
-/// The numbers of tokens that calls with up to `most` prepare for.
-std::vector<std::int64_t> prepared_tokens(std::int64_t most) {
-  std::vector<std::int64_t> all;
-  for (std::int64_t least = 1; least <= most; least = all.back() + 1)
-    all.push_back(detail::tokens_to_prepare(least));
-  return all;
 }
 
 }  // namespace
 
 void bind_decode(nb::module_& module) {
   module.def("decode", decode_tensor, nb::arg("x").none(), nb::arg("layout"), nb::arg("data"),
-             nb::arg("out").none(), nb::arg("batch_invariant"));
+             nb::arg("out").none(), nb::arg("batch_invariant"), nb::arg("activation").none(),
+             nb::arg("residual").none(), nb::arg("round_weights"));
   module.def("dequantize", dequantize);
-  module.def("prepare_decode", prepare_decode);
-  module.def("prepared_tokens", prepared_tokens);
+  module.def("prepare_decode", prepare_decode, nb::arg("like"), nb::arg("layout"),
+             nb::arg("tokens"), nb::arg("activation") = nb::none(),
+             nb::arg("round_weights") = false);
+  module.def("prepared_tokens", detail::all_tokens_to_prepare);
   module.def("sizes_of", [](const WeightLayout& layout) {
     const DecodeProblem layer = layer_of(layout);
     return nb::make_tuple(layer.n, layer.k);

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <ptxgen/detail/decode/defaults.hpp>
+#include <ptxgen/detail/gemm/gating.hpp>
 #include <ptxgen/kernels/burn.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
@@ -26,12 +27,23 @@ std::string emit_gemm(Name arch, std::int64_t m, std::int64_t n, std::int64_t k,
                       Name transa, Name transb, Name layout, std::optional<Name> dtype_b,
                       std::optional<Name> output, Name scales, bool fast_accumulation,
                       std::int64_t batch, Name epilogue, Name config) {
+  const GemmProblem problem{m,
+                            n,
+                            k,
+                            parse_dtype(dtype),
+                            parse_transpose(transa),
+                            parse_transpose(transb),
+                            parse_layout(layout),
+                            dtype_if_given(dtype_b),
+                            dtype_if_given(output),
+                            parse_gemm_scales(scales),
+                            fast_accumulation,
+                            batch};
+  const GemmEpilogue steps = parse_gemm_epilogue(epilogue);
   const GemmPlan plan =
-      plan_gemm({m, n, k, parse_dtype(dtype), parse_transpose(transa), parse_transpose(transb),
-                 parse_layout(layout), dtype_if_given(dtype_b), dtype_if_given(output),
-                 parse_gemm_scales(scales), fast_accumulation, batch},
-                describe_device(parse_arch(arch)), {parse_gemm_choices(config)});
-  return generate_gemm(plan.problem, plan.config, plan.arch, parse_gemm_epilogue(epilogue)).ptx;
+      plan_gemm(problem, describe_device(parse_arch(arch)),
+                gemm_detail::options_for(steps, problem, {parse_gemm_choices(config)}));
+  return generate_gemm(plan.problem, plan.config, plan.arch, steps).ptx;
 }
 
 std::string emit_decode(Name arch, std::int64_t m, std::int64_t n, std::int64_t k, Name weights,

@@ -130,6 +130,8 @@ void bind_layer(nb::module_& module) {
       .def_static(
           "fuse", [](const std::vector<QuantizedLayer>& layers) { return fuse(layers); },
           "layers"_a, "One layer with the outputs of all, in order.")
+      .def_static("interleave", interleave, "gate"_a, "up"_a,
+                  "One layer with the outputs of both in turn, as swiglu takes them.")
       .def(
           "pack",
           [](const QuantizedLayer& layer, std::string_view activations) {

@@ -10,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "call.hpp"
+#include "epilogue.hpp"
 
 namespace ptxgen::python {
 namespace {
@@ -82,9 +83,9 @@ void launch(const detail::Allocate& allocate, const Device& device, const Stacks
     return;
   }
   problem.m = d.shape[-2];
-  problem.n = d.shape[-1];
+  problem.n = b.shape[-1];
   problem.k = a.shape[-1];
-  problem.batch = d.shape.product() / (problem.m * problem.n);
+  problem.batch = d.shape.product() / (problem.m * d.shape[-1]);
   const Lines a_lines = lines_of(a);
   const Lines b_lines = lines_of(b);
   problem.transa = a_lines.transpose;
@@ -114,18 +115,6 @@ GemmScale scale_of(Call& call, nb::handle given, std::string_view name, std::int
           "{} is {} of {}, but must have 1 or {} of float32", name, to_string(tensor.shape),
           name_of(tensor.type), count);
   return {tensor.memory(), 0};
-}
-
-LayerEpilogue::Activation activation_of(std::optional<std::string_view> name) {
-  constexpr std::array<std::string_view, 4> kNames{"none", "relu", "gelu", "silu"};
-  return static_cast<LayerEpilogue::Activation>(name ? index_of_name("activation", *name, kNames)
-                                                     : 0);
-}
-
-void check_shape(const Tensor& tensor, const Axes& shape) {
-  if (tensor.shape == shape) return;
-  fail(ErrorCode::invalid_argument, "{} is {}, but must be {}", tensor.name,
-       to_string(tensor.shape), to_string(shape));
 }
 
 nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
@@ -159,9 +148,10 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
 
   Axes shape = broadcast(a, b);
   if (!a_is_vector) shape.push_back(a.shape[-2]);
-  if (!b_is_vector) shape.push_back(b.shape[-1]);
-
   LayerEpilogue epilogue{.activation = activation_of(activation)};
+  const std::int64_t columns = columns_after(epilogue, b.shape[-1]);
+  if (!b_is_vector) shape.push_back(columns);
+
   if (!bias.is_none()) {
     const Tensor values = call.packed(bias, "bias");
     check_shape(values, {b.shape[-1]});

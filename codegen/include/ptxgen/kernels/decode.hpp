@@ -11,6 +11,7 @@
 #include <ptxgen/device_info.hpp>
 #include <ptxgen/dtype.hpp>
 #include <ptxgen/kernel_source.hpp>
+#include <ptxgen/kernels/epilogue.hpp>
 #include <ptxgen/schedule.hpp>
 
 /// Y = X · Wᵀ for M tokens X of K values each, and N rows of 4-bit weights W.
@@ -45,6 +46,9 @@ struct DecodeProblem {
   DType output = DType::bf16;       ///< bf16 or f16.
   /// For act-order weights, K once it is sorted into groups and padded; otherwise 0.
   std::int64_t sorted_k = 0;
+  /// Lets the kernel round each int4 weight to the activations' type, which is faster for many
+  /// tokens. It does so if the scales have that type, or are f16 and the activations bf16.
+  bool round_weights = false;
 
   [[nodiscard]] std::int64_t packed_k() const { return sorted_k != 0 ? sorted_k : k; }
 };
@@ -109,6 +113,14 @@ struct DecodeOptions {
   bool weights_are_constant = false;
   /// Programmatic dependent launch: set up while the stream's previous kernel finishes.
   bool pdl = true;
+  /// For e4m3 activations: X has this type, bf16 or f16, and each launch first rounds it as
+  /// Quantizer does, into the workspace.
+  std::optional<DType> quantize_from{};
+  /// Above 64 tokens, pick among a few kernels that all sizes share.
+  bool few_kernels = false;
+  /// The workspace will be plain memory and no Workspace. A launch that has its fix-up there must
+  /// then clear it first, which the planner counts.
+  bool bare_workspace = false;
 };
 
 /// A config for a problem on a device, and what launching it takes.
@@ -135,7 +147,7 @@ struct DecodePlan {
 
 /// The kernel. It depends on the problem's types, and of its sizes only on whether N is odd.
 [[nodiscard]] KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& config,
-                                           Arch arch);
+                                           Arch arch, const GemmEpilogue& epilogue = {});
 
 /// Rounds each token of `from`, bf16 or f16, to e4m3 times a scale of its own.
 [[nodiscard]] KernelSource generate_quantizer(DType from, Arch arch);

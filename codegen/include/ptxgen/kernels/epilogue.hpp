@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -37,6 +38,8 @@ struct EpilogueElement {
   ptx::Val<ptx::u32> batch;
   std::span<const ptx::Value> inputs;  ///< The elements that go with this one, as declared.
   DType output;                        ///< What the result will be rounded to.
+  /// For the function of a gated epilogue: the odd column of the pair. `value` is the even one.
+  std::optional<ptx::Value> up{};
 };
 
 /// What is done to each element of a product before it is stored. It is compiled into the kernel.
@@ -62,6 +65,13 @@ class GemmEpilogue {
   [[nodiscard]] static GemmEpilogue gelu();
   [[nodiscard]] static GemmEpilogue silu();
 
+  /// Makes one column of the result from each two neighbours of the product, so D has N / 2
+  /// columns. Its inputs and columns are the result's, and so are those of all that follows it.
+  [[nodiscard]] static GemmEpilogue gated(std::string name, std::vector<EpilogueInput> inputs,
+                                          Function function);
+  /// silu(gate) · up, where the even columns are gates and the odd ones ups.
+  [[nodiscard]] static GemmEpilogue swiglu();
+
   /// This one and then `next`, whose inputs follow these.
   [[nodiscard]] GemmEpilogue then(const GemmEpilogue& next) const;
 
@@ -70,10 +80,18 @@ class GemmEpilogue {
   [[nodiscard]] const std::vector<EpilogueInput>& inputs() const { return inputs_; }
   [[nodiscard]] ptx::Value operator()(const EpilogueElement& element) const;
 
+  [[nodiscard]] bool is_gated() const { return before_gate_ != nullptr; }
+  /// The steps that see the product's own columns, which is all of them unless it is gated. They
+  /// have the first of the inputs. Calling a gated epilogue runs the other steps, with the others.
+  [[nodiscard]] const GemmEpilogue& before_gate() const {
+    return is_gated() ? *before_gate_ : *this;
+  }
+
  private:
   std::string name_;
   std::vector<EpilogueInput> inputs_;
   Function function_;
+  std::shared_ptr<const GemmEpilogue> before_gate_;
 };
 
 /// Built-in ones in the order of their names, as in `bias,gelu` or `bias+relu+residual`, or `none`.

@@ -26,6 +26,9 @@ struct RingUse {
   /// One thread then waits for each stage, in the first block of a pair, and its release() takes
   /// effect once the products that it has started have ended.
   bool is_read_by_tcgen05 = false;
+  /// Those threads release a stage only after they have computed with all that they read from it.
+  /// The proxy fence is then the producer's, and off their path.
+  bool is_released_after_use = false;
 };
 
 /// The shared memory of a ring of stages that a producer fills and consumers empty.

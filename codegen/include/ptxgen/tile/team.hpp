@@ -23,6 +23,7 @@ struct TeamShape {
   bool uses_tma = false;
   /// A consumer warp's 16 rows lie in its own quarter of the tile, as tensor memory needs.
   bool rows_follow_lanes = false;
+  int spare_registers = 0;  ///< So many of the SM's are left for a small kernel to run beside it.
 
   [[nodiscard]] int threads() const { return (1 + consumers) * kWarpgroupSize; }
   [[nodiscard]] int consumer_warps() const { return consumers * kWarpsPerWarpgroup; }

@@ -1,6 +1,7 @@
-// The kernels that make activations ready for decode. Each gives a block to a token.
+// The small kernels that run before a product. Those for activations give a block to each token.
 
 #include <ptxgen/detail/decode/blueprint.hpp>
+#include <ptxgen/detail/decode/clear.hpp>
 #include <ptxgen/ptx/math.hpp>
 #include <ptxgen/support/fail.hpp>
 
@@ -38,10 +39,51 @@ Val<f32> largest_in_block(Kernel& k, const Val<f32>& own) {
   return reduce_warp(load(of_warps[lane_index(k) % kWarps]), larger);
 }
 
+/// Some vectors of a token's values for each thread, which are all asked for before any is used.
+class Batch {
+ public:
+  static constexpr int kAtOnce = 8;
+  static constexpr int kVectors = 4;
+  static constexpr int kStride = kTokenThreads * kAtOnce;
+  static constexpr int kLength = kVectors * kStride;
+
+  Batch(Kernel& k, DType dtype, const Global<u8>& token, const Val<u32>& first,
+        const Val<u32>& length, int vectors = kVectors)
+      : k_{k}, half_{tile::register_type(dtype)}, first_{first}, length_{length} {
+    const Global<u8> own = token[first * size_of(dtype)];
+    for (int i = 0; i < vectors; ++i) {
+      vectors_.push_back(
+          load_v4_if(first + i * kStride < length, own[i * kStride * size_of(dtype)].as<f32>()));
+    }
+  }
+
+  /// Visits those that lie in the token, with their place.
+  void for_each(
+      const std::function<void(const Val<u32>&, std::span<const Val<f32>>)>& visit) const {
+    for (int i = 0; i < std::ssize(vectors_); ++i) {
+      const Val<u32> place = first_ + i * kStride;
+      k_.if_(place < length_, [&] {
+        std::vector<Val<f32>> values;
+        for (const Val<f32>& word : vectors_[i]) {
+          for (const Val<f32>& value : unpack_widened(half_, reinterpret<u32>(word)))
+            values.push_back(value);
+        }
+        visit(place, values);
+      });
+    }
+  }
+
+ private:
+  Kernel& k_;
+  Type half_;
+  Val<u32> first_;
+  Val<u32> length_;
+  std::vector<std::vector<Val<f32>>> vectors_;
+};
+
 }  // namespace
 
 KernelSource generate_quantizer(DType from, Arch arch) {
-  constexpr int kAtOnce = 8;
   if (!is_half(from))
     fail(ErrorCode::unsupported, "the type to quantize is {}, but must be bf16 or f16",
          to_string(from));
@@ -50,42 +92,47 @@ KernelSource generate_quantizer(DType from, Arch arch) {
   const Global<u8> q = own_line(k, "q");
   const auto scales = k.param<Global<f32>>("scales");
   const auto length = k.param<u32>("k");
+  set_max_registers(k, decode_detail::kQuantizerRegisters);
   start(k);
-  const auto for_own_values =
-      [&](const std::function<void(const Val<u32>&, const std::vector<Val<f32>>&)>& body) {
-        k.for_(
-            "i", k.thread_index() * kAtOnce, length, kTokenThreads * kAtOnce,
-            [&](const Val<u32>& i) {
-              std::vector<Val<f32>> values;
-              for (const Value& word : k.instruction("ld.global.v4.u32", {x[i * size_of(from)]})) {
-                for (const Val<f32>& value :
-                     unpack_widened(tile::register_type(from), word.as<u32>()))
-                  values.push_back(value);
-              }
-              body(i, values);
-            });
-      };
+
+  // The first values stay in registers, which for most layers is all of them. The rest are read
+  // twice.
+  const Val<u32> own = (k.thread_index() * Batch::kAtOnce).named("own");
+  const Batch first{k, from, x, own, length};
+  const auto for_each_batch = [&](const std::function<void(const Batch&)>& visit) {
+    visit(first);
+    k.for_("i", own + Batch::kLength, length, Batch::kStride, [&](const Val<u32>& i) {
+      visit({k, from, x, i, length, 1});
+    });
+  };
 
   k.comment(
       "The scale makes the largest value 448. It stays normal, so a token of zeros gives zeros");
   const Var<f32> own_largest = k.var<f32>("own_largest", 0);
-  for_own_values([&](const Val<u32>& /*i*/, const std::vector<Val<f32>>& values) {
-    for (const Val<f32>& value : values) own_largest.set(max(own_largest, abs(value)));
+  for_each_batch([&](const Batch& batch) {
+    batch.for_each([&](const Val<u32>& /*i*/, std::span<const Val<f32>> values) {
+      for (const Val<f32>& value : values) own_largest.set(max(own_largest, abs(value)));
+    });
   });
   const Val<f32> scale =
       max(largest_in_block(k, own_largest) / kLargestE4m3, 0x1p-126F).named("scale");
   k.if_(k.thread_index() == 0, [&] { store(scales[k.block_index()], scale); });
 
   const Val<f32> inverse = 1.0F / scale;
-  for_own_values([&](const Val<u32>& i, const std::vector<Val<f32>>& values) {
-    const auto word = [&](int first) {
-      Val<u32> bytes = tile::fp8::nearest(DType::e4m3, values[first] * inverse);
-      for (int j = 1; j < 4; ++j)
-        bytes = bytes | tile::fp8::nearest(DType::e4m3, values[first + j] * inverse) << 8 * j;
-      return bytes;
-    };
-    const Val<u32> low = word(0);
-    store(q[i].as<u64>(), pack(low, word(4)));
+  for_each_batch([&](const Batch& batch) {
+    batch.for_each([&](const Val<u32>& i, std::span<const Val<f32>> values) {
+      const auto pair = [&](int at) {
+        return convert<u32>(
+            tile::rounded(k, DType::e4m3, values[at] * inverse, values[at + 1] * inverse)
+                .as<u16>());
+      };
+      const auto word = [&](int at) {
+        const Val<u32> low = pair(at);
+        return mad(pair(at + 2), 1 << 16, low);
+      };
+      const Val<u32> low = word(0);
+      store(q[i].as<u64>(), pack(low, word(4)));
+    });
   });
   return k.finish();
 }
@@ -108,6 +155,16 @@ KernelSource generate_gather(DType activations, Arch arch) {
     const Val<u32> value = convert<u32>(load(x[max(source, 0)]));
     store(sorted[i], convert(element, select(source >= 0, value, 0)));
   });
+  return k.finish();
+}
+
+KernelSource decode_detail::generate_clear(Arch arch) {
+  Kernel k{"clear_counters", arch};
+  const auto words = k.param<Global<u32>>("words");
+  const auto count = k.param<u32>("count");
+  start(k);
+  k.for_("i", k.thread_index(), count, kTokenThreads,
+         [&](const Val<u32>& i) { store(words[i], 0); });
   return k.finish();
 }
 

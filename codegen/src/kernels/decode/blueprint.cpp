@@ -17,7 +17,7 @@ constexpr int kLongPiece = 64;
 /// block on the SM, which matters more than the extra waits until the tile is wide.
 int piece_for(const WeightBlock& block, bool has_partial_sums, const DecodeTile& tile) {
   constexpr int kWideTile = 64;
-  if (!block.is_folded()) return std::min(block.format.group, kLongPiece);
+  if (!block.is_folded() && has_partial_sums) return std::min(block.format.group, kLongPiece);
   return has_partial_sums || block.is_for_e4m3 || tile.tokens > kWideTile ? kLongPiece
                                                                           : WeightBlock::kWordDepth;
 }
@@ -54,13 +54,43 @@ int registers_needed(const DecodeBlueprint& plan, const DecodeConfig& config) {
                     : plan.has_partial_sums || plan.piece < kLongPiece ? 24
                                                                        : 40;
   constexpr int kPerSlab = 16;
-  const int per_block = plan.block.is_nvfp4() ? 12 : 10;
+  // Between the instructions of mma.sync, ptxas works ahead on all of a step's groups.
+  const int for_groups =
+      plan.is_hopper || plan.block.is_folded() ? 0 : 8 * (plan.block.groups() - 1);
+  const int per_block = (plan.block.is_nvfp4() ? 12 : 10) + for_groups;
   const int blocks = config.tile.depth / WeightBlock::kDepth;
   return fixed + plan.sums.registers() * (plan.has_partial_sums ? 2 : 1) +
          plan.sums.slabs * (kPerSlab + per_block * blocks);
 }
 
+bool fits_in_registers(const DecodeBlueprint& plan, const DecodeConfig& config) {
+  // ptxas wants each wgmma to fit in the registers at entry, whatever setmaxnreg adds later.
+  constexpr int kBesideMultiply = 30;
+  return config.tile.tokens / 2 + kBesideMultiply <= plan.team.registers_at_entry() &&
+         registers_needed(plan, config) <=
+             (plan.is_hopper ? plan.team.consumer_registers() : plan.team.registers_at_entry());
+}
+
 }  // namespace
+
+bool rounds_weights(const DecodeProblem& problem) {
+  const std::optional<DType>& scales = problem.weights.scale_type;
+  return problem.round_weights && problem.weights.type == WeightType::int4 &&
+         is_half(problem.activations) && (scales == problem.activations || scales == DType::f16);
+}
+
+void check_epilogue(const DecodeProblem& problem, const GemmEpilogue& epilogue) {
+  require(!epilogue.is_gated() || problem.n % 2 == 0,
+          "n is {}, but must be even with a gated epilogue", problem.n);
+}
+
+DecodeConfig kernel_config(DecodeConfig config, bool runs_any_schedule) {
+  if (splits_in_cluster(config)) return config;
+  if (runs_any_schedule || config.schedule != Schedule::data_parallel)
+    config.schedule = Schedule::hybrid;
+  config.splits = 1;
+  return config;
+}
 
 void check_problem(const DecodeProblem& problem, Arch arch) {
   if (!can_run(arch, Arch::sm_80))
@@ -87,9 +117,10 @@ std::string kernel_name(const DecodeProblem& problem) {
   const WeightFormat& format = problem.weights;
   const std::string scales =
       format.scale_type ? formatted("_g{}_{}", format.group, to_string(*format.scale_type)) : "";
-  return formatted("decode_{}{}{}_x_{}_y_{}{}", to_string(format.type), scales,
-                   format.has_zero_points ? "_zp" : "", to_string(problem.activations),
-                   to_string(problem.output), problem.n % 2 == 0 ? "" : "_odd_n");
+  return formatted("decode_{}{}{}{}_x_{}_y_{}{}", to_string(format.type), scales,
+                   format.has_zero_points ? "_zp" : "", rounds_weights(problem) ? "_rounded" : "",
+                   to_string(problem.activations), to_string(problem.output),
+                   problem.n % 2 == 0 ? "" : "_odd_n");
 }
 
 int shared_limit(Arch arch, int blocks_per_sm) {
@@ -101,41 +132,45 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
                                  Arch arch)
     : is_hopper{has_wgmma(arch)},
       block{problem.weights, problem.activations},
-      has_partial_sums{!block.is_folded() || (is_hopper && block.is_for_e4m3)},
-      signals_at_start{config.schedule == Schedule::stream_k ||
-                       config.schedule == Schedule::hybrid},
+      rounds{rounds_weights(problem)},
+      has_partial_sums{(!block.is_folded() && !rounds) || (is_hopper && block.is_for_e4m3)},
       piece{piece_for(block, has_partial_sums, config.tile)},
       slabs{config.tile.rows / WeightBlock::kRows},
       slab_step_bytes{config.tile.depth / WeightBlock::kDepth * block.bytes()},
       team{config.consumers, sharers_of(config), 1, config.blocks_per_sm,
            config.cluster / sharers_of(config)},
       sums{slabs / config.consumers, config.tile.tokens},
-      weight_ring{memory, config.stages, {!is_hopper, true}},
+      weight_ring{memory,
+                  config.stages,
+                  {.is_filled_by_threads = !is_hopper,
+                   .is_read_by_threads = true,
+                   .is_released_after_use = true}},
       x_ring{memory, config.x_stages, {!is_hopper, !is_hopper}},
       x{x_ring.add(memory, "tiles of X",
                    {problem.activations, tile::Major::k, config.tile.tokens, config.tile.depth,
                     team.blocks()})},
       weights{weight_ring.add(memory, "weights and scales", slabs * slab_step_bytes)} {
   if (splits_in_cluster(config)) cluster_sums.emplace(memory, team, sums.registers());
+  if (is_hopper && !cluster_sums) courier.emplace(memory, sums.registers());
+  // A quantizer can then get ready beside the launch before it, and run beside the one after it.
+  if (is_hopper && block.is_for_e4m3 && config.blocks_per_sm == 1) {
+    team.spare_registers = kTokenThreads * kQuantizerRegisters;
+    if (!fits_in_registers(*this, config)) team.spare_registers = 0;
+  }
 }
 
 std::optional<Error> shape_fault(const DecodeProblem& problem, const DecodeConfig& config,
                                  Arch arch) {
   if (auto error = range_fault(config, arch)) return error;
   const DecodeBlueprint plan{problem, config, arch};
+  if (fits_in_registers(plan, config)) return std::nullopt;
+  const int needed = registers_needed(plan, config);
   const int room = plan.is_hopper ? plan.team.consumer_registers() : plan.team.registers_at_entry();
-  // ptxas wants each wgmma to fit in the registers at entry, whatever setmaxnreg adds later.
-  constexpr int kBesideMultiply = 30;
-  const bool fits_at_entry =
-      config.tile.tokens / 2 + kBesideMultiply <= plan.team.registers_at_entry();
-  if (const int needed = registers_needed(plan, config); needed > room || !fits_at_entry) {
-    return fault(
-        "tile is {}x{}x{}, which takes about {} registers a thread with {} consumers, but the "
-        "limit is {}",
-        config.tile.rows, config.tile.tokens, config.tile.depth, needed, config.consumers,
-        fits_at_entry ? room : plan.team.registers_at_entry());
-  }
-  return std::nullopt;
+  return fault(
+      "tile is {}x{}x{}, which takes about {} registers a thread with {} consumers, but the limit "
+      "is {}",
+      config.tile.rows, config.tile.tokens, config.tile.depth, needed, config.consumers,
+      needed > room ? room : plan.team.registers_at_entry());
 }
 
 std::optional<Error> config_fault(const DecodeProblem& problem, const DecodeConfig& config,
@@ -162,6 +197,29 @@ std::int64_t tokens_per_launch(const DecodeProblem& problem, const DecodeConfig&
 std::size_t sorted_x_bytes(const DecodeProblem& problem, const DecodeConfig& config) {
   return std::min(problem.m, tokens_per_launch(problem, config)) * problem.sorted_k *
          size_of(problem.activations);
+}
+
+std::size_t quantized_x_bytes(const DecodeProblem& problem, const DecodeConfig& config) {
+  constexpr std::size_t kL2LineBytes = 128;
+  const std::int64_t tokens = std::min(problem.m, tokens_per_launch(problem, config));
+  return round_up(tokens * (problem.k + sizeof(float)), kL2LineBytes);
+}
+
+std::uint32_t steps_before_signal(const DecodeConfig& config, const DecodeBlueprint& plan,
+                                  const tile::HostPartition& partition) {
+  // Blocks with uneven work end at different times, and an SM that is idle by then would get two of
+  // the next launch's.
+  const bool is_even =
+      config.schedule == Schedule::data_parallel ||
+      (config.schedule == Schedule::split_k && partition.shares == partition.workers);
+  if (!is_even) return 0;
+  // Otherwise it is nearly all of them, so that the next launch's weights follow these with no gap.
+  // Its blocks take about as long to start as an SM takes to get so many bytes.
+  constexpr int kLeadBytes = 48 << 10;
+  const auto steps = static_cast<int>(
+      partition.shares / partition.workers *
+      (partition.split_tiles == 0 ? partition.tile_steps : partition.short_length).value);
+  return std::max(std::min(steps, config.stages), steps - kLeadBytes / plan.weights.stride);
 }
 
 tile::WorkParameter divide_work(const DecodeProblem& problem, const DecodeConfig& config,

@@ -44,12 +44,13 @@ WeightType parse_weight_type(std::string_view text) {
 
 std::string to_string(const DecodeProblem& problem) {
   const WeightFormat& format = problem.weights;
-  return formatted("{}x{}x{} {} in groups of {} with {} scales{}{}, {} to {}", problem.m, problem.n,
-                   problem.k, to_string(format.type), format.group,
+  return formatted("{}x{}x{} {} in groups of {} with {} scales{}{}, {} to {}{}", problem.m,
+                   problem.n, problem.k, to_string(format.type), format.group,
                    format.scale_type ? to_string(*format.scale_type) : "folded",
                    format.has_zero_points ? " and zero points" : "",
                    problem.sorted_k == 0 ? "" : formatted(", sorted into {}", problem.sorted_k),
-                   to_string(problem.activations), to_string(problem.output));
+                   to_string(problem.activations), to_string(problem.output),
+                   problem.round_weights ? ", rounding the weights" : "");
 }
 
 DecodeChoices exactly(const DecodeConfig& config) {

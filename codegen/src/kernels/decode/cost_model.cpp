@@ -1,68 +1,21 @@
-// The constants are microseconds, fitted to some 10,000 timings of the planner's candidates on an
-// H100, with L2 cold.
-
-#include "kernels/decode/cost_model.hpp"
+// A launch starts, multiplies while its weights stream in, and adds up split tiles. Unless memory
+// is the limit, the busiest SM's K steps are.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
+#include <ptxgen/detail/decode/costs.hpp>
 #include <ptxgen/support/math.hpp>
 
 namespace ptxgen::decode_detail {
 namespace {
 
-// For one block of weights.
-constexpr double kInt4ToHalves = 0.0907;
-constexpr double kInt4ToE4m3 = 0.0812;
-constexpr double kMxfp4ToHalves = 0.17;  // Above its own time, which gives better picks.
-constexpr double kMxfp4ToE4m3 = 0.0747;
-constexpr double kScalePerToken = 0.000707;
-constexpr double kMultiplyPerToken = 0.00205;
-constexpr double kBlockLatency = 0.124;
-constexpr double kShareInLatency = 0.417;  ///< Of a consumer's own work, what it cannot overlap.
-
-constexpr double kStepPerConsumer = 0.039;
-constexpr double kRingLatency = 0.0644;
-constexpr double kMemoryLatency = 0.344;
-constexpr double kPerByteFromMemory = 2.98e-7;
-
-constexpr double kStart = 0.971;
-constexpr double kStartOnBusySm = 1.37;
-constexpr double kSegment = 0.407;
-constexpr double kSegmentPerSum = 0.0132;
-constexpr double kMeetInMemory = 2.4;
-constexpr double kMeetPerPartAndSum = 0.026;
-constexpr double kMeetInCluster = 0.323;
-constexpr double kMeetInClusterPerSum = 0.0181;
-
-/// How much longer it takes when some SMs get two blocks of one launch.
-constexpr double kCrowding = 1.77;
-
-/// The time of things that overlap, but not perfectly: a little more than the longest.
-double overlapped(std::initializer_list<double> times) {
+/// The time of things that overlap, but not perfectly: somewhat more than the longest.
+double overlapped(double order, std::initializer_list<double> times) {
   double sum = 0;
-  for (const double time : times) sum += std::pow(time, 4);
-  return std::pow(sum, 0.25);
-}
-
-double unpack_us(const WeightBlock& block) {
-  if (block.format.type == WeightType::int4) return block.is_for_e4m3 ? kInt4ToE4m3 : kInt4ToHalves;
-  // NVFP4 has no timings of its own. Its kernel is MXFP4's, but for a few instructions.
-  return block.is_for_e4m3 ? kMxfp4ToE4m3 : kMxfp4ToHalves;
-}
-
-double step_us(const DecodeConfig& config, const DecodeBlueprint& plan) {
-  const WeightBlock& block = plan.block;
-  const double depth = static_cast<double>(config.tile.depth) / WeightBlock::kDepth;
-  const int additions = !plan.has_partial_sums ? 0 : block.is_folded() ? 1 : block.groups();
-  const double unpack = unpack_us(block) + kScalePerToken * config.tile.tokens * additions;
-  const double multiply = kMultiplyPerToken * config.tile.tokens * (block.is_for_e4m3 ? 0.5 : 1);
-  return overlapped(
-      {plan.slabs * depth * unpack + kStepPerConsumer * config.consumers,
-       plan.slabs * depth * multiply,
-       depth * (kBlockLatency + plan.sums.slabs * kShareInLatency * (unpack + multiply)),
-       kRingLatency / std::min(config.stages, config.x_stages),
-       kMemoryLatency / (config.stages - 1)});
+  for (const double time : times) sum += std::pow(time, order);
+  return std::pow(sum, 1 / order);
 }
 
 /// The work of the busiest worker.
@@ -83,30 +36,119 @@ Load load_of(const tile::HostPartition& partition, Schedule schedule) {
           1 + tile_steps / length};
 }
 
-double crowding(const DecodeConfig& config, const DecodeBlueprint& plan, double blocks,
-                const detail::Limits& limits) {
-  const double waves = std::ceil(blocks / limits.sms_in_clusters(config.cluster));
-  if (config.blocks_per_sm == 1) return waves;
-  const bool leaves_sms_idle = plan.signals_at_start && blocks < limits.sm_count;
-  return waves > 1 || leaves_sms_idle ? kCrowding * std::ceil(waves / 2) : 1;
-}
+struct Model {
+  const DecodeProblem& problem;
+  const DecodeOptions& options;
+  const DecodeConfig& config;
+  const DecodeBlueprint& plan;
+  const tile::HostPartition& partition;
+  const detail::Limits& limits;
+  const Costs& costs;
+
+  Load load = load_of(partition, config.schedule);
+  double blocks = static_cast<double>(partition.workers) * plan.team.blocks();
+  double blocks_per_sm = std::ceil(blocks / limits.sms_in_clusters(config.cluster));
+  double running_blocks = std::min<double>(blocks, limits.sm_count* config.blocks_per_sm);
+  double share_of_sms = std::min(blocks / limits.sm_count, 1.0);
+  /// Whether the next launch has room beside this one.
+  bool leaves_room = config.blocks_per_sm > blocks_per_sm;
+  bool signals_early = steps_before_signal(config, plan, partition) == 0;
+  double block_sums = plan.sums.registers() * config.consumers;
+
+  /// How many blocks of this launch the busiest SM runs at once, on average over launches.
+  [[nodiscard]] double neighbours() const {
+    if (!leaves_room) return std::min<double>(blocks_per_sm, config.blocks_per_sm);
+    const bool is_odd_cluster = !std::has_single_bit(static_cast<unsigned>(config.cluster));
+    return 1 + std::min(1.0, (options.quantize_from ? costs.quantizer_crowding : 0) +
+                                 (is_odd_cluster ? costs.cluster_crowding : 0));
+  }
+
+  [[nodiscard]] double unpack_us() const {
+    const bool is_e4m3 = plan.block.is_for_e4m3;
+    if (plan.rounds) return costs.rounded_us;
+    if (plan.block.is_nvfp4()) return costs.nvfp4_us;
+    if (problem.weights.type == WeightType::int4)
+      return is_e4m3 ? costs.int4_to_e4m3_us : costs.int4_to_halves_us;
+    return is_e4m3 ? costs.mxfp4_to_e4m3_us : costs.mxfp4_to_halves_us;
+  }
+
+  [[nodiscard]] double step_us() const {
+    const WeightBlock& block = plan.block;
+    const double tokens = config.tile.tokens;
+    const double depth = static_cast<double>(config.tile.depth) / WeightBlock::kDepth;
+    const int additions = !plan.has_partial_sums ? 0 : block.is_folded() ? 1 : block.groups();
+    const double products = block.is_for_e4m3 ? costs.e4m3_wgmma_us : costs.wgmma_us;
+    const double issue = unpack_us() + costs.promotion_us * tokens * additions + products;
+    const double multiply =
+        tokens * (block.is_for_e4m3 ? costs.e4m3_multiply_us : costs.multiply_us);
+    const double own =
+        issue * costs.own_issue +
+        multiply * (plan.has_partial_sums ? costs.own_promoted_multiply : costs.own_multiply);
+    const double on_sm = neighbours();
+    const double sm_blocks = on_sm * plan.slabs * depth;
+    const double x_bytes = plan.x.buffers.stride;
+    const double weight_bytes = plan.weights.stride;
+    return (plan.team.blocks() > 1 ? costs.multicast_factor : 1) *
+           overlapped(
+               costs.softness,
+               {sm_blocks * (issue + costs.issued_share * multiply), sm_blocks * multiply,
+                costs.step_latency_us + depth * (costs.block_latency_us + plan.sums.slabs * own),
+                costs.x_latency_us / (config.x_stages - 1),
+                costs.weight_latency_us / (config.stages - 1),
+                on_sm * costs.sm_byte_us * (x_bytes + weight_bytes),
+                running_blocks * costs.l2_byte_us * (x_bytes / plan.team.blocks() + weight_bytes)});
+  }
+
+  [[nodiscard]] double work_us() const {
+    const double waves = std::ceil(blocks_per_sm / config.blocks_per_sm);
+    const double segment = costs.segment_us + costs.segment_sum_us * block_sums * neighbours();
+    return waves * (load.steps * step_us() + load.segments * segment) +
+           (waves - 1) * costs.start_us;
+  }
+
+  [[nodiscard]] double start_us() const {
+    if (options.quantize_from) {
+      const auto inputs = static_cast<double>(problem.k);
+      return costs.start_us + costs.quantizer_us + costs.quantizer_input_us * inputs +
+             costs.quantizer_value_us * inputs * static_cast<double>(problem.m);
+    }
+    if (leaves_room) return costs.start_us;
+    return costs.start_us +
+           (config.blocks_per_sm == 1 ? costs.busy_start_us : costs.full_start_us) *
+               std::pow(share_of_sms, costs.idle_gain);
+  }
+
+  [[nodiscard]] double fixup_us() const {
+    if (plan.cluster_sums) {
+      return costs.cluster_fixup_us + costs.cluster_part_us * load.parts +
+             costs.cluster_sum_us * block_sums;
+    }
+    if (load.parts == 1) return 0;
+    return costs.fixup_us + load.parts * (costs.part_us + costs.part_sum_us * block_sums) +
+           (options.bare_workspace ? costs.clearing_us : 0);
+  }
+
+  [[nodiscard]] double total_us() const {
+    // These are not fitted, so that timings from one class of memory also hold for another.
+    constexpr double kShareOfBandwidth = 0.96;
+    constexpr double kOrder = 6;
+    const auto bytes = static_cast<double>(plan.block.layer_bytes(problem.n, problem.packed_k()));
+    const double stream = 1e6 * bytes / (kShareOfBandwidth * limits.memory_class().bandwidth);
+    const double busy = overlapped(kOrder, {work_us(), stream}) *
+                        (1 + costs.shallow_ring / std::pow(config.stages - 1, 2));
+    const bool may_drift = leaves_room && !signals_early && share_of_sms > 0.5;
+    const double drift = may_drift ? costs.drift * busy / (busy + costs.drift_us) : 0;
+    return start_us() + busy * (1 + drift) + fixup_us();
+  }
+};
 
 }  // namespace
 
-double estimate_us(const DecodeProblem& problem, const DecodeConfig& config,
-                   const DecodeBlueprint& plan, const tile::HostPartition& partition,
-                   const detail::Limits& limits) {
-  const Load load = load_of(partition, config.schedule);
-  const int sums = plan.sums.registers();
-  const double work =
-      (load.steps * step_us(config, plan) + load.segments * (kSegment + kSegmentPerSum * sums)) *
-      crowding(config, plan, static_cast<double>(partition.workers) * plan.team.blocks(), limits);
-  const auto bytes = static_cast<double>(plan.block.layer_bytes(problem.n, problem.packed_k()));
-  const double meeting = plan.cluster_sums ? kMeetInCluster + kMeetInClusterPerSum * sums
-                         : load.parts > 1  ? kMeetInMemory + load.parts * kMeetPerPartAndSum * sums
-                                           : 0;
-  return kStart + (config.blocks_per_sm == 1 ? kStartOnBusySm : 0) +
-         overlapped({work, bytes * kPerByteFromMemory}) + meeting;
+double estimate_us(const DecodeProblem& problem, const DecodeOptions& options,
+                   const DecodeConfig& config, const DecodeBlueprint& plan,
+                   const tile::HostPartition& partition, const detail::Limits& limits,
+                   const Costs& costs) {
+  return Model{problem, options, config, plan, partition, limits, costs}.total_us();
 }
 
 }  // namespace ptxgen::decode_detail

@@ -51,7 +51,7 @@ KernelSource generate_dequantizer(const DecodeProblem& layer, Arch arch) {
   const Val<u32> first_k = k.block_index() % slab_blocks * WeightBlock::kDepth;
   const Shared<u8> own =
       copy_to_shared(k, blocks[convert<u64>(k.block_index()) * block.bytes()], block.bytes());
-  const StageWeights weights{k, block, layer.activations, own, thread, 1, block.bytes()};
+  const StageWeights weights{k, block, layer.activations, {block, own, thread}, 1, block.bytes()};
   const std::array places = block.places(0);
   const Val<u32> own_k = mad(thread % 4, block.places(1)[0].k - places[0].k, first_k);
 

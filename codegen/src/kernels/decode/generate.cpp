@@ -3,10 +3,10 @@
 
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/support/format.hpp>
-#include <ptxgen/tile/finish.hpp>
 #include <ptxgen/tile/promotion.hpp>
 #include <ptxgen/tile/thread_loads.hpp>
 
+#include "kernels/decode/output.hpp"
 #include "kernels/decode/unpack.hpp"
 #include "kernels/preamble.hpp"
 #include "tile/cores.hpp"
@@ -61,8 +61,10 @@ std::vector<Global<u8>> find_slabs(const Block& block, const Val<u32>& first_row
 
 void load_weights(const Block& block) {
   const DecodeBlueprint& plan = block.plan;
-  if (plan.signals_at_start) block.team.let_next_kernel_start();
   const auto are_constant = block.in.field<u32>(offsetof(Operands, weights_are_constant));
+  const Var<u32> until_signal =
+      block.k.var("until_signal", block.in.field<u32>(offsetof(Operands, steps_before_signal)));
+  block.k.if_(until_signal == 0, [&] { block.team.let_next_kernel_start(); });
   block.k.if_(are_constant == 0, [&] { block.team.wait_for_earlier_kernels(); });
   block.work.for_each_segment([&](const Segment& segment) {
     const Val<u32> first_row = block.origin_of(segment).row;
@@ -73,20 +75,22 @@ void load_weights(const Block& block) {
         stage.load(to, slab[step * plan.slab_step_bytes], plan.slab_step_bytes);
         to = to[plan.slab_step_bytes];
       }
+      until_signal.set(until_signal - 1);
+      block.k.if_(until_signal == 0, [&] {
+        // A third launch would find room only on the idle SMs, and put two blocks on each.
+        block.team.wait_for_earlier_kernels();
+        block.team.let_next_kernel_start();
+      });
     });
   });
-  if (plan.signals_at_start) return;
-  // A third launch would find room only on the idle SMs, and put two blocks on each.
-  block.team.wait_for_earlier_kernels();
-  block.team.let_next_kernel_start();
 }
 
 void load_x(const Block& block) {
   prefetch_tensor_map(block.x_map);
-  block.team.wait_for_earlier_kernels();
   const TileSource x{block.x_map, block.plan.x, block.team.same_column()};
   block.work.for_each_segment([&](const Segment& segment) {
     const Val<u32> first_token = block.origin_of(segment).column;
+    block.team.wait_for_earlier_kernels();
     block.work.for_each_k_step(
         segment, [&](const Val<u32>& step) { block.x_ring.acquire().load(x, first_token, step); });
   });
@@ -119,25 +123,38 @@ void copy_with_threads(const Block& block) {
   });
 }
 
-void load_tiles(const Block& block) {
+void produce(const Block& block, const Fixup& fixup) {
   if (!block.plan.is_hopper) return copy_with_threads(block);
   block.k.comment("Weights have a thread of their own, so that they need not wait for X");
-  block.team.in_producer_warp(0, [&] { load_weights(block); });
-  block.team.in_producer_warp(1, [&] { load_x(block); });
+  // One after another, the roles would each keep registers for those that follow, and spill.
+  block.k.if_else(
+      block.team.warp == 0, [&] { block.k.if_(elect(block.k), [&] { load_weights(block); }); },
+      [&] {
+        block.k.if_else(
+            block.team.warp == 1, [&] { block.k.if_(elect(block.k), [&] { load_x(block); }); },
+            [&] {
+              if (fixup.courier)
+                block.k.if_(block.team.warp == 2, [&] { fixup.courier->run(block.work); });
+            });
+      });
 }
 
 // The consumers
 
 /// The K loop. It unpacks each piece of the weights while the piece before is multiplied.
 void multiply(const Block& block, const tile::Core& core, const Promotion& promotion,
-              const Segment& segment) {
+              const Fixup& fixup, const Segment& segment) {
   const DecodeBlueprint& plan = block.plan;
+  const OwnWeights own{block.team, plan};
+  const auto call =
+      fixup.courier ? std::optional{fixup.courier->step_to_call(segment)} : std::nullopt;
   const int depth = block.config.tile.depth;
   const int group = plan.block.is_folded() ? WeightBlock::kDepth : plan.block.format.group;
-  block.work.for_each_k_step(segment, [&](const Val<u32>& /*step*/) {
+  block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
     const Val<u32> stage = block.weight_ring.wait();
-    const StageWeights weights{block.team, plan, block.problem.activations, stage};
+    const StageWeights weights{block.k, plan, block.problem.activations, own, stage};
     const Val<u32> x_stage = block.x_ring.wait();
+    if (call) fixup.courier->call_if(step == *call);
     std::vector<Val<f32>> scales;
     const auto finish_group = [&] {
       core.wait();
@@ -149,49 +166,16 @@ void multiply(const Block& block, const tile::Core& core, const Promotion& promo
       if (starts_group && k != 0) finish_group();
       if (starts_group) scales = weights.scales(k);
       core.start(promotion.target(), piece, x_stage, !starts_group, {.k = k});
-      // Releasing takes a fence, which costs least while the tensor cores are busy.
-      if (k == 0) block.weight_ring.release(stage);
       if (k + plan.piece < depth) core.wait(1);
     }
     // ptxas serialises every wgmma if one with A in registers runs across the loop's end.
     finish_group();
     block.x_ring.release(x_stage);
+    block.weight_ring.release(stage);
   });
 }
 
-/// For each slab, the RowTerms of a thread's two rows.
-std::vector<std::vector<Val<f32>>> load_row_terms(const Block& block, const Sums& y) {
-  const Global<u8> all = block.pointer(offsetof(Operands, row_terms), "row_terms");
-  const Val<u32> last_pair = block.rows - (block.problem.n % 2 == 0 ? 2 : 1);
-  std::vector<std::vector<Val<f32>>> terms;
-  for (int row = 0; row < block.plan.sums.rows(); row += kSlabRows)
-    terms.push_back(load_v4(all[min(y.first.row + row, last_pair) * sizeof(RowTerms)].as<f32>()));
-  return terms;
-}
-
-void write_y(const Block& block, const Sums& y, std::vector<std::vector<Val<f32>>> terms,
-             float unit) {
-  using Shape = GlobalTensor::Shape;
-  block.k.comment("Write Y");
-  std::vector<GlobalTensor> token_scales;
-  if (block.plan.block.is_for_e4m3) {
-    token_scales.push_back({block.pointer(offsetof(Operands, token_scales), "token_scales"),
-                            DType::f32, block.rows, block.tokens, std::nullopt, Shape::per_column});
-  }
-  for (std::vector<Val<f32>>& of_slab : terms) {
-    for (const int factor : {0, 2}) of_slab[factor] = of_slab[factor] * unit;
-  }
-  map_with(y, token_scales, [&](const Sum& sum, std::span<const Value> scale) {
-    const auto own = std::span{terms[sum.offset.row / kSlabRows]}.subspan(sum.offset.row % 2 * 2);
-    return scale.empty() ? mad(sum.value, own[0], own[1])
-                         : mad(sum.value * own[0], scale[0], own[1]);
-  });
-  write_sums(
-      y, {block.pointer(offsetof(Operands, y), "y"), block.problem.output, block.rows, block.tokens,
-          block.in.field<u64>(offsetof(Operands, y_pitch)).named("y_pitch"), Shape::column_major});
-}
-
-void multiply_tiles(const Block& block, const Fixup& fixup) {
+void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& epilogue) {
   const DecodeBlueprint& plan = block.plan;
   const std::unique_ptr<tile::Core> core =
       plan.is_hopper ? warpgroup_core(block.team, {}, plan.x)
@@ -202,24 +186,25 @@ void multiply_tiles(const Block& block, const Fixup& fixup) {
   for (Offset& offset : sums.offsets) offset.row -= offset.row % kSlabRows == 0 ? 0 : kCoreRows - 1;
   const Promotion promotion{sums, plan.has_partial_sums ? std::optional{plan.sums} : std::nullopt};
 
-  block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
     const Sums y = sums.at(block.origin_of(segment));
-    // These have the whole K loop to arrive in.
-    const auto terms = load_row_terms(block, y);
+    block.team.wait_for_earlier_kernels();
+    const TileOutput output{block.problem, epilogue, block.in, y};
     block.k.comment("Multiply");
     sums.clear();
-    multiply(block, *core, promotion, segment);
+    multiply(block, *core, promotion, fixup, segment);
     fixup.combine(segment, sums, [&] {
-      write_y(block, y, terms, core->unit() * StageWeights::unit_of(plan.block));
+      output.write(core->unit() * StageWeights::unit_of(plan.block, block.problem.activations));
     });
   });
 }
 
 }  // namespace
 
-KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& config, Arch arch) {
+KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& config, Arch arch,
+                             const GemmEpilogue& epilogue) {
   check_problem(problem, arch);
+  check_epilogue(problem, epilogue);
   if (const auto fault = config_fault(problem, config, arch)) throw Error{*fault};
   const DecodeBlueprint plan{problem, config, arch};
 
@@ -228,18 +213,21 @@ KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& c
   describe(k, to_string(config), plan.memory);
 
   const Block block{k, problem, config, plan};
-  const Fixup fixup{block.team,
-                    block.work,
-                    plan.cluster_sums,
-                    block.in,
-                    offsetof(Operands, counters),
-                    offsetof(Operands, partials)};
+  Fixup fixup{block.team,
+              block.work,
+              plan.cluster_sums,
+              block.in,
+              offsetof(Operands, counters),
+              offsetof(Operands, partials)};
+  if (plan.courier && config.schedule != Schedule::data_parallel)
+    fixup.courier.emplace(block.team, *plan.courier, fixup.through_workspace());
   block.team.start_early([&] {
     block.weight_ring.initialise();
     block.x_ring.initialise();
     fixup.initialise();
   });
-  block.team.split_warpgroups([&] { load_tiles(block); }, [&] { multiply_tiles(block, fixup); });
+  block.team.split_warpgroups([&] { produce(block, fixup); },
+                              [&] { multiply_tiles(block, fixup, epilogue); });
   return k.finish();
 }
 

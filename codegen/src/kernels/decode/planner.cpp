@@ -1,15 +1,14 @@
 // Lists the configs that can run a problem, and orders them by the cost model.
 
 #include <algorithm>
-#include <bit>
 #include <set>
 
+#include <ptxgen/detail/decode/costs.hpp>
 #include <ptxgen/detail/decode/workspace.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 #include "kernels/config_faults.hpp"
-#include "kernels/decode/cost_model.hpp"
 
 namespace ptxgen {
 namespace {
@@ -27,6 +26,24 @@ std::vector<T> choices(const std::optional<T>& chosen, const std::vector<T>& usu
   return chosen ? std::vector<T>{*chosen} : usual;
 }
 
+/// With DecodeOptions::few_kernels, these serve all sizes above kMostDecodeTokens. Those without a
+/// cluster run any schedule.
+struct SharedKernel {
+  int rows, tokens, blocks_per_sm;
+  int cluster = 1;
+};
+/// By the cost model, they lose least on a range of layers and formats. The last two fit only where
+/// there is no second set of sums.
+const std::vector<SharedKernel> kFewKernels{
+    {64, 48, 2, 2}, {64, 80, 2, 2}, {64, 80, 2, 4}, {64, 112, 2, 2}, {128, 48, 2},  {128, 80, 1},
+    {128, 112, 1},  {128, 128, 1},  {128, 144, 1},  {128, 176, 1},   {128, 208, 1}, {192, 176, 1}};
+
+/// Each has one slab of the tile, or two.
+std::vector<int> consumers_for(int slabs) {
+  if (slabs == tile::kMostConsumers) return {slabs / 2, slabs};
+  return {slabs > tile::kMostConsumers ? slabs / 2 : slabs};
+}
+
 class Planner {
  public:
   Planner(const DecodeProblem& problem, const Limits& limits, const DecodeOptions& options)
@@ -37,13 +54,10 @@ class Planner {
   }
 
   std::vector<DecodePlan> run() {
-    for (const DecodeTile& tile : choices(given_.tile, tiles())) {
-      const int slabs = tile.rows / WeightBlock::kRows;
-      const int consumers = given_.consumers.value_or(slabs > 3 ? slabs / 2 : slabs);
-      for (const int blocks_per_sm : choices(
-               given_.blocks_per_sm, has_wgmma(limits_.arch) ? std::vector{1, 2} : std::vector{1}))
-        add_schedules({tile, consumers, 2, 2, blocks_per_sm});
-    }
+    if (options_.few_kernels && problem_.m > kMostDecodeTokens && has_wgmma(limits_.arch) &&
+        options_.config == DecodeChoices{})
+      add_few_kernels();
+    if (plans_.empty()) add_all();
     if (plans_.empty())
       throw first_fault_.value_or(Error{ErrorCode::unsupported, "no config fits"});
     std::ranges::stable_sort(plans_, {}, &DecodePlan::estimated_us);
@@ -51,6 +65,37 @@ class Planner {
   }
 
  private:
+  void add_few_kernels() {
+    const DecodeChoices before = given_;
+    for (const auto& [rows, tokens, blocks_per_sm, cluster] : kFewKernels) {
+      if (cluster > 1 && (before.splits.value_or(cluster) != cluster || !limits_.has_remote_stores))
+        continue;
+      given_.cluster = cluster;
+      if (cluster > 1) given_.schedule = Schedule::split_k;
+      const std::size_t count = plans_.size();
+      // The deeper one, if K, the registers and shared memory allow it.
+      for (const int depth : {2 * WeightBlock::kDepth, WeightBlock::kDepth}) {
+        const bool is_allowed = depth == WeightBlock::kDepth ||
+                                (!options_.batch_invariant && tokens * blocks_per_sm <= 128);
+        if (is_allowed && plans_.size() == count)
+          add_schedules({{rows, tokens, depth}, rows / WeightBlock::kRows, 2, 2, blocks_per_sm});
+      }
+      given_ = before;
+    }
+  }
+
+  void add_all() {
+    for (const DecodeTile& tile : choices(given_.tile, tiles())) {
+      const int slabs = tile.rows / WeightBlock::kRows;
+      for (const int consumers : choices(given_.consumers, consumers_for(slabs))) {
+        for (const int blocks_per_sm :
+             choices(given_.blocks_per_sm,
+                     has_wgmma(limits_.arch) ? std::vector{1, 2} : std::vector{1}))
+          add_schedules({tile, consumers, 2, 2, blocks_per_sm});
+      }
+    }
+  }
+
   /// A token's bits depend on where K is cut, and on nothing else in a config. So that is decided
   /// from the layer and the device alone.
   void fix_order_of_sums() {
@@ -75,7 +120,7 @@ class Planner {
 
     std::vector<DecodeTile> all;
     for (const int width : widths) {
-      for (const int rows : {64, 128, 192, 256}) {
+      for (const int rows : {64, 128, 192, 256, 384}) {
         all.push_back({rows, width, WeightBlock::kDepth});
         if (!options_.batch_invariant) all.push_back({rows, width, 2 * WeightBlock::kDepth});
       }
@@ -91,9 +136,11 @@ class Planner {
   /// X comes from L2 and needs only a few stages. The weights get all the rest.
   void choose_stages(DecodeConfig& config) const {
     constexpr int kBarrierBytes = 1024;
+    constexpr int kQuantizerBytes = 2048;
     const DecodeBlueprint least{problem_, config, limits_.arch};
     const int room =
         limits_.shared_bytes_for(config.blocks_per_sm) - kBarrierBytes -
+        (least.team.spare_registers != 0 ? kQuantizerBytes : 0) -
         (least.cluster_sums ? least.cluster_sums->inboxes.count * least.cluster_sums->inboxes.stride
                             : 0);
     const int x_bytes = least.x.buffers.stride;
@@ -104,14 +151,18 @@ class Planner {
     config.stages = given_.stages.value_or(
         std::clamp((room - std::clamp(config.x_stages, 0, kMostStages) * x_bytes) / weight_bytes, 2,
                    kMostStages));
+    // The barriers of a fix-up and the gaps between regions may take a little more.
+    const int limit = limits_.shared_bytes_for(config.blocks_per_sm);
+    if (given_.stages || given_.x_stages || config.x_stages == 2) return;
+    if (DecodeBlueprint{problem_, config, limits_.arch}.memory.bytes() > limit) --config.x_stages;
   }
 
   void add_schedules(DecodeConfig config) {
     const bool has_clusters = has_wgmma(limits_.arch);
     const std::int64_t tiles = ceil_div(problem_.n, std::max(config.tile.rows, 1)) *
                                ceil_div(problem_.m, std::max(config.tile.tokens, 1));
-    const auto splits =
-        static_cast<int>(std::clamp<std::int64_t>(limits_.sm_count / tiles, 1, kMostSplits));
+    const auto splits = static_cast<int>(
+        std::clamp<std::int64_t>(config.blocks_per_sm * limits_.sm_count / tiles, 1, kMostSplits));
     std::vector schedules{Schedule::data_parallel};
     if (splits > 1) schedules.push_back(Schedule::split_k);
     if (tiles * kMostSplits >= limits_.sm_count)
@@ -126,20 +177,22 @@ class Planner {
       config.splits = given_.splits.value_or(1);
       for (const int cluster :
            choices(given_.cluster,
-                   has_clusters && config.tile.tokens > 64 ? std::vector{1, 2} : std::vector{1})) {
+                   has_clusters && config.tile.tokens >= 32 ? std::vector{1, 2} : std::vector{1})) {
         config.cluster = cluster;
         add(config);
       }
     }
   }
 
-  /// `filling` parts of each tile would keep every SM busy.
+  /// `filling` parts of each tile would take all the room that the SMs have.
   void add_splits(DecodeConfig config, int filling) {
-    const int even = static_cast<int>(std::bit_floor(static_cast<unsigned>(filling)));
+    std::vector<int> usual{filling};
+    for (int splits = filling - 1; splits >= 2 && 2 * config.blocks_per_sm * splits >= filling;
+         --splits)
+      usual.push_back(splits);
     const std::optional<int> given =
         given_.cluster > 1 && !given_.splits ? given_.cluster : given_.splits;
-    for (const int splits :
-         choices(given, even == filling ? std::vector{even} : std::vector{even, filling})) {
+    for (const int splits : choices(given, usual)) {
       config.splits = splits;
       const bool may_be_cluster = has_wgmma(limits_.arch) && limits_.has_remote_stores &&
                                   splits > 1 && splits <= tile::kLargestCluster;
@@ -192,16 +245,17 @@ class Planner {
                               partition.split_tiles)});
       return;
     }
-    plans_.push_back({.problem = problem_,
-                      .config = config,
-                      .arch = limits_.arch,
-                      .sm_count = limits_.sm_count,
-                      .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
-                      .block_size = blueprint.team.threads(),
-                      .shared_bytes = blueprint.memory.bytes(),
-                      .workspace_bytes = workspace_bound(config, blueprint, partition),
-                      .estimated_us = estimate_us(launched, config, blueprint, partition, limits_) *
-                                      static_cast<double>(ceil_div(problem_.m, launched.m))});
+    plans_.push_back(
+        {.problem = problem_,
+         .config = config,
+         .arch = limits_.arch,
+         .sm_count = limits_.sm_count,
+         .grid_size = static_cast<int>(partition.workers) * sharers_of(config),
+         .block_size = blueprint.team.threads(),
+         .shared_bytes = blueprint.memory.bytes(),
+         .workspace_bytes = workspace_bound(config, blueprint, partition),
+         .estimated_us = estimate_us(launched, options_, config, blueprint, partition, limits_) *
+                         static_cast<double>(ceil_div(problem_.m, launched.m))});
   }
 
   /// Fewer tokens can split more of their tiles, but never into more shares than there are workers.
@@ -212,7 +266,9 @@ class Planner {
         config.schedule == Schedule::stream_k || config.schedule == Schedule::hybrid;
     if (may_split_more && problem_.m > config.tile.tokens)
       partition.split_shares = partition.split_tiles = limits_.sm_count / config.cluster;
-    return workspace_layout(problem_, config, blueprint, partition).bytes();
+    detail::WorkspaceLayout layout = workspace_layout(problem_, config, blueprint, partition);
+    if (options_.quantize_from) layout.operand_bytes += quantized_x_bytes(problem_, config);
+    return layout.bytes();
   }
 
   DecodeProblem problem_;
@@ -231,6 +287,9 @@ std::vector<DecodePlan> decode_candidates(const DecodeProblem& problem, const De
   const Limits limits{device, options.arch,
                       std::min(options.sm_count.value_or(device.sm_count), device.sm_count)};
   check_problem(problem, limits.arch);
+  require(!options.quantize_from || problem.activations == DType::e4m3,
+          "quantize_from is given, but the activations are {} and not e4m3",
+          to_string(problem.activations));
   const WeightBlock block{problem.weights, problem.activations};
   const double least =
       limits.streaming_us(static_cast<double>(block.layer_bytes(problem.n, problem.packed_k())));

@@ -4,6 +4,8 @@
 
 #include "kernels/decode/unpack.hpp"
 
+#include <bit>
+
 #include "tile/conversion.hpp"
 
 namespace ptxgen::decode_detail {
@@ -18,6 +20,9 @@ constexpr std::uint32_t kEachByte = 0x01010101;
 
 /// MXFP4's largest code, 6, times 2⁶ is the largest such number in e4m3.
 constexpr int kE4m3Headroom = 6;
+
+/// See int4_to_halves().
+constexpr float kBf16Int4Unit = 64;
 
 std::uint32_t in_both_halves(DType dtype, double value) {
   return static_cast<std::uint32_t>(encode(dtype, value)) * kEachHalf;
@@ -37,24 +42,63 @@ Word byte_times(Kernel& k, const Word& word, int byte, std::uint32_t factor, std
   return k.instruction("dp4a.u32.u32", {word, factor << 8 * byte, term}).front().as<u32>();
 }
 
-/// A code in the last bits of a power of two is that much more than the power.
-Words int4_to_halves(DType dtype, const Word& codes, const Word& zero) {
+/// A word's lower half in both. ptxas makes this move a part of the multiplication that follows,
+/// which it does not do with prmt.
+Word twice(Kernel& k, const Word& word) {
+  const Val<u16> half = convert<u16>(word);
+  return k.instruction("mov.b32", {half, half}).front().as<u32>();
+}
+
+/// The upper half of a word, by a dot product for the same reason.
+Word upper_half(Kernel& k, const Word& word) {
+  return k.instruction("dp2a.lo.u32.u32", {word, 0x100, 0}).front().as<u32>();
+}
+
+/// A word of a table that prmt looks up in. ptxas would load a constant again for each prmt, so it
+/// must not know that `%tid.y` is 0.
+Word in_register(Kernel& k, std::uint32_t table) { return k.thread_index(Axis::y) + table; }
+
+/// Either code of a half's low byte can stay where it is, so one shift serves four pairs. In f16,
+/// a code in the last bits of 1024 is that much more than 1024. In bf16 any low byte is its number
+/// times 2⁻¹³³, and no factor is large enough to undo more than 2⁻¹²⁷ of that.
+Words int4_to_halves(Kernel& k, DType dtype, const Word& codes, const std::optional<Word>& zero) {
+  const bool is_f16 = dtype == DType::f16;
   const Type half = tile::register_type(dtype);
-  const double power = dtype == DType::f16 ? 1024 : 128;
-  const std::uint32_t base = in_both_halves(dtype, power);
-  const Word less_zero = mad(zero, kEachHalf, in_both_halves(dtype, -power));
+  const auto of = [&](double value) { return in_both_halves(dtype, value); };
+  const Word zeros = zero ? *zero * kEachHalf : k.constant<u32>(kSymmetricZero * kEachHalf);
+  const Word less_zero = is_f16 ? zeros + of(-1024)
+                         : zero ? mad_halves(half, zeros, of(-0x1p127), of(-0.0))
+                                : k.constant<u32>(of(-kSymmetricZero / kBf16Int4Unit));
+  const Word for_sixteenfold = is_f16 ? mad(zeros, 16, of(-64)) : less_zero;
+  const double factor = is_f16 ? 1 : 0x1p127;
+  const auto code = [&](const Word& word, std::uint32_t mask) {
+    return is_f16 ? mask_and_set(word, mask * kEachHalf, of(1024)) : word & mask * kEachHalf;
+  };
   Words pairs;
-  for (int i = 0; i < 4; ++i) {
-    // f16 has room for a second nibble, which saves a shift.
-    if (dtype == DType::f16 && i % 2 == 1) {
-      const Word sixteenfold = mask_and_set(codes >> 4 * (i - 1), 0xf0 * kEachHalf, base);
-      pairs.push_back(mad_halves(half, sixteenfold, in_both_halves(dtype, 1.0 / 16),
-                                 mad(zero, 16 * kEachHalf, in_both_halves(dtype, -power / 16))));
-    } else {
-      pairs.push_back(mad_halves(half, mask_and_set(codes >> 4 * i, 0xf * kEachHalf, base),
-                                 in_both_halves(dtype, 1), less_zero));
-    }
+  for (const Word& word : {codes, codes >> 8}) {
+    pairs.push_back(mad_halves(half, code(word, 0xf), of(factor), less_zero));
+    pairs.push_back(mad_halves(half, code(word, 0xf0), of(factor / 16), for_sixteenfold));
   }
+  return pairs;
+}
+
+/// Each times the scale in one half of `scales`, rounded once. An f16 scale is the sum of two bf16,
+/// and the smaller has so few bits that its product with a code is exact.
+Words times_scale(Kernel& k, DType dtype, Words pairs, const Word& scales, DType scale_type,
+                  int row) {
+  const Type half = tile::register_type(dtype);
+  const std::uint32_t nothing = in_both_halves(dtype, -0.0);
+  if (scale_type == dtype) {
+    const Word scale = prmt(k, scales, 0, row == 0 ? 0x1010 : 0x3232);
+    for (Word& pair : pairs) pair = mad_halves(half, pair, scale, nothing);
+    return pairs;
+  }
+  const Val<f32> scale = unpack_widened(Type::f16, scales)[row];
+  const Val<f32> most = reinterpret<f32>(reinterpret<u32>(scale) & 0xffff0000U);
+  const Word large = prmt(k, reinterpret<u32>(scale), 0, 0x3232);
+  const Word small = prmt(k, reinterpret<u32>(scale - most), 0, 0x3232);
+  for (Word& pair : pairs)
+    pair = mad_halves(half, pair, large, mad_halves(half, pair, small, nothing));
   return pairs;
 }
 
@@ -96,12 +140,20 @@ Words at_f16_edge(const Word& codes) {
 }
 
 /// One multiplication undoes the tiny power of two and applies the fold.
-Words mxfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& fold) {
+Words mxfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& folds, int byte) {
   const bool is_f16 = dtype == DType::f16;
   const int edge = is_f16 ? kF16Edge : kBf16Edge;
   const int bias = is_f16 ? 15 : 127;
-  const std::uint32_t exponents = kEachHalf << (edge + 1);
-  const Word factor = mad(fold, -exponents, (2 * bias - 1) * exponents);
+  const std::uint32_t exponent = 2U << edge;
+  const std::uint32_t unfolded = (2 * bias - 1) * exponent;
+  // A signed byte has just the room for minus one of bf16's exponents.
+  const Word factor = twice(
+      k, is_f16
+             ? mad(byte_times(k, folds, byte, 1, 0), -exponent, unfolded)
+             : k.instruction("dp4a.u32.s32",
+                             {folds, std::bit_cast<std::int32_t>(exponent << 8 * byte), unfolded})
+                   .front()
+                   .as<u32>());
   const std::uint32_t kept = (0x8000 | 7 << edge) * kEachHalf;
   Words pairs;
   for (const Word& placed : is_f16 ? at_f16_edge(codes) : at_bf16_edge(k, codes)) {
@@ -139,9 +191,7 @@ Words nvfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& sca
   const Words placed = nvfp4_at_edge(dtype, codes);
   Words pairs;
   for (const int group : {0, 1}) {
-    const Val<u16> half = convert<u16>(byte_times(k, scales, first + group, place, above));
-    // ptxas makes this move a part of the multiplication, which it does not do with prmt.
-    const Word factor = k.instruction("mov.b32", {half, half}).front().as<u32>();
+    const Word factor = twice(k, byte_times(k, scales, first + group, place, above));
     for (const int i : {2 * group, 2 * group + 1}) {
       pairs.push_back(
           mad_halves(tile::register_type(dtype), placed[i], factor, in_both_halves(dtype, -0.0)));
@@ -155,14 +205,13 @@ Words nvfp4_to_halves(Kernel& k, DType dtype, const Word& codes, const Word& sca
 /// 0 for the others. The negative numbers are all even as bytes, and are kept halved.
 Words symmetric_to_e4m3(Kernel& k, const Word& codes) {
   const Word flipped = codes ^ 0x88888888U;
-  Words bytes;
-  for (const int shift : {0, 16}) {
-    const Word negative =
-        prmt(k, table_of({-8, -7, -6, -5}) / 2, table_of({-4, -3, -2, -1}) / 2, codes >> shift);
-    bytes.push_back(mad(negative, 2,
-                        prmt(k, table_of({0, 1, 2, 3}), table_of({4, 5, 6, 7}), flipped >> shift)));
-  }
-  return bytes;
+  const Word lowest = in_register(k, table_of({-8, -7, -6, -5}) / 2);
+  const Word from_zero = in_register(k, table_of({0, 1, 2, 3}));
+  const auto look_up = [&](const Word& plain, const Word& inverted) {
+    const Word negative = prmt(k, lowest, table_of({-4, -3, -2, -1}) / 2, plain);
+    return mad(negative, 2, prmt(k, from_zero, table_of({4, 5, 6, 7}), inverted));
+  };
+  return {look_up(codes, flipped), look_up(upper_half(k, codes), upper_half(k, flipped))};
 }
 
 /// A byte from 0 to 15 is that many times 2⁻⁹ in e4m3. Both differences are taken with a bit to
@@ -188,43 +237,66 @@ Words mxfp4_to_e4m3(Kernel& k, const Word& codes, const Word& fold) {
   const Word large = mad(fold, -kExponents, table_of({2, 3, 4, 6}, 1 << kE4m3Headroom));
   const Word magnitudes = codes & 0x77777777;
   return {prmt(k, small, large, magnitudes) | (codes & 0x80 * kEachByte),
-          prmt(k, small, large, magnitudes >> 16) | (codes << 4 & 0x80 * kEachByte)};
+          prmt(k, small, large, upper_half(k, magnitudes)) | (codes << 4 & 0x80 * kEachByte)};
 }
 
 }  // namespace
 
-StageWeights::StageWeights(const tile::Team& team, const DecodeBlueprint& plan, DType activations,
-                           const Word& stage)
-    : StageWeights{
-          team.k,
-          plan.block,
-          activations,
-          named(plan.weights.at(team.memory,
-                                stage)[team.consumer() * (plan.sums.slabs * plan.slab_step_bytes)],
-                "own_weights"),
-          team.thread % tile::kWarpgroupSize,
-          plan.sums.slabs,
-          plan.slab_step_bytes} {}
+OwnWeights::OwnWeights(const WeightBlock& block, const Shared<u8>& first, const Word& thread)
+    : start{first},
+      codes{thread * WeightBlock::word_offset(1, 0, 0)},
+      scales{thread / 4 * (block.scale_offset(0, 2) - block.scale_offset(0, 0))},
+      zero_points{thread / 4 * 2} {}
+
+OwnWeights::OwnWeights(const tile::Team& team, const DecodeBlueprint& plan)
+    : OwnWeights{plan.block, plan.weights.at(team.memory, 0), team.thread % tile::kWarpgroupSize} {
+  const Word own_slabs = team.consumer() * (plan.sums.slabs * plan.slab_step_bytes);
+  // Without the shuffle, ptxas works each out again at the start of every K step.
+  const auto kept = [&](const Word& offset) { return shuffle_xor(offset + own_slabs, 0); };
+  codes = kept(codes).named("own_codes");
+  scales = kept(scales).named("own_scales");
+  zero_points = zero_points + own_slabs;
+}
+
+namespace {
+
+OwnWeights in_stage(OwnWeights own, const Word& offset) {
+  own.start = named(own.start[offset], "stage_weights");
+  return own;
+}
+
+}  // namespace
+
+StageWeights::StageWeights(Kernel& k, const DecodeBlueprint& plan, DType activations,
+                           const OwnWeights& own, const Word& stage)
+    : StageWeights{k,
+                   plan.block,
+                   activations,
+                   in_stage(own, stage * plan.weights.stride),
+                   plan.sums.slabs,
+                   plan.slab_step_bytes} {
+  rounds_ = plan.rounds;
+}
 
 StageWeights::StageWeights(Kernel& k, const WeightBlock& block, DType activations,
-                           const Shared<u8>& own, const Word& thread, int slabs, int slab_bytes)
+                           const OwnWeights& own, int slabs, int slab_bytes)
     : k_{k}, block_{block}, activations_{activations}, slabs_(slabs) {
   const auto append = [](Words& all, const Words& more) {
     all.insert(all.end(), more.begin(), more.end());
   };
-  const Word row = thread / 4 * 2;
   const int row_bytes = block_.scale_offset(0, 1) - block_.scale_offset(0, 0);
   for (int offset = 0; offset < slabs * slab_bytes; offset += block_.bytes()) {
     Loaded& loaded = slabs_[offset / slab_bytes].emplace_back();
-    const Shared<u8> codes = own[offset][thread * WeightBlock::word_offset(1, 0, 0)];
+    const Shared<u8> codes = own.start[own.codes][offset];
     for (const int part : {0, 2})
       append(loaded.codes, load_words(codes[WeightBlock::word_offset(0, part, 0)], 4));
     for (int group = 0; group < (block_.is_folded() ? 1 : block_.groups()); ++group) {
-      append(loaded.scales, load_words(own[offset][row * row_bytes][block_.scale_offset(group, 0)],
-                                       row_bytes / 2));
+      append(
+          loaded.scales,
+          load_words(own.start[own.scales][offset + block_.scale_offset(group, 0)], row_bytes / 2));
       if (!block_.format.has_zero_points) continue;
-      loaded.zero_points.push_back(
-          convert<u32>(load(own[offset][row][block_.zero_point_offset(group, 0)].as<u16>())));
+      loaded.zero_points.push_back(convert<u32>(
+          load(own.start[own.zero_points][offset + block_.zero_point_offset(group, 0)].as<u16>())));
     }
   }
 }
@@ -233,23 +305,32 @@ StageWeights::StageWeights(Kernel& k, const WeightBlock& block, DType activation
 Words StageWeights::unpack_word(const Loaded& loaded, int part, int row) const {
   const Word& codes = loaded.codes[2 * part + row];
   const auto zero_point = [&] {
-    if (!block_.format.has_zero_points) return k_.constant<u32>(kSymmetricZero);
     return loaded.zero_points[part * WeightBlock::kWordDepth / block_.format.group] >> 8 * row &
            0xff;
   };
   const auto fold = [&] {
-    if (!block_.is_folded()) return k_.constant<u32>(block_.is_for_e4m3 ? kE4m3Headroom : 0);
-    if (block_.is_for_e4m3) return prmt(k_, loaded.scales[row], 0, 0x4440 + part);
+    if (!block_.is_folded()) return k_.constant<u32>(kE4m3Headroom);
     return byte_times(k_, loaded.scales[row], part, 1, 0);
   };
   if (block_.is_nvfp4())
     return nvfp4_to_halves(k_, activations_, codes, loaded.scales[2 * row + part / 2],
                            part % 2 * 2);
   if (block_.format.type == WeightType::mxfp4) {
-    return block_.is_for_e4m3 ? mxfp4_to_e4m3(k_, codes, fold())
-                              : mxfp4_to_halves(k_, activations_, codes, fold());
+    return block_.is_for_e4m3
+               ? mxfp4_to_e4m3(k_, codes, fold())
+               : mxfp4_to_halves(k_, activations_, codes,
+                                 block_.is_folded() ? loaded.scales[row] : k_.constant<u32>(0),
+                                 part);
   }
-  if (!block_.is_for_e4m3) return int4_to_halves(activations_, codes, zero_point());
+  if (!block_.is_for_e4m3) {
+    Words pairs =
+        int4_to_halves(k_, activations_, codes,
+                       block_.format.has_zero_points ? std::optional{zero_point()} : std::nullopt);
+    if (!rounds_) return pairs;
+    return times_scale(k_, activations_, pairs,
+                       loaded.scales[part * WeightBlock::kWordDepth / block_.format.group],
+                       *block_.format.scale_type, row);
+  }
   return block_.format.has_zero_points ? asymmetric_to_e4m3(k_, codes, zero_point())
                                        : symmetric_to_e4m3(k_, codes);
 }
@@ -301,15 +382,16 @@ std::vector<Val<f32>> StageWeights::values(int first, int row) const {
   }
   const std::vector<Val<f32>> of_group = scales(first);
   for (Val<f32>& value : all) {
-    value = value * unit_of(block_);
+    value = value * unit_of(block_, activations_);
     if (!of_group.empty()) value = value * of_group[row];
   }
   return all;
 }
 
-float StageWeights::unit_of(const WeightBlock& block) {
+float StageWeights::unit_of(const WeightBlock& block, DType activations) {
   if (block.is_nvfp4()) return WeightBlock::kNvfp4Gain;
-  if (!block.is_for_e4m3) return 1;
+  if (!block.is_for_e4m3)
+    return block.format.type == WeightType::int4 && activations == DType::bf16 ? kBf16Int4Unit : 1;
   if (block.is_folded()) return 1.0F / (1 << kE4m3Headroom);
   return block.format.has_zero_points ? 0x1p9F : 1;
 }

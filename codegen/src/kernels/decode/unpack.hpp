@@ -5,19 +5,32 @@
 
 namespace ptxgen::decode_detail {
 
+/// Where a thread's weights lie in the first of its warpgroup's WeightBlocks.
+struct OwnWeights {
+  /// `thread` counts within the warpgroup.
+  OwnWeights(const WeightBlock& block, const ptx::Shared<ptx::u8>& first,
+             const ptx::Val<ptx::u32>& thread);
+  /// In the ring's first stage.
+  OwnWeights(const tile::Team& team, const DecodeBlueprint& plan);
+
+  ptx::Shared<ptx::u8> start;
+  ptx::Val<ptx::u32> codes;  ///< These are offsets, which the thread's place in a block adds.
+  ptx::Val<ptx::u32> scales;
+  ptx::Val<ptx::u32> zero_points;
+};
+
 /// A thread's packed weights for one K step, loaded to registers: two rows of each slab.
 class StageWeights {
  public:
-  StageWeights(const tile::Team& team, const DecodeBlueprint& plan, DType activations,
-               const ptx::Val<ptx::u32>& stage);
+  StageWeights(ptx::Kernel& k, const DecodeBlueprint& plan, DType activations,
+               const OwnWeights& own, const ptx::Val<ptx::u32>& stage);
 
-  /// A warpgroup's own slabs lie one after another, and `thread` counts within it.
-  StageWeights(ptx::Kernel& k, const WeightBlock& block, DType activations,
-               const ptx::Shared<ptx::u8>& own, const ptx::Val<ptx::u32>& thread, int slabs,
-               int slab_bytes);
+  /// A warpgroup's own slabs lie one after another.
+  StageWeights(ptx::Kernel& k, const WeightBlock& block, DType activations, const OwnWeights& own,
+               int slabs, int slab_bytes);
 
-  /// `depth` weights from `first` on, in the activations' type. They are exact, but lack their
-  /// group's scale and unit_of().
+  /// `depth` weights from `first` on, in the activations' type. They lack unit_of(). Unless the
+  /// plan rounds them, they are exact and lack their group's scale too.
   [[nodiscard]] tile::Fragments unpack(int first, int depth) const;
 
   /// Of the group that starts at `k`, for each row. Folded scales are in the weights, so give none.
@@ -27,7 +40,7 @@ class StageWeights {
   /// order of WeightBlock::places. They lack only their row's factor.
   [[nodiscard]] std::vector<ptx::Val<ptx::f32>> values(int first, int row) const;
 
-  [[nodiscard]] static float unit_of(const WeightBlock& block);
+  [[nodiscard]] static float unit_of(const WeightBlock& block, DType activations);
 
  private:
   using Words = std::vector<ptx::Val<ptx::u32>>;
@@ -42,6 +55,7 @@ class StageWeights {
   ptx::Kernel& k_;
   const WeightBlock& block_;
   DType activations_;
+  bool rounds_ = false;
   std::vector<std::vector<Loaded>> slabs_;
 };
 

@@ -30,7 +30,7 @@ Val<f64> exp_of(const Val<f64>& x) {
 }
 
 /// x / (1 + e⁻²ᵗ), which is x · (1 + tanh t) / 2.
-Value gated(const EpilogueElement& element, const Value& t) {
+Value times_gate(const EpilogueElement& element, const Value& t) {
   const Value& x = element.value;
   if (x.type() == Type::f64) return x / (exp_of((t * -2.0).as<f64>()) + 1.0);
   // tanh is twice as fast, and its 11 bits are all that a 16-bit output keeps.
@@ -62,15 +62,35 @@ Value GemmEpilogue::operator()(const EpilogueElement& element) const {
 
 GemmEpilogue GemmEpilogue::then(const GemmEpilogue& next) const {
   if (is_empty() || next.is_empty()) return is_empty() ? next : *this;
-  std::vector<EpilogueInput> all = inputs_;
-  all.insert(all.end(), next.inputs_.begin(), next.inputs_.end());
-  return {name_ + "+" + next.name_, all, [first = *this, next](const EpilogueElement& element) {
-            EpilogueElement part = element;
-            part.inputs = element.inputs.first(first.inputs_.size());
-            part.value = first(part);
-            part.inputs = element.inputs.subspan(first.inputs_.size());
-            return next(part);
-          }};
+  require(!is_gated() || !next.is_gated(), "'{}' and '{}' are both gated, but only one may be",
+          printable(name_), printable(next.name_));
+  std::vector<EpilogueInput> inputs = inputs_;
+  inputs.insert(inputs.end(), next.inputs_.begin(), next.inputs_.end());
+  const std::size_t own = inputs_.size() - (is_gated() ? before_gate_->inputs_.size() : 0);
+  const Function in_turn = [first = *this, next, own](const EpilogueElement& element) {
+    EpilogueElement part = element;
+    part.inputs = element.inputs.first(own);
+    part.value = first(part);
+    part.inputs = element.inputs.subspan(own);
+    return next(part);
+  };
+  GemmEpilogue all{name_ + "+" + next.name_, inputs, next.is_gated() ? next.function_ : in_turn};
+  all.before_gate_ =
+      next.is_gated() ? std::make_shared<GemmEpilogue>(then(*next.before_gate_)) : before_gate_;
+  return all;
+}
+
+GemmEpilogue GemmEpilogue::gated(std::string name, std::vector<EpilogueInput> inputs,
+                                 Function function) {
+  GemmEpilogue all{std::move(name), std::move(inputs), std::move(function)};
+  all.before_gate_ = std::make_shared<GemmEpilogue>();
+  return all;
+}
+
+GemmEpilogue GemmEpilogue::swiglu() {
+  return gated("swiglu", {}, [](const EpilogueElement& element) {
+    return times_gate(element, element.value * 0.5) * element.up.value();
+  });
 }
 
 GemmEpilogue GemmEpilogue::bias(EpilogueInput::Shape shape, std::optional<DType> dtype) {
@@ -93,22 +113,23 @@ GemmEpilogue GemmEpilogue::gelu() {
             constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
             constexpr double kCubic = 0.044715;
             const Value& x = element.value;
-            return gated(element, x * mad(x * x, kSlope * kCubic, kSlope));
+            return times_gate(element, x * mad(x * x, kSlope * kCubic, kSlope));
           }};
 }
 
 GemmEpilogue GemmEpilogue::silu() {
   return {"silu", {}, [](const EpilogueElement& element) {
-            return gated(element, element.value * 0.5);
+            return times_gate(element, element.value * 0.5);
           }};
 }
 
 GemmEpilogue parse_gemm_epilogue(std::string_view text) {
-  constexpr std::array<std::string_view, 6> kNames{"none", "bias", "residual",
-                                                   "relu", "gelu", "silu"};
+  constexpr std::array<std::string_view, 7> kNames{"none", "bias", "residual", "relu",
+                                                   "gelu", "silu", "swiglu"};
   constexpr std::size_t kMostSteps = 16;
-  const std::array known{GemmEpilogue{},       GemmEpilogue::bias(), GemmEpilogue::residual(),
-                         GemmEpilogue::relu(), GemmEpilogue::gelu(), GemmEpilogue::silu()};
+  const std::array known{GemmEpilogue{},        GemmEpilogue::bias(), GemmEpilogue::residual(),
+                         GemmEpilogue::relu(),  GemmEpilogue::gelu(), GemmEpilogue::silu(),
+                         GemmEpilogue::swiglu()};
   const std::vector<std::string_view> names = split(text, ",;+_ ");
   require(names.size() <= kMostSteps, "the epilogue has {} steps, but the limit is {}",
           names.size(), kMostSteps);

@@ -1,9 +1,10 @@
 #include "kernels/gemm/output.hpp"
 
+#include <ptxgen/detail/gemm/gating.hpp>
 #include <ptxgen/support/fail.hpp>
 
+#include "kernels/apply_epilogue.hpp"
 #include "tile/conversion.hpp"
-#include "tile/made_once.hpp"
 
 namespace ptxgen::gemm_detail {
 
@@ -20,6 +21,36 @@ Sums to_finish(const Sums& sums, DType output) {
   for (std::size_t i = 0; i < sums.values.size(); ++i)
     floats.values[i].set(convert<f32>(sums.values[i]));
   return floats;
+}
+
+/// A thread must have both columns of each pair.
+void check_gating(const GemmEpilogue& epilogue, const GemmProblem& problem, bool is_swapped) {
+  if (!epilogue.is_gated()) return;
+  require(problem.n % 2 == 0, "n is {}, but must be even with a gated epilogue", problem.n);
+  if (problem.layout != Layout::row_major || problem.dtype == DType::f32 || is_swapped) {
+    fail(ErrorCode::unsupported,
+         "a gated epilogue needs the row-major layout, swapped=no, and any type but f32");
+  }
+}
+
+/// A gate leaves a thread one of each four columns. This deals them out as an Accumulator has them,
+/// which takes two shuffles among four lanes for each two sums.
+Accumulator regroup(const Sums& gated, const AccumulatorShape& before, const Val<u32>& lane) {
+  const Accumulator all{gated.k, {before.slabs, before.columns / 2}, "gated"};
+  const Val<pred> is_even = lane % 2 == 0;
+  const Val<pred> is_low = lane % 4 < 2;
+  const Val<u32> source = (lane / 4 * 4 + lane % 2 * 2 + lane / 2 % 2).named("source_lane");
+  for (std::size_t first = 0; first < gated.values.size(); first += 4) {
+    for (const std::size_t row : {0, 1}) {
+      const Val<f32> left = gated.values[first + row].as<f32>();
+      const Val<f32> right = gated.values[first + row + 2].as<f32>();
+      const Val<f32> one = shuffle(select(is_even, left, right), source);
+      const Val<f32> other = shuffle(select(is_even, right, left), source ^ 1);
+      all.all()[first + 2 * row].set(select(is_low, one, other));
+      all.all()[first + 2 * row + 1].set(select(is_low, other, one));
+    }
+  }
+  return all;
 }
 
 }  // namespace
@@ -59,32 +90,14 @@ class Output::Tile {
     k_.if_(beta != 0.0, [&] { add(beta); });
   }
 
-  void apply_epilogue() const {
-    const GemmEpilogue& epilogue = out_.epilogue_;
-    if (epilogue.is_empty()) return;
-    k_.comment("The epilogue: " + epilogue.name());
-    const bool is_transposed = out_.view_.a.operand != GemmOperand::a;
-    std::vector<GlobalTensor> tensors;
-    for (const EpilogueInput& input : epilogue.inputs()) {
-      using Given = EpilogueInput::Shape;
-      const bool is_per_row = (input.shape == Given::per_row) != is_transposed;
-      tensors.push_back(
-          tensor({in_.all, offsetof(Operands, inputs) + tensors.size() * sizeof(Tensor), "input"},
-                 dtype_of(out_.problem_, input),
-                 input.shape == Given::scalar   ? Shape::scalar
-                 : input.shape == Given::matrix ? matrix_shape()
-                 : is_per_row                   ? Shape::per_row
-                                                : Shape::per_column));
+  [[nodiscard]] Sums apply_epilogue() const {
+    EpilogueSite site{{}, out_.view_.a.operand != GemmOperand::a, dtype_, member_};
+    for (const EpilogueInput& input : out_.epilogue_.inputs()) {
+      const std::size_t offset = offsetof(Operands, inputs) + site.inputs.size() * sizeof(Tensor);
+      site.inputs.push_back(
+          tensor({in_.all, offset, "input"}, dtype_of(out_.problem_, input), matrix_shape()));
     }
-    const Val<u32> member = member_ ? *member_ : k_.constant<u32>(0);
-    std::map<int, Val<u32>> rows;
-    std::map<int, Val<u32>> columns;
-    map_with(sums_, tensors, [&](const Sum& sum, std::span<const Value> inputs) {
-      Coordinates at{made_once(rows, sum.offset.row, [&] { return sum.row(); }),
-                     made_once(columns, sum.offset.column, [&] { return sum.column(); })};
-      if (is_transposed) std::swap(at.row, at.column);
-      return epilogue({k_, Value{sum.value.handle()}, at.row, at.column, member, inputs, dtype_});
-    });
+    return ptxgen::apply_epilogue(out_.epilogue_, sums_, site);
   }
 
   /// All the steps, with each thread reading and writing its own elements.
@@ -96,17 +109,21 @@ class Output::Tile {
           sums_, std::array{tensor(in_.c, dtype_, matrix_shape())},
           [&](const Sum& sum, std::span<const Value> c) { return mad(c[0], beta, sum.value); });
     });
-    apply_epilogue();
+    const Sums result = apply_epilogue();
     k_.comment("Write D");
     if (is_fp8(dtype_)) {
       const Value factor = in_.all.field<f32>(offsetof(Operands, d_factor)).named("d_factor");
       sums_.scale(widened(DType::f32, factor, sums_.values.front().type()));
       scale_by(in_.d_scale, Shape::scalar);
     }
-    write_from_registers();
+    write_from_registers(result);
   }
 
-  void write_from_registers() const { write_sums(sums_, tensor(in_.d, dtype_, matrix_shape())); }
+  void write_from_registers(const Sums& result) const {
+    GlobalTensor d = tensor(in_.d, dtype_, matrix_shape());
+    if (out_.epilogue_.is_gated()) d.columns = d.columns / 2;
+    write_sums(result, d);
+  }
 
  private:
   using Shape = GlobalTensor::Shape;
@@ -119,7 +136,7 @@ class Output::Tile {
                [](const Sum& sum, std::span<const Value> c) { return sum.value + c[0]; });
     });
     k_.comment("Write D");
-    write_from_registers();
+    write_from_registers(sums_);
   }
 
   [[nodiscard]] Shape matrix_shape() const {
@@ -156,6 +173,7 @@ Output::Output(Kernel& k, const GemmProblem& problem, const View& view,
                const GemmEpilogue& epilogue, const Arguments& in,
                const std::optional<StagingPlan>& staging)
     : k_{k}, problem_{problem}, view_{view}, epilogue_{epilogue}, in_{in} {
+  check_gating(epilogue, problem, view.swapped);
   if (!staging) return;
   for (const std::string matrix : {"c", "d"}) {
     const Val<u64> map = map_parameter(k, matrix + "_map");
@@ -180,7 +198,10 @@ void Output::write(const Sums& product, const TilePlace& place,
   const Sums sums = to_finish(product, ptxgen::dtype_of(problem_, GemmOperand::d));
   const Tile tile{*this, sums.at(place.origin), place.member,
                   place.unmoved ? std::optional{place.unmoved->row} : std::nullopt, place.end};
-  if (!staging) return tile.finish_in_registers();
+  const bool is_gated = epilogue_.is_gated();
+  // A gated tile must still be whole chunks of 128 bytes.
+  if (!staging || (is_gated && sums.accumulator_shape().columns % kWidestSwizzle != 0))
+    return tile.finish_in_registers();
   const auto matrix = [&](const ChunkMaps& maps, const TensorArgument& given,
                           std::size_t has_maps) {
     return OutputMatrix{{maps.map, maps.edge_map, place.end ? k_.constant<u32>(0) : place.member},
@@ -195,17 +216,20 @@ void Output::write(const Sums& product, const TilePlace& place,
     staging->add_matrix(sums.accumulator(), beta.as<f32>(),
                         matrix(maps_[0], in_.c, offsetof(Operands, c_has_maps)), place.origin);
   });
-  tile.apply_epilogue();
+  const Sums result = tile.apply_epilogue();
   k_.comment("Write D");
   const auto store = [&] {
-    staging->store(sums.accumulator(), matrix(maps_[1], in_.d, offsetof(Operands, d_has_maps)),
-                   place.origin, place.unmoved);
+    OutputMatrix d = matrix(maps_[1], in_.d, offsetof(Operands, d_has_maps));
+    if (!is_gated) return staging->store(sums.accumulator(), d, place.origin, place.unmoved);
+    d.columns = d.columns / 2;
+    staging->store(regroup(result, sums.accumulator_shape(), lane_index(k_)), d,
+                   {place.origin.row, place.origin.column / 2});
   };
   if (!place.end) return store();
   // TMA would write on into the next group's rows.
   const Val<u32> last_row =
       shuffle(place.origin.row + sums.first.row, kWarpSize - 1) + sums.offsets.back().row;
-  k_.if_else(last_row < place.end->row, store, [&] { tile.write_from_registers(); });
+  k_.if_else(last_row < place.end->row, store, [&] { tile.write_from_registers(result); });
 }
 
 void Output::write(const Sums& sums, const std::optional<Val<u32>>& member) const {
@@ -213,13 +237,20 @@ void Output::write(const Sums& sums, const std::optional<Val<u32>>& member) cons
       .finish_in_registers();
 }
 
+GemmOptions options_for(const GemmEpilogue& epilogue, const GemmProblem& problem,
+                        GemmOptions options) {
+  check_gating(epilogue, problem, options.config.swapped.value_or(false));
+  if (epilogue.is_gated() && !options.few_kernels) options.config.swapped = false;
+  return options;
+}
+
 std::string kernel_key(const GemmProblem& problem, const GemmEpilogue& epilogue, Arch arch) {
   std::string key = formatted("{} {}", kernel_name(problem), to_string(arch));
   if (epilogue.is_empty()) return key;
   Kernel k{"probe", arch};
   const Arguments in{k};
-  Sums sum{k, registers(k, "sum", memory_type(sum_dtype(problem)), 1), {in.rows, in.columns}};
-  sum.offsets = {{}};
+  Sums sum{k, registers(k, "sum", memory_type(sum_dtype(problem)), 2), {in.rows, in.columns}};
+  sum.offsets = {{0, 0}, {0, 1}};
   sum.clear();
   Output{k, problem, {problem, false}, epilogue, in}.write(sum, in.depth);
   return key + "\n" + k.finish().ptx;

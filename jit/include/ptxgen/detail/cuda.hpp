@@ -51,6 +51,11 @@ class OutsideCaptures {
 [[nodiscard]] std::function<void()> bare_launcher(const Device& device, const KernelSource& source,
                                                   Stream stream);
 
+/// An SM divides its memory between L1 and shared memory only while it is idle. This has the kernel
+/// that was loaded under `key` ask for the most shared memory, so that it can run beside any other.
+/// It does nothing on what is no GPU.
+void prefer_shared_memory(const Device& device, const std::string& key);
+
 /// A CUDA graph of whatever `record` enqueues on a stream.
 class Graph {
  public:

@@ -53,6 +53,7 @@ struct GemmOperands {
   double beta = 0;
   double d_factor = 1;
   std::array<Layout, 2> scale_layouts{};  ///< Of the block scales of A and B.
+  bool is_gated = false;                  ///< Whether D has half of the problem's columns.
 };
 
 /// How the block scales of A or B are stored.
@@ -65,6 +66,11 @@ void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, st
 /// Throws if a matrix is missing or too small, or if the result overlaps an input.
 [[nodiscard]] GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
                                             const GemmEpilogue& epilogue = {});
+
+/// The epilogue's inputs for a result of the problem's M and N. Throws like resolve_operands().
+[[nodiscard]] decltype(GemmOperands::inputs) resolve_inputs(const GemmProblem& problem,
+                                                            const decltype(GemmArgs::inputs)& given,
+                                                            const GemmEpilogue& epilogue);
 
 /// Throws if a matrix starts in the middle of an element.
 void check_element_alignment(const GemmOperands& operands);

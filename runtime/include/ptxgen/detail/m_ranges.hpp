@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 #include <ptxgen/support/math.hpp>
 
@@ -24,13 +26,21 @@ inline MRange range_around(std::int64_t m) {
   return m <= middle ? MRange{top / 2 + 1, middle} : MRange{middle + 1, top};
 }
 
-/// The tokens that decode's one-call form prepares for: the next tile of 8, or beyond the widest of
-/// those a power of two.
+/// The tokens that decode's one-call form plans for: the next step of 8, or above 64 of 16. From
+/// 512 on there are 16 steps in each doubling. Their plans share a few kernels.
 inline std::int64_t tokens_to_prepare(std::int64_t m) {
-  constexpr std::int64_t kStep = 8;
-  constexpr std::int64_t kWidestTile = 64;
-  return m <= kWidestTile ? round_up(m, kStep)
-                          : static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(m)));
+  constexpr std::int64_t kStepsPerDoubling = 16;
+  if (m <= 64) return round_up(m, 8);
+  const auto below = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(m)));
+  return round_up(m, std::max<std::int64_t>(below / kStepsPerDoubling, 16));
+}
+
+/// Those for every M up to `most`.
+inline std::vector<std::int64_t> all_tokens_to_prepare(std::int64_t most) {
+  std::vector<std::int64_t> all;
+  for (std::int64_t least = 1; least <= most; least = all.back() + 1)
+    all.push_back(tokens_to_prepare(least));
+  return all;
 }
 
 }  // namespace ptxgen::detail

@@ -14,7 +14,7 @@ using Allocate = std::function<DeviceSpan(std::size_t bytes)>;
 
 /// The epilogue activation(D + bias) + residual. Unlike a GemmEpilogue, it can be compared.
 struct LayerEpilogue {
-  enum class Activation { none, relu, gelu, silu };
+  enum class Activation { none, relu, gelu, silu, swiglu };
 
   std::optional<DType> bias{};
   Activation activation = Activation::none;
@@ -28,11 +28,11 @@ void gemm_with(const Allocate& allocate, const Device& device, const GemmProblem
 
 void decode_tokens_with(const Allocate& allocate, const Device& device,
                         const DeviceWeights& weights, const DecodeCall& call,
-                        const DecodeArgs& args);
+                        const DecodeArgs& args, const LayerEpilogue& epilogue = {});
 
-/// Compiles what a later call with `layer.m` tokens would. The layer's activations say only what
-/// its weights were packed for.
-void prepare_decode_tokens(const Device& device, const DecodeProblem& layer,
-                           const DecodeCall& call);
+/// Compiles what decode_tokens_with() would for `layer.m` tokens. The layer's activations say only
+/// what its weights were packed for.
+void prepare_decode_tokens(const Device& device, const DecodeProblem& layer, const DecodeCall& call,
+                           const LayerEpilogue& epilogue = {});
 
 }  // namespace ptxgen::detail

@@ -9,34 +9,58 @@ from torch import Tensor
 import ptxgen
 from ptxgen import _core
 from ptxgen.torch._operators import define, follow_autocast, is_unwatched
-from ptxgen.torch._products import matmul
+from ptxgen.torch._products import activation_named, matmul
 
 _ROW_ALIGNMENT = 16
 _DTYPES = {torch.bfloat16: "bf16", torch.float16: "f16", torch.float32: "f32"}
 
 
-def _run_decode(x: Tensor, data: Tensor, layout: Sequence[int], batch_invariant: bool) -> Tensor:
+def _run_decode(
+    x: Tensor,
+    data: Tensor,
+    layout: Sequence[int],
+    batch_invariant: bool,
+    activation: str | None = None,
+    residual: Tensor | None = None,
+    round_weights: bool = False,
+) -> Tensor:
     if not x.is_contiguous() or x.data_ptr() % _ROW_ALIGNMENT != 0:
         x = x.clone(memory_format=torch.contiguous_format)
-    return _core.decode(x, layout, data, None, batch_invariant)
+    if residual is not None:
+        residual = residual.contiguous()
+    return _core.decode(x, layout, data, None, batch_invariant, activation, residual, round_weights)
 
 
 def _sizes_of(layout: Sequence[int]) -> tuple[int, int]:
     return _core.sizes_of([int(each) for each in layout])
 
 
-def _fake_decode(x: Tensor, data: Tensor, layout: list[int], batch_invariant: bool) -> Tensor:
-    return x.new_empty((*x.shape[:-1], _sizes_of(layout)[0]))
+def _fake_decode(
+    x: Tensor,
+    data: Tensor,
+    layout: list[int],
+    batch_invariant: bool,
+    activation: str | None = None,
+    *rest: Any,
+) -> Tensor:
+    outputs = _sizes_of(layout)[0]
+    return x.new_empty((*x.shape[:-1], outputs // 2 if activation == "swiglu" else outputs))
 
 
 def _keep_weights(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, data, ctx.layout, _ = inputs
-    ctx.save_for_backward(data)
+    x, data, ctx.layout, _, ctx.activation, residual, _ = inputs
+    ctx.has_residual = residual is not None
+    ctx.save_for_backward(data, None if ctx.activation is None else x)
 
 
 def _decode_gradient(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    weights = _DEQUANTIZE(*ctx.saved_tensors, ctx.layout, gradient.dtype)
-    return matmul(gradient, weights), None, None, None
+    data, x = ctx.saved_tensors
+    inner = gradient
+    if ctx.activation is not None:
+        product = _DECODE(x, data, ctx.layout, False)
+        (inner,) = torch.func.vjp(activation_named(ctx.activation), product)[1](gradient)
+    of_x = matmul(inner, _DEQUANTIZE(data, ctx.layout, gradient.dtype))
+    return of_x, None, None, None, None, gradient if ctx.has_residual else None, None
 
 
 def _fake_dequantize(data: Tensor, layout: list[int], dtype: torch.dtype) -> Tensor:
@@ -51,7 +75,8 @@ def _run_dequantize(data: Tensor, layout: list[int], dtype: torch.dtype) -> Tens
 
 _DECODE = define(
     "decode",
-    "(Tensor x, Tensor data, int[] layout, bool batch_invariant) -> Tensor",
+    "(Tensor x, Tensor data, int[] layout, bool batch_invariant, str? activation=None,"
+    " Tensor? residual=None, bool round_weights=False) -> Tensor",
     _run_decode,
     _fake_decode,
 )
@@ -66,17 +91,36 @@ _DEQUANTIZE = define(
 )
 
 
-def decode_packed(x: Tensor, data: Tensor, layout: Sequence[int], batch_invariant: bool) -> Tensor:
-    run = _run_decode if is_unwatched(x) else _DECODE
-    return run(x, data, layout, batch_invariant)
+def decode_packed(
+    x: Tensor,
+    data: Tensor,
+    layout: Sequence[int],
+    batch_invariant: bool,
+    activation: str | None = None,
+    residual: Tensor | None = None,
+    round_weights: bool = False,
+) -> Tensor:
+    is_direct = is_unwatched(x) and (residual is None or is_unwatched(residual))
+    run = _run_decode if is_direct else _DECODE
+    return run(x, data, layout, batch_invariant, activation, residual, round_weights)
 
 
-def decode(x: Tensor, weights: ptxgen.Weights, *, batch_invariant: bool = False) -> Tensor:
-    """`ptxgen.decode` for any strides, with autocast and a gradient for `x`.
+def decode(
+    x: Tensor,
+    weights: ptxgen.Weights,
+    *,
+    batch_invariant: bool = False,
+    activation: str | None = None,
+    residual: Tensor | None = None,
+    round_weights: bool = False,
+) -> Tensor:
+    """`ptxgen.decode` for any strides, with autocast and gradients for `x` and `residual`.
 
     The weights' data must be a tensor on x's device.
     """
-    return decode_packed(x, weights.data, weights.layout, batch_invariant)
+    return decode_packed(
+        x, weights.data, weights.layout, batch_invariant, activation, residual, round_weights
+    )
 
 
 def dequantize(weights: ptxgen.Weights, dtype: torch.dtype = torch.bfloat16) -> Tensor:

@@ -15,10 +15,14 @@ class QuantLinear(nn.Linear):
     """`nn.Linear` with frozen 4-bit weights, for inputs in bfloat16 or float16.
 
     Its state is two buffers: the packed weights, with the bias, and their versioned layout.
+    `activation` and `round_weights` are as in `ptxgen.decode`. `out_features` and `weight` are the
+    layer's own, so with `swiglu` the result has half as many.
     """
 
     packed: Tensor
     layout: Tensor
+    activation: str | None = None
+    round_weights = False
     _dtype = torch.bfloat16
 
     def __init__(
@@ -28,6 +32,8 @@ class QuantLinear(nn.Linear):
         device: torch.device | str | None = None,
         batch_invariant: bool = False,
         dtype: torch.dtype = torch.bfloat16,
+        activation: str | None = None,
+        round_weights: bool = False,
     ) -> None:
         nn.Module.__init__(self)
         if isinstance(weights, ptxgen.Layer):
@@ -35,13 +41,23 @@ class QuantLinear(nn.Linear):
         self.in_features = weights.k
         self.out_features = weights.n
         self.batch_invariant = batch_invariant
+        self.activation = activation
+        self.round_weights = round_weights
         self._layout = weights.layout
         self.register_buffer("packed", torch.as_tensor(weights.data, device=device))
         self.register_buffer("layout", torch.tensor(weights.layout, device=self.packed.device))
         self._dtype = dtype
 
-    def forward(self, x: Tensor) -> Tensor:
-        return decode_packed(x, self._buffers["packed"], self._layout, self.batch_invariant)
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        return decode_packed(
+            x,
+            self._buffers["packed"],
+            self._layout,
+            self.batch_invariant,
+            self.activation,
+            residual,
+            self.round_weights,
+        )
 
     @property
     def weights(self) -> ptxgen.Weights:
@@ -59,9 +75,8 @@ class QuantLinear(nn.Linear):
 
         def of_zeros() -> Tensor:
             dtype = torch.float16 if self._dtype == torch.float16 else torch.bfloat16
-            return self.forward(self.packed.new_zeros(self.in_features, dtype=dtype)).to(
-                self._dtype
-            )
+            zeros = self.packed.new_zeros(self.in_features, dtype=dtype)
+            return decode_packed(zeros, self.packed, self._layout, False).to(self._dtype)
 
         return self._unpacked((self.out_features,), of_zeros)
 

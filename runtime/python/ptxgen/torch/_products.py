@@ -15,6 +15,7 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
     "gelu": partial(functional.gelu, approximate="tanh"),
     "silu": functional.silu,
+    "swiglu": lambda y: functional.silu(y[..., 0::2]) * y[..., 1::2],
 }
 
 
@@ -71,8 +72,10 @@ def _run_linear(
     )
 
 
-def _fake_linear(x: Tensor, weight: Tensor, *epilogue: Any) -> Tensor:
-    return _fake_matmul(x, weight.mT)
+def _fake_linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, residual: Tensor | None
+) -> Tensor:
+    return _fake_matmul(x, (weight[::2] if activation == "swiglu" else weight).mT)
 
 
 def _keep_layer(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -85,7 +88,7 @@ def _linear_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     needs_x, needs_weight, needs_bias, _, needs_residual = ctx.needs_input_grad
     inner = gradient
     if ctx.activation is not None:
-        _, pull_back = torch.func.vjp(_activation(ctx.activation), linear(x, weight, bias))
+        _, pull_back = torch.func.vjp(activation_named(ctx.activation), linear(x, weight, bias))
         (inner,) = pull_back(gradient)
     rows = _rows_of(inner)
     return (
@@ -97,9 +100,11 @@ def _linear_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     )
 
 
-def _activation(name: str) -> Callable[[Tensor], Tensor]:
+def activation_named(name: str) -> Callable[[Tensor], Tensor]:
     if name not in _ACTIVATIONS:
-        raise ptxgen.InvalidArgument(f"activation is {name!r}, but must be relu, gelu or silu")
+        raise ptxgen.InvalidArgument(
+            f"activation is {name!r}, but must be relu, gelu, silu or swiglu"
+        )
     return _ACTIVATIONS[name]
 
 
@@ -132,15 +137,15 @@ def linear(
 ) -> Tensor:
     """`activation(x @ weight.T + bias) + residual`, with gradients and autocast.
 
-    It is one kernel, unless a gradient will need the activation's input. `activation` is `relu`,
-    `silu` or `gelu`, which is the form with tanh.
+    It is one kernel, unless a gradient will need the activation's input. `activation` is as in
+    `ptxgen.matmul`.
     """
     if weight.dim() != 2:
         raise ptxgen.InvalidArgument(f"weight is {tuple(weight.shape)}, but must be a matrix")
     is_trained = any(each is not None and each.requires_grad for each in (x, weight, bias))
     if activation is None or not (is_trained and torch.is_grad_enabled()):
         return cast(Tensor, _LINEAR(x, weight, bias, activation, residual))
-    y = _activation(activation)(linear(x, weight, bias))
+    y = activation_named(activation)(linear(x, weight, bias))
     if residual is not None and residual.shape != y.shape:
         raise ptxgen.InvalidArgument(
             f"residual is {tuple(residual.shape)}, but must be {tuple(y.shape)}"
