@@ -113,8 +113,10 @@ TEST_CASE_FIXTURE(FusedRig, "a gated epilogue sees its pair, its place and its i
   const HostMatrix bias = integers(DType::bf16, 1, layer.n, random);
   const HostMatrix gain = integers(DType::f32, 1, kTokens, random);
   const HostMatrix residual = integers(DType::bf16, kTokens, kPairs, random);
-  const decltype(GemmArgs::inputs) inputs{
-      {{on_device(bias)}, {on_device(gain)}, {on_device(residual)}}};
+  const auto upload_inputs = [&]() -> decltype(GemmArgs::inputs) {
+    return {{{on_device(bias)}, {on_device(gain)}, {on_device(residual)}}};
+  };
+  const auto inputs = upload_inputs();
   const auto is_right = [&](double value, std::int64_t row, std::int64_t column) {
     const double of_gate = product(gate, row, column) + bias.get(0, 2 * column);
     const double of_up = product(up, row, column) + bias.get(0, 2 * column + 1);
@@ -134,6 +136,13 @@ TEST_CASE_FIXTURE(FusedRig, "a gated epilogue sees its pair, its place and its i
        {with({}, "tile=256x40x128,consumers=2,schedule=stream_k"),
         with({}, "tile=128x72x128,cluster=2,splits=2"), DecodeOptions{.arch = Arch::sm_80}})
     CHECK(count_wrong(by_decode(mixing_epilogue(), options, inputs), is_right) == 0);
+
+  const std::optional<Device> blackwell = open_device_for(Arch::sm_100a);
+  if (!blackwell) return;
+  device = *blackwell;
+  for (const char* config :
+       {"native=yes,tile=128x256x64,cluster=2x1", "native=yes,tile=128x48x64,splits=2"})
+    CHECK(count_wrong(by_gemm(mixing_epilogue(), config, 4, upload_inputs()), is_right) == 0);
 }
 
 TEST_CASE_FIXTURE(FusedRig, "SwiGLU matches in both products") {
