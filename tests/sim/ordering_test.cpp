@@ -30,6 +30,20 @@ TEST_CASE("shared memory needs a barrier that covers both threads") {
   CHECK(swap_with(32, [](Probe& p) { p.k.sync_threads(); }) == kClean);
 }
 
+TEST_CASE("a word that a whole warp reads races with a write by any of its lanes") {
+  for (const unsigned writer : {0, 1, 13, 31}) {
+    for (const bool writes_first : {true, false}) {
+      CHECK_CONTAINS(verdict_on({.block = 32},
+                                [&](Probe& p) {
+                                  if (!writes_first) store(p.fresh[p.thread], load(p.zeros));
+                                  p.k.if_(p.thread == writer, [&] { store(p.zeros, 1); });
+                                  if (writes_first) store(p.fresh[p.thread], load(p.zeros));
+                                }),
+                     "race");
+    }
+  }
+}
+
 TEST_CASE("neighbouring bytes, one flag raised by many, and atomics do not race") {
   CHECK(verdict_on({.grid = 4, .block = 64}, [](Probe& p) {
           store(p.fresh.as<u8>()[p.k.global_thread_index()], convert<u8>(p.thread));

@@ -41,12 +41,15 @@ class Spread {
   void record(Accessor& accessor, Mask unchanged) const {
     Segment* segment = whole_.segment;
     if (segment == nullptr || !step_.machine.options.tracks_races) return;
-    for (const int lane : Each{step_.lanes}) {
-      segment->shadow.prefetch(whole_.offset + (addresses_[lane] - lowest_));
-      __builtin_prefetch(data(lane));
+    const Mask lanes = accessor.access.writes ? step_.lanes : telling_readers();
+    if (is_in(Space::global)) {
+      for (const int lane : Each{lanes}) {
+        segment->shadow.prefetch(whole_.offset + (addresses_[lane] - lowest_));
+        __builtin_prefetch(data(lane));
+      }
     }
     const Agent first_thread = step_.warp.agent(0);
-    for (const int lane : Each{step_.lanes}) {
+    for (const int lane : Each{lanes}) {
       const Bits further = addresses_[lane] - lowest_;
       accessor.access.agent = first_thread + lane;
       accessor.come_after(step_.warp.order.known(lane));
@@ -64,6 +67,17 @@ class Spread {
   }
 
  private:
+  /// Of neighbouring lanes that read one address and know the same, two stand for all: whoever else
+  /// uses the address is at most one of them.
+  [[nodiscard]] Mask telling_readers() const {
+    const WarpOrder& order = step_.warp.order;
+    const Mask repeating = lanes_where(step_.lanes & step_.lanes << 1, [&](int lane) {
+      return addresses_[lane] == addresses_[lane - 1] &&
+             order.known(lane).identity() == order.known(lane - 1).identity();
+    });
+    return step_.lanes & ~(repeating & repeating >> 1);
+  }
+
   /// It keeps the sum above from wrapping round.
   static constexpr Bits kWidestSpread = Bits{1} << 48;
 

@@ -8,9 +8,9 @@
 namespace ptxgen::sim {
 namespace {
 
+/// At least one of the two writes.
 bool may_be_concurrent(const Accessor& accessor, const Access& earlier) {
   const Access& now = accessor.access;
-  if (!now.writes && !earlier.writes) return true;
   if (now.is_strong && earlier.is_strong) {
     return (!now.is_block_wide && !earlier.is_block_wide) ||
            agents::in_same_block(now.agent, earlier.agent);
@@ -51,7 +51,8 @@ inline void Shadow::Cell::record(std::uint64_t offset, const Accessor& accessor,
 
   const auto is_after = [&](const Access& earlier) __attribute__((always_inline)) {
     const Conflict::Kind gap = gap_after(accessor, earlier);
-    if (gap != Conflict::none && !may_be_concurrent(accessor, earlier))
+    if (gap != Conflict::none && (now.writes || earlier.writes) &&
+        !may_be_concurrent(accessor, earlier))
       object({gap, offset, earlier});
     return gap == Conflict::none;
   };
