@@ -20,9 +20,7 @@ bool has_maps(const std::optional<MatrixOperand>& matrix) { return matrix && mat
 
 /// A moved tile would read C where its neighbour may be writing D. A gated one would move by half a
 /// chunk of D.
-bool may_shift(const GemmOperands& operands, const GemmBlueprint& blueprint) {
-  return !operands.c && !operands.is_gated && blueprint.waits_for_tma();
-}
+bool may_shift(const GemmOperands& operands) { return !operands.c && !operands.is_gated; }
 
 TensorMap map_of(const Device& device, const std::optional<MatrixOperand>& matrix,
                  const tile::Box& box, bool is_batch, bool fetches_line_pairs = false) {
@@ -94,7 +92,7 @@ Operands parameter_of(const GemmOperands& operands, const OperandCopies& copies,
                      .c_has_maps = has_maps(operands.c) ? 1U : 0U,
                      .d_has_maps = has_maps(operands.d) ? 1U : 0U,
                      .early_steps = reading.early_steps,
-                     .may_shift = may_shift(operands, blueprint) ? 1U : 0U,
+                     .may_shift = reading.moves_tiles && may_shift(operands) ? 1U : 0U,
                      .a_reads = reading.operands[0],
                      .b_reads = reading.operands[1]};
   for (const int i : {0, 1}) {

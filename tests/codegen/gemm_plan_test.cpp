@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/gemm/reading.hpp>
 
 #include "support/checks.hpp"
 #include "support/random.hpp"
@@ -24,6 +24,32 @@ TEST_CASE("Stream-K deals 192 steps to 10 blocks: two take 20 and eight take 19"
     }
     CHECK(blocks_by_steps == std::map<std::int64_t, int>{{19, 8}, {20, 2}});
   }
+}
+
+TEST_CASE("hybrid cuts few tiles into equal parts, unless that leaves many blocks idle") {
+  const auto blocks_for = [](std::int64_t tiles) {
+    return plan({128, 256 * tiles, 8192}, "tile=128x256x64,cluster=1x1,schedule=hybrid").grid_size;
+  };
+  CHECK(blocks_for(60) == 120);
+  CHECK(blocks_for(50) == 132);
+  CHECK(blocks_for(120) == 132);
+}
+
+TEST_CASE("a large tile moves inwards only if TMA would hold it up") {
+  const auto moves = [](std::int64_t n, std::string_view choices) {
+    const GemmProblem problem{1024, n, 4096};
+    const GemmConfig config = plan(problem, choices).config;
+    const gemm_detail::Tiling tiling{problem, config};
+    return gemm_detail::Reading{tiling,
+                                config,
+                                {problem, config, Arch::sm_90a},
+                                gemm_detail::partition_of(tiling, config, 132)}
+        .moves_tiles;
+  };
+  CHECK(moves(1152, "tile=128x256x64,cluster=1x1"));
+  CHECK(!moves(1216, "tile=128x256x64,cluster=1x1"));
+  CHECK(!moves(1152, "tile=128x256x64,cluster=2x1"));
+  CHECK(moves(1216, "tile=128x128x64,cluster=2x1"));
 }
 
 TEST_CASE("the blocks of a plan cover the problem between them") {

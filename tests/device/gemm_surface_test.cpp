@@ -125,7 +125,8 @@ TEST_CASE_FIXTURE(Rig, "the members of a batch may lie side by side, as attentio
 TEST_CASE_FIXTURE(Rig, "tiles that overhang D move inwards, and write nothing twice") {
   for (const char* config :
        {"tile=128x144x64,cluster=2x2", "tile=64x288x32,schedule=stream_k",
-        "tile=128x72x32,splits=2,reduction=kernel", "tile=72x128x64,swapped=yes"}) {
+        "tile=128x72x32,splits=2,reduction=kernel", "tile=72x128x64,swapped=yes",
+        "tile=128x256x32,cluster=1x2,schedule=hybrid"}) {
     expect_match(Product{Gemm{device, {277, 301, 80}, with_config(config)}});
   }
 }
@@ -154,6 +155,8 @@ TEST_CASE_FIXTURE(Rig,
   for (const DType dtype : {DType::f32, DType::f64}) {
     for (const Transpose transpose : {Transpose::n, Transpose::t}) {
       expect_match(Product{Gemm{device, {1, length, length, dtype, transpose, transpose}}});
+      expect_match(Product{Gemm{
+          device, {length, 3, length, dtype, transpose, transpose}, with_config("tile=64x8x16")}});
       expect_match(Product{Gemm{device, {length, 13, length, dtype, transpose, transpose}}}, 2, 1);
     }
   }

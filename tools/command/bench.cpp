@@ -196,7 +196,7 @@ ExitStatus bench_gemm_command(const BenchGemmFlags& flags) {
   const auto measure_all = [&] {
     Progress progress{suite.rows.size()};
     const std::span rows{suite.rows};
-    Ahead<detail::HostGemm> data{rows.size(), 1,
+    Ahead<detail::HostGemm> data{rows.size(), 3,
                                  [&](std::size_t i) { return contest.data_for(rows[i]); }};
     std::deque<std::future<Gemm>> prepared;
     for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -21,13 +21,13 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-CONSTANT = re.compile(r"double (\w+) = ([-+.\de]+);")
+CONSTANT = re.compile(r"double (\w+) =\s+([-+.\de]+);")
 
 # What each kind of error weighs in the fit, beside a config's against the others of its shape.
 LEVEL_WEIGHT = 1.0  # A shape's error as a whole.
 LOSS_WEIGHT = 0.5  # The time that its pick loses.
 DRIFT_WEIGHT = 0.05  # A constant's distance from where it started.
-PICK_SOFTNESS = 0.015  # Configs whose estimates differ by this share are picked about equally.
+PICK_SOFTNESS = 0.01  # Configs whose estimates differ by this share are picked about equally.
 
 Array = Any
 
@@ -89,8 +89,12 @@ class Timings:
 def fit(timings: Timings, start: Array, shapes: Array) -> Array:
     from scipy.optimize import least_squares
 
-    # Configs that are nearly the fastest matter most.
+    # Configs that are nearly the fastest matter most, and so do products that take long.
     weights = 0.3 + 0.7 * np.exp(-timings.losses / 0.15)
+    lengths = np.clip(np.exp(timings.mean(timings.logs, weights)) / 15, 1, 9) ** 0.5
+    # The more configs were timed, the surer is the best one.
+    counts = np.bincount(timings.shape)
+    certainty = 1.5 * counts / np.median(counts)
 
     def residuals(steps: Array, loss_weight: float) -> Array:
         logs = timings.estimate_logs(start * np.exp(steps))
@@ -98,12 +102,12 @@ def fit(timings: Timings, start: Array, shapes: Array) -> Array:
         levels = timings.mean(errors, weights)
         chances = np.exp(-timings.above_least(logs) / PICK_SOFTNESS)
         lost = timings.mean(timings.losses, chances)
-        within = (errors - levels[timings.shape]) * weights
+        within = (errors - levels[timings.shape]) * weights * lengths[timings.shape]
         return np.concatenate(
             [
                 np.arcsinh(within[shapes[timings.shape]] * 10) / 10,
                 LEVEL_WEIGHT * levels[shapes],
-                loss_weight * 3 * np.sqrt(lost[shapes] + 0.003),
+                loss_weight * 3 * (np.sqrt(lost + 0.003) * np.maximum(lengths, certainty))[shapes],
                 DRIFT_WEIGHT * steps,
             ]
         )
@@ -111,7 +115,7 @@ def fit(timings: Timings, start: Array, shapes: Array) -> Array:
     steps = np.zeros(len(start))
     for loss_weight in (0, LOSS_WEIGHT):
         steps = least_squares(
-            residuals, steps, bounds=(-5, 5), ftol=2e-4, max_nfev=40, args=(loss_weight,)
+            residuals, steps, bounds=(-5, 5), ftol=3e-4, max_nfev=40, args=(loss_weight,)
         ).x
     return start * np.exp(steps)
 

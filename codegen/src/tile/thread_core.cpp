@@ -1,6 +1,6 @@
 // The core for true f32, which no tensor core has. A consumer's threads stand 8 by 16, and a
-// warp's 4 by 8, or in a narrow tile with four columns each. Every load from shared memory brings a
-// thread four numbers.
+// warp's 4 by 8, or in a narrow tile with four columns each. A load from shared memory brings a
+// thread four numbers, if it needs four that lie side by side.
 
 #include <utility>
 
@@ -18,14 +18,14 @@ using namespace ptx;
 
 constexpr int kVector = 4;
 
-/// A thread's lines of one operand. Where that lies along M or N, they come in fours.
+/// A thread's lines of one operand. Where that lies along M or N, they come in fours if they can.
 struct Lines {
   const OperandTile& tile;
   int threads;
   int count;
   Val<u32> start;
   Val<u32> thread;
-  int run = tile.major == Major::k ? 1 : kVector;
+  int run = tile.major == Major::mn && count % kVector == 0 ? kVector : 1;
   Val<u32> first = mad(thread, run, start);
 
   [[nodiscard]] int offset(int line) const { return line / run * run * threads + line % run; }
@@ -38,10 +38,14 @@ struct Numbers {
   std::map<std::pair<int, int>, std::vector<Val<f32>>> loaded{};
 
   Value at(int line, int k) {
-    int& along = lines.run == 1 ? k : line;
-    const int within = std::exchange(along, along / kVector * kVector) % kVector;
-    return made_once(loaded, std::pair{line, k},
-                     [&] { return load_v4(view.at(lines.offset(line), k).as<f32>()); })[within];
+    const bool is_along_k = lines.tile.major == Major::k;
+    const int width = is_along_k ? kVector : lines.run;
+    int& along = is_along_k ? k : line;
+    const int within = std::exchange(along, along / width * width) % width;
+    return made_once(loaded, std::pair{line, k}, [&] {
+      const Shared<f32> address = view.at(lines.offset(line), k).as<f32>();
+      return width == 1 ? std::vector{load(address)} : load_v4(address);
+    })[within];
   }
 };
 

@@ -40,7 +40,7 @@ TilePlace Block::place_of(Segment segment) const {
     segment.tile = segment.tile - *member * tiles.value;
   }
   const Coordinates first = work.origin_of(segment, plan.a.tile.extent, plan.sums.columns);
-  if (!plan.waits_for_tma() || scales) return {first, {}, member};
+  if (!plan.can_move_tiles()) return {first, {}, member};
 
   // A tile moves by whole chunks of the output, so that those can be left out.
   const Val<u32> may_shift = in.word(offsetof(Operands, may_shift), "may_shift");

@@ -45,11 +45,13 @@ bool has_too_many_sums(const TileShape& tile, Core core) {
   return core == Core::thread && tile.m * tile.n > 96 * tile::kWarpgroupSize * consumers_for(tile);
 }
 
-/// It pays where D has few lines, or where its stores are plain ones anyway.
+/// It pays where D has few lines, which leave much of a tile's 64-row slabs empty, or where its
+/// stores are plain ones anyway.
 bool may_swap(const GemmProblem& problem, Core core) {
   const std::int64_t lines = View{problem, false}.a.extent;
-  return core == Core::warpgroup ? lines <= kLargestTile || problem.dtype == DType::tf32
-                                 : lines < kSlabRows;
+  if (core != Core::warpgroup) return lines < kSlabRows;
+  const bool is_ragged = lines < 4 * kLargestTile && lines % (2 * kSlabRows) != 0;
+  return lines <= kLargestTile || is_ragged || problem.dtype == DType::tf32;
 }
 
 std::vector<ClusterShape> candidate_clusters(const GemmChoices& given, Core core) {
@@ -72,13 +74,17 @@ void add_teams(std::vector<GemmConfig>& all, GemmConfig config, const GemmChoice
     config.consumers = given.consumers.value_or(consumers_for(tile));
     all.push_back(config);
   }
-  const bool may_pay = core == Core::warpgroup && tile.m * tile.n <= kLargestLoneTile &&
-                       config.cluster.m * config.cluster.n <= 2 &&
-                       config.reduction == GemmReduction::last_block;
+  const bool may_pay =
+      (core == Core::warpgroup || tile.m == kSlabRows) && tile.m * tile.n <= kLargestLoneTile &&
+      config.cluster.m * config.cluster.n <= 2 && config.reduction == GemmReduction::last_block;
   if (given.takes_turns.value_or(may_pay)) {
     config.takes_turns = true;
-    config.consumers = given.consumers.value_or(2);
-    all.push_back(config);
+    // A consumer that reads its operands itself waits for them, so a third has gaps to fill.
+    for (const int consumers :
+         chosen_or(given.consumers, core == Core::warpgroup ? std::vector{2} : std::vector{2, 3})) {
+      config.consumers = consumers;
+      all.push_back(config);
+    }
   }
 }
 

@@ -37,10 +37,14 @@ double multiply_cycles(const GemmProblem& problem, const TileShape& tile, Core c
 /// The share of the multiples of `alignment` that are none of `unit`.
 double share_off(int unit, int alignment) { return 1 - std::min(1.0 * alignment / unit, 1.0); }
 
-double overlapped(std::initializer_list<double> times, const Costs& costs) {
+double norm(std::initializer_list<double> times, double order) {
   double sum = 0;
-  for (const double time : times) sum += std::pow(time, costs.softness);
-  return std::pow(sum, 1 / costs.softness);
+  for (const double time : times) sum += std::pow(time, order);
+  return std::pow(sum, 1 / order);
+}
+
+double overlapped(std::initializer_list<double> times, const Costs& costs) {
+  return norm(times, costs.softness);
 }
 
 class Model {
@@ -66,15 +70,15 @@ class Model {
     // and the loads wait for a share of that.
     const double earlier_stores = (tiles_written() - 1) * store_us();
     const double multiplying = arithmetic_us();
-    const double exposed =
-        earlier_stores * (config_.takes_turns ? costs_.exposed_turn : costs_.exposed_store);
+    const double exposed = earlier_stores * exposed_share();
     const double consumers_us =
         config_.takes_turns
             ? overlapped({multiplying, (multiplying + earlier_stores) / config_.consumers}, costs_)
             : multiplying + std::max(earlier_stores - exposed, 0.0);
-    const double loop =
-        overlapped({consumers_us, power_us(), dram_us(), l2_us(), feed_us()}, costs_);
-    return start_us() + loop * cluster_factor() + exposed + last_store_us() + reduction_us();
+    const double fed_us =
+        norm({consumers_us, l2_us(), feed_us() * cluster_factor()}, costs_.l2_softness);
+    const double loop = overlapped({fed_us, power_us(), dram_us()}, costs_);
+    return start_us() + loop + exposed + last_store_us() + reduction_us();
   }
 
  private:
@@ -172,7 +176,9 @@ class Model {
     const auto& [m, n, k] = config_.tile;
     const int slabs = m / tile::kSlabRows;
     const int consumers = blueprint_.team.consumers_per_tile();
-    const bool is_alone = consumers == 1;
+    // In a tile's last step, the next consumer has its turn too.
+    const bool is_joined = config_.takes_turns && partition_.tile_steps.value == 1;
+    const bool is_alone = consumers == 1 && (blueprint_.core == Core::warpgroup || !is_joined);
     double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core, costs_);
     if (blueprint_.partial_columns != 0) {
       const double pieces = slabs * std::ceil(k / 128.0) * n / blueprint_.partial_columns;
@@ -189,7 +195,11 @@ class Model {
                 : blueprint_.core == Core::thread ? costs_.lone_f32_consumer
                                                   : costs_.lone_consumer;
     if (blueprint_.core != Core::warpgroup) cycles += costs_.thread_step_cycles;
-    if (blueprint_.team.blocks() > 1) cycles *= costs_.cluster_cycles;
+    if (blueprint_.core == Core::warpgroup) {
+      cycles *= 1 + costs_.narrow_cycles * tile::kSlabRows / std::max(n, tile::kSlabRows) +
+                costs_.split_cycles * split_rounds() * share_steps() / steps();
+    }
+    if (blueprint_.team.blocks() > 1) cycles *= 1 + costs_.cluster_cycles;
     // A small step takes at least the time to wait for its stage, issue it and see it finish.
     return steps() * overlapped({cycles, costs_.least_step_cycles}, costs_) / costs_.cycles_per_us;
   }
@@ -218,10 +228,13 @@ class Model {
     const double wave_bytes =
         read(rows() * down / static_cast<double>(tiling_.grid.rows), across) +
         read(columns() * across / static_cast<double>(tiling_.grid.columns), down);
+    const double written = outputs() * size_of(dtype_of(problem_, GemmOperand::d));
+    const double evicted =
+        std::max(written - static_cast<double>(memory_.l2_bytes) * costs_.kept_share_of_l2, 0.0);
     const double bytes =
         wave_bytes * static_cast<double>(tiling_.tiles()) / (down * across) +
         bytes_read_again(wave_bytes) +
-        outputs() * size_of(dtype_of(problem_, GemmOperand::d)) * costs_.written_byte *
+        (written * costs_.written_byte + evicted * costs_.evicted_byte) *
             (1 + costs_.dram_split_sector * share_off(kSectorBytes, store_alignment()));
 
     const auto [a_in_pairs, b_in_pairs] = reading_.fetches_line_pairs;
@@ -245,9 +258,8 @@ class Model {
   [[nodiscard]] double outside_lines() const {
     const auto outside = [&](std::int64_t covered, std::int64_t size, const tile::OperandTile& tile,
                              std::int64_t chunk) {
-      const std::int64_t left = size < tile.extent || !blueprint_.waits_for_tma()
-                                    ? covered - size
-                                    : (covered - size) % chunk;
+      const std::int64_t left =
+          size < tile.extent || !reading_.moves_tiles ? covered - size : (covered - size) % chunk;
       return std::min(static_cast<double>(left), 1.0 * tile.extent / tile.sharers);
     };
     const tile::TileGrid& grid = tiling_.grid;
@@ -294,6 +306,11 @@ class Model {
     return costs_.start_us + (is_crowded ? costs_.crowded_start_us : 0) +
            costs_.busy_start_us * std::pow(busy_share(), costs_.busy_start_growth) + ends +
            (shares_both ? costs_.square_cluster_us : 0);
+  }
+
+  [[nodiscard]] double exposed_share() const {
+    if (!config_.takes_turns) return costs_.exposed_store;
+    return blueprint_.core == Core::warpgroup ? costs_.exposed_turn : costs_.exposed_thread_turn;
   }
 
   [[nodiscard]] double tiles_written() const {
@@ -402,7 +419,8 @@ double least_us(const GemmProblem& problem, const GemmConfig& config, Core core,
   const double power_us = arithmetic_us * costs.multiply_power;
   const double feed_us =
       config.loads == GemmLoads::elements ? 0 : steps * step_bytes / kLineBytes * line_us;
-  return costs.start_us + overlapped({arithmetic_us, power_us, feed_us}, costs);
+  return costs.start_us +
+         overlapped({norm({arithmetic_us, feed_us}, costs.l2_softness), power_us}, costs);
 }
 
 }  // namespace ptxgen::gemm_detail

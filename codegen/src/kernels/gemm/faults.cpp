@@ -68,12 +68,7 @@ std::optional<Error> division_fault(const GemmProblem& problem, const GemmConfig
                                     Core core) {
   const GemmConfig seen = as_seen(config);
   const View view{problem, config.swapped};
-  // With fma, each thread has four rows at a time of an operand that lies along them.
-  const int least_rows = core == Core::thread && view.a.major == tile::Major::mn
-                             ? 4 * tile::kWarpgroupSize / tile::threads_across(seen.tile.n)
-                             : 0;
-  const int row_step =
-      (config.takes_turns ? 1 : config.consumers) * std::max(kSlabRows, least_rows);
+  const int row_step = (config.takes_turns ? 1 : config.consumers) * kSlabRows;
   if (seen.tile.m % row_step != 0) {
     return fault("tile.{} is {}, but {} consumers need a multiple of {}",
                  config.swapped ? 'n' : 'm', seen.tile.m, config.consumers, row_step);

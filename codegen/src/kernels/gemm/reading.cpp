@@ -14,16 +14,35 @@ constexpr double kEnoughInFlight = 9e6;  // Bytes, to keep DRAM busy.
 constexpr std::uint32_t kStreamedLookahead = 2;
 constexpr std::uint32_t kSharedLookahead = 4;
 
+constexpr std::int64_t kSumsPerLine = 64;    // So much of a tile's area hides the load of one line.
 constexpr std::int64_t kFewestLaps = 4;      // Of the ring, for an operand to count as streamed.
 constexpr std::int64_t kMostReaders = 1024;  // No step has as many lines to deal out.
+
+/// Multiplying zeros takes less power, so a large tile moves only if it would wait for them. A line
+/// outside the matrix takes TMA three times as long.
+bool gains_by_moving(const Tiling& tiling, const GemmBlueprint& blueprint) {
+  constexpr std::int64_t kOutsideCost = 2;  // On top.
+  const auto cost = [](const tile::OperandTile& tile, std::int64_t overhang) {
+    const int own = tile.extent / tile.sharers;
+    return own + kOutsideCost * std::min<std::int64_t>(overhang, own);
+  };
+  const tile::TileGrid& grid = tiling.grid;
+  const std::int64_t lines =
+      cost(blueprint.a.tile, grid.rows * grid.height - blueprint.view.a.extent) +
+      cost(blueprint.b.tile, grid.columns * grid.width - blueprint.view.b.extent);
+  return blueprint.waits_for_tma() ||
+         lines * kSumsPerLine > std::int64_t{blueprint.a.tile.extent} * blueprint.b.tile.extent;
+}
 
 }  // namespace
 
 Reading::Reading(const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
-                 const tile::HostPartition& partition, std::size_t l2_bytes) {
+                 const tile::HostPartition& partition, std::size_t l2_bytes)
+    : moves_tiles{blueprint.can_move_tiles() && gains_by_moving(tiling, blueprint)} {
   const double blocks = 1.0 * partition.workers * blueprint.team.blocks();
-  const bool is_long =
-      config.schedule != Schedule::split_k && tiling.tile_steps >= kFewestLaps * config.stages;
+  const bool cuts_every_tile =
+      partition.split_tiles != 0 && partition.split_shares % partition.split_tiles == 0;
+  const bool is_long = !cuts_every_tile && tiling.tile_steps >= kFewestLaps * config.stages;
   std::array<bool, 2> is_streamed{};  // One cluster alone reads each row, from end to end.
   double step_bytes = 0;
   for (const std::size_t i : {0, 1}) {

@@ -38,8 +38,15 @@ tile::HostPartition partition_of(const Tiling& tiling, const GemmConfig& config,
   const std::int64_t workers = config.reduction == GemmReduction::cluster
                                    ? tiling.tiles() * config.splits
                                    : sm_count / (config.cluster.m * config.cluster.n);
-  return tile::partition_work({tiling.tiles(), tiling.tile_steps, workers}, config.schedule,
-                              config.splits);
+  const tile::Workload load{tiling.tiles(), tiling.tile_steps, workers};
+  // Stream-K shares of less than half a tile all start at another K, and have no reads in common.
+  // Equal parts have, which is worth a few idle workers.
+  constexpr double kLeastBusy = 0.85;
+  const auto parts = static_cast<int>(workers / load.tiles);
+  if (config.schedule == Schedule::hybrid && parts >= 2 &&
+      static_cast<double>(parts * load.tiles) >= kLeastBusy * static_cast<double>(workers))
+    return tile::partition_work(load, Schedule::split_k, parts);
+  return tile::partition_work(load, config.schedule, config.splits);
 }
 
 tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config,

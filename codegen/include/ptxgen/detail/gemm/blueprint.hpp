@@ -105,8 +105,12 @@ struct GemmBlueprint {
 
   [[nodiscard]] bool uses_tma() const { return has_wgmma(target) || team.uses_tma; }
 
-  /// Whether it gains by prefetching, and by moving tiles that overhang inwards. Large tiles wait
-  /// for power and not for TMA, and multiplying zeros takes less of that.
+  /// Whether a launch can have it move the tiles that overhang the matrix inwards.
+  [[nodiscard]] bool can_move_tiles() const {
+    return core == Core::warpgroup && !groups && !scales;
+  }
+
+  /// Whether it gains by prefetching. Large tiles wait for power and not for TMA.
   [[nodiscard]] bool waits_for_tma() const {
     return core == Core::warpgroup && !groups && a.tile.extent * b.tile.extent < 128 * 256;
   }

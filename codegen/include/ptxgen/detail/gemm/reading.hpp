@@ -5,7 +5,7 @@
 
 namespace ptxgen::gemm_detail {
 
-/// How far ahead of its multiplies a launch asks for its operands. None of this changes a result.
+/// Where and how far ahead a launch asks for its operands. None of this changes a result.
 struct Reading {
   /// `l2_bytes` is 0 if it is not known.
   Reading(const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
@@ -15,6 +15,7 @@ struct Reading {
   /// These two have the kernel's A first, and then its B.
   std::array<OperandReads, 2> operands{};
   std::array<bool, 2> fetches_line_pairs{};
+  bool moves_tiles = false;  ///< Those that overhang, inwards.
 };
 
 }  // namespace ptxgen::gemm_detail
