@@ -64,6 +64,7 @@ Replay fastest_of(std::vector<Replay> replays) {
   // Samples of one replay differ by a few percent.
   constexpr double kHopeless = 1.15;
   std::vector<double> first;
+  first.reserve(replays.size());
   for (const Replay& replay : replays) {
     first.push_back(std::min(replay.sample(), replay.sample()));
   }
