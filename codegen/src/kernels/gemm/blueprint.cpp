@@ -15,6 +15,9 @@ using tile::OperandTile;
 /// What a consumer needs beside its sums and operands. With fewer, ptxas spills.
 constexpr int kWorkingRegisters = 32;
 
+/// The most columns of mma.sync's partial sums.
+constexpr int kWarpPiece = 64;
+
 /// Only ldmatrix and wgmma can transpose, and only 16 bits. Wider elements can be read one by one,
 /// which leaves wgmma's second operand and both of tcgen05's.
 Major major_in_ring(const View::Side& side, Core core, bool is_second) {
@@ -129,7 +132,6 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
       b{ring.add(memory, "tiles of B", tiles_in_ring(view, as_seen(config), core)[1])},
       a_in_registers{core == Core::warpgroup && problem.dtype == DType::tf32 &&
                      a.tile.major == Major::mn} {
-  constexpr int kWarpPiece = 64;
   multiplies_fp8 = config.native && core == Core::warp && is_fp8(problem.dtype);
   // Like Hopper's, Ada's tensor cores keep only about 14 bits of a sum of FP8.
   if (scales || (multiplies_fp8 && !problem.fast_accumulation))
@@ -172,6 +174,9 @@ int GemmBlueprint::registers_needed() const {
     case Core::warp:
       operands = is_fp8(a.tile.dtype) || a.tile.dtype == DType::f64 ? 8 * rows + 16 : 4 * rows;
       operands += partial_columns / 2 + (scales ? 8 : 0);
+      if (team.uses_tma) operands += 8;
+      // With narrow partial sums, ptxas spills unless there is room for two of them.
+      if (multiplies_fp8 && partial_columns <= kWarpPiece / 2) operands += partial_columns / 2;
       // ptxas keeps all of B's fragments from one slab's partial sums for the next one's.
       if (multiplies_fp8 && partial_columns != 0 && sums.slabs > 1)
         operands += b.tile.bytes() / tile::kWarpSize / 4;
