@@ -111,7 +111,8 @@ class OperandMatcher {
       if (!is_well_formed(*reg, rule)) return false;
       const Type type = function_.registers[reg->id].type;
       // ptxas takes such a vector apart for the mma that it emulates.
-      if (rule.type == Type::f16x2 && is_integer(type)) return false;
+      if (rule.type == Type::f16x2 && is_integer(type) && !instruction_.opcode.starts_with("tex"))
+        return false;
       if (common && !go_together(*common, type)) return false;
       if (!common || is_untyped(type)) common = type;
     }
