@@ -126,4 +126,7 @@ ptxgen_add_layer(codegen
   src/kernels/gemm/prefetch.cpp
   src/kernels/gemm/problem.cpp
   src/kernels/gemm/reading.cpp
-  src/kernels/gemm/work.cpp)
+  src/kernels/gemm/work.cpp
+  src/kernels/grouped/blueprint.cpp
+  src/kernels/grouped/planner.cpp
+  src/kernels/grouped/routing.cpp)

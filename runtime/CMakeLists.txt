@@ -2,11 +2,13 @@ ptxgen_add_layer(runtime
   src/decode.cpp
   src/decode_kernel.cpp
   src/dequantize.cpp
+  src/experts.cpp
   src/gemm.cpp
   src/gemm_copies.cpp
   src/gemm_kernel.cpp
   src/gemm_operands.cpp
   src/gemm_parameters.cpp
+  src/grouped.cpp
   src/one_call.cpp
   src/packed_scales.cpp
   src/packing.cpp

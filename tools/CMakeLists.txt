@@ -26,6 +26,7 @@ add_library(ptxgen_tools STATIC
   command/devices.cpp
   command/emit.cpp
   command/flags.cpp
+  command/grouped.cpp
   command/info.cpp
   command/plan.cpp
   command/plan_chart.cpp

@@ -5,6 +5,7 @@ add_library(ptxgen_c SHARED
   src/decode.cpp
   src/device.cpp
   src/gemm.cpp
+  src/grouped.cpp
   src/problems.cpp
   src/status.cpp)
 ptxgen_publish(c)

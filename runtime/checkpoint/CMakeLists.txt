@@ -14,6 +14,7 @@ ptxgen_add_layer(checkpoint
   src/quantization.cpp
   src/rules.cpp
   src/safetensors.cpp
+  src/scaled_checkpoint.cpp
   src/stray_tensors.cpp
   src/tensors.cpp)
 target_link_libraries(ptxgen_checkpoint PUBLIC ptxgen::runtime)

@@ -7,6 +7,7 @@ nanobind_add_module(ptxgen_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/call.cpp
   src/decode.cpp
   src/emit.cpp
+  src/grouped.cpp
   src/layers.cpp
   src/layout.cpp
   src/library.cpp

@@ -74,7 +74,7 @@ void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
   const DecodeProblem& problem = plan_.problem;
   const std::int64_t m = args.m.value_or(problem.m);
   require(m >= 0 && m <= problem.m, "m is {}, but must be 0 to the prepared {}", m, problem.m);
-  check_weights(weights);
+  check_weights(device_, problem, weights);
   if (m == 0) return;
   const Matrices matrices = checked_matrices(args, m);
   const auto& [x, y, token_scales, inputs] = matrices;
@@ -133,10 +133,10 @@ void DecodeKernel::launch(const DeviceWeights& weights, const DecodeArgs& args,
   }
 }
 
-void DecodeKernel::check_weights(const DeviceWeights& weights) const {
-  const DecodeProblem& wanted = plan_.problem;
+void DecodeKernel::check_weights(const Device& device, const DecodeProblem& wanted,
+                                 const DeviceWeights& weights) {
   const DecodeProblem& given = weights.layer_;
-  require(weights.backend_ == &device_.backend() && weights.blocks().data() != nullptr,
+  require(weights.backend_ == &device.backend() && weights.blocks().data() != nullptr,
           "the weights are not on this device");
   require(is_fp8(given.activations) == is_fp8(wanted.activations),
           "the weights are packed for {} activations, but these are {}",
@@ -205,21 +205,23 @@ void DecodeKernel::sort_tokens(Operands& operands, std::uint64_t to, DeviceSpan 
   operands.x_pitch = pitch;
 }
 
+TensorMap DecodeKernel::map_of_x(const Device& device, const DecodeBlueprint& blueprint,
+                                 const Operands& operands) {
+  if (!blueprint.is_hopper) return {};
+  const tile::Box box = blueprint.x.tile.slice();
+  return device.tensor_map(
+      {.start = std::bit_cast<const void*>(operands.x),
+       .element_bytes = size_of(box.dtype),
+       .axes = {{{operands.k, box.columns},
+                 {operands.m, box.rows, static_cast<std::int64_t>(operands.x_pitch)}}},
+       .swizzle_bytes = box.swizzle_bytes()});
+}
+
 void DecodeKernel::multiply(const Operands& operands, const tile::WorkParameter& work,
                             Stream stream) const {
-  TensorMap x_map;
-  if (has_wgmma(plan_.arch)) {
-    const tile::Box box = blueprint_.x.tile.slice();
-    x_map = device_.tensor_map(
-        {.start = std::bit_cast<const void*>(operands.x),
-         .element_bytes = size_of(plan_.problem.activations),
-         .axes = {{{operands.k, box.columns},
-                   {operands.m, box.rows, static_cast<std::int64_t>(operands.x_pitch)}}},
-         .swizzle_bytes = box.swizzle_bytes()});
-  }
   product_({std::int64_t{work.partition.workers} * sharers_of(plan_.config), plan_.block_size,
             stream, pdl_},
-           x_map, operands, work);
+           map_of_x(device_, blueprint_, operands), operands, work);
 }
 
 }  // namespace ptxgen::detail

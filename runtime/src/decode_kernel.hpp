@@ -20,6 +20,18 @@ class DecodeKernel {
   void launch(const DeviceWeights& weights, const DecodeArgs& args,
               const ScratchSource& source) const;
 
+  // What a grouped product has in common with this one
+
+  static void check_weights(const Device& device, const DecodeProblem& wanted,
+                            const DeviceWeights& weights);
+  [[nodiscard]] static DeviceSpan row_terms_of(const DeviceWeights& weights) {
+    return weights.row_terms_.span();
+  }
+  /// It is blank for a kernel that uses no TMA.
+  [[nodiscard]] static TensorMap map_of_x(const Device& device,
+                                          const decode_detail::DecodeBlueprint& blueprint,
+                                          const decode_detail::Operands& operands);
+
  private:
   struct Matrices {
     Footprint x;
@@ -42,7 +54,6 @@ class DecodeKernel {
   DecodeKernel(const Device& device, const DecodePlan& plan, const DecodeOptions& options,
                const GemmEpilogue& epilogue);
 
-  void check_weights(const DeviceWeights& weights) const;
   [[nodiscard]] Matrices checked_matrices(const DecodeArgs& args, std::int64_t m) const;
   [[nodiscard]] Chunk chunk_of(std::int64_t tokens) const;
 

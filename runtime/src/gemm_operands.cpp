@@ -135,16 +135,19 @@ void check_members_apart(const GemmProblem& problem, const MatrixOperand& d) {
           d.stride, span_of(d));
 }
 
-void resolve_product(const GemmArgs& args, GemmOperands& operands) {
-  const GemmProblem& problem = operands.problem;
+void resolve_product(const GemmArgs& args, bool has_b, GemmOperands& operands) {
+  GemmProblem problem = operands.problem;
   const double alpha = args.alpha * args.a_scale.value * args.b_scale.value;
   operands.alpha = problem.k == 0 ? 0 : checked_number(problem, "alpha", alpha);
   if (operands.alpha == 0) return;
   operands.a = resolve(problem, GemmOperand::a, args.a, args.lda, args.stride_a);
-  operands.b = resolve(problem, GemmOperand::b, args.b, args.ldb, args.stride_b);
+  if (has_b) operands.b = resolve(problem, GemmOperand::b, args.b, args.ldb, args.stride_b);
   const bool per_row = problem.scales == GemmScales::row;
   operands.a_scale =
       resolve(problem, "a_scale", args.a_scale, GemmOperand::a, per_row ? problem.m : 0);
+  if (!has_b) return;
+  // The gates and the ups each have their own blocks.
+  if (operands.is_gated && !per_row) problem.n = round_up(problem.n, std::int64_t{2} * kScaleBlock);
   operands.b_scale =
       resolve(problem, "b_scale", args.b_scale, GemmOperand::b, per_row ? problem.n : 0);
   operands.scale_layouts = {args.a_scale.layout, args.b_scale.layout};
@@ -239,7 +242,7 @@ decltype(GemmOperands::inputs) resolve_inputs(const GemmProblem& problem,
 }
 
 GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
-                              const GemmEpilogue& epilogue) {
+                              const GemmEpilogue& epilogue, bool has_b) {
   GemmOperands operands{.problem = problem, .is_gated = epilogue.is_gated()};
   GemmProblem& sized = operands.problem;
   sized.m = args.m.value_or(problem.m);
@@ -253,7 +256,7 @@ GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
             "alpha is {} and beta is {}, but with an output of s32 each must be 0 or 1", args.alpha,
             args.beta);
   }
-  resolve_product(args, operands);
+  resolve_product(args, has_b, operands);
   operands.beta = checked_number(sized, "beta", args.beta);
   operands.d_factor = checked_number(sized, "d_scale", args.d_scale.value);
   operands.d_scale = resolve(sized, "d_scale", args.d_scale, GemmOperand::d, 0);

@@ -128,7 +128,7 @@ std::int64_t plan_reduction(Operands& parameter, const tile::HostPartition& part
 
 GemmMaps::GemmMaps(const Device& device, const GemmOperands& operands, const OperandCopies& copies,
                    const GemmBlueprint& blueprint, const GemmDivision& division) {
-  const bool is_batch = operands.problem.batch != 1;
+  const bool is_batch = operands.problem.batch != 1 || blueprint.groups;
   if (!blueprint.uses_tma() || !operands.d) return;
   for (const std::size_t i : {0, 1}) {
     const tile::Box& box = division.boxes[i];

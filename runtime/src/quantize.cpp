@@ -49,6 +49,10 @@ void GemmQuantizer::launch(const GemmQuantizerArgs& args) const {
           .checked();
   require(!overlap(x, q) && !overlap(x, scales) && !overlap(q, scales), "x, q and scales overlap");
 
+  if (args.device_m.data() != nullptr)
+    static_cast<void>(
+        TokenRows{"device_m", args.device_m, 1, 1, {}, sizeof(std::int32_t)}.checked());
+
   const auto word = [](std::int64_t number) { return static_cast<std::uint32_t>(number); };
   const Job job{x.address,
                 x.pitch,
@@ -57,6 +61,7 @@ void GemmQuantizer::launch(const GemmQuantizerArgs& args) const {
                 scales.address,
                 is_transposed ? sizeof(float) : scales.pitch,
                 is_transposed ? scales.pitch : sizeof(float),
+                args.device_m.address(),
                 word(m),
                 word(k),
                 word(run),

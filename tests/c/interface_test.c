@@ -293,6 +293,59 @@ static void test_burn(void) {
   ptxgen_device_destroy(small);
 }
 
+static void test_experts(void) {
+  /* Expert e's matrix is e + 1 times the identity. */
+  uint16_t x[3][8], w[2][8][8] = {{{0}}}, y[3][8];
+  for (int i = 0; i < 8; ++i) {
+    x[0][i] = x[1][i] = x[2][i] = to_bf16((float)(i - 2));
+    w[0][i][i] = to_bf16(1);
+    w[1][i][i] = to_bf16(2);
+  }
+  const int32_t offsets[2] = {1, 3}, ids[3][2] = {{0, 1}, {1, 2}, {0, 0}};
+  const float shares[3][2] = {{1, 0.5F}, {1, 1}, {2, 3}};
+
+  const ptxgen_grouped_problem problem = {
+      .size = sizeof problem, .m = 3, .n = 8, .k = 8, .groups = 2};
+  const ptxgen_grouped_args args = {.size = sizeof args,
+                                    .x = on_device(x, sizeof x),
+                                    .w = on_device(w, sizeof w),
+                                    .y = on_device(NULL, sizeof y),
+                                    .offsets = on_device(offsets, sizeof offsets)};
+  ptxgen_grouped* grouped = NULL;
+  CHECK_OK(ptxgen_grouped_create(device, &problem, NULL, &grouped));
+  CHECK(ptxgen_grouped_workspace_bytes(grouped) == 0);
+  CHECK_OK(ptxgen_grouped_launch(grouped, &args));
+  CHECK_OK(ptxgen_download(device, y, args.y, sizeof y, NULL));
+  CHECK(y[0][7] == to_bf16(5) && y[2][0] == to_bf16(-4));
+  ptxgen_grouped_destroy(grouped);
+
+  const ptxgen_experts_problem layer = {.size = sizeof layer,
+                                        .tokens = 3,
+                                        .top_k = 2,
+                                        .experts = 2,
+                                        .hidden = 8,
+                                        .inner = 8,
+                                        .activation = "relu"};
+  ptxgen_experts* experts = NULL;
+  ptxgen_workspace* workspace = NULL;
+  CHECK_OK(ptxgen_experts_create(device, &layer, NULL, &experts));
+  CHECK_OK(
+      ptxgen_workspace_create(device, NULL, ptxgen_experts_workspace_bytes(experts), &workspace));
+  const ptxgen_experts_args routed = {.size = sizeof routed,
+                                      .x = args.x,
+                                      .ids = on_device(ids, sizeof ids),
+                                      .router_weights = on_device(shares, sizeof shares),
+                                      .y = args.y,
+                                      .gate_up = args.w,
+                                      .down = args.w,
+                                      .workspace = workspace};
+  CHECK_OK(ptxgen_experts_launch(experts, &routed));
+  CHECK_OK(ptxgen_download(device, y, args.y, sizeof y, NULL));
+  CHECK(y[0][7] == to_bf16(15) && y[1][7] == to_bf16(20) && y[2][7] == to_bf16(25) && y[1][0] == 0);
+  ptxgen_workspace_destroy(workspace);
+  ptxgen_experts_destroy(experts);
+}
+
 int main(void) {
   int32_t gpus = 0;
   ptxgen_buffer* buffer = NULL;
@@ -306,6 +359,7 @@ int main(void) {
   test_decode(NULL);
   test_decode("e4m3");
   test_nvfp4();
+  test_experts();
   test_checkpoint();
   test_emit_and_compile();
   test_structs_of_other_releases();

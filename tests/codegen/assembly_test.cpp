@@ -4,6 +4,7 @@
 #include <ptxgen/detail/gemm/blueprint.hpp>
 #include <ptxgen/kernels/decode.hpp>
 #include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/kernels/grouped.hpp>
 #include <ptxgen/kernels/lcg.hpp>
 
 #include "support/checks.hpp"
@@ -122,6 +123,24 @@ TEST_CASE("the native kernels assemble cleanly") {
     const Arch arch = i % 4 == 3 ? Arch::sm_120a : Arch::sm_100a;
     if (gemm_detail::has_native_path(problem, arch))
       check_assembles(problem, random.native_config_for(problem, arch), arch);
+  }
+}
+
+TEST_CASE("the planner's grouped kernels assemble cleanly") {
+  for (GroupedProblem problem : {GroupedProblem{},
+                                 {.dtype = DType::e4m3, .scales = GemmScales::block},
+                                 {.packed = WeightFormat{}}}) {
+    for (const int rows : {128, 32768}) {
+      std::tie(problem.m, problem.n, problem.k, problem.groups) = std::tuple{rows, 1536, 2048, 128};
+      // With hybrid, wide tiles of FP8 spill one word of the fix-up, outside the K loop.
+      const bool is_tight = problem.dtype == DType::e4m3 && rows > 128;
+      const GroupedPlan plan = plan_grouped(problem, describe_device(Arch::sm_90a),
+                                            {.config = is_tight ? "schedule=data_parallel" : ""});
+      INFO(to_string(problem), " ", to_string(plan.config));
+      CHECK(assembler_complaints(
+                generate_grouped(problem, plan.config, plan.arch, GemmEpilogue::swiglu()).ptx,
+                plan.arch) == "");
+    }
   }
 }
 

@@ -10,6 +10,7 @@ add_library(ptxgen_device_tests OBJECT
   gemm_random_test.cpp
   gemm_scaled_test.cpp
   gemm_surface_test.cpp
+  grouped_test.cpp
   one_call_test.cpp)
 target_link_libraries(ptxgen_device_tests PUBLIC ptxgen_test_support ptxgen::oracle)
 ptxgen_configure(ptxgen_device_tests)

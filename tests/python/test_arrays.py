@@ -145,8 +145,8 @@ def test_bad_input_is_refused_with_its_cause() -> None:
         ptxgen.matmul(integers((2, 1, 1)), integers((3, 1, 1)))
     with pytest.raises(TypeError, match="a is a list"):
         ptxgen.matmul([[1.0]], a)
-    with pytest.raises(ptxgen.Error, match="a has the type int32") as error:
-        ptxgen.matmul(a.astype("int32"), a.T)
+    with pytest.raises(ptxgen.Error, match="a has the type int16") as error:
+        ptxgen.matmul(a.astype("int16"), a.T)
     assert error.value.code == "unsupported"
 
 

@@ -77,6 +77,17 @@ TEST_CASE("plan takes a suite") {
   CHECK(rows.back()["problem"] == "64x5120x8704 e4m3 n t row");
 }
 
+TEST_CASE("grouped products are planned, emitted and checked") {
+  const std::string sizes = " grouped --experts 3 --top-k 2 --tokens 5 -n 64 -k 128 --weights ";
+  for (const std::string& problem : {sizes + "e4m3", sizes + "int4"}) {
+    CHECK(report_of("plan" + problem + " --arch sm_90a")["config"].is_string());
+    CHECK_CONTAINS(run_ptxgen("emit" + problem + " --arch sm_90a").out, ".entry grouped");
+    CHECK(run_ptxgen("run" + problem + " --device sim").status == 0);
+  }
+  check_bad_input("plan" + sizes + "bf16 --arch sm_90a --config schedule=stream_k", "hybrid");
+  check_bad_input("plan" + sizes + "bf16 --arch sm_100a --config native=yes", "no such path");
+}
+
 TEST_CASE("the columns and rows of a suite that are passed over are named") {
   const ScratchFolder folder;
   const std::string suite =

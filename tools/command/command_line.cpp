@@ -11,6 +11,7 @@ namespace ptxgen::tools {
 namespace {
 
 constexpr const char* kGemm = "The matrix product";
+constexpr const char* kGrouped = "The product of a mixture's experts, in one launch";
 constexpr const char* kDecode = "The product with 4-bit weights";
 
 template <class Flags>
@@ -94,6 +95,24 @@ class CommandLine {
   std::function<ExitStatus()> chosen_;
 };
 
+/// Returns the flags that give its sizes.
+std::vector<CLI::Option*> add_grouped(CLI::App& app, GroupedFlags& flags) {
+  add_choice(app, "--weights", flags.weights, "bf16, f16, e4m3, e5m2, s8, int4, mxfp4 or nvfp4");
+  add_choice(app, "--act", flags.activations,
+             "The type of X: by default that of the weights, or bf16");
+  add_choice(app, "--scales", flags.scales,
+             "tensor, row or block: by default block for FP8, and row for s8");
+  add_integer(app, "--group", flags.group,
+              "For int4: 32, 64 or 128; by default the largest that divides K");
+  app.add_option("--config", flags.config,
+                 "Any part of a GEMM's config, or for 4-bit weights of decode's");
+  return {add_integer(app, "--experts", flags.experts, "The groups"),
+          add_integer(app, "--top-k", flags.top_k, "How many each token chooses; 1 by default"),
+          add_integer(app, "--tokens", flags.tokens, "X has a row for each of their choices"),
+          add_integer(app, "-n", flags.n, "Outputs of each expert"),
+          add_integer(app, "-k", flags.k, "Inputs")};
+}
+
 void add_emit(CommandLine& line) {
   CLI::App& emit = line.add_family("emit", "Print a kernel's PTX");
   const auto add_output = [&](CLI::App& app, EmitFlags& flags) {
@@ -134,6 +153,12 @@ void add_emit(CommandLine& line) {
   burn.app.add_flag("--check", burn.flags.wants_check, "Its second kernel, which checks memory");
   finish(burn);
 
+  const auto grouped = line.add(emit, "grouped", kGrouped, emit_grouped_command);
+  add_grouped(grouped.app, grouped.flags.grouped);
+  add_epilogue(grouped.app, grouped.flags.epilogue);
+  add_target(grouped.app, grouped.flags.target);
+  add_output(grouped.app, grouped.flags);
+
   const auto decode = line.add(emit, "decode", kDecode, emit_decode_command);
   add_decode(decode.app, decode.flags.decode);
   add_target(decode.app, decode.flags.target);
@@ -151,6 +176,11 @@ void add_plan(CommandLine& line) {
     add_target(app, flags.target);
     line.add_output(app, "--svg", flags.svg, "Draw which SM works on which tile")
         ->excludes("--suite");
+  }
+  {
+    const auto [app, flags] = line.add(plan, "grouped", kGrouped, plan_grouped_command);
+    add_grouped(app, flags.grouped);
+    add_target(app, flags.target);
   }
   {
     const auto [app, flags] = line.add(plan, "decode", kDecode, plan_decode_command);
@@ -189,6 +219,13 @@ void add_run(CommandLine& line) {
     app.add_option("--b", flags.b_file, "B as a .npy file, before any transpose");
     app.add_option("--c", flags.c_file, "C as a .npy file");
     line.add_output(app, "--out", flags.output, "Write D to this .npy file, as float32 or float64");
+  }
+  {
+    const auto [app, flags] = line.add(run, "grouped", kGrouped, run_grouped_command);
+    add_grouped(app, flags);
+    add_target(app, gpu.target);
+    add_gpu_or_simulator(app, gpu, simulator);
+    add_pdl(app, gpu);
   }
   {
     const auto [app, flags] = line.add(run, "decode", kDecode, run_decode_command);
@@ -244,6 +281,16 @@ void add_bench(CommandLine& line) {
                 "How many configs to time for each problem; 40 by default");
     app.add_flag("--decode", flags.is_decode, "The suite has 4-bit layers");
     line.add_output(app, "--csv", flags.csv, "Write the timings to this file")->required();
+    add_gpu(app, flags.gpu);
+  }
+  {
+    const auto [app, flags] = line.add(bench, "grouped", kGrouped, bench_grouped_command);
+    const std::vector<CLI::Option*> sizes = add_grouped(app, flags.grouped);
+    CLI::Option* suite = app.add_option("--suite", flags.suite, "A CSV file of problems");
+    for (CLI::Option* size : sizes) suite->excludes(size);
+    add_repeated(app, "--also", flags.other_configs, "A further config to time");
+    add_target(app, flags.gpu.target);
+    line.add_output(app, "--csv", flags.csv, "Write the results to this file");
     add_gpu(app, flags.gpu);
   }
   {

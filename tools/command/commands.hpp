@@ -28,6 +28,8 @@ struct EmitFlags {
 };
 ExitStatus emit_lcg_command(const EmitFlags& flags);
 ExitStatus emit_floor_command(const EmitFlags& flags);
+/// Prints or writes the kernel, as the flags say.
+ExitStatus deliver(const std::function<KernelSource()>& generate, const EmitFlags& flags);
 
 struct EmitTypedFlags : EmitFlags {
   std::string dtype = "bf16";
@@ -194,6 +196,39 @@ struct TuneDecodeFlags : TuneFlags {
   std::string suite;
 };
 ExitStatus tune_decode_command(const TuneDecodeFlags& flags);
+
+// grouped
+
+struct GroupedFlags {
+  std::optional<std::int64_t> experts;
+  std::optional<std::int64_t> top_k;
+  std::optional<std::int64_t> tokens;
+  std::optional<std::int64_t> n;
+  std::optional<std::int64_t> k;
+  std::string weights = "bf16";
+  std::string activations;
+  std::string scales;
+  std::optional<std::int64_t> group;
+  std::string config;
+};
+ExitStatus run_grouped_command(const RunFlags& run, const GroupedFlags& flags);
+
+struct PlanGroupedFlags : EmitFlags {
+  GroupedFlags grouped;
+  std::string epilogue;
+};
+ExitStatus emit_grouped_command(const PlanGroupedFlags& flags);
+ExitStatus plan_grouped_command(const PlanGroupedFlags& flags);
+
+struct BenchGroupedFlags {
+  GroupedFlags grouped;
+  std::string suite;
+  std::vector<std::string> other_configs;
+  GpuFlags gpu;
+  std::string csv;
+  bool json = false;
+};
+ExitStatus bench_grouped_command(const BenchGroupedFlags& flags);
 
 // cache
 

@@ -12,7 +12,6 @@
 #include "command/report.hpp"
 
 namespace ptxgen::tools {
-namespace {
 
 ExitStatus deliver(const std::function<KernelSource()>& generate, const EmitFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
@@ -34,6 +33,8 @@ ExitStatus deliver(const std::function<KernelSource()>& generate, const EmitFlag
   }
   return ExitStatus::done;
 }
+
+namespace {
 
 GemmPlan typical_plan(const EmitGemmFlags& flags, const GemmOptions& chosen) {
   const GemmProblem problem = flags.problem.typical();

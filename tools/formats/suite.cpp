@@ -175,6 +175,13 @@ bool Suite::has_column(std::string_view key) const {
   return std::ranges::any_of(columns, [&](const auto& title) { return column_key(title) == key; });
 }
 
+std::int64_t Suite::size_in(const SuiteRow& row, std::string_view title) const {
+  const std::size_t place =
+      std::ranges::find(columns, column_key(title), column_key) - columns.begin();
+  require(place < columns.size(), "the suite has no column {}", title);
+  return parse_size(title, place < row.cells.size() ? row.cells[place] : "");
+}
+
 std::string Suite::line_with(const SuiteRow& row, const std::vector<std::string>& more) const {
   std::vector<std::string> cells = row.cells;
   cells.resize(columns.size());

@@ -24,6 +24,8 @@ struct Suite {
   [[nodiscard]] std::vector<std::string> unused_columns(bool for_layers) const;
 
   [[nodiscard]] bool has_column(std::string_view key) const;
+  /// Of a further column. Throws if that is missing, or the cell is no size.
+  [[nodiscard]] std::int64_t size_in(const SuiteRow& row, std::string_view title) const;
 
   /// A line of CSV with the row's cells, and then `more` after the suite's last column.
   [[nodiscard]] std::string line_with(const SuiteRow& row,

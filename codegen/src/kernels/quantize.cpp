@@ -66,9 +66,18 @@ KernelSource generate_gemm_quantizer(const GemmQuantization& how, Arch arch) {
   const Global<u8> q = own_line(offsetof(Job, q), offsetof(Job, q_pitch));
   const Val<u32> length = job.field<u32>(offsetof(Job, run));
   const Val<u32> begin = mad(run, length, k.thread_index() % lanes * Job::kAtOnce).named("begin");
-  const Val<u32> end = select(token < job.field<u32>(offsetof(Job, m)),
-                              min((run + 1) * length, job.field<u32>(offsetof(Job, k))), 0)
-                           .named("end");
+  if (has_wgmma(arch)) {
+    griddepcontrol_launch_dependents(k);
+    griddepcontrol_wait(k);
+  }
+  const Var<u32> tokens = k.var("tokens", job.field<u32>(offsetof(Job, m)));
+  k.if_(job.field<u64>(offsetof(Job, device_m)) != 0, [&] {
+    tokens.set(min(
+        tokens, reinterpret<u32>(max(load(job.field<Global<s32>>(offsetof(Job, device_m))), 0))));
+  });
+  const Val<u32> end =
+      select(token < tokens, min((run + 1) * length, job.field<u32>(offsetof(Job, k))), 0)
+          .named("end");
   const auto for_own_values = [&](const std::function<void(const Val<u32>&, const Values&)>& body) {
     k.for_("i", begin, end, lanes * Job::kAtOnce, [&](const Val<u32>& i) {
       Values values;
@@ -79,10 +88,6 @@ KernelSource generate_gemm_quantizer(const GemmQuantization& how, Arch arch) {
       body(i, values);
     });
   };
-  if (has_wgmma(arch)) {
-    griddepcontrol_launch_dependents(k);
-    griddepcontrol_wait(k);
-  }
 
   k.comment("Magnitudes are compared by their bits, among which a NaN's are the largest");
   const Var<u32> largest = k.var<u32>("largest", 0);

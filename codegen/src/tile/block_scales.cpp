@@ -28,9 +28,10 @@ BlockScales::Plan::Plan(SharedPlan& memory, int stages, int filling_threads,
     const int block_lines = i == per_line ? 1 : kScaleBlock;
     const int run = std::gcd(i == 0 ? kSlabRows : tiles[i].extent, block_lines);
     const int runs = tiles[i].extent / run;
+    const int room = i == per_line ? runs : 2 * runs;
     sides[i] = {block_lines, run, runs,
                 memory.reserve(i == 0 ? "scales of A" : "scales of B", stages,
-                               ceil_div(depth, kScaleBlock) * runs * kScaleBytes, kCoreRowBytes)};
+                               ceil_div(depth, kScaleBlock) * room * kScaleBytes, kCoreRowBytes)};
   }
 }
 
@@ -48,12 +49,16 @@ void BlockScales::load(const std::array<Source, 2>& sources, const Val<u32>& dep
     const Plan::Side& side = plan_.sides[i];
     const Source& source = sources[i];
     const Shared<f32> to = stage.buffer(side.buffers).as<f32>();
-    k.for_("scale", thread, ceil_div(plan_.depth, kScaleBlock) * side.runs, plan_.threads,
+    const int matrices = matrices_[i];
+    const int count = side.runs * matrices;
+    k.for_("scale", thread, ceil_div(plan_.depth, kScaleBlock) * count, plan_.threads,
            [&](const Val<u32>& index) {
-             const Val<u32> line = mad(index % side.runs, side.run, source.origin);
-             const Val<u32> along = mad(step, plan_.depth, index / side.runs * kScaleBlock);
+             const Val<u32> line = mad(index % count / matrices, side.run, source.origin);
+             const Val<u32> of_line =
+                 mad(line / (side.block_lines * matrices), matrices, index % matrices);
+             const Val<u32> along = mad(step, plan_.depth, index / count * kScaleBlock);
              const Global<u8> from =
-                 source.start[convert<u64>(line / side.block_lines) * source.line_bytes]
+                 source.start[convert<u64>(of_line) * source.line_bytes]
                              [convert<u64>(along / kScaleBlock) * source.depth_bytes];
              const Val<u32> valid =
                  select((line < source.extent) & (along < depth), k.constant<u32>(kScaleBytes), 0);
@@ -70,12 +75,15 @@ std::vector<Val<f32>> BlockScales::factors(const Val<u32>& stage, const Sums& pa
   std::map<Offset, Val<f32>> products;
   std::vector<Val<f32>> all;
   // A thread's first sum lies so early in its run that those up to a run from it share its scale.
-  const auto run_of = [&](int i, int distance) { return distance / plan_.sides[i].run; };
+  const auto run_of = [&](int i, int distance) {
+    return distance / plan_.sides[i].run * matrices_[i] + distance % matrices_[i];
+  };
   const auto scale_of = [&](int i, int run) {
     return made_once(scales[i], run, [&] {
       const Plan::Side& side = plan_.sides[i];
-      const Shared<f32> first = side.buffers.at(team_.memory, stage).as<f32>()[own[i] / side.run];
-      return ptx::load(first[part.k / kScaleBlock * side.runs + run]).named("scale");
+      const Shared<f32> first =
+          side.buffers.at(team_.memory, stage).as<f32>()[own[i] / side.run * matrices_[i]];
+      return ptx::load(first[part.k / kScaleBlock * side.runs * matrices_[i] + run]).named("scale");
     });
   };
   for (const Offset& offset : partial.offsets) {

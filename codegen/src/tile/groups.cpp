@@ -102,6 +102,9 @@ void Groups::deal(const Val<u32>& tiles) const {
   const Val<u32> workers = word(offsetof(GroupsParameter, workers), "workers");
   const Val<u32> tile_steps = word(offsetof(GroupsParameter, tile_steps), "tile_steps");
   if (!may_split_) {
+    k.if_(team_.lane < sizeof(HostPartition) / sizeof(int),
+          [&] { store(field(0)[team_.lane], 0); });
+    sync_warp(k);
     return k.if_(team_.lane == 0, [&] {
       store(field(offsetof(HostPartition, workers)), workers);
       store(field(offsetof(HostPartition, shares)), tiles);

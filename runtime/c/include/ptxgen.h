@@ -91,7 +91,7 @@ typedef struct ptxgen_gemm_problem {
   const char* transa;   /* "n" by default. */
   const char* transb;   /* "t" by default, so that B is N x K. */
   const char* layout;   /* "row" by default, or "col". */
-  const char* scales;   /* For FP8: "tensor" by default, or "row". */
+  const char* scales;   /* For FP8 and s8: "tensor" by default, "row", or for FP8 "block". */
   const char* epilogue; /* As in "bias,gelu". */
   int64_t fast_accumulation;
 } ptxgen_gemm_problem;
@@ -127,7 +127,7 @@ typedef struct ptxgen_gemm_args {
   int64_t ldd;
   /* Null, or the elements from one member of a batch to the next in A, B, C and D. */
   const int64_t* strides;
-  /* For FP8: null, or f32 in device memory. */
+  /* For FP8 and s8: null, or f32 in device memory. Block scales are row-major and packed. */
   const float* a_scale;
   const float* b_scale;
   const float* d_scale;
@@ -232,6 +232,99 @@ ptxgen_status ptxgen_decode_run(const ptxgen_weights* weights, const ptxgen_deco
 /* Rounds packed tokens of "bf16" or "f16" to e4m3, with a scale each. The first call compiles. */
 ptxgen_status ptxgen_quantize(const ptxgen_device* device, const char* dtype, int64_t m, int64_t k,
                               const void* x, void* q, float* token_scales, ptxgen_stream stream);
+
+/* Grouped products: Y = X * W', where each group of X's rows has its own W */
+
+typedef struct ptxgen_grouped ptxgen_grouped;
+typedef struct ptxgen_experts ptxgen_experts;
+
+typedef struct ptxgen_grouped_problem {
+  size_t size;
+  int64_t m; /* The most rows that all groups together may have. */
+  int64_t n;
+  int64_t k;
+  int64_t groups;
+  const char* dtype; /* These four are as for a GEMM, with W for B. */
+  const char* output;
+  const char* scales;
+  const char* transw;
+  const char* epilogue;
+  const ptxgen_weights* like; /* For 4-bit weights: any that have their format. */
+} ptxgen_grouped_problem;
+
+typedef struct ptxgen_grouped_args {
+  size_t size;
+  const void* x;
+  const void* w;                /* The groups' matrices, packed, one after another, */
+  const ptxgen_weights* packed; /* or one layer with the outputs of all. */
+  void* y;
+  const int32_t* offsets; /* In device memory: the row at which each group ends. */
+  const int64_t* m;       /* The problem's if null. */
+  int64_t ldx;            /* By default X and Y are packed. */
+  int64_t ldy;
+  const float* x_scale; /* As for a GEMM. Each group has its own of W's. */
+  const float* w_scale;
+  const void* inputs[4]; /* The epilogue's. Each group has its own bias. */
+  const ptxgen_workspace* workspace;
+  ptxgen_stream stream;
+} ptxgen_grouped_args;
+
+/* Of the options, it heeds `config`, `arch`, `sm_count` and `no_pdl`. */
+ptxgen_status ptxgen_grouped_create(const ptxgen_device* device,
+                                    const ptxgen_grouped_problem* problem,
+                                    const ptxgen_options* options, ptxgen_grouped** grouped);
+size_t ptxgen_grouped_workspace_bytes(const ptxgen_grouped* grouped);
+ptxgen_status ptxgen_grouped_launch(const ptxgen_grouped* grouped, const ptxgen_grouped_args* args);
+void ptxgen_grouped_destroy(ptxgen_grouped* grouped);
+
+/* A whole layer of experts. docs/experts.md explains the fields of these two. */
+typedef struct ptxgen_experts_problem {
+  size_t size;
+  int64_t tokens;
+  int64_t top_k;
+  int64_t experts;
+  int64_t hidden;
+  int64_t inner;
+  const char* dtype;       /* "bf16" by default. */
+  const char* quantize_to; /* Or null. */
+  const char* scales;      /* "row" by default. */
+  const char* transw;
+  const char* router_dtype; /* "f32" by default. */
+  const char*
+      activation; /* "swiglu" by default, "clamped_swiglu", or an epilogue such as "relu". */
+  const ptxgen_weights* like_gate_up; /* For 4-bit weights: any that have their formats. */
+  const ptxgen_weights* like_down;
+  int64_t has_biases;
+  int64_t has_64_bit_ids;
+} ptxgen_experts_problem;
+
+typedef struct ptxgen_experts_args {
+  size_t size;
+  const void* x; /* All these are packed. */
+  const void* ids;
+  const void* router_weights;
+  void* y;
+  const void* gate_up;
+  const void* down;
+  const ptxgen_weights* packed_gate_up;
+  const ptxgen_weights* packed_down;
+  const float* gate_up_scale;
+  const float* down_scale;
+  const void* gate_up_bias;
+  const void* down_bias;
+  const int64_t* tokens; /* The problem's if null. */
+  int64_t first_expert;
+  const ptxgen_workspace* workspace;
+  ptxgen_stream stream;
+} ptxgen_experts_args;
+
+/* The options are those of both its products. */
+ptxgen_status ptxgen_experts_create(const ptxgen_device* device,
+                                    const ptxgen_experts_problem* problem,
+                                    const ptxgen_options* options, ptxgen_experts** experts);
+size_t ptxgen_experts_workspace_bytes(const ptxgen_experts* experts);
+ptxgen_status ptxgen_experts_launch(const ptxgen_experts* experts, const ptxgen_experts_args* args);
+void ptxgen_experts_destroy(ptxgen_experts* experts);
 
 /* Emit and compile, which need no GPU */
 

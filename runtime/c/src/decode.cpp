@@ -3,20 +3,13 @@
 
 #include "boundary.hpp"
 #include "problems.hpp"
+#include "weights.hpp"
 
 using namespace ptxgen;
 using namespace ptxgen::c;
 
 struct ptxgen_checkpoint {
   Checkpoint checkpoint;
-};
-
-struct ptxgen_weights {
-  Device device;
-  DType activations;
-  DeviceWeights weights;
-
-  [[nodiscard]] DecodeProblem layer() const { return weights.problem(0, activations, DType::bf16); }
 };
 
 struct ptxgen_decode {

@@ -5,15 +5,12 @@
 #include "boundary.hpp"
 
 namespace ptxgen::c {
-namespace {
 
 std::optional<int> sm_count_of(std::int64_t given) {
   constexpr int kMostSms = 1024;
   require(given >= 0 && given <= kMostSms, "sm_count is {}, but must be 0 to {}", given, kMostSms);
   return given == 0 ? std::nullopt : std::optional{static_cast<int>(given)};
 }
-
-}  // namespace
 
 GemmProblem gemm_problem_of(const ptxgen_gemm_problem& what) {
   return {.m = what.m,

@@ -8,6 +8,8 @@
 /// From the structs of C to those of C++, with the defaults of ptxgen.h.
 namespace ptxgen::c {
 
+[[nodiscard]] std::optional<int> sm_count_of(std::int64_t given);
+
 [[nodiscard]] GemmProblem gemm_problem_of(const ptxgen_gemm_problem& what);
 
 struct GemmRequest {

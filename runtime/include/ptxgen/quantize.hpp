@@ -15,6 +15,8 @@ struct GemmQuantizerArgs {
   std::optional<std::int64_t> ldx{};
   std::optional<std::int64_t> ldq{};
   Stream stream = nullptr;
+  /// An int32, such as a grouped product's last offset. The rows from there on are left out.
+  DeviceSpan device_m{};
 };
 
 /// Makes the A of a product of FP8 or s8, and its scales, from tokens of bf16 or f16.

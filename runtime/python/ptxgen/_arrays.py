@@ -53,7 +53,7 @@ def empty(like: Any, shape: list[int], dtype: str, is_on_host: bool) -> Any:
             return cupy.empty(shape, dtype)
     if not is_on_host:
         return None
-    if dtype not in ("float16", "float32", "float64"):
+    if dtype not in ("float16", "float32", "float64", "int32"):
         raise error_of("unsupported", f"the result is {dtype}, which NumPy lacks; pass out")
     return numpy.empty(shape, dtype)
 

@@ -66,6 +66,39 @@ class Checkpoint:
     def read(self, layer: str) -> Layer: ...
     def pack(self, layer: str, activations: str = "bf16") -> Weights: ...
 
+class ScaledLayer:
+    """An FP8 or int8 linear layer of `n` outputs and `k` inputs, on the host."""
+
+    @property
+    def n(self) -> int: ...
+    @property
+    def k(self) -> int: ...
+    @property
+    def dtype(self) -> str:
+        """`e4m3`, `e5m2` or `s8`."""
+
+    @property
+    def scales(self) -> str:
+        """`tensor`, `row` or `block`."""
+
+    @property
+    def weights(self) -> NDArray[numpy.int8]:
+        """The n x k bytes. NumPy has no FP8, so view them as that in your library."""
+
+    @property
+    def weight_scales(self) -> NDArray[numpy.float32]: ...
+    @property
+    def bias(self) -> NDArray[numpy.float32] | None: ...
+    def dequantize(self) -> NDArray[numpy.float32]: ...
+
+class ScaledCheckpoint:
+    """The FP8 and int8 layers of a model's folder or safetensors file."""
+
+    def __new__(cls, path: str | PathLike[str]) -> ScaledCheckpoint: ...
+    @property
+    def layers(self) -> list[str]: ...
+    def read(self, layer: str) -> ScaledLayer: ...
+
 def matmul(
     a: _Tensor,
     b: Any,
@@ -77,6 +110,7 @@ def matmul(
     bias: Any,
     activation: str | None,
     residual: Any,
+    scales: str | None,
 ) -> _Tensor: ...
 def decode(
     x: _Tensor,
@@ -96,6 +130,31 @@ def prepare_decode(
     round_weights: bool = False,
 ) -> None: ...
 def prepared_tokens(most: int, /) -> list[int]: ...
+def grouped_matmul(
+    x: _Tensor,
+    w: tuple[Any, Sequence[int]],
+    offsets: Any,
+    out: _Tensor | None,
+    output: str | None,
+    x_scale: Any,
+    w_scale: Any,
+    bias: Any,
+    activation: str,
+) -> _Tensor: ...
+def experts(
+    x: _Tensor,
+    ids: Any,
+    router_weights: Any,
+    gate_up: tuple[Any, Sequence[int]],
+    down: tuple[Any, Sequence[int]],
+    out: _Tensor | None,
+    gate_up_scale: Any,
+    down_scale: Any,
+    gate_up_bias: Any,
+    down_bias: Any,
+    activation: str,
+    first_expert: int,
+) -> _Tensor: ...
 def dequantize(layout: Sequence[int], data: _Tensor, dtype: str, /) -> _Tensor: ...
 def sizes_of(layout: Sequence[int], /) -> tuple[int, int]: ...
 def emit_gemm(arch: str, **problem: Any) -> str: ...

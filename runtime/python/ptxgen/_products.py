@@ -21,6 +21,7 @@ def matmul(
     bias: Any = None,
     activation: str | None = None,
     residual: Any = None,
+    scales: str | None = None,
 ) -> Tensor:
     """`a @ b`, with NumPy's rules for vectors and batches, on the current stream of a's library.
 
@@ -28,12 +29,17 @@ def matmul(
     each scale is a number, or a float32 tensor with one value, or with one for each row of `a` and
     each column of `b`. `tf32` lets float32 use the tensor cores, which keep 11 bits.
 
+    int8 gives exact int32, or takes such scales and gives `bf16` by default. With `scales="block"`,
+    the scales of two FP8 matrices are M x K/128 and K/128 x N/128, rounded up.
+
     The same kernel goes on to `activation(a @ b + bias) + residual`, and rounds once. `bias` has a
     value for each column and `residual` the result's shape. `activation` is `relu`, `silu`,
     `gelu`, which is the form with tanh, or `swiglu`. That makes silu(gate) * up of each even column
     and the next, so the result has half as many.
     """
-    return _core.matmul(a, b, out, out_dtype, a_scale, b_scale, tf32, bias, activation, residual)
+    return _core.matmul(
+        a, b, out, out_dtype, a_scale, b_scale, tf32, bias, activation, residual, scales
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ namespace ptxgen::python {
 
 void bind_decode(nanobind::module_& module);
 void bind_emit(nanobind::module_& module);
+void bind_grouped(nanobind::module_& module);
 void bind_layers(nanobind::module_& module);
 void bind_matmul(nanobind::module_& module);
 

@@ -95,7 +95,7 @@ Tensor Call::placed(Tensor tensor, bool is_usable, std::string_view need) {
   return tensor;
 }
 
-Tensor Call::result(nb::handle out, const Axes& shape, DType dtype) {
+Tensor Call::result(nb::handle out, const Axes& shape, DType dtype, bool is_partial) {
   const DLDataType type = dlpack_type_of(dtype);
   result_ = out.is_none() ? library_.allocate(shape, type) : nb::borrow(out);
   Axes sizes = shape;
@@ -110,7 +110,10 @@ Tensor Call::result(nb::handle out, const Axes& shape, DType dtype) {
   if (!has_even_rows(tensor))
     refuse_strides(tensor, "its rows must be contiguous and evenly spaced");
   result_view_ = tensor;
-  if (library_.is_on_host() || result_.is_none()) {
+  if (is_partial && library_.is_on_host()) {
+    tensor = placed(tensor, /*is_usable=*/false, "");
+    result_buffer_ = std::move(buffers_.back());
+  } else if (library_.is_on_host() || result_.is_none()) {
     tensor.pack_strides();
     result_buffer_ = device_.allocate(tensor.memory().size().value());
     tensor.data = static_cast<std::byte*>(result_buffer_.data());

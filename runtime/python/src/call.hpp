@@ -27,8 +27,10 @@ class Call {
   /// Its rows lie evenly, at multiples of `alignment` bytes.
   [[nodiscard]] Tensor rows(nb::handle object, std::string_view name, int alignment);
 
-  /// `out`, or a new tensor if that is None. Its rows lie evenly.
-  [[nodiscard]] Tensor result(nb::handle out, const Axes& shape, DType dtype);
+  /// `out`, or a new tensor if that is None. Its rows lie evenly. With `is_partial`, the kernels
+  /// may leave some of `out` as it is.
+  [[nodiscard]] Tensor result(nb::handle out, const Axes& shape, DType dtype,
+                              bool is_partial = false);
 
   /// Runs `launches` without the GIL, and gives it the allocator for its scratch memory. It may run
   /// twice.

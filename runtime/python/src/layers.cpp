@@ -1,4 +1,4 @@
-// Layer and Checkpoint: 4-bit weights on the host.
+// Checkpoints and their layers, on the host.
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <ptxgen/checkpoint.hpp>
+#include <ptxgen/scaled_checkpoint.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
@@ -75,12 +76,18 @@ QuantizedLayer make_layer(nb::handle given_codes, const Input<float, 2>& scales,
   return layer;
 }
 
-nb::object dequantize(const QuantizedLayer& layer) {
+template <class Layer>
+nb::object dequantize(const Layer& layer) {
   std::vector<float> weights(layer.n * layer.k);
   for (std::int64_t i = 0; i < std::ssize(weights); ++i)
     weights[i] = static_cast<float>(layer.weight(i / layer.k, i % layer.k));
   return to_numpy(std::move(weights),
                   {static_cast<std::size_t>(layer.n), static_cast<std::size_t>(layer.k)});
+}
+
+template <class Layer>
+nb::object bias_of(const Layer& layer) {
+  return layer.bias.empty() ? nb::none() : to_numpy(layer.bias, {layer.bias.size()});
 }
 
 nb::object weights_of(const PackedWeights& packed) {
@@ -118,12 +125,8 @@ void bind_layer(nb::module_& module) {
            "type"_a = "int4", "group"_a = nb::none(), "global_scale"_a = nb::none())
       .def_ro("n", &QuantizedLayer::n)
       .def_ro("k", &QuantizedLayer::k)
-      .def_prop_ro("bias",
-                   [](const QuantizedLayer& layer) {
-                     return layer.bias.empty() ? nb::none()
-                                               : to_numpy(layer.bias, {layer.bias.size()});
-                   })
-      .def("dequantize", dequantize, "The n x k weights, as float32.")
+      .def_prop_ro("bias", bias_of<QuantizedLayer>)
+      .def("dequantize", dequantize<QuantizedLayer>, "The n x k weights, as float32.")
       .def("slice_outputs", slice_outputs, "first"_a, "count"_a)
       .def("slice_inputs", slice_inputs, "first"_a, "count"_a,
            "Only the slice that starts at 0 keeps the bias, so the slices' results add up.")
@@ -159,11 +162,45 @@ void bind_checkpoint(nb::module_& module) {
           "layer"_a, "activations"_a = "bf16");
 }
 
+nb::object scales_of(const ScaledLayer& layer) {
+  const std::size_t count = layer.weight_scales.size();
+  if (layer.scales != GemmScales::block) return to_numpy(layer.weight_scales, {count});
+  const std::size_t columns = ceil_div(layer.k, kScaleBlock);
+  return to_numpy(layer.weight_scales, {count / columns, columns});
+}
+
+void bind_scaled(nb::module_& module) {
+  nb::class_<ScaledLayer>{module, "ScaledLayer", "An FP8 or int8 layer of n outputs and k inputs."}
+      .def_ro("n", &ScaledLayer::n)
+      .def_ro("k", &ScaledLayer::k)
+      .def_prop_ro("dtype", [](const ScaledLayer& layer) { return to_string(layer.dtype); })
+      .def_prop_ro("scales", [](const ScaledLayer& layer) { return to_string(layer.scales); })
+      .def_prop_ro("weights",
+                   [](const ScaledLayer& layer) {
+                     const auto* first = reinterpret_cast<const std::int8_t*>(layer.weights.data());
+                     return to_numpy(
+                         std::vector(first, first + layer.weights.size()),
+                         {static_cast<std::size_t>(layer.n), static_cast<std::size_t>(layer.k)});
+                   })
+      .def_prop_ro("weight_scales", scales_of)
+      .def_prop_ro("bias", bias_of<ScaledLayer>)
+      .def("dequantize", dequantize<ScaledLayer>, "The n x k weights, as float32.");
+  nb::class_<ScaledCheckpoint>{module, "ScaledCheckpoint",
+                               "The FP8 and int8 layers of a model's folder or file."}
+      .def(nb::new_([](const std::filesystem::path& path) {
+             return ScaledCheckpoint{path, warn};
+           }),
+           "path"_a)
+      .def_prop_ro("layers", &ScaledCheckpoint::layers)
+      .def("read", &ScaledCheckpoint::read, "layer"_a, nb::call_guard<nb::gil_scoped_release>());
+}
+
 }  // namespace
 
 void bind_layers(nb::module_& module) {
   bind_layer(module);
   bind_checkpoint(module);
+  bind_scaled(module);
 }
 
 }  // namespace ptxgen::python

@@ -11,6 +11,7 @@
 #include "bindings.hpp"
 #include "call.hpp"
 #include "epilogue.hpp"
+#include "scales.hpp"
 
 namespace ptxgen::python {
 namespace {
@@ -120,7 +121,7 @@ GemmScale scale_of(Call& call, nb::handle given, std::string_view name, std::int
 nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
                   std::optional<std::string_view> output, nb::handle a_scale, nb::handle b_scale,
                   bool allows_tf32, nb::handle bias, std::optional<std::string_view> activation,
-                  nb::handle residual) {
+                  nb::handle residual, std::optional<std::string_view> scales) {
   Call call{a_object, "a"};
   Tensor a = call.matrices(a_object, "a");
   Tensor b = call.matrices(b_object, "b");
@@ -140,15 +141,26 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
     problem.dtype_b = b.dtype();
   }
   if (output) problem.output = parse_dtype(*output);
-  GemmArgs args{.stream = call.stream(),
-                .a_scale = scale_of(call, a_scale, "a_scale", a.shape[-2]),
-                .b_scale = scale_of(call, b_scale, "b_scale", b.shape[-1])};
-  if (std::max(args.a_scale.memory.size(), args.b_scale.memory.size()) > sizeof(float))
-    problem.scales = GemmScales::row;
+  if (!output && problem.dtype == DType::s8 && !(a_scale.is_none() && b_scale.is_none()))
+    problem.output = DType::bf16;
+  LayerEpilogue epilogue{.activation = activation_of(activation)};
+  GemmArgs args{.stream = call.stream()};
+  if (scales) {
+    problem.scales = parse_gemm_scales(*scales);
+    require(problem.scales == GemmScales::block && a.shape.size() == 2 && b.shape.size() == 2,
+            "scales is given, but must be 'block', for a product of two matrices");
+    args.a_scale = block_scales(call, a_scale, "a_scale", a, GemmOperand::a);
+    args.b_scale = block_scales(call, b_scale, "b_scale", b, GemmOperand::b,
+                                epilogue.activation == LayerEpilogue::Activation::swiglu);
+  } else {
+    args.a_scale = scale_of(call, a_scale, "a_scale", a.shape[-2]);
+    args.b_scale = scale_of(call, b_scale, "b_scale", b.shape[-1]);
+    if (std::max(args.a_scale.memory.size(), args.b_scale.memory.size()) > sizeof(float))
+      problem.scales = GemmScales::row;
+  }
 
   Axes shape = broadcast(a, b);
   if (!a_is_vector) shape.push_back(a.shape[-2]);
-  LayerEpilogue epilogue{.activation = activation_of(activation)};
   const std::int64_t columns = columns_after(epilogue, b.shape[-1]);
   if (!b_is_vector) shape.push_back(columns);
 
@@ -182,7 +194,7 @@ void bind_matmul(nb::module_& module) {
   module.def("matmul", matmul, nb::arg("a").none(), nb::arg("b").none(), nb::arg("out").none(),
              nb::arg("output").none(), nb::arg("a_scale").none(), nb::arg("b_scale").none(),
              nb::arg("tf32"), nb::arg("bias").none(), nb::arg("activation").none(),
-             nb::arg("residual").none());
+             nb::arg("residual").none(), nb::arg("scales").none());
 }
 
 }  // namespace ptxgen::python

@@ -31,6 +31,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = PTXGEN_VERSION;
   bind_decode(module);
   bind_emit(module);
+  bind_grouped(module);
   bind_layers(module);
   bind_matmul(module);
 }

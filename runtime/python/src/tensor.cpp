@@ -14,12 +14,14 @@ struct KnownType {
   std::string_view name;
 };
 
-constexpr std::array<KnownType, 6> kKnownTypes{{{DType::bf16, kDLBfloat, "bfloat16"},
+constexpr std::array<KnownType, 8> kKnownTypes{{{DType::bf16, kDLBfloat, "bfloat16"},
                                                 {DType::f16, kDLFloat, "float16"},
                                                 {DType::f32, kDLFloat, "float32"},
                                                 {DType::f64, kDLFloat, "float64"},
                                                 {DType::e4m3, kDLFloat8_e4m3fn, "float8_e4m3fn"},
-                                                {DType::e5m2, kDLFloat8_e5m2, "float8_e5m2"}}};
+                                                {DType::e5m2, kDLFloat8_e5m2, "float8_e5m2"},
+                                                {DType::s8, kDLInt, "int8"},
+                                                {DType::s32, kDLInt, "int32"}}};
 
 DLDataType type_of(const KnownType& known) {
   return {static_cast<std::uint8_t>(known.code),
@@ -70,7 +72,7 @@ Tensor::Tensor(std::string_view its_name, const DLTensor& description)
     : name{its_name},
       data{static_cast<std::byte*>(description.data) + description.byte_offset},
       type{description.dtype} {
-  if (type != kBytes) static_cast<void>(dtype());
+  if (type != kBytes && type != kInt64) static_cast<void>(dtype());
   for (int axis = 0; axis < description.ndim; ++axis) {
     shape.push_back(description.shape[axis]);
     // Libraries give an axis of size 1 any stride.
@@ -84,7 +86,7 @@ DType Tensor::dtype() const {
   const KnownType* known = find(type);
   if (known == nullptr) {
     fail(ErrorCode::unsupported,
-         "{} has the type {}, but must be bfloat16, float16, float32, float64 or FP8", name,
+         "{} has the type {}, but must be bfloat16, float16, float32, float64, FP8 or int8", name,
          name_of(type));
   }
   return known->dtype;

@@ -44,6 +44,7 @@ class Axes {
 [[nodiscard]] std::string to_string(const Axes& axes);
 
 inline constexpr DLDataType kBytes{kDLUInt, 8, 1};
+inline constexpr DLDataType kInt64{kDLInt, 64, 1};
 
 inline bool operator==(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;

@@ -26,6 +26,7 @@ struct QuantizerJob {
   std::uint64_t scales = 0;
   std::uint64_t token_bytes = 0;  ///< From one token's scale to the next token's,
   std::uint64_t run_bytes = 0;    ///< and to that of its next run.
+  std::uint64_t device_m = 0;     ///< The address of a further limit on the tokens, or 0.
   std::uint32_t m = 0;
   std::uint32_t k = 0;
   std::uint32_t run = 0;

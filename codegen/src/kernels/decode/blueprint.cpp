@@ -59,7 +59,8 @@ int registers_needed(const DecodeBlueprint& plan, const DecodeConfig& config) {
       plan.is_hopper || plan.block.is_folded() ? 0 : 8 * (plan.block.groups() - 1);
   const int per_block = (plan.block.is_nvfp4() ? 12 : 10) + for_groups;
   const int blocks = config.tile.depth / WeightBlock::kDepth;
-  return fixed + plan.sums.registers() * (plan.has_partial_sums ? 2 : 1) +
+  const int for_place = plan.groups ? 8 : 0;
+  return fixed + for_place + plan.sums.registers() * (plan.has_partial_sums ? 2 : 1) +
          plan.sums.slabs * (kPerSlab + per_block * blocks);
 }
 
@@ -129,7 +130,7 @@ int shared_limit(Arch arch, int blocks_per_sm) {
 }
 
 DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config,
-                                 Arch arch)
+                                 Arch arch, std::int64_t group_count)
     : is_hopper{has_wgmma(arch)},
       block{problem.weights, problem.activations},
       rounds{rounds_weights(problem)},
@@ -151,6 +152,11 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
                     team.blocks()})},
       weights{weight_ring.add(memory, "weights and scales", slabs * slab_step_bytes)} {
   if (splits_in_cluster(config)) cluster_sums.emplace(memory, team, sums.registers());
+  if (group_count != 0) {
+    constexpr int kBusyProducerRegisters = 32;
+    groups.emplace(memory, group_count, config.tile.rows, config.tile.tokens, false);
+    team.producer_registers = kBusyProducerRegisters;
+  }
   if (is_hopper && !cluster_sums) courier.emplace(memory, sums.registers());
   // A quantizer can then get ready beside the launch before it, and run beside the one after it.
   if (is_hopper && block.is_for_e4m3 && config.blocks_per_sm == 1) {
@@ -160,9 +166,9 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
 }
 
 std::optional<Error> shape_fault(const DecodeProblem& problem, const DecodeConfig& config,
-                                 Arch arch) {
+                                 Arch arch, std::int64_t group_count) {
   if (auto error = range_fault(config, arch)) return error;
-  const DecodeBlueprint plan{problem, config, arch};
+  const DecodeBlueprint plan{problem, config, arch, group_count};
   if (fits_in_registers(plan, config)) return std::nullopt;
   const int needed = registers_needed(plan, config);
   const int room = plan.is_hopper ? plan.team.consumer_registers() : plan.team.registers_at_entry();

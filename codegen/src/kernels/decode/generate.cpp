@@ -30,14 +30,20 @@ struct Block {
   Val<u32> rows = in.field<u32>(offsetof(Operands, n)).named("rows");
   Val<u32> tokens = in.field<u32>(offsetof(Operands, m)).named("tokens");
   Team team{k, plan.team, plan.memory};
-  WorkIterator work{team, k.struct_param<WorkParameter>("work"),
-                    config.schedule != Schedule::data_parallel};
+  bool may_split = config.schedule != Schedule::data_parallel;
+  std::optional<Groups> groups =
+      plan.groups ? std::optional<Groups>{{team, *plan.groups,
+                                           k.struct_param<GroupsParameter>("groups"), may_split}}
+                  : std::nullopt;
+  WorkIterator work = groups ? groups->work()
+                             : WorkIterator{team, k.struct_param<WorkParameter>("work"), may_split};
   Ring weight_ring{team, plan.weight_ring};
   Ring x_ring{team, plan.x_ring};
 
-  /// The tile's first row of W, and as its column, its first token.
-  [[nodiscard]] Coordinates origin_of(const Segment& segment) const {
-    return work.origin_of(segment, config.tile.rows, config.tile.tokens);
+  [[nodiscard]] TilePlace place_of(const Segment& segment) const {
+    if (!groups) return {work.origin_of(segment, config.tile.rows, config.tile.tokens)};
+    const Groups::Place place = groups->place_of(segment);
+    return {place.origin, place.group, place.token_end};
   }
   [[nodiscard]] Global<u8> pointer(std::size_t offset, std::string_view name) const {
     return named(in.field<Global<u8>>(offset), name);
@@ -47,13 +53,14 @@ struct Block {
 // The producer
 
 /// Where the slabs of a tile start. Those beyond the matrix repeat its last, and are not stored.
-std::vector<Global<u8>> find_slabs(const Block& block, const Val<u32>& first_row) {
+std::vector<Global<u8>> find_slabs(const Block& block, const TilePlace& place) {
   const Global<u8> weights = block.pointer(offsetof(Operands, weights), "weights");
   const auto slab_bytes = block.in.field<u64>(offsetof(Operands, slab_bytes)).named("slab_bytes");
   const Val<u32> last = ((block.rows - 1) / WeightBlock::kRows).named("last_slab");
   std::vector<Global<u8>> slabs;
   for (int i = 0; i < block.plan.slabs; ++i) {
-    const Val<u32> slab = min(first_row / WeightBlock::kRows + i, last);
+    Val<u32> slab = min(place.origin.row / WeightBlock::kRows + i, last);
+    if (place.group) slab = mad(*place.group, last + 1, slab);
     slabs.push_back(named(weights[convert<u64>(slab) * slab_bytes], "slab"));
   }
   return slabs;
@@ -67,11 +74,11 @@ void load_weights(const Block& block) {
   block.k.if_(until_signal == 0, [&] { block.team.let_next_kernel_start(); });
   block.k.if_(are_constant == 0, [&] { block.team.wait_for_earlier_kernels(); });
   block.work.for_each_segment([&](const Segment& segment) {
-    const Val<u32> first_row = block.origin_of(segment).row;
+    const TilePlace place = block.place_of(segment);
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.weight_ring.acquire();
       Shared<u8> to = stage.buffer(plan.weights);
-      for (const Global<u8>& slab : find_slabs(block, first_row)) {
+      for (const Global<u8>& slab : find_slabs(block, place)) {
         stage.load(to, slab[step * plan.slab_step_bytes], plan.slab_step_bytes);
         to = to[plan.slab_step_bytes];
       }
@@ -89,7 +96,7 @@ void load_x(const Block& block) {
   prefetch_tensor_map(block.x_map);
   const TileSource x{block.x_map, block.plan.x, block.team.same_column()};
   block.work.for_each_segment([&](const Segment& segment) {
-    const Val<u32> first_token = block.origin_of(segment).column;
+    const Val<u32> first_token = block.place_of(segment).origin.column;
     block.team.wait_for_earlier_kernels();
     block.work.for_each_k_step(
         segment, [&](const Val<u32>& step) { block.x_ring.acquire().load(x, first_token, step); });
@@ -104,8 +111,8 @@ void copy_with_threads(const Block& block) {
                        block.in.field<u64>(offsetof(Operands, x_pitch)).named("x_pitch"),
                        block.tokens, block.in.field<u32>(offsetof(Operands, k)).named("depth")};
   block.work.for_each_segment([&](const Segment& segment) {
-    const Coordinates origin = block.origin_of(segment);
-    const std::vector<Global<u8>> slabs = find_slabs(block, origin.row);
+    const TilePlace place = block.place_of(segment);
+    const std::vector<Global<u8>> slabs = find_slabs(block, place);
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage of_weights = block.weight_ring.acquire();
       const Shared<u8> to = of_weights.buffer(block.plan.weights);
@@ -117,7 +124,7 @@ void copy_with_threads(const Block& block) {
                    kWarpgroupSize * kCoreRowBytes, copy);
       of_weights.commit();
       const Stage of_x = block.x_ring.acquire();
-      copy_vectors(block.team, of_x, block.plan.x, x, origin.column, step);
+      copy_vectors(block.team, of_x, block.plan.x, x, place.origin.column, step);
       of_x.commit();
     });
   });
@@ -187,9 +194,10 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
   const Promotion promotion{sums, plan.has_partial_sums ? std::optional{plan.sums} : std::nullopt};
 
   block.work.for_each_segment([&](const Segment& segment) {
-    const Sums y = sums.at(block.origin_of(segment));
+    const TilePlace place = block.place_of(segment);
+    const Sums y = sums.at(place.origin);
     block.team.wait_for_earlier_kernels();
-    const TileOutput output{block.problem, epilogue, block.in, y};
+    const TileOutput output{block.problem, epilogue, block.in, y, place};
     block.k.comment("Multiply");
     sums.clear();
     multiply(block, *core, promotion, fixup, segment);
@@ -201,15 +209,13 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
 
 }  // namespace
 
-KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& config, Arch arch,
-                             const GemmEpilogue& epilogue) {
-  check_problem(problem, arch);
+KernelSource decode_detail::generate_product(std::string_view name, const DecodeProblem& problem,
+                                             const DecodeConfig& config,
+                                             const DecodeBlueprint& plan, Arch arch,
+                                             const GemmEpilogue& epilogue) {
   check_epilogue(problem, epilogue);
-  if (const auto fault = config_fault(problem, config, arch)) throw Error{*fault};
-  const DecodeBlueprint plan{problem, config, arch};
-
-  Kernel k{kernel_name(problem), arch};
-  k.add_header_line(formatted("{}: Y = X * W' + bias, summed in f32", kernel_name(problem)));
+  Kernel k{name, arch};
+  k.add_header_line(formatted("{}: Y = X * W' + bias, summed in f32", name));
   describe(k, to_string(config), plan.memory);
 
   const Block block{k, problem, config, plan};
@@ -226,9 +232,18 @@ KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& c
     block.x_ring.initialise();
     fixup.initialise();
   });
+  if (block.groups) block.groups->count();
   block.team.split_warpgroups([&] { produce(block, fixup); },
                               [&] { multiply_tiles(block, fixup, epilogue); });
   return k.finish();
+}
+
+KernelSource generate_decode(const DecodeProblem& problem, const DecodeConfig& config, Arch arch,
+                             const GemmEpilogue& epilogue) {
+  check_problem(problem, arch);
+  if (const auto fault = config_fault(problem, config, arch)) throw Error{*fault};
+  return generate_product(kernel_name(problem), problem, config, {problem, config, arch}, arch,
+                          epilogue);
 }
 
 }  // namespace ptxgen

@@ -33,18 +33,24 @@ GlobalTensor matrix_at(const StructParam& in, std::size_t address, std::size_t p
 
 /// Applies the epilogue to sums that have been scaled, and writes them.
 void write_y(const DecodeProblem& problem, const GemmEpilogue& epilogue, const StructParam& in,
-             const Sums& y) {
-  EpilogueSite site{{}, true, problem.output, {}, in.field<u32>(offsetof(Operands, first_token))};
+             const Sums& y, const TilePlace& place) {
+  EpilogueSite site{
+      {}, true, problem.output, place.group, in.field<u32>(offsetof(Operands, first_token))};
   for (const EpilogueInput& input : epilogue.inputs()) {
     const std::size_t at =
         offsetof(Operands, inputs) + site.inputs.size() * sizeof(Operands::Input);
     site.inputs.push_back(matrix_at(in, at, at + offsetof(Operands::Input, pitch),
                                     input.dtype.value_or(problem.output), "input"));
+    if (!place.group) continue;
+    GlobalTensor& own = site.inputs.back();
+    if (input.shape != EpilogueInput::Shape::matrix)
+      own.start = own.start[convert<u64>(*place.group) * own.pitch.value()];
   }
   const Sums result = apply_epilogue(epilogue, y, site);
   y.k.comment("Write Y");
   GlobalTensor matrix =
       matrix_at(in, offsetof(Operands, y), offsetof(Operands, y_pitch), problem.output, "y");
+  matrix.columns = place.token_end.value_or(matrix.columns);
   if (epilogue.is_gated()) matrix.rows = matrix.rows / 2;
   write_sums(result, matrix);
 }
@@ -52,9 +58,10 @@ void write_y(const DecodeProblem& problem, const GemmEpilogue& epilogue, const S
 }  // namespace
 
 TileOutput::TileOutput(const DecodeProblem& problem, const GemmEpilogue& epilogue,
-                       const StructParam& operands, const Sums& y)
-    : problem_{problem}, epilogue_{epilogue}, in_{operands}, y_{y} {
-  const auto terms = named(in_.field<Global<u8>>(offsetof(Operands, row_terms)), "row_terms");
+                       const StructParam& operands, const Sums& y, const TilePlace& place)
+    : problem_{problem}, epilogue_{epilogue}, in_{operands}, y_{y}, place_{place} {
+  auto terms = named(in_.field<Global<u8>>(offsetof(Operands, row_terms)), "row_terms");
+  if (place.group) terms = terms[*place.group * rows_of(in_) * sizeof(RowTerms)];
   const Val<u32> last_pair = rows_of(in_) - (problem.n % 2 == 0 ? 2 : 1);
   for (int row = 0; row < y.accumulator_shape().rows(); row += kSlabRows) {
     row_terms_.push_back(
@@ -96,7 +103,7 @@ void TileOutput::scale(float unit) const {
 
 void TileOutput::write(float unit) const {
   scale(unit);
-  write_y(problem_, epilogue_, in_, y_);
+  write_y(problem_, epilogue_, in_, y_, place_);
 }
 
 std::string kernel_key(const DecodeProblem& problem, const GemmEpilogue& epilogue, Arch arch) {
@@ -107,7 +114,7 @@ std::string kernel_key(const DecodeProblem& problem, const GemmEpilogue& epilogu
   Sums pair{k, registers(k, "sum", Type::f32, 2), {rows_of(in), tokens_of(in)}};
   pair.offsets = {{0, 0}, {1, 0}};
   pair.clear();
-  write_y(problem, epilogue, in, pair);
+  write_y(problem, epilogue, in, pair, {pair.first});
   return key + "\n" + k.finish().ptx;
 }
 

@@ -6,7 +6,7 @@ using namespace ptx;
 using namespace tile;
 
 Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
-             bool may_split, bool has_e2m1)
+             bool may_split, bool has_e2m1, bool is_gated)
     : k{kernel},
       problem{whole},
       plan{blueprint},
@@ -20,7 +20,7 @@ Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blue
       work{groups ? groups->work()
                   : WorkIterator{team, k.struct_param<WorkParameter>("work"), may_split}},
       ring{team, plan.ring} {
-  if (plan.scales) scales.emplace(team, *plan.scales);
+  if (plan.scales) scales.emplace(team, *plan.scales, is_gated);
   if (plan.uses_tma()) maps = {map_parameter(k, "a_map"), map_parameter(k, "b_map")};
   if (plan.tensor_memory) tensor_memory.emplace(team, *plan.tensor_memory, plan.a, plan.b, is_e2m1);
 }

@@ -23,7 +23,7 @@ struct TilePlace {
 /// What both roles work with. Making it declares the kernel's parameters, in this order.
 struct Block {
   Block(ptx::Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
-        bool may_split, bool has_e2m1 = false);
+        bool may_split, bool has_e2m1 = false, bool is_gated = false);
 
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
   /// A and B, of the tile's member of the batch.

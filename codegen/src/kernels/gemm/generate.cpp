@@ -292,7 +292,7 @@ KernelSource generate_product(std::string_view name, const GemmProblem& problem,
   describe(k, to_string(config), plan.memory);
 
   const bool may_split = config.schedule != Schedule::data_parallel;
-  const Block block{k, problem, plan, may_split};
+  const Block block{k, problem, plan, may_split, /*has_e2m1=*/false, epilogue.is_gated()};
   const Team& team = block.team;
   const Output output{k, problem, plan.view, epilogue, block.in, plan.staging};
   Fixup fixup{team,

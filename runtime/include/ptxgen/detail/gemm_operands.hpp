@@ -63,9 +63,10 @@ struct GemmOperands {
 /// Throws if `ld` is too small for the operand's lines, or absurdly large.
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld);
 
-/// Throws if a matrix is missing or too small, or if the result overlaps an input.
+/// Throws if a matrix is missing or too small, or if the result overlaps an input. Without `has_b`,
+/// B and its scale are the caller's concern.
 [[nodiscard]] GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
-                                            const GemmEpilogue& epilogue = {});
+                                            const GemmEpilogue& epilogue = {}, bool has_b = true);
 
 /// The epilogue's inputs for a result of the problem's M and N. Throws like resolve_operands().
 [[nodiscard]] decltype(GemmOperands::inputs) resolve_inputs(const GemmProblem& problem,

@@ -15,6 +15,11 @@ _ROW_ALIGNMENT = 16
 _DTYPES = {torch.bfloat16: "bf16", torch.float16: "f16", torch.float32: "f32"}
 
 
+def with_aligned_rows(x: Tensor) -> Tensor:
+    is_usable = x.is_contiguous() and x.data_ptr() % _ROW_ALIGNMENT == 0
+    return x if is_usable else x.clone(memory_format=torch.contiguous_format)
+
+
 def _run_decode(
     x: Tensor,
     data: Tensor,
@@ -24,8 +29,7 @@ def _run_decode(
     residual: Tensor | None = None,
     round_weights: bool = False,
 ) -> Tensor:
-    if not x.is_contiguous() or x.data_ptr() % _ROW_ALIGNMENT != 0:
-        x = x.clone(memory_format=torch.contiguous_format)
+    x = with_aligned_rows(x)
     if residual is not None:
         residual = residual.contiguous()
     return _core.decode(x, layout, data, None, batch_invariant, activation, residual, round_weights)

@@ -5,6 +5,7 @@
 
 #include <ptxgen/detail/decode/weight_block.hpp>
 #include <ptxgen/detail/tile/courier.hpp>
+#include <ptxgen/detail/tile/groups.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/tile/cluster_reduction.hpp>
 #include <ptxgen/tile/multiply.hpp>
@@ -41,7 +42,8 @@ void check_epilogue(const DecodeProblem& problem, const GemmEpilogue& epilogue);
 
 /// All of that check but shared memory.
 [[nodiscard]] std::optional<Error> shape_fault(const DecodeProblem& problem,
-                                               const DecodeConfig& config, Arch arch);
+                                               const DecodeConfig& config, Arch arch,
+                                               std::int64_t group_count = 0);
 
 /// The shared memory that each of so many blocks on an SM can have.
 [[nodiscard]] int shared_limit(Arch arch, int blocks_per_sm);
@@ -57,7 +59,9 @@ inline int sharers_of(const DecodeConfig& config) {
 
 /// A kernel's threads, registers and shared memory.
 struct DecodeBlueprint {
-  DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config, Arch arch);
+  /// With a `group_count`, so many layers lie one after another, each for a group of the tokens.
+  DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config, Arch arch,
+                  std::int64_t group_count = 0);
 
   bool is_hopper;
   WeightBlock block;
@@ -77,7 +81,13 @@ struct DecodeBlueprint {
   tile::Region weights;
   std::optional<tile::ClusterReduction::Plan> cluster_sums;
   std::optional<tile::Courier::Plan> courier;
+  std::optional<tile::Groups::Plan> groups;
 };
+
+/// Writes the kernel for a config that has been checked.
+[[nodiscard]] KernelSource generate_product(std::string_view name, const DecodeProblem& problem,
+                                            const DecodeConfig& config, const DecodeBlueprint& plan,
+                                            Arch arch, const GemmEpilogue& epilogue);
 
 /// More tokens take several launches, which bounds the workspace.
 [[nodiscard]] std::int64_t tokens_per_launch(const DecodeProblem& problem,
@@ -104,7 +114,7 @@ struct Operands {
   /// One of the epilogue's, from the launch's first token on.
   struct Input {
     std::uint64_t address = 0;
-    std::uint64_t pitch = 0;
+    std::uint64_t pitch = 0;  ///< Of a matrix. With groups, the others have this between theirs.
   };
 
   std::uint64_t weights = 0;

@@ -41,8 +41,9 @@ class BlockScales {
     ptx::Val<ptx::u32> origin;
   };
 
-  BlockScales(const Team& team, const Plan& plan)
-      : ring{team, plan.ring}, team_{team}, plan_{plan} {}
+  /// With `has_pairs`, B's lines alternate between two matrices, and so do the lines of its scales.
+  BlockScales(const Team& team, const Plan& plan, bool has_pairs)
+      : ring{team, plan.ring}, team_{team}, plan_{plan}, matrices_{1, has_pairs ? 2 : 1} {}
 
   /// For the last `threads` of the producer: fills the next stage for a step of a K of `depth`.
   void load(const std::array<Source, 2>& sources, const ptx::Val<ptx::u32>& depth,
@@ -58,6 +59,7 @@ class BlockScales {
  private:
   const Team& team_;
   const Plan& plan_;
+  std::array<int, 2> matrices_;
 };
 
 }  // namespace ptxgen::tile
