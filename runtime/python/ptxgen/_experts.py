@@ -52,7 +52,7 @@ def experts(
     activation: str = "swiglu",
     first_expert: int = 0,
 ) -> Tensor:
-    """For each token, the sum of `activation(x @ gate_up[id]) @ down[id]` times the router's weights.
+    """For each token, the weighted sum of `activation(x @ gate_up[id]) @ down[id]`.
 
     `ids` and `router_weights` have x's shape, but with a token's choices along the last axis.
     Weights, scales and biases are as in `grouped_matmul`, and the gate and up outputs alternate.
