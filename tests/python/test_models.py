@@ -58,6 +58,64 @@ def test_a_model_matches_and_is_saved_whole(family: str, device: str, tmp_path: 
     assert torch.equal(logits_of(again), logits_of(model))
 
 
+@pytest.mark.parametrize("family", [MIXTRAL, "Qwen3MoeForCausalLM", "GptOssForCausalLM"])
+def test_all_experts_run_in_one_call(family: str, device: str, tmp_path: Path) -> None:
+    tiny_models.write(family, tmp_path)
+    experts = from_pretrained(tmp_path, device).model.layers[0].mlp.experts
+    tokens = torch.randn(4, 64, device=device).bfloat16()
+    ids = torch.tensor([[0, 1], [2, 0], [1, 2], [2, 1]], device=device)
+    inputs = (tokens, ids, torch.rand(4, 2, device=device).bfloat16())
+    compiled = torch.compile(experts, fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(*inputs), experts(*inputs))
+
+
+def test_experts_with_another_activation_run_one_by_one(
+    monkeypatch: pytest.MonkeyPatch, tmp_path: Path
+) -> None:
+    monkeypatch.setitem(
+        tiny_models.FAMILIES, MIXTRAL, tiny_models.FAMILIES[MIXTRAL] | {"hidden_act": "gelu"}
+    )
+    reference = tiny_models.write(MIXTRAL, tmp_path)
+    model = from_pretrained(tmp_path, "cpu")
+    assert isinstance(model.model.layers[0].mlp.experts.down_proj[2], QuantLinear)
+    assert_matches(model, reference)
+
+
+def test_a_folder_of_the_first_format_opens() -> None:
+    folder = Path(__file__).parents[1] / "data/mixtral_v1"
+    stored = torch.tensor(json.loads((folder / "logits.json").read_text()))
+    logits = logits_of(from_pretrained(folder, "cpu"))[0, -1]
+    assert (logits - stored).norm() <= 2**-6 * stored.norm()
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.int8])
+def test_a_layer_of_8_bits_is_dequantized(dtype: Any, tmp_path: Path) -> None:
+    reference = tiny_models.write(LLAMA, tmp_path, "embed|o_proj")
+    name = "model.layers.0.self_attn.o_proj"
+    weight = reference.get_submodule(name).weight.data
+    scales = 2 ** (weight.abs().amax(1, keepdim=True) / 127).log2().ceil()
+    codes = (weight / scales).to(dtype)
+    weight.copy_(codes.float() * scales)
+    stored = {f"{name}.weight": codes, f"{name}.weight_scale": scales}
+    tiny_models.edit(tmp_path, lambda all: all.update(stored))
+    with pytest.warns(UserWarning, match=f"are dequantized: {name}"):
+        model = from_pretrained(tmp_path, "cpu")
+    assert torch.equal(model.get_submodule(name).weight.float(), weight)
+    assert_matches(model, reference)
+
+
+def test_the_benchmarks_checkpoints_load(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "tools/bench")
+    import random_model
+
+    config = random_model.config_of("qwen3-30b-a3b", layers=1)
+    config.update({"vocab_size": 96, "hidden_size": 128, "moe_intermediate_size": 128})
+    config.update({"num_experts": 8, "num_attention_heads": 4})
+    random_model.write(config, tmp_path / "model")
+    model = from_pretrained(tmp_path / "model", "cpu")
+    assert weights_in_4_bits(model) == (8 * 3 + 4 * 4) * 128 * 128
+
+
 def test_transformers_own_classes_load_and_generate(device: str, tmp_path: Path) -> None:
     reference = tiny_models.write(LLAMA, tmp_path)
     use_in_transformers()
@@ -116,9 +174,9 @@ def test_a_missing_expert_is_an_error(tmp_path: Path) -> None:
 def test_a_later_format_is_refused(tmp_path: Path) -> None:
     tiny_models.write(LLAMA, tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
-    config["quantization_config"] = {"quant_method": "ptxgen", "ptxgen_version": 2}
+    config["quantization_config"] = {"quant_method": "ptxgen", "ptxgen_version": 3}
     (tmp_path / "config.json").write_text(json.dumps(config))
-    with pytest.raises(ptxgen.Error, match="has the format 2"):
+    with pytest.raises(ptxgen.Error, match="has the format 3"):
         from_pretrained(tmp_path, "cpu")
 
 
@@ -145,9 +203,12 @@ def test_swapping_leaves_nothing_random(tmp_path: Path) -> None:
         swap_layers(without_quantizer(tmp_path / "experts"), tmp_path / "experts", layers=layers)
 
 
-def test_lora_gets_the_gradients_of_the_dequantized_model(device: str, tmp_path: Path) -> None:
+@pytest.mark.parametrize("family", [LLAMA, "GptOssForCausalLM"])
+def test_lora_gets_the_gradients_of_the_dequantized_model(
+    family: str, device: str, tmp_path: Path
+) -> None:
     peft = pytest.importorskip("peft")
-    reference = tiny_models.write(LLAMA, tmp_path)
+    reference = tiny_models.write(family, tmp_path)
 
     def gradients_of(model: Any) -> Any:
         settings = peft.LoraConfig(target_modules=["q_proj", "up_proj"])

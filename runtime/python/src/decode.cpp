@@ -99,6 +99,8 @@ void bind_decode(nb::module_& module) {
              nb::arg("tokens"), nb::arg("activation") = nb::none(),
              nb::arg("round_weights") = false);
   module.def("prepared_tokens", detail::all_tokens_to_prepare);
+  module.def("sorts_inputs",
+             [](const WeightLayout& layout) { return layer_of(layout).sorted_k != 0; });
   module.def("sizes_of", [](const WeightLayout& layout) {
     const DecodeProblem layer = layer_of(layout);
     return nb::make_tuple(layer.n, layer.k);

@@ -121,7 +121,7 @@ def sizes_of(module: Any) -> tuple[int, int] | None:
     return None
 
 
-def check_sizes(name: str, weights: ptxgen.Weights, sizes: tuple[int, int]) -> None:
+def check_sizes(name: str, weights: ptxgen.Weights | ptxgen.Layer, sizes: tuple[int, int]) -> None:
     if sizes != (weights.n, weights.k):
         raise ptxgen.InvalidArgument(
             f"{name} is {sizes[0]} x {sizes[1]} in the model, but its weights are"

@@ -1,10 +1,17 @@
-"""The experts of a mixture, where each projection is a list of 4-bit layers."""
+"""Runs the experts of a mixture. A projection is a Stack, a list of 4-bit layers, or a tensor."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from ptxgen.torch._experts import experts as run_layer
+from ptxgen.torch._transformers.stacks import ACTIVATIONS, Stack
+
+Projection = Callable[[Tensor], Tensor]
 
 
 def is_experts(module: nn.Module) -> bool:
@@ -22,19 +29,75 @@ def _project(experts: Any, name: str, expert: int, x: Tensor) -> Tensor:
 
 
 @torch.compiler.disable
-def run_experts(experts: Any, tokens: Tensor, ids: Tensor, shares: Tensor) -> Tensor:
-    """Runs one expert after another, so the host waits for the router's `ids`."""
+def _one_by_one(
+    ups: Sequence[Projection],
+    activation: Projection,
+    downs: Sequence[Projection],
+    tokens: Tensor,
+    ids: Tensor,
+    shares: Tensor,
+) -> Tensor:
+    """The host waits for the router's `ids`."""
     choices = ids.shape[-1]
     slots = ids.flatten().argsort(stable=True).split(ids.flatten().bincount().tolist())
     results = tokens.new_zeros(ids.numel(), tokens.shape[-1])
     # Higher ids are those of another GPU's experts.
-    for expert, own in enumerate(slots[: len(experts.down_proj)]):
-        if len(own) == 0:
-            continue
-        x = tokens[own // choices]
-        if experts.has_gate:
-            inner = experts._apply_gate(_project(experts, "gate_up_proj", expert, x))
-        else:
-            inner = experts.act_fn(_project(experts, "up_proj", expert, x))
-        results[own] = _project(experts, "down_proj", expert, inner).to(results.dtype)
+    for up, down, own in zip(ups, downs, slots, strict=False):
+        if len(own) != 0:
+            results[own] = down(activation(up(tokens[own // choices]))).to(results.dtype)
     return (results.unflatten(0, ids.shape) * shares.unsqueeze(-1)).sum(-2).to(tokens.dtype)
+
+
+def _together(gate_up: Stack, down: Stack, tokens: Tensor, ids: Tensor, shares: Tensor) -> Tensor:
+    weights = (gate_up.all.weights, down.all.weights)
+    return run_layer(tokens, ids, shares, *weights, activation=gate_up.activation)
+
+
+class _WithGradients(torch.autograd.Function):
+    """The backward pass dequantizes one layer of experts at a time, and runs them again."""
+
+    @staticmethod
+    def forward(ctx: Any, gate_up: Stack, down: Stack, *inputs: Tensor) -> Tensor:
+        ctx.stacks = gate_up, down
+        ctx.save_for_backward(*inputs)
+        return _together(gate_up, down, *inputs)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (gate_up, down), (tokens, ids, shares) = ctx.stacks, ctx.saved_tensors
+        gate = ACTIVATIONS[gate_up.activation]
+        with torch.enable_grad():
+            tokens, shares = (each.detach().requires_grad_() for each in (tokens, shares))
+            parts = gate_up.dequantize(), lambda y: gate(y[:, ::2], y[:, 1::2]), down.dequantize()
+            result = _one_by_one(*parts, tokens, ids, shares)
+        of_tokens, of_shares = torch.autograd.grad(
+            result, (tokens, shares), gradient, materialize_grads=True
+        )
+        return None, None, of_tokens, None, of_shares
+
+
+def run_experts(experts: Any, tokens: Tensor, ids: Tensor, shares: Tensor) -> Tensor:
+    if isinstance(experts.down_proj, Stack):
+        is_trained = torch.is_grad_enabled() and (tokens.requires_grad or shares.requires_grad)
+        run: Any = _WithGradients.apply if is_trained else _together
+        return run(experts.gate_up_proj, experts.down_proj, tokens, ids, shares)
+    first, activation = (
+        ("gate_up_proj", experts._apply_gate) if experts.has_gate else ("up_proj", experts.act_fn)
+    )
+    ups, downs = (
+        [partial(_project, experts, name, expert) for expert in range(len(experts.down_proj))]
+        for name in (first, "down_proj")
+    )
+    return _one_by_one(ups, activation, downs, tokens, ids, shares)
+
+
+def prepare_experts(experts: Any, tokens: int, dtype: torch.dtype) -> None:
+    """Compiles for so many tokens, by a launch in which none goes to an expert."""
+    choices = getattr(experts.config, "num_experts_per_tok", 1)
+    layer = experts.gate_up_proj.all
+    ids = layer.packed.new_full((tokens, choices), -1, dtype=torch.int64)
+    x = layer.packed.new_zeros(tokens, layer.in_features, dtype=dtype)
+    # Some routers give float32.
+    for shares in (ids.to(dtype), ids.float()):
+        run_experts(experts, x, ids, shares)

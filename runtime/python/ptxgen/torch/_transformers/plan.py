@@ -23,6 +23,7 @@ class Slot:
 
     layers: list[str]  # More than one are fused.
     sizes: tuple[int, int]
+    is_stack: bool = False  # Of all the experts, as it was saved.
 
 
 @dataclass
@@ -41,17 +42,19 @@ def _linear_slots(module: nn.Module, layers: dict[str, Destination]) -> list[Slo
 
 def _expert_slots(module: Any, name: str, layers: dict[str, Destination]) -> list[Slot] | None:
     count, n, k = getattr(module, name).shape
+    sizes = (k, n) if module.is_transposed else (n, k)
+    if all(layer.endswith("[all]") for layer in layers):
+        return [Slot(list(layers), (count * sizes[0], sizes[1]), is_stack=True)]
     found = {}
     for layer, place in layers.items():
         if (stack := stack_of(layer)) and set(place.steps) <= {"Transpose"}:
-            found[stack[1], 0] = layer
+            found[int(stack[1]), 0] = layer
         elif (match := _EXPERT.search(layer)) and not module.is_transposed:
             if place.steps in (("MergeModulelist",), ("MergeModulelist", "Concatenate")):
                 found[int(match[1]), place.part] = layer
     parts = range(next(iter(layers.values())).parts)
     if found.keys() != {(expert, part) for expert in range(count) for part in parts}:
         return None
-    sizes = (k, n) if module.is_transposed else (n, k)
     return [Slot([found[expert, part] for part in parts], sizes) for expert in range(count)]
 
 
@@ -90,3 +93,8 @@ def check_filled(model: Any, filled: set[str], quantized: dict[str, str]) -> Non
     parameters = (name for name, _ in model.named_parameters(remove_duplicate=False))
     if missing := [name for name in parameters if ties.get(name, name) not in sources]:
         raise InvalidArgument(f"the checkpoint has no values for {some_of(missing)}")
+
+
+def bias_of(parameter: str) -> str:
+    stem = parameter.removesuffix(".weight")
+    return f"{stem}_bias" if stem == parameter else f"{stem}.bias"

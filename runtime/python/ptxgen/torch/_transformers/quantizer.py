@@ -1,12 +1,11 @@
 """ptxgen as one of the quantizers of transformers, which loads all that is not 4-bit."""
 
-import os
 import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -14,24 +13,24 @@ from torch import nn
 from transformers.core_model_loading import WeightRenaming
 from transformers.pytorch_utils import Conv1D
 from transformers.quantizers import HfQuantizer
-from transformers.utils.logging import tqdm
 from transformers.utils.quantization_config import QuantizationConfigMixin
 
 import ptxgen
 from ptxgen import _core
 from ptxgen._errors import error_of, some_of
-from ptxgen.torch._linear import QuantLinear, check_sizes
-from ptxgen.torch._transformers.experts import is_experts
-from ptxgen.torch._transformers.plan import Slot, check_filled, plan_layers
+from ptxgen.torch._linear import QuantLinear
+from ptxgen.torch._transformers.experts import is_experts, prepare_experts
+from ptxgen.torch._transformers.packing import in_threads, pack_slots
+from ptxgen.torch._transformers.plan import Slot, bias_of, check_filled, plan_layers
 from ptxgen.torch._transformers.saved import SavedLayers
-from ptxgen.torch._transformers.stored import StoredModel
+from ptxgen.torch._transformers.stacks import Stack
+from ptxgen.torch._transformers.stored import StoredModel, stack_of
 
-_VERSION = 1
+_VERSION = 2
 _MOST_TOKENS = 64 * 4096
+# One in each range of sizes that shares kernels. More would take much memory.
+_TOKENS_OF_EXPERTS = [each << shift for shift in range(3, 12) for each in (2, 3)][:-1]
 _LEFT_OUT = "read by ptxgen"
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
 class Config(QuantizationConfigMixin):
@@ -61,14 +60,23 @@ class _LeaveOut(WeightRenaming):
         return _LEFT_OUT if key in self.keys else key, None
 
 
-def _in_threads(
-    title: str, work: Callable[[_Item], _Result], items: Sequence[_Item]
-) -> list[_Result]:
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        return list(tqdm(pool.map(work, items), desc=title, total=len(items)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _open(folder: Path) -> ptxgen.Checkpoint:
+    with warnings.catch_warnings():
+        # Those that the model needs are dequantized, or named in an error.
+        warnings.filterwarnings("ignore", ".*quantized tensors are in no 4-bit layer")
+        return ptxgen.Checkpoint(folder)
+
+
+def _readers_of_8_bits(
+    checkpoint: ptxgen.Checkpoint, folder: Path, stored: StoredModel
+) -> dict[str, Callable[[str], Any]]:
+    """For the FP8 and int8 layers that the model has."""
+    keys = (key for key in checkpoint.left_out if key.endswith(".weight"))
+    if not any(stored.dtype_of(key).startswith(("F8", "I8")) for key in keys):
+        return {}
+    scaled = ptxgen.ScaledCheckpoint(folder)
+    plain = (layer for layer in scaled.layers if stack_of(layer) is None)
+    return dict.fromkeys(filter(stored.destination_of_layer, plain), scaled.read)
 
 
 class Quantizer(HfQuantizer):
@@ -87,14 +95,14 @@ class Quantizer(HfQuantizer):
         self._scratch: TemporaryDirectory[str] | None = None
         self._weights: dict[QuantLinear, ptxgen.Weights] = {}
         self._shapes: dict[str, torch.Size] = {}
-        self._has_experts = False
+        self._has_slow_experts = False
 
     def is_serializable(self) -> bool:
         return True
 
     @property
     def is_compileable(self) -> bool:
-        return not self._has_experts
+        return not self._has_slow_experts
 
     def update_dtype(self, dtype: torch.dtype) -> torch.dtype:
         if dtype in (torch.bfloat16, torch.float16):
@@ -116,16 +124,20 @@ class Quantizer(HfQuantizer):
         is_saved = self.quantization_config.ptxgen_version is not None
         conversions = [] if is_saved else conversions
         stored = StoredModel(self._files, model, conversions)
-        checkpoint: Any = (
-            SavedLayers(stored) if is_saved else ptxgen.Checkpoint(Path(self._files[0]).parent)
-        )
+        folder = Path(self._files[0]).parent
+        checkpoint: Any = SavedLayers(stored) if is_saved else _open(folder)
         tensors = checkpoint.tensors if is_saved else stored.tensors_of(checkpoint.layers)
 
         plan = plan_layers(
             model, stored, checkpoint.layers, list(model._get_dtype_plan(self._dtype))
         )
+        readers: dict[str, Callable[[str], Any]] = {}
+        if not is_saved:
+            readers = dict.fromkeys(plan.dense, checkpoint.read)
+            readers |= _readers_of_8_bits(checkpoint, folder, stored)
+            tensors |= stored.tensors_of(readers)
         ours = {key for keys in tensors.values() for key in keys}
-        dense = self._dequantize_layers(checkpoint, plan.dense, stored, model)
+        dense = self._dequantize_layers(readers, stored, model)
         theirs = stored.files.keys() - ours
         kept = stored.filled_by(theirs)
         filled = kept | stored.filled_by(dense)
@@ -133,7 +145,7 @@ class Quantizer(HfQuantizer):
             filled.add(parameter)
             own = (key for slot in slots for layer in slot.layers for key in tensors[layer])
             if is_saved or any(key.endswith("bias") for key in own):
-                filled.add(_bias_of(parameter))
+                filled.add(bias_of(parameter))
         check_filled(model, filled, stored.quantized(theirs))
 
         self._put_layers(model, checkpoint, plan.slots, kept)
@@ -144,18 +156,17 @@ class Quantizer(HfQuantizer):
         return [_LeaveOut(ours - dense), *conversions]
 
     def _dequantize_layers(
-        self, checkpoint: ptxgen.Checkpoint, layers: list[str], stored: StoredModel, model: Any
+        self, readers: dict[str, Callable[[str], Any]], stored: StoredModel, model: Any
     ) -> set[str]:
         """Adds a file to those that transformers will load, and returns its tensors' names."""
-        if not layers:
+        if not readers:
             return set()
         warnings.warn(
-            f"these have no 4-bit kernel, so are dequantized: {some_of(layers)}", stacklevel=1
+            f"these have no 4-bit kernel, so are dequantized: {some_of(readers)}", stacklevel=1
         )
         tensors = {}
-        for name, layer in zip(
-            layers, _in_threads("Dequantizing", checkpoint.read, layers), strict=True
-        ):
+        layers = in_threads("Dequantizing", lambda name: readers[name](name), list(readers))
+        for name, layer in zip(readers, layers, strict=True):
             weight = torch.from_numpy(layer.dequantize())
             place = stored.destination_of_layer(name)
             assert place is not None
@@ -174,35 +185,28 @@ class Quantizer(HfQuantizer):
     ) -> None:
         """They stay on the meta device until transformers has chosen theirs."""
 
-        def pack(slot: Slot) -> ptxgen.Weights:
-            if len(slot.layers) == 1:
-                weights: ptxgen.Weights = checkpoint.pack(slot.layers[0])
-            else:
-                weights = ptxgen.Layer.fuse(list(map(checkpoint.read, slot.layers))).pack()
-            check_sizes(slot.layers[0], weights, slot.sizes)
-            return weights
-
-        every = [slot for own in slots.values() for slot in own]
-        packed = iter(_in_threads("Packing 4-bit layers", pack, every))
-
-        def next_layer() -> QuantLinear:
-            weights = next(packed)
+        def layer_of(weights: ptxgen.Weights) -> QuantLinear:
             layer = QuantLinear(weights, device="meta", dtype=self._dtype)
             self._weights[layer] = weights
             return layer
 
-        for parameter, own in slots.items():
+        for parameter, packed in pack_slots(model, checkpoint, slots, kept).items():
             path, _, name = parameter.rpartition(".")
-            module = model.get_submodule(path)
+            module, layers = model.get_submodule(path), list(map(layer_of, packed.weights))
             if is_experts(module):
+                count = len(getattr(module, name))
                 delattr(module, name)
-                module.add_module(name, nn.ModuleList(next_layer() for _ in own))
-                if _bias_of(parameter) not in kept and hasattr(module, f"{name}_bias"):
+                if packed.gating is None:
+                    module.add_module(name, nn.ModuleList(layers))
+                    self._has_slow_experts = True
+                else:
+                    module.add_module(name, Stack(layers[0], count, packed.gating.activation))
+                if bias_of(parameter) not in kept and hasattr(module, f"{name}_bias"):
                     setattr(module, f"{name}_bias", None)
                 module.config._experts_implementation = "ptxgen"
-                getattr(module, name)._is_hf_initialized = self._has_experts = True
+                getattr(module, name)._is_hf_initialized = True
             else:
-                model.set_submodule(path, module := next_layer())
+                model.set_submodule(path, module := layers[0])
             module._is_hf_initialized = True
 
     def _process_model_after_weight_loading(self, model: Any, **loading: Any) -> Any:
@@ -215,34 +219,48 @@ class Quantizer(HfQuantizer):
                 raise ptxgen.InvalidArgument(
                     f"{name} is {tuple(shape)} in the model, but {tuple(stored)} in the checkpoint"
                 )
-        kinds = set()
         while self._weights:
             layer, weights = self._weights.popitem()
             layer.packed.copy_(torch.as_tensor(weights.data))
             layer.layout.copy_(torch.tensor(weights.layout))
-            if layer.packed.is_cuda:
-                kinds.add((layer.packed.device, weights.layout))
         if self._scratch is not None:
             self._scratch.cleanup()
         self._scratch = None
         # save_pretrained then writes the model's own names.
         model._weight_conversions = []
         self.quantization_config.ptxgen_version = _VERSION
-        self._compile(kinds)
+        self._compile(model)
         return model
 
-    def _compile(self, kinds: set[tuple[torch.device, tuple[int, ...]]]) -> None:
-        def prepare(job: tuple[torch.device, tuple[int, ...], int]) -> None:
-            device, layout, tokens = job
-            with torch.cuda.device(device):
-                like = torch.empty(1, dtype=self._dtype, device=device)
-                _core.prepare_decode(like, layout, tokens)
+    def _compile(self, model: Any) -> None:
+        def prepare_layer(device: torch.device, layout: tuple[int, ...], tokens: int) -> None:
+            _core.prepare_decode(torch.empty(1, dtype=self._dtype, device=device), layout, tokens)
 
-        if kinds:
-            sizes = _core.prepared_tokens(_MOST_TOKENS)
-            _in_threads("Compiling", prepare, [(*kind, size) for size in sizes for kind in kinds])
+        def run(job: tuple[torch.device, Callable[[], None]]) -> None:
+            with torch.cuda.device(job[0]):
+                job[1]()
 
-
-def _bias_of(parameter: str) -> str:
-    stem = parameter.removesuffix(".weight")
-    return f"{stem}_bias" if stem == parameter else f"{stem}.bias"
+        mixtures = {}
+        stacked: set[QuantLinear] = set()
+        for module in model.modules():
+            if isinstance(getattr(module, "down_proj", None), Stack):
+                layers = (module.gate_up_proj.all, module.down_proj.all)
+                layouts = tuple(each.weights.layout for each in layers)
+                mixtures[layers[0].packed.device, layouts] = module
+                stacked.update(layers)
+        kinds = {
+            (each.packed.device, each.weights.layout)
+            for each in model.modules()
+            if isinstance(each, QuantLinear) and each not in stacked
+        }
+        jobs = [
+            (device, partial(prepare_layer, device, layout, tokens))
+            for tokens in _core.prepared_tokens(_MOST_TOKENS)
+            for device, layout in kinds
+        ] + [
+            (kind[0], partial(prepare_experts, module, tokens, self._dtype))
+            for tokens in _TOKENS_OF_EXPERTS
+            for kind, module in mixtures.items()
+        ]
+        if jobs := [job for job in jobs if job[0].type == "cuda"]:
+            in_threads("Compiling", run, jobs)

@@ -17,7 +17,7 @@ from transformers.core_model_loading import (
 )
 
 _PLAIN_TYPES = ("BF16", "F16", "F32", "F64")
-_STACKED = re.compile(r"(.*)\[(\d+)\]")
+_STACKED = re.compile(r"(.*)\[(\d+|all)\]")
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Destination:
     parts: int = 1  # and their number.
 
 
-def stack_of(layer: str) -> tuple[str, int] | None:
-    """A Checkpoint names expert 3 of a stacked tensor `name[3]`."""
+def stack_of(layer: str) -> tuple[str, str] | None:
+    """A Checkpoint names expert 3 of a stacked tensor `name[3]`. A saved Stack is `name[all]`."""
     match = _STACKED.fullmatch(layer)
-    return None if match is None else (match[1], int(match[2]))
+    return None if match is None else (match[1], match[2])
 
 
 class StoredModel:
@@ -49,8 +49,8 @@ class StoredModel:
         self._prefix = model.base_model_prefix
         self._state = model.state_dict()
 
-    def is_plain(self, key: str) -> bool:
-        return self.files[key].get_slice(key).get_dtype() in _PLAIN_TYPES
+    def dtype_of(self, key: str) -> str:
+        return str(self.files[key].get_slice(key).get_dtype())
 
     def destination_of(self, key: str) -> Destination | None:
         """None if the model has no use for it."""
@@ -96,7 +96,7 @@ class StoredModel:
         """The parameters that these tensors hold as codes, each with one such tensor."""
         found: dict[str, str] = {}
         for key in keys:
-            if self.is_plain(key):
+            if self.dtype_of(key) in _PLAIN_TYPES:
                 continue
             for dense in (key, key.removesuffix("_blocks"), key.rpartition(".")[0] + ".weight"):
                 if place := self.destination_of(dense):

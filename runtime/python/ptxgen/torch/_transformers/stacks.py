@@ -1,0 +1,91 @@
+"""The experts of a mixture, with one 4-bit layer for each projection of them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+import ptxgen
+from ptxgen import _core
+from ptxgen.torch._linear import QuantLinear
+
+PROJECTIONS = ("gate_up_proj", "down_proj")
+
+_MOST_EXPERTS = 1024
+_OUTPUT_STEP = 64
+
+
+def _swiglu(gate: Tensor, up: Tensor) -> Tensor:
+    return functional.silu(gate) * up
+
+
+def _clamped_swiglu(gate: Tensor, up: Tensor) -> Tensor:
+    gate = gate.clamp(max=7)
+    return (up.clamp(-7, 7) + 1) * gate * torch.sigmoid(1.702 * gate)
+
+
+ACTIVATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "swiglu": _swiglu,
+    "clamped_swiglu": _clamped_swiglu,
+}
+
+
+@dataclass(frozen=True)
+class Gating:
+    activation: str
+    alternates: bool  # Else the model has all its gates first.
+
+
+class Stack(nn.Module):
+    """One projection of all the experts. Gates and ups alternate."""
+
+    def __init__(self, layer: QuantLinear, count: int, activation: str) -> None:
+        super().__init__()
+        self.all = layer
+        self.count = count
+        self.activation = activation
+
+    def dequantize(self) -> list[Callable[[Tensor], Tensor]]:
+        """Each expert's projection, for autograd."""
+        weights, biases = (each.chunk(self.count) for each in (self.all.weight, self.all.bias))
+        return [
+            lambda x, own=own: functional.linear(x, *own)  # type: ignore[misc]
+            for own in zip(weights, biases, strict=True)
+        ]
+
+
+def gating_of(experts: Any) -> Gating | None:
+    """None unless `ptxgen.experts` computes what the module does, which is tried on numbers."""
+    names = {name.removesuffix("_bias") for name, _ in experts.named_parameters()}
+    if not experts.has_gate or names != set(PROJECTIONS):
+        return None
+    axis = 2 if experts.is_transposed else 1
+    outputs, hidden = (getattr(experts, name).shape[axis] for name in PROJECTIONS)
+    if outputs % _OUTPUT_STEP or hidden % _OUTPUT_STEP or len(experts.down_proj) > _MOST_EXPERTS:
+        return None
+    x = torch.arange(8.0 * outputs, device="cpu").view(8, -1)
+    x = x.sin() * torch.logspace(-2, 5, 8, device="cpu").unsqueeze(1)
+    theirs = experts._apply_gate(x)
+    for name, function in ACTIVATIONS.items():
+        for alternates, parts in ((False, x.chunk(2, -1)), (True, (x[:, ::2], x[:, 1::2]))):
+            if torch.allclose(theirs, function(*parts), rtol=1e-5, atol=1e-7):
+                return Gating(name, alternates)
+    return None
+
+
+def pack_stack(experts: list[ptxgen.Layer], interleaves: bool) -> ptxgen.Weights | None:
+    """None if they group their inputs in different ways, or out of order."""
+
+    def interleaved(layer: ptxgen.Layer) -> ptxgen.Layer:
+        half = layer.n // 2
+        return ptxgen.Layer.interleave(*(layer.slice_outputs(first, half) for first in (0, half)))
+
+    try:
+        whole = ptxgen.Layer.fuse(list(map(interleaved, experts)) if interleaves else experts)
+    except ptxgen.InvalidArgument:
+        return None
+    weights = whole.pack()
+    return None if _core.sorts_inputs(weights.layout) else weights
