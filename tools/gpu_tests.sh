@@ -11,7 +11,7 @@ start() {
   "$tests" "$@" >"$logs/${#jobs[@]}" 2>&1 &
   jobs+=($!)
 }
-random='random problems match*'
+random='random problems match?*under*'
 for part in {0..7}; do start -tc="$random" -sc="part $part"; done
 start -tce="$random" -sf='*decode*'
 start -tce="$random" -sf='*tests/tile/*'
