@@ -96,8 +96,8 @@ def prepare_experts(experts: Any, tokens: int, dtype: torch.dtype) -> None:
     """Compiles for so many tokens, by a launch in which none goes to an expert."""
     choices = getattr(experts.config, "num_experts_per_tok", 1)
     layer = experts.gate_up_proj.all
-    ids = layer.packed.new_full((tokens, choices), -1, dtype=torch.int64)
-    x = layer.packed.new_zeros(tokens, layer.in_features, dtype=dtype)
+    ids = torch.full((tokens, choices), -1, device="cpu").to(layer.packed.device)
+    x = layer.packed.new_empty(tokens, layer.in_features, dtype=dtype)
     # Some routers give float32.
-    for shares in (ids.to(dtype), ids.float()):
-        run_experts(experts, x, ids, shares)
+    for router in (dtype, torch.float32):
+        run_experts(experts, x, ids, x.new_empty(ids.shape, dtype=router))
