@@ -62,7 +62,11 @@ TEST_CASE("a green context of 16 SMs is planned for 16, even if it has no room f
 }
 
 TEST_CASE("what outlives a reset of its context harms nothing in the next") {
-  check_outcome_of_reset(run_built("use_driver", "reset").out);
+  // Whether the driver hands out the old address again depends on the process's random layout.
+  std::string output;
+  for (int tries = 0; tries < 20 && (tries == 0 || contains(output, "the address is new")); ++tries)
+    output = run_built("use_driver", "reset").out;
+  check_outcome_of_reset(output);
 }
 
 }  // namespace

@@ -55,6 +55,8 @@ def load(folder: Path) -> Any:
 
 def count_late_kernels(model: Any, cache: Path) -> int:
     before = set(cache.rglob("*"))
+    if not before:
+        raise SystemExit("the kernel cache is not in use, so compiles cannot be counted")
     lengths = (1, 7, 17, 65, 130, 270, 520, 700, 1100, 1900, 3000, 4096)
     for batch, length in [(1, each) for each in lengths] + [(3, 1), (33, 1), (64, 1), (64, 50)]:
         model(prompt(batch, length), logits_to_keep=1)
