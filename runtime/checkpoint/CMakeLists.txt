@@ -1,6 +1,7 @@
 ptxgen_add_layer(checkpoint
   src/checkpoint.cpp
   src/config.cpp
+  src/eight_bits.cpp
   src/input_changes.cpp
   src/json.cpp
   src/known_keys.cpp

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pytest
 
 import ptxgen
@@ -49,6 +50,52 @@ def test_left_out_names_the_tensors_of_other_widths(tmp_path: Path) -> None:
     checkpoint = beside_8_bits(tmp_path)
     assert checkpoint.layers == ["layer"]
     assert "layer_2.qweight" in checkpoint.left_out
+
+
+def write_safetensors(path: Path, tensors: dict[str, Any]) -> None:
+    header, data = {}, b""
+    for name, array in tensors.items():
+        place = [len(data), len(data) + array.nbytes]
+        dtype = "I32" if array.dtype == np.int32 else "F32"
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": place}
+        data += array.tobytes()
+    text = json.dumps(header).encode()
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+
+
+@pytest.mark.parametrize(("version", "lowered"), [("gptq", 1), ("gptq_v2", 0)])
+def test_gptq_of_8_bits_is_dequantized(version: str, lowered: int, tmp_path: Path) -> None:
+    random = np.random.default_rng(3)
+    n, k, groups = 12, 64, 4
+    codes = random.integers(256, size=(n, k), dtype=np.uint8)
+    zeros = random.integers(1, 256, size=(groups, n), dtype=np.uint8)
+    scales = random.normal(size=(groups, n)).astype(np.float32)
+    group_of = random.permutation(k).astype(np.int32) // (k // groups)
+    tensors = {
+        "wide.qweight": codes.view(np.int32).T.copy(),
+        "wide.qzeros": (zeros - np.uint8(lowered)).view(np.int32),
+        "wide.scales": scales,
+        "wide.g_idx": group_of,
+        "wide.bias": scales[0],
+    }
+    own = {"bits": 8, "group_size": k // groups, "sym": False}
+    with_keys(tmp_path, checkpoint_format=version, dynamic={"wide": own})
+    (tmp_path / "model.safetensors").rename(tmp_path / "a.safetensors")
+
+    def read(more: dict[str, Any]) -> Any:
+        write_safetensors(tmp_path / "b.safetensors", tensors | more)
+        with pytest.warns(UserWarning, match="left out"):
+            return ptxgen.Checkpoint(tmp_path).dequantize_8_bits("wide")
+
+    weights, bias = read({})
+    assert np.array_equal(
+        weights, (codes.astype(np.float32) - zeros[group_of].T) * scales[group_of].T
+    )
+    assert np.array_equal(bias, scales[0])
+    with pytest.raises(ptxgen.Error, match="wide.twist"):
+        read({"wide.twist": scales})
+    with pytest.raises(ptxgen.Error, match="none of the layer's groups"):
+        read({"wide.g_idx": group_of + 1})
 
 
 def test_swapping_all_layers_is_refused_if_one_is_left_out(tmp_path: Path) -> None:

@@ -104,6 +104,26 @@ def test_a_layer_of_8_bits_is_dequantized(dtype: Any, tmp_path: Path) -> None:
     assert_matches(model, reference)
 
 
+def test_a_layer_of_packed_8_bits_is_dequantized(tmp_path: Path) -> None:
+    reference = tiny_models.write(LLAMA, tmp_path, "embed|o_proj")
+    name = "model.layers.0.self_attn.o_proj"
+    codes = torch.randint(256, (64, 64), dtype=torch.uint8)
+    reference.get_submodule(name).weight.data.copy_((codes.float() - 128) / 512)
+
+    def replace(tensors: Any) -> None:
+        del tensors[f"{name}.weight"]
+        tensors[f"{name}.weight_packed"] = codes.view(torch.int32)
+        tensors[f"{name}.weight_scale"] = torch.full((64, 1), 1 / 512)
+
+    tiny_models.edit(tmp_path, replace)
+    config = json.loads((tmp_path / "config.json").read_text())
+    groups = config["quantization_config"]["config_groups"]
+    groups["wide"] = {"targets": [name], "weights": {"num_bits": 8, "strategy": "channel"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.warns(UserWarning, match=f"are dequantized: {name}"):
+        assert_matches(from_pretrained(tmp_path, "cpu"), reference)
+
+
 def test_the_benchmarks_checkpoints_load(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "tools/bench")
     import random_model

@@ -6,6 +6,7 @@
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "eight_bits.hpp"
 #include "input_changes.hpp"
 #include "known_keys.hpp"
 #include "layouts.hpp"
@@ -111,18 +112,20 @@ struct Checkpoint::State {
     });
   }
 
-  /// Throws unless the layer's weights and bias are all that there is to it.
   [[nodiscard]] QuantizedLayer plain(const std::string& layer) const {
-    const std::string stem = tensor_stem_of(layer);
-    const LayerSettings settings = quantization->settings_of(stem);
+    const LayerSettings settings = quantization->settings_of(tensor_stem_of(layer));
     QuantizedLayer result = read_layer(tensors, layer, settings, warn);
-    try {
-      changes->refuse_any_for(stem, result.n, result.k);
-      refuse_unknown_tensors(tensors, *list, stem, settings.layout);
-    } catch (const Error& error) {
-      fail(error.code(), "layer {}: {}", printable(layer), error.what());
-    }
+    refuse_more(layer, settings.layout, result.n, result.k);
     return result;
+  }
+
+  /// Throws unless the layer's weights and bias are all that there is to it.
+  void refuse_more(const std::string& layer, Layout layout, std::int64_t n, std::int64_t k) const try {
+    const std::string stem = tensor_stem_of(layer);
+    changes->refuse_any_for(stem, n, k);
+    refuse_unknown_tensors(tensors, *list, stem, layout);
+  } catch (const Error& error) {
+    fail(error.code(), "layer {}: {}", printable(layer), error.what());
   }
 };
 
@@ -156,6 +159,16 @@ QuantizedLayer Checkpoint::read(std::string_view layer) const {
   const State& state = *state_;
   if (!state.quantization) return unpack_weights(state.packed(layer));
   return state.with_layer(layer, [&](const std::string& known) { return state.plain(known); });
+}
+
+DenseLayer Checkpoint::dequantize_8_bits(const std::string& layer) const {
+  const State& state = *state_;
+  require(state.list && state.list->refused.contains(layer), "{} leaves out no layer '{}'", state.name, printable(layer));
+  const LayerSettings settings = state.quantization->settings_of(layer, 8);
+  DenseLayer result = read_8_bits(state.tensors, layer, settings);
+  state.refuse_more(layer, settings.layout, result.n, result.k);
+  state.release(layer);
+  return result;
 }
 
 PackedWeights Checkpoint::pack(std::string_view layer, DType activations) const {

@@ -159,7 +159,7 @@ Layout Quantization::layout_of(const std::string& layer, const Json& own) const 
   return usual_.layout;
 }
 
-LayerSettings Quantization::settings_of(const std::string& layer) const try {
+LayerSettings Quantization::settings_of(const std::string& layer, int wanted_bits) const try {
   LayerSettings settings = usual_;
   const Json& own = rules_.of(layer);
   std::int64_t bits = 4;
@@ -167,7 +167,7 @@ LayerSettings Quantization::settings_of(const std::string& layer) const try {
     bits = integer_at(*source, {"bits", "w_bit", "num_bits"}).value_or(bits);
     if (member(*source, "sym").is_boolean()) settings.is_symmetric = member(*source, "sym") == true;
   }
-  if (bits != 4) refuse(formatted("of {} bits", bits));
+  if (bits != wanted_bits) refuse(formatted("of {} bits", bits));
   settings.layout = layout_of(layer, own);
   for (const Json* source : {&config_, &own, &member(own, "weights")})
     settings.group = integer_at(*source, {"group_size", "q_group_size"}).value_or(settings.group);

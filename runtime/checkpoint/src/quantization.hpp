@@ -33,8 +33,9 @@ class Quantization {
   /// The endings of the names of tensors that show a quantized layer to be there.
   [[nodiscard]] std::vector<std::string_view> marks() const;
 
-  /// Throws `unsupported` if the config gives the layer a format that ptxgen does not read.
-  [[nodiscard]] LayerSettings settings_of(const std::string& layer) const;
+  /// Throws `unsupported` if the config gives the layer other bits, or a format that ptxgen does
+  /// not read.
+  [[nodiscard]] LayerSettings settings_of(const std::string& layer, int wanted_bits = 4) const;
 
  private:
   void read_method();

@@ -63,6 +63,11 @@ class Checkpoint:
     def left_out(self) -> list[str]:
         """The quantized tensors that are in none of `layers`, such as an 8-bit layer's codes."""
 
+    def dequantize_8_bits(
+        self, layer: str
+    ) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32] | None]:
+        """The n x k weights and the bias of a layer of packed 8-bit integers, which is left out."""
+
     def read(self, layer: str) -> Layer: ...
     def pack(self, layer: str, activations: str = "bf16") -> Weights: ...
 

@@ -24,6 +24,14 @@ struct TensorView {
 
 using TensorViews = std::map<std::string, TensorView, std::less<>>;
 
+/// A linear layer as plain numbers.
+struct DenseLayer {
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::vector<float> weights{};  ///< [n][k]
+  std::vector<float> bias{};     ///< [n], or none.
+};
+
 /// The 4-bit layers of a quantized model, or of a file that write_packed made. Any thread may use
 /// it.
 class Checkpoint {
@@ -49,6 +57,9 @@ class Checkpoint {
 
   /// Throws if the layer is more than its weights and bias, as when its input must be rotated.
   [[nodiscard]] QuantizedLayer read(std::string_view layer) const;
+
+  /// A layer that is left out because it has 8-bit integers, as GPTQ or compressed-tensors pack them.
+  [[nodiscard]] DenseLayer dequantize_8_bits(const std::string& layer) const;
 
   /// From a packed file that is for such activations, this only copies.
   [[nodiscard]] PackedWeights pack(std::string_view layer, DType activations) const;

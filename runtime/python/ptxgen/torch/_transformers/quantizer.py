@@ -19,12 +19,13 @@ import ptxgen
 from ptxgen import _core
 from ptxgen._errors import error_of, some_of
 from ptxgen.torch._linear import QuantLinear
+from ptxgen.torch._transformers.dense import Reader, readers_of
 from ptxgen.torch._transformers.experts import is_experts, prepare_experts
 from ptxgen.torch._transformers.packing import in_threads, pack_slots
 from ptxgen.torch._transformers.plan import Slot, bias_of, check_filled, plan_layers
 from ptxgen.torch._transformers.saved import SavedLayers
 from ptxgen.torch._transformers.stacks import Stack
-from ptxgen.torch._transformers.stored import StoredModel, stack_of
+from ptxgen.torch._transformers.stored import StoredModel
 
 _VERSION = 2
 _MOST_TOKENS = 64 * 4096
@@ -65,18 +66,6 @@ def _open(folder: Path) -> ptxgen.Checkpoint:
         # Those that the model needs are dequantized, or named in an error.
         warnings.filterwarnings("ignore", ".*quantized tensors are in no 4-bit layer")
         return ptxgen.Checkpoint(folder)
-
-
-def _readers_of_8_bits(
-    checkpoint: ptxgen.Checkpoint, folder: Path, stored: StoredModel
-) -> dict[str, Callable[[str], Any]]:
-    """For the FP8 and int8 layers that the model has."""
-    keys = (key for key in checkpoint.left_out if key.endswith(".weight"))
-    if not any(stored.dtype_of(key).startswith(("F8", "I8")) for key in keys):
-        return {}
-    scaled = ptxgen.ScaledCheckpoint(folder)
-    plain = (layer for layer in scaled.layers if stack_of(layer) is None)
-    return dict.fromkeys(filter(stored.destination_of_layer, plain), scaled.read)
 
 
 class Quantizer(HfQuantizer):
@@ -131,11 +120,8 @@ class Quantizer(HfQuantizer):
         plan = plan_layers(
             model, stored, checkpoint.layers, list(model._get_dtype_plan(self._dtype))
         )
-        readers: dict[str, Callable[[str], Any]] = {}
-        if not is_saved:
-            readers = dict.fromkeys(plan.dense, checkpoint.read)
-            readers |= _readers_of_8_bits(checkpoint, folder, stored)
-            tensors |= stored.tensors_of(readers)
+        readers = {} if is_saved else readers_of(checkpoint, folder, stored, plan.dense)
+        tensors |= stored.tensors_of(readers)
         ours = {key for keys in tensors.values() for key in keys}
         dense = self._dequantize_layers(readers, stored, model)
         theirs = stored.files.keys() - ours
@@ -156,7 +142,7 @@ class Quantizer(HfQuantizer):
         return [_LeaveOut(ours - dense), *conversions]
 
     def _dequantize_layers(
-        self, readers: dict[str, Callable[[str], Any]], stored: StoredModel, model: Any
+        self, readers: dict[str, Reader], stored: StoredModel, model: Any
     ) -> set[str]:
         """Adds a file to those that transformers will load, and returns its tensors' names."""
         if not readers:
@@ -166,15 +152,15 @@ class Quantizer(HfQuantizer):
         )
         tensors = {}
         layers = in_threads("Dequantizing", lambda name: readers[name](name), list(readers))
-        for name, layer in zip(readers, layers, strict=True):
-            weight = torch.from_numpy(layer.dequantize())
+        for name, (values, bias) in zip(readers, layers, strict=True):
+            weight = torch.from_numpy(values)
             place = stored.destination_of_layer(name)
             assert place is not None
             if isinstance(model.get_submodule(place.parameters[0].rpartition(".")[0]), Conv1D):
                 weight = weight.T.contiguous()
             tensors[f"{name}.weight"] = weight
-            if layer.bias is not None:
-                tensors[f"{name}.bias"] = torch.from_numpy(layer.bias)
+            if bias is not None:
+                tensors[f"{name}.bias"] = torch.from_numpy(bias)
         self._scratch = TemporaryDirectory()
         self._files.append(f"{self._scratch.name}/dense.safetensors")
         save_file(tensors, self._files[-1])

@@ -1,0 +1,134 @@
+#include "eight_bits.hpp"
+
+#include <algorithm>
+
+#include <ptxgen/support/fail.hpp>
+#include <ptxgen/support/math.hpp>
+#include <ptxgen/support/text.hpp>
+
+#include "tensors.hpp"
+
+namespace ptxgen::checkpoint {
+namespace {
+
+constexpr int kPerWord = 4;
+constexpr int kSymmetricZero = 128;
+constexpr std::uint32_t kEachByte = 0x01010101;
+
+int byte_of(std::int64_t word, std::int64_t index) {
+  return static_cast<int>(word >> 8 * (index % kPerWord) & 0xff);
+}
+
+/// The tensors of the two producers are each other's transposes. GPTQ's have the outputs last.
+class Reader {
+ public:
+  Reader(const TensorViews& tensors, const std::string& name, const LayerSettings& settings)
+      : tensors_{tensors}, name_{name}, settings_{settings} {}
+
+  DenseLayer read() {
+    const Tensor codes = words(is_gptq_ ? ".qweight" : ".weight_packed");
+    const std::int64_t n = codes.extent(is_gptq_ ? 1 : 0, 2);
+    const std::int64_t length = codes.size() / n;
+    const std::int64_t k = inputs(codes, length);
+    const std::int64_t group = settings_.group == -1 ? k : settings_.group;
+    const std::int64_t groups = ceil_div(k, group);
+    const Tensor scales = numbers(is_gptq_ ? ".scales" : ".weight_scale");
+    scales.expect_shape(shape_of(n, groups), "the layer's sizes and the config's group_size");
+    const std::vector<std::int64_t> group_of = read_groups(k, group);
+    const std::vector<int> zeros = read_zeros(n, groups);
+
+    DenseLayer layer{.n = n, .k = k};
+    layer.weights.reserve(n * k);
+    for (std::int64_t row = 0; row < n; ++row) {
+      for (std::int64_t input = 0; input < k; ++input) {
+        const int code = byte_of(codes.integer(at(row, n, input / kPerWord, length)), input);
+        layer.weights.push_back(static_cast<float>(code - zeros[row * groups + group_of[input]]) *
+                                scales.number(at(row, n, group_of[input], groups)));
+      }
+    }
+    if (!has(".bias")) return layer;
+    const Tensor bias = numbers(".bias");
+    bias.expect_shape({n}, "the layer");
+    for (std::int64_t row = 0; row < n; ++row) layer.bias.push_back(bias.number(row));
+    return layer;
+  }
+
+ private:
+  [[nodiscard]] bool has(const std::string& suffix) const {
+    const auto found = tensors_.find(name_ + suffix);
+    return found != tensors_.end() && !found->second.bytes.empty();
+  }
+  [[nodiscard]] Tensor words(const std::string& suffix) const {
+    return {tensors_, name_ + suffix, {"I32", "U32"}};
+  }
+  [[nodiscard]] Tensor numbers(const std::string& suffix) const {
+    return {tensors_, name_ + suffix, {"F16", "BF16", "F32"}};
+  }
+  [[nodiscard]] std::vector<std::int64_t> shape_of(std::int64_t rows, std::int64_t length) const {
+    return is_gptq_ ? std::vector{length, rows} : std::vector{rows, length};
+  }
+  [[nodiscard]] std::int64_t at(std::int64_t row, std::int64_t rows, std::int64_t index,
+                                std::int64_t length) const {
+    return is_gptq_ ? index * rows + row : row * length + index;
+  }
+
+  [[nodiscard]] std::int64_t inputs(const Tensor& codes, std::int64_t length) const {
+    if (!has(".weight_shape")) return length * kPerWord;
+    const Tensor shape{tensors_, name_ + ".weight_shape", {"I64", "I32"}};
+    shape.expect_shape({2}, "a matrix");
+    const auto k = std::clamp<std::int64_t>(shape.integer(1), 0, length * kPerWord + 1);
+    codes.expect_shape({shape.integer(0), ceil_div(k, kPerWord)}, "weight_shape");
+    return k;
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> read_groups(std::int64_t k, std::int64_t group) const {
+    std::vector<std::int64_t> group_of(k);
+    for (std::int64_t i = 0; i < k; ++i) group_of[i] = i / group;
+    const std::string suffix = is_gptq_ ? ".g_idx" : ".weight_g_idx";
+    if (!has(suffix)) return group_of;
+    const Tensor given{tensors_, name_ + suffix, {"I32", "I64"}};
+    if (given.integer(0) == -1) return group_of;
+    given.expect_shape({k}, "the layer");
+    for (std::int64_t i = 0; i < k; ++i) {
+      group_of[i] = given.integer(i);
+      if (group_of[i] < 0 || group_of[i] >= ceil_div(k, group))
+        given.refuse(formatted("it has {}, which is none of the layer's groups", group_of[i]));
+    }
+    return group_of;
+  }
+
+  /// [output][group]. Symmetric GPTQ stores 127 or 128, by a version that it may have mislabelled.
+  [[nodiscard]] std::vector<int> read_zeros(std::int64_t n, std::int64_t groups) const {
+    std::vector<int> zeros(n * groups, kSymmetricZero);
+    const std::string suffix = is_gptq_ ? ".qzeros" : ".weight_zero_point";
+    if (settings_.is_symmetric && !has(suffix)) return zeros;
+    const Tensor given = words(suffix);
+    const std::int64_t rows = ceil_div(n, kPerWord);
+    given.expect_shape(shape_of(rows, groups), "the layer's sizes and the config's group_size");
+    const std::uint32_t raise = is_gptq_ && settings_.has_lowered_zeros ? kEachByte : 0;
+    for (std::int64_t i = 0; i < n * groups; ++i) {
+      const std::int64_t row = i / groups;
+      zeros[i] = byte_of(given.integer(at(row / kPerWord, rows, i % groups, groups)) + raise, row);
+    }
+    const int mislabelled = kSymmetricZero + (raise != 0 ? 1 : -1);
+    if (is_gptq_ && settings_.is_symmetric && std::ranges::count(zeros, mislabelled) == n * groups)
+      std::ranges::fill(zeros, kSymmetricZero);
+    return zeros;
+  }
+
+  const TensorViews& tensors_;
+  const std::string& name_;
+  const LayerSettings& settings_;
+  bool is_gptq_ = settings_.layout == Layout::gptq;
+};
+
+}  // namespace
+
+DenseLayer read_8_bits(const TensorViews& tensors, const std::string& layer,
+                       const LayerSettings& settings) {
+  if (settings.layout != Layout::gptq && settings.layout != Layout::compressed_int4)
+    fail(ErrorCode::unsupported, "layer {}: ptxgen reads 8-bit integers only as GPTQ and compressed-tensors pack them", printable(layer));
+  return Reader{tensors, layer, settings}.read();
+}
+
+}  // namespace ptxgen::checkpoint
