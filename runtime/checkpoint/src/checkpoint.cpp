@@ -120,7 +120,8 @@ struct Checkpoint::State {
   }
 
   /// Throws unless the layer's weights and bias are all that there is to it.
-  void refuse_more(const std::string& layer, Layout layout, std::int64_t n, std::int64_t k) const try {
+  void refuse_more(const std::string& layer, Layout layout, std::int64_t n, std::int64_t k) const
+      try {
     const std::string stem = tensor_stem_of(layer);
     changes->refuse_any_for(stem, n, k);
     refuse_unknown_tensors(tensors, *list, stem, layout);
@@ -163,7 +164,8 @@ QuantizedLayer Checkpoint::read(std::string_view layer) const {
 
 DenseLayer Checkpoint::dequantize_8_bits(const std::string& layer) const {
   const State& state = *state_;
-  require(state.list && state.list->refused.contains(layer), "{} leaves out no layer '{}'", state.name, printable(layer));
+  require(state.list && state.list->refused.contains(layer), "{} leaves out no layer '{}'",
+          state.name, printable(layer));
   const LayerSettings settings = state.quantization->settings_of(layer, 8);
   DenseLayer result = read_8_bits(state.tensors, layer, settings);
   state.refuse_more(layer, settings.layout, result.n, result.k);

@@ -127,7 +127,9 @@ class Reader {
 DenseLayer read_8_bits(const TensorViews& tensors, const std::string& layer,
                        const LayerSettings& settings) {
   if (settings.layout != Layout::gptq && settings.layout != Layout::compressed_int4)
-    fail(ErrorCode::unsupported, "layer {}: ptxgen reads 8-bit integers only as GPTQ and compressed-tensors pack them", printable(layer));
+    fail(ErrorCode::unsupported,
+         "layer {}: ptxgen reads 8-bit integers only as GPTQ and compressed-tensors pack them",
+         printable(layer));
   return Reader{tensors, layer, settings}.read();
 }
 

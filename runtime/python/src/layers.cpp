@@ -157,7 +157,10 @@ void bind_checkpoint(nb::module_& module) {
           [](const Checkpoint& checkpoint, const std::string& name) {
             DenseLayer layer = without_gil([&] { return checkpoint.dequantize_8_bits(name); });
             const nb::object bias = bias_of(layer);
-            return nb::make_tuple(to_numpy(std::move(layer.weights), {static_cast<std::size_t>(layer.n), static_cast<std::size_t>(layer.k)}), bias);
+            return nb::make_tuple(
+                to_numpy(std::move(layer.weights),
+                         {static_cast<std::size_t>(layer.n), static_cast<std::size_t>(layer.k)}),
+                bias);
           },
           "layer"_a)
       .def("read", &Checkpoint::read, "layer"_a, nb::call_guard<nb::gil_scoped_release>())
