@@ -6,6 +6,7 @@ ptxgen_add_layer(checkpoint
   src/json.cpp
   src/known_keys.cpp
   src/layer_list.cpp
+  src/layer_tensors.cpp
   src/layouts.cpp
   src/mapped_file.cpp
   src/model_files.cpp

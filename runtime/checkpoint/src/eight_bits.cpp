@@ -6,7 +6,7 @@
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
 
-#include "tensors.hpp"
+#include "layer_tensors.hpp"
 
 namespace ptxgen::checkpoint {
 namespace {
@@ -20,16 +20,17 @@ int byte_of(std::int64_t word, std::int64_t index) {
 }
 
 /// The tensors of the two producers are each other's transposes. GPTQ's have the outputs last.
-class Reader {
+class Reader : LayerTensors {
  public:
   Reader(const TensorViews& tensors, const std::string& name, const LayerSettings& settings)
-      : tensors_{tensors}, name_{name}, settings_{settings} {}
+      : LayerTensors{tensors, name}, settings_{settings} {}
 
   DenseLayer read() {
     const Tensor codes = words(is_gptq_ ? ".qweight" : ".weight_packed");
     const std::int64_t n = codes.extent(is_gptq_ ? 1 : 0, 2);
     const std::int64_t length = codes.size() / n;
-    const std::int64_t k = inputs(codes, length);
+    const std::int64_t k =
+        is_filled(".weight_shape") ? stated_inputs(codes, kPerWord) : length * kPerWord;
     const std::int64_t group = settings_.group == -1 ? k : settings_.group;
     const std::int64_t groups = ceil_div(k, group);
     const Tensor scales = numbers(is_gptq_ ? ".scales" : ".weight_scale");
@@ -46,23 +47,13 @@ class Reader {
                                 scales.number(at(row, n, group_of[input], groups)));
       }
     }
-    if (!has(".bias")) return layer;
-    const Tensor bias = numbers(".bias");
-    bias.expect_shape({n}, "the layer");
-    for (std::int64_t row = 0; row < n; ++row) layer.bias.push_back(bias.number(row));
+    if (is_filled(".bias")) layer.bias = bias_in(numbers(".bias"), n);
     return layer;
   }
 
  private:
-  [[nodiscard]] bool has(const std::string& suffix) const {
-    const auto found = tensors_.find(name_ + suffix);
-    return found != tensors_.end() && !found->second.bytes.empty();
-  }
-  [[nodiscard]] Tensor words(const std::string& suffix) const {
-    return {tensors_, name_ + suffix, {"I32", "U32"}};
-  }
-  [[nodiscard]] Tensor numbers(const std::string& suffix) const {
-    return {tensors_, name_ + suffix, {"F16", "BF16", "F32"}};
+  [[nodiscard]] bool is_filled(const std::string& suffix) const {
+    return has(suffix) && !is_empty(suffix);
   }
   [[nodiscard]] std::vector<std::int64_t> shape_of(std::int64_t rows, std::int64_t length) const {
     return is_gptq_ ? std::vector{length, rows} : std::vector{rows, length};
@@ -72,20 +63,11 @@ class Reader {
     return is_gptq_ ? index * rows + row : row * length + index;
   }
 
-  [[nodiscard]] std::int64_t inputs(const Tensor& codes, std::int64_t length) const {
-    if (!has(".weight_shape")) return length * kPerWord;
-    const Tensor shape{tensors_, name_ + ".weight_shape", {"I64", "I32"}};
-    shape.expect_shape({2}, "a matrix");
-    const auto k = std::clamp<std::int64_t>(shape.integer(1), 0, length * kPerWord + 1);
-    codes.expect_shape({shape.integer(0), ceil_div(k, kPerWord)}, "weight_shape");
-    return k;
-  }
-
   [[nodiscard]] std::vector<std::int64_t> read_groups(std::int64_t k, std::int64_t group) const {
     std::vector<std::int64_t> group_of(k);
     for (std::int64_t i = 0; i < k; ++i) group_of[i] = i / group;
     const std::string suffix = is_gptq_ ? ".g_idx" : ".weight_g_idx";
-    if (!has(suffix)) return group_of;
+    if (!is_filled(suffix)) return group_of;
     const Tensor given{tensors_, name_ + suffix, {"I32", "I64"}};
     if (given.integer(0) == -1) return group_of;
     given.expect_shape({k}, "the layer");
@@ -101,7 +83,7 @@ class Reader {
   [[nodiscard]] std::vector<int> read_zeros(std::int64_t n, std::int64_t groups) const {
     std::vector<int> zeros(n * groups, kSymmetricZero);
     const std::string suffix = is_gptq_ ? ".qzeros" : ".weight_zero_point";
-    if (settings_.is_symmetric && !has(suffix)) return zeros;
+    if (settings_.is_symmetric && !is_filled(suffix)) return zeros;
     const Tensor given = words(suffix);
     const std::int64_t rows = ceil_div(n, kPerWord);
     given.expect_shape(shape_of(rows, groups), "the layer's sizes and the config's group_size");
@@ -116,8 +98,6 @@ class Reader {
     return zeros;
   }
 
-  const TensorViews& tensors_;
-  const std::string& name_;
   const LayerSettings& settings_;
   bool is_gptq_ = settings_.layout == Layout::gptq;
 };

@@ -11,7 +11,7 @@
 #include <ptxgen/support/text.hpp>
 
 #include "layer_list.hpp"
-#include "tensors.hpp"
+#include "layer_tensors.hpp"
 
 namespace ptxgen::checkpoint {
 namespace {
@@ -25,10 +25,10 @@ std::uint8_t nibble(std::int64_t word, std::int64_t index) {
 }
 
 /// A tensor that it learns to read must also be listed in stray_tensors.cpp.
-class LayerReader {
+class LayerReader : LayerTensors {
  public:
   LayerReader(const TensorViews& tensors, std::string name, const LayerSettings& settings)
-      : tensors_{tensors}, name_{std::move(name)}, settings_{settings} {}
+      : LayerTensors{tensors, std::move(name)}, settings_{settings} {}
 
   QuantizedLayer read(std::optional<std::int64_t> expert, const Checkpoint::Warn& warn) {
     switch (settings_.layout) {
@@ -80,13 +80,8 @@ class LayerReader {
   QuantizedLayer compressed_int4() {
     const Tensor codes = words(".weight_packed");
     const std::int64_t n = codes.extent(0, 2);
-    std::int64_t k = codes.extent(1, 2) * kPerWord;
-    if (has(".weight_shape")) {
-      const Tensor shape{tensors_, name_ + ".weight_shape", {"I64", "I32"}};
-      shape.expect_shape({2}, "a matrix");
-      k = std::clamp<std::int64_t>(shape.integer(1), 0, k + 1);
-      codes.expect_shape({shape.integer(0), ceil_div(k, kPerWord)}, "weight_shape");
-    }
+    const std::int64_t k =
+        has(".weight_shape") ? stated_inputs(codes, kPerWord) : codes.extent(1, 2) * kPerWord;
     start(WeightType::int4, n, k, settings_.group);
     for (std::int64_t row = 0; row < n; ++row)
       std::memcpy(&layer_.codes[row * k / 2], codes.at(row).bytes().data(), k / 2);
@@ -141,23 +136,11 @@ class LayerReader {
     return finish();
   }
 
-  [[nodiscard]] bool has(const std::string& suffix) const {
-    return tensors_.contains(name_ + suffix);
-  }
-  [[nodiscard]] bool is_empty(const std::string& suffix) const {
-    return has(suffix) && tensors_.at(name_ + suffix).bytes.empty();
-  }
   [[nodiscard]] Tensor e4m3s(const std::string& suffix) const {
     return {tensors_, name_ + suffix, {"F8_E4M3", "U8"}};
   }
-  [[nodiscard]] Tensor words(const std::string& suffix) const {
-    return {tensors_, name_ + suffix, {"I32", "U32"}};
-  }
   [[nodiscard]] Tensor bytes(const std::string& suffix) const {
     return {tensors_, name_ + suffix, {"U8", "F8_E8M0"}};
-  }
-  [[nodiscard]] Tensor numbers(const std::string& suffix) const {
-    return {tensors_, name_ + suffix, {"F16", "BF16", "F32"}};
   }
 
   [[nodiscard]] std::string reason() const {
@@ -176,11 +159,7 @@ class LayerReader {
     return std::move(layer_);
   }
 
-  void read_bias(const Tensor& bias) {
-    bias.expect_shape({layer_.n}, "the layer");
-    layer_.bias.resize(layer_.n);
-    for (std::int64_t i = 0; i < layer_.n; ++i) layer_.bias[i] = bias.number(i);
-  }
+  void read_bias(const Tensor& bias) { layer_.bias = bias_in(bias, layer_.n); }
 
   /// A symmetric layer's zero points are 8, which shows up a file that has the wrong version.
   [[nodiscard]] bool has_lowered_zeros(const Tensor& zeros, const Checkpoint::Warn& warn) const {
@@ -302,8 +281,6 @@ class LayerReader {
            printable(zeros->first));
   }
 
-  const TensorViews& tensors_;
-  std::string name_;
   const LayerSettings& settings_;
   QuantizedLayer layer_;
 };

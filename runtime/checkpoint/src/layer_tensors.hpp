@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tensors.hpp"
+
+namespace ptxgen::checkpoint {
+
+/// The tensors of one layer, by what follows its name. Layers of any width have these alike.
+class LayerTensors {
+ public:
+  LayerTensors(const TensorViews& tensors, std::string name)
+      : tensors_{tensors}, name_{std::move(name)} {}
+
+ protected:
+  [[nodiscard]] bool has(const std::string& suffix) const {
+    return tensors_.contains(name_ + suffix);
+  }
+  [[nodiscard]] bool is_empty(const std::string& suffix) const {
+    return has(suffix) && tensors_.at(name_ + suffix).bytes.empty();
+  }
+  [[nodiscard]] Tensor words(const std::string& suffix) const {
+    return {tensors_, name_ + suffix, {"I32", "U32"}};
+  }
+  [[nodiscard]] Tensor numbers(const std::string& suffix) const {
+    return {tensors_, name_ + suffix, {"F16", "BF16", "F32"}};
+  }
+
+  /// K as `.weight_shape` gives it, checked against codes with `per_word` to a word.
+  [[nodiscard]] std::int64_t stated_inputs(const Tensor& codes, int per_word) const;
+
+  const TensorViews& tensors_;
+  std::string name_;
+};
+
+[[nodiscard]] std::vector<float> bias_in(const Tensor& bias, std::int64_t outputs);
+
+}  // namespace ptxgen::checkpoint
