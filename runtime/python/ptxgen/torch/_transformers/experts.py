@@ -69,7 +69,7 @@ class _WithGradients(torch.autograd.Function):
         gate = ACTIVATIONS[gate_up.activation]
         with torch.enable_grad():
             tokens, shares = (each.detach().requires_grad_() for each in (tokens, shares))
-            parts = gate_up.dequantize(), lambda y: gate(y[:, ::2], y[:, 1::2]), down.dequantize()
+            parts = gate_up.dequantize(), gate, down.dequantize()
             result = _one_by_one(*parts, tokens, ids, shares)
         of_tokens, of_shares = torch.autograd.grad(
             result, (tokens, shares), gradient, materialize_grads=True

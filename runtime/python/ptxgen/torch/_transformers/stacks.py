@@ -11,6 +11,7 @@ from torch.nn import functional
 import ptxgen
 from ptxgen import _core
 from ptxgen.torch._linear import QuantLinear
+from ptxgen.torch._products import activation_named
 
 PROJECTIONS = ("gate_up_proj", "down_proj")
 
@@ -18,19 +19,13 @@ _MOST_EXPERTS = 1024
 _OUTPUT_STEP = 64
 
 
-def _swiglu(gate: Tensor, up: Tensor) -> Tensor:
-    return functional.silu(gate) * up
+def _clamped_swiglu(x: Tensor) -> Tensor:
+    gate = x[..., ::2].clamp(max=7)
+    return (x[..., 1::2].clamp(-7, 7) + 1) * gate * torch.sigmoid(1.702 * gate)
 
 
-def _clamped_swiglu(gate: Tensor, up: Tensor) -> Tensor:
-    gate = gate.clamp(max=7)
-    return (up.clamp(-7, 7) + 1) * gate * torch.sigmoid(1.702 * gate)
-
-
-ACTIVATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "swiglu": _swiglu,
-    "clamped_swiglu": _clamped_swiglu,
-}
+# Of alternating gates and ups.
+ACTIVATIONS = {"swiglu": activation_named("swiglu"), "clamped_swiglu": _clamped_swiglu}
 
 
 @dataclass(frozen=True)
@@ -70,8 +65,8 @@ def gating_of(experts: Any) -> Gating | None:
     x = x.sin() * torch.logspace(-2, 5, 8, device="cpu").unsqueeze(1)
     theirs = experts._apply_gate(x)
     for name, function in ACTIVATIONS.items():
-        for alternates, parts in ((False, x.chunk(2, -1)), (True, (x[:, ::2], x[:, 1::2]))):
-            if torch.allclose(theirs, function(*parts), rtol=1e-5, atol=1e-7):
+        for alternates, pairs in ((False, torch.stack(x.chunk(2, -1), -1).flatten(1)), (True, x)):
+            if torch.allclose(theirs, function(pairs), rtol=1e-5, atol=1e-7):
                 return Gating(name, alternates)
     return None
 
