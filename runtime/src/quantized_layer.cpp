@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include <ptxgen/detail/decode/blueprint.hpp>
@@ -32,6 +33,54 @@ void append(std::vector<T>& to, const std::vector<T>& from, std::int64_t first,
             std::int64_t count) {
   if (!from.empty()) to.insert(to.end(), from.begin() + first, from.begin() + first + count);
 }
+
+/// Puts a layer together from outputs of others. Where only some of those have a part, the rest get
+/// its neutral value.
+class Outputs {
+ public:
+  /// It makes room for `count` outputs, or for all of theirs.
+  explicit Outputs(const std::vector<std::reference_wrapper<const QuantizedLayer>>& sources,
+                   std::optional<std::int64_t> count = {}) {
+    require(!sources.empty(), "there is no layer to fuse");
+    const QuantizedLayer& first = sources.front();
+    all_ = {.type = first.type, .k = first.k, .groups = first.groups, .group_of = first.group_of};
+    std::int64_t outputs = 0;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const QuantizedLayer& layer = sources[i];
+      layer.check();
+      require(layer.type == all_.type && layer.k == all_.k,
+              "layer {} is {} with {} inputs, but the first is {} with {}", i,
+              to_string(layer.type), layer.k, to_string(all_.type), all_.k);
+      require(layer.groups == all_.groups && layer.group_of == all_.group_of,
+              "layer {} groups its inputs otherwise than the first", i);
+      outputs += layer.n;
+      has_zero_points_ |= !layer.zero_points.empty();
+      has_bias_ |= !layer.bias.empty();
+      has_global_scales_ |= !layer.global_scales.empty();
+    }
+    all_.codes.reserve(count.value_or(outputs) * all_.k / 2);
+  }
+
+  void add(const QuantizedLayer& layer, std::int64_t first, std::int64_t count) {
+    all_.n += count;
+    append(all_.codes, layer.codes, first * layer.k / 2, count * layer.k / 2);
+    append(all_.scales, layer.scales, first * layer.groups, count * layer.groups);
+    append(all_.zero_points, layer.zero_points, first * layer.groups, count * layer.groups);
+    append(all_.bias, layer.bias, first, count);
+    append(all_.global_scales, layer.global_scales, first, count);
+    if (has_zero_points_) all_.zero_points.resize(all_.scales.size(), kSymmetricZero);
+    if (has_bias_) all_.bias.resize(all_.n);
+    if (has_global_scales_) all_.global_scales.resize(all_.n, 1);
+  }
+
+  [[nodiscard]] QuantizedLayer finish() && { return std::move(all_); }
+
+ private:
+  QuantizedLayer all_;
+  bool has_zero_points_ = false;
+  bool has_bias_ = false;
+  bool has_global_scales_ = false;
+};
 
 }  // namespace
 
@@ -90,68 +139,34 @@ double QuantizedLayer::weight(std::int64_t row, std::int64_t input) const {
 }
 
 QuantizedLayer fuse(std::span<const QuantizedLayer> layers) {
-  require(!layers.empty(), "there is no layer to fuse");
-  const QuantizedLayer& first = layers.front();
-  QuantizedLayer all{
-      .type = first.type, .k = first.k, .groups = first.groups, .group_of = first.group_of};
-  const auto any_has = [&](auto part) {
-    return std::ranges::any_of(layers, [&](const auto& each) { return !(each.*part).empty(); });
-  };
-  const bool has_zero_points = any_has(&QuantizedLayer::zero_points);
-  const bool has_bias = any_has(&QuantizedLayer::bias);
-  const bool has_global_scales = any_has(&QuantizedLayer::global_scales);
-  for (const QuantizedLayer& layer : layers) {
-    layer.check();
-    require(layer.type == all.type && layer.k == all.k,
-            "layer {} is {} with {} inputs, but the first is {} with {}", &layer - &first,
-            to_string(layer.type), layer.k, to_string(all.type), all.k);
-    require(layer.groups == all.groups && layer.group_of == all.group_of,
-            "layer {} groups its inputs otherwise than the first", &layer - &first);
-    all.n += layer.n;
-    append(all.codes, layer.codes, 0, std::ssize(layer.codes));
-    append(all.scales, layer.scales, 0, std::ssize(layer.scales));
-    append(all.zero_points, layer.zero_points, 0, std::ssize(layer.zero_points));
-    append(all.bias, layer.bias, 0, layer.n);
-    append(all.global_scales, layer.global_scales, 0, layer.n);
-    if (has_zero_points) all.zero_points.resize(all.scales.size(), kSymmetricZero);
-    if (has_bias) all.bias.resize(all.n);
-    if (has_global_scales) all.global_scales.resize(all.n, 1);
-  }
-  return all;
+  Outputs all{{layers.begin(), layers.end()}};
+  for (const QuantizedLayer& layer : layers) all.add(layer, 0, layer.n);
+  return std::move(all).finish();
 }
 
 QuantizedLayer interleave(const QuantizedLayer& gate, const QuantizedLayer& up) {
   require(gate.n == up.n, "gate has {} outputs and up has {}, but they must have as many", gate.n,
           up.n);
-  QuantizedLayer all = fuse(std::array{gate, up});
-  const auto alternate = [&](auto& rows) {
-    const auto apart = std::exchange(rows, {});
-    const std::int64_t length = std::ssize(apart) / all.n;
-    for (std::int64_t row = 0; row < all.n; ++row)
-      append(rows, apart, (row % 2 * gate.n + row / 2) * length, length);
+  Outputs all{{gate, up}};
+  for (std::int64_t row = 0; row < 2 * gate.n; ++row) all.add(row % 2 == 0 ? gate : up, row / 2, 1);
+  return std::move(all).finish();
+}
+
+std::array<QuantizedLayer, 2> deinterleave(const QuantizedLayer& layer) {
+  require(layer.n % 2 == 0, "the layer has {} outputs, but gates and ups come in pairs", layer.n);
+  const auto from = [&](std::int64_t first) {
+    Outputs half{{layer}, layer.n / 2};
+    for (std::int64_t row = first; row < layer.n; row += 2) half.add(layer, row, 1);
+    return std::move(half).finish();
   };
-  alternate(all.codes);
-  alternate(all.scales);
-  alternate(all.zero_points);
-  alternate(all.bias);
-  alternate(all.global_scales);
-  return all;
+  return {from(0), from(1)};
 }
 
 QuantizedLayer slice_outputs(const QuantizedLayer& layer, std::int64_t first, std::int64_t count) {
-  layer.check();
   check_range("outputs", first, count, layer.n);
-  QuantizedLayer slice{.type = layer.type,
-                       .n = count,
-                       .k = layer.k,
-                       .groups = layer.groups,
-                       .group_of = layer.group_of};
-  append(slice.codes, layer.codes, first * layer.k / 2, count * layer.k / 2);
-  append(slice.scales, layer.scales, first * layer.groups, count * layer.groups);
-  append(slice.zero_points, layer.zero_points, first * layer.groups, count * layer.groups);
-  append(slice.bias, layer.bias, first, count);
-  append(slice.global_scales, layer.global_scales, first, count);
-  return slice;
+  Outputs slice{{layer}, count};
+  slice.add(layer, first, count);
+  return std::move(slice).finish();
 }
 
 QuantizedLayer slice_inputs(const QuantizedLayer& layer, std::int64_t first, std::int64_t count) {

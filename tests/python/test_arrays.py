@@ -188,6 +188,19 @@ def test_slices_fuse_to_the_whole() -> None:
     assert_array_equal(fused.bias, layer.bias)
 
 
+def test_a_packed_pair_gives_its_halves_back() -> None:
+    layer = samples.layer()
+    halves = [layer.slice_outputs(0, 8), layer.slice_outputs(8, 8)]
+    weights = ptxgen.Layer.interleave(*halves).pack()
+    for found, given in zip(weights.unpack().deinterleave(), halves, strict=True):
+        assert_array_equal(found.dequantize(), given.dequantize())
+        assert_array_equal(found.bias, given.bias)
+    with pytest.raises(ValueError, match="the weights have 16 bytes"):
+        weights.to(lambda data: data[:16]).unpack()
+    with pytest.raises(ValueError, match="come in pairs"):
+        layer.slice_outputs(0, 3).deinterleave()
+
+
 def test_e4m3_weights_round_the_tokens_first() -> None:
     layer = samples.layer()
     x = numpy.zeros((2, 131), "float16")[:, 3:]

@@ -10,6 +10,8 @@ import pytest
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
+from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
+
 import ptxgen  # noqa: E402
 import tiny_models  # noqa: E402
 from ptxgen.torch import (  # noqa: E402
@@ -20,6 +22,7 @@ from ptxgen.torch import (  # noqa: E402
 )
 
 LLAMA, MIXTRAL = "LlamaForCausalLM", "MixtralForCausalLM"
+DATA = Path(__file__).parents[1] / "data"
 TOKENS = torch.tensor([[5, 17, 40, 3, 71]])
 
 
@@ -81,8 +84,75 @@ def test_experts_with_another_activation_run_one_by_one(
     assert_matches(model, reference)
 
 
-def test_a_folder_of_the_first_format_opens() -> None:
-    folder = Path(__file__).parents[1] / "data/mixtral_v1"
+def mlp_of(folder: Path, device: str = "cpu") -> tuple[Any, Any]:
+    """A tiny Llama's, and an input for it."""
+    if not folder.exists():
+        tiny_models.write(LLAMA, folder)
+    mlp = from_pretrained(folder, device).model.layers[0].mlp
+    return mlp, torch.randn(3, 64, generator=torch.manual_seed(2)).bfloat16().to(device)
+
+
+def products_of(module: Any, x: Any) -> list[str | None]:
+    """The activation of each 4-bit product."""
+    found = []
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+            if function is torch.ops.ptxgen.decode.default:
+                found.append(args[4] if len(args) > 4 else None)
+            return function(*args, **(kwargs or {}))
+
+    with Watch():
+        module(x)
+    return found
+
+
+def test_an_mlp_is_two_products(device: str, tmp_path: Path) -> None:
+    mlp, x = mlp_of(tmp_path / "model", device)
+    assert products_of(mlp, x) == ["swiglu", None]
+    assert torch.equal(torch.compile(mlp, fullgraph=True, backend="aot_eager")(x), mlp(x))
+    twin = copy.deepcopy(mlp)
+    twin.gate_and_up.packed.zero_()
+    assert mlp(x).any() and not twin(x).any() and not twin.up_proj(x).any()
+
+    seen = []
+    mlp.up_proj.register_forward_hook(lambda layer, inputs, result: seen.append(result))
+    assert products_of(mlp, x) == [None, None]
+    assert torch.equal(seen[0], mlp.up_proj(x))
+
+
+@pytest.mark.parametrize("name", ["gate_proj", "up_proj"])
+def test_half_of_a_fused_pair_is_a_layer(name: str, device: str, tmp_path: Path) -> None:
+    mlp, x = mlp_of(tmp_path / "model", device)
+    weights = ptxgen.Checkpoint(tmp_path / "model").pack(f"model.layers.0.mlp.{name}")
+    half, alone = getattr(mlp, name), QuantLinear(weights, device=device)
+    torch.testing.assert_close(half(x, x), alone(x, x), rtol=2**-6, atol=2**-6)
+    for part in ("weight", "bias", "packed", "layout"):
+        assert torch.equal(getattr(half, part), getattr(alone, part))
+
+
+def test_a_state_with_gate_and_up_apart_loads(tmp_path: Path) -> None:
+    apart, x = mlp_of(DATA / "llama_v2")
+    fused, _ = mlp_of(tmp_path / "model")
+    fused.gate_and_up.packed.zero_()
+    fused.load_state_dict(apart.state_dict())
+    assert torch.equal(fused.up_proj.weight, apart.up_proj.weight)
+    assert (fused(x) - apart(x)).norm() <= 2**-6 * apart(x).norm()
+
+
+def test_an_mlp_with_another_activation_stays_apart(tmp_path: Path) -> None:
+    reference = tiny_models.write(LLAMA, tmp_path / "given")
+    from_pretrained(tmp_path / "given", "cpu").save_pretrained(tmp_path / "saved")
+    reference.model.layers[0].mlp.act_fn = torch.nn.ReLU()
+    for folder in (tmp_path / "given", tmp_path / "saved"):
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | {"hidden_act": "relu"}))
+        assert_matches(from_pretrained(folder, "cpu"), copy.deepcopy(reference))
+
+
+@pytest.mark.parametrize("name", ["mixtral_v1", "llama_v2"])
+def test_a_folder_of_an_earlier_format_opens(name: str) -> None:
+    folder = DATA / name
     stored = torch.tensor(json.loads((folder / "logits.json").read_text()))
     logits = logits_of(from_pretrained(folder, "cpu"))[0, -1]
     assert (logits - stored).norm() <= 2**-6 * stored.norm()
@@ -194,9 +264,9 @@ def test_a_missing_expert_is_an_error(tmp_path: Path) -> None:
 def test_a_later_format_is_refused(tmp_path: Path) -> None:
     tiny_models.write(LLAMA, tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
-    config["quantization_config"] = {"quant_method": "ptxgen", "ptxgen_version": 3}
+    config["quantization_config"] = {"quant_method": "ptxgen", "ptxgen_version": 4}
     (tmp_path / "config.json").write_text(json.dumps(config))
-    with pytest.raises(ptxgen.Error, match="has the format 3"):
+    with pytest.raises(ptxgen.Error, match="has the format 4"):
         from_pretrained(tmp_path, "cpu")
 
 

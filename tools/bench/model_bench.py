@@ -2,8 +2,9 @@
 
 python tools/bench/model_bench.py FOLDER [--eager]
 
-FOLDER is a checkpoint, such as one from random_model.py. The bf16 model has random weights. The
-kernel cache starts empty. `--eager` leaves out the static cache and `torch.compile`.
+FOLDER is a checkpoint, such as one from random_model.py. The bf16 model has random weights, and
+its layers share their experts. The kernel cache starts empty.
+ `--eager` leaves out the static cache and `torch.compile`.
 """
 
 import argparse
@@ -53,12 +54,25 @@ def load(folder: Path) -> Any:
     return model
 
 
+def in_bf16(folder: Path) -> Any:
+    """One layer's experts are far larger than L2, and those of all would nearly fill the GPU."""
+    config = transformers.AutoConfig.from_pretrained(folder)
+    del config.quantization_config
+    with torch.device("meta"):
+        model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    mlps = [each.mlp for each in model.model.layers if hasattr(each.mlp, "experts")]
+    for mlp in mlps:
+        mlp.experts = mlps[0].experts
+    model.to_empty(device="cuda").initialize_weights()
+    return model.eval()
+
+
 def count_late_kernels(model: Any, cache: Path) -> int:
     before = set(cache.rglob("*"))
     if not before:
         raise SystemExit("the kernel cache is not in use, so compiles cannot be counted")
     lengths = (1, 7, 17, 65, 130, 270, 520, 700, 1100, 1900, 3000, 4096)
-    for batch, length in [(1, each) for each in lengths] + [(3, 1), (33, 1), (64, 1), (64, 50)]:
+    for batch, length in [(1, each) for each in lengths] + [(3, 1), (33, 1), (64, 1), (64, 200)]:
         model(prompt(batch, length), logits_to_keep=1)
     return len(set(cache.rglob("*")) - before)
 
@@ -103,13 +117,8 @@ def main() -> None:
         model = load(options.folder)
         print(f"{count_late_kernels(model, Path(cache))} kernels were compiled after that")
         report("4 bits", model, options.eager)
-    config = transformers.AutoConfig.from_pretrained(options.folder)
-    del config.quantization_config, model
-    torch.compiler.reset()
-    with torch.device("cuda"), torch.no_grad():
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
-    with torch.no_grad():
-        report("bf16", model.eval(), options.eager)
+        torch.compiler.reset()
+        report("bf16", in_bf16(options.folder), options.eager)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy
 import torch
 import transformers
 from safetensors.torch import save_file
@@ -69,15 +70,18 @@ def shapes_of(model: Any) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def tensors_for(name: str, shape: tuple[int, ...], device: str) -> dict[str, torch.Tensor]:
+def tensors_for(name: str, shape: tuple[int, ...]) -> dict[str, torch.Tensor]:
     if not re.search(r"_proj\.weight$", name):
-        values = torch.randn(shape, device=device) / 50 if len(shape) == 2 else torch.ones(shape)
-        return {name: values.bfloat16().cpu()}
+        values = torch.randn(shape) / 50 if len(shape) == 2 else torch.ones(shape)
+        return {name: values.bfloat16()}
     n, k = shape
-    codes = torch.randint(256, (n, k // 2), dtype=torch.uint8, device=device)
+    random = numpy.random.default_rng()
+    codes = random.integers(2**64, size=(n, k // 16), dtype=numpy.uint64).view(numpy.int32)
+    # Codes have a mean below 0. With scales of one sign, all tokens would go to the same experts.
+    scales = random.choice([-1, 1], (n, k // GROUP)) * random.uniform(1, 2, (n, k // GROUP)) / 400
     return {
-        f"{name}_packed": codes.view(torch.int32).cpu(),
-        f"{name}_scale": ((1 + torch.rand(n, k // GROUP)) / 400).bfloat16(),
+        f"{name}_packed": torch.from_numpy(codes),
+        f"{name}_scale": torch.from_numpy(scales).bfloat16(),
         f"{name}_shape": torch.tensor(shape),
     }
 
@@ -86,12 +90,11 @@ def write(config: Any, folder: Path) -> None:
     with torch.device("meta"):
         model = transformers.AutoModelForCausalLM.from_config(config)
     folder.mkdir(parents=True)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     files: dict[str, str] = {}
     shard: dict[str, torch.Tensor] = {}
     size, shapes = 0, shapes_of(model)
     for index, (name, shape) in enumerate(shapes.items(), 1):
-        tensors = tensors_for(name, shape, device)
+        tensors = tensors_for(name, shape)
         shard |= tensors
         size += sum(each.nbytes for each in tensors.values())
         if size >= SHARD_BYTES or index == len(shapes):

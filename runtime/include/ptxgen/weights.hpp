@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -44,6 +45,9 @@ struct QuantizedLayer {
 
 /// The same for two layers of one size, with their outputs in turn, as a gated epilogue takes them.
 [[nodiscard]] QuantizedLayer interleave(const QuantizedLayer& gate, const QuantizedLayer& up);
+
+/// Undoes that: the gate is the even outputs, and up the odd ones.
+[[nodiscard]] std::array<QuantizedLayer, 2> deinterleave(const QuantizedLayer& layer);
 
 [[nodiscard]] QuantizedLayer slice_outputs(const QuantizedLayer& layer, std::int64_t first,
                                            std::int64_t count);

@@ -64,6 +64,10 @@ class Weights:
         """The same weights in another library or on a GPU, as in `weights.to(cupy.asarray)`."""
         return Weights(self.layout, convert(self.data))
 
+    def unpack(self) -> _core.Layer:
+        """A layer with the same weights. The data must be on the host."""
+        return _core.unpack(self.layout, self.data)
+
 
 def decode(
     x: Tensor,

@@ -215,11 +215,12 @@ ExpertsProblem layer_for(const Tensor& x, const GroupedProblem& first, const Gro
           .transw = first.transw};
 }
 
+/// With `prepared_tokens` it only compiles, for so many tokens like x's.
 nb::object experts(nb::handle x_object, nb::handle ids_object, nb::handle shares_object,
                    const GivenWeights& gate_up, const GivenWeights& down, nb::handle out,
                    nb::handle gate_up_scale, nb::handle down_scale, nb::handle gate_up_bias,
                    nb::handle down_bias, std::string_view activation_name,
-                   std::int64_t first_expert) {
+                   std::int64_t first_expert, std::optional<std::int64_t> prepared_tokens) {
   Call call{x_object, "x"};
   const Tensor x = call.rows(x_object, "x", kRowAlignment);
   const Tensor ids = call.packed(ids_object, "ids");
@@ -246,7 +247,7 @@ nb::object experts(nb::handle x_object, nb::handle ids_object, nb::handle shares
                     activation.is_gated()};
   ExpertsProblem layer = layer_for(x, first.problem, second.problem, activation.is_gated());
   const std::int64_t tokens = x.shape.product() / layer.hidden;
-  layer.tokens = detail::range_around(tokens).highest;
+  layer.tokens = detail::range_around(prepared_tokens.value_or(tokens)).highest;
   layer.top_k = slots[-1];
   layer.has_biases = !gate_up_bias.is_none() || !down_bias.is_none();
   layer.has_64_bit_ids = ids.type == kInt64;
@@ -272,11 +273,10 @@ nb::object experts(nb::handle x_object, nb::handle ids_object, nb::handle shares
                 layer.has_biases, layer.has_64_bit_ids, activation.name());
   call.enqueue([&](const detail::Allocate& allocate) {
     auto& layers = call.device().backend().state<Prepared>().layers;
-    launch(layers.get(key,
-                      [&] {
-                        return Experts{detail::borrow(call.device()), layer, {}, activation};
-                      }),
-           args, allocate);
+    const Experts& prepared = layers.get(key, [&] {
+      return Experts{detail::borrow(call.device()), layer, {}, activation};
+    });
+    if (!prepared_tokens) launch(prepared, args, allocate);
   });
   return call.finish();
 }
@@ -291,7 +291,13 @@ void bind_grouped(nb::module_& module) {
   module.def("experts", experts, optional("x"), optional("ids"), optional("router_weights"),
              nb::arg("gate_up"), nb::arg("down"), optional("out"), optional("gate_up_scale"),
              optional("down_scale"), optional("gate_up_bias"), optional("down_bias"),
-             nb::arg("activation"), nb::arg("first_expert"));
+             nb::arg("activation"), nb::arg("first_expert"), nb::arg("prepared_tokens") = nb::none());
+  module.def("tokens_of_ranges", [](std::int64_t most) {
+    std::vector<std::int64_t> all;
+    for (std::int64_t least = 1; least <= most; least = all.back() + 1)
+      all.push_back(detail::range_around(least).highest);
+    return all;
+  });
 }
 
 }  // namespace ptxgen::python

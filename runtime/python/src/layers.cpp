@@ -1,6 +1,7 @@
 // Checkpoints and their layers, on the host.
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -8,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <ptxgen/checkpoint.hpp>
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/scaled_checkpoint.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
@@ -90,26 +92,70 @@ nb::object bias_of(const Layer& layer) {
   return layer.bias.empty() ? nb::none() : to_numpy(layer.bias, {layer.bias.size()});
 }
 
-nb::object weights_of(const PackedWeights& packed) {
-  std::vector<std::uint8_t> data;
-  for (const std::span<const std::byte> part :
-       {std::as_bytes(std::span{packed.blocks}), std::as_bytes(std::span{packed.row_terms}),
-        std::as_bytes(std::span{packed.sources})}) {
-    const auto* first = reinterpret_cast<const std::uint8_t*>(part.data());
-    data.insert(data.end(), first, first + part.size());
-  }
-  const DType activations = packed.is_for_e4m3 ? DType::e4m3 : DType::bf16;
-  const std::size_t bytes = data.size();
-  return nb::module_::import_("ptxgen._products")
-      .attr("Weights")(nb::tuple{nb::cast(layout_of(packed.problem(0, activations, DType::bf16)))},
-                       to_numpy(std::move(data), {bytes}));
-}
-
 /// Other threads may read and pack meanwhile.
 template <class Work>
 auto without_gil(const Work& work) {
   const nb::gil_scoped_release others_may_run;
   return work();
+}
+
+/// Python's weights hold these one after another.
+std::array<std::span<std::byte>, 3> parts_of(PackedWeights& packed) {
+  return {packed.blocks, std::as_writable_bytes(std::span{packed.row_terms}),
+          std::as_writable_bytes(std::span{packed.sources})};
+}
+
+std::size_t bytes_of(PackedWeights& packed) {
+  const auto [blocks, row_terms, sources] = parts_of(packed);
+  return blocks.size() + row_terms.size() + sources.size();
+}
+
+nb::object weights_of(PackedWeights packed) {
+  const DType activations = packed.is_for_e4m3 ? DType::e4m3 : DType::bf16;
+  const WeightLayout layout = layout_of(packed.problem(0, activations, DType::bf16));
+  const std::size_t bytes = bytes_of(packed);
+  std::vector<std::uint8_t> data = without_gil([&] {
+    std::vector<std::uint8_t> all;
+    all.reserve(bytes);
+    for (const std::span<std::byte> part : parts_of(packed)) {
+      const auto* first = reinterpret_cast<const std::uint8_t*>(part.data());
+      all.insert(all.end(), first, first + part.size());
+    }
+    packed = {};
+    return all;
+  });
+  return nb::module_::import_("ptxgen._products")
+      .attr("Weights")(nb::tuple{nb::cast(layout)}, to_numpy(std::move(data), {bytes}));
+}
+
+QuantizedLayer unpack(const WeightLayout& layout, const Input<std::uint8_t, 1>& data) {
+  using namespace decode_detail;
+  const DecodeProblem layer = layer_of(layout);
+  check_problem(layer, Arch::sm_80);
+  const std::size_t blocks =
+      WeightBlock{layer.weights, layer.activations}.layer_bytes(layer.n, layer.packed_k());
+  PackedWeights packed{layer.n, layer.k, layer.weights, layer.activations == DType::e4m3};
+  packed.row_terms.resize(2 * rows_with_terms(layer.n));
+  packed.sources.resize(layer.sorted_k);
+  require(data.size() == blocks + bytes_of(packed), "the weights have {} bytes, but need {}",
+          data.size(), blocks + bytes_of(packed));
+  packed.blocks.resize(blocks);
+  const std::uint8_t* from = data.data();
+  for (const std::span<std::byte> part : parts_of(packed)) {
+    std::ranges::copy(std::as_bytes(std::span{from, part.size()}), part.begin());
+    from += part.size();
+  }
+  return without_gil([&] { return unpack_weights(packed); });
+}
+
+QuantizedLayer fuse_layers(const std::vector<const QuantizedLayer*>& given) {
+  require(std::ranges::count(given, nullptr) == 0, "a layer is None");
+  return without_gil([&] {
+    std::vector<QuantizedLayer> layers;
+    layers.reserve(given.size());
+    for (const QuantizedLayer* each : given) layers.push_back(*each);
+    return fuse(layers);
+  });
 }
 
 void warn(std::string_view text) {
@@ -119,6 +165,7 @@ void warn(std::string_view text) {
 }
 
 void bind_layer(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> others_may_run;
   nb::class_<QuantizedLayer>{module, "Layer", "A 4-bit linear layer of n outputs and k inputs."}
       .def(nb::new_(&make_layer), "codes"_a, "scales"_a, nb::kw_only(),
            "zero_points"_a = nb::none(), "group_of"_a = nb::none(), "bias"_a = nb::none(),
@@ -127,14 +174,13 @@ void bind_layer(nb::module_& module) {
       .def_ro("k", &QuantizedLayer::k)
       .def_prop_ro("bias", bias_of<QuantizedLayer>)
       .def("dequantize", dequantize<QuantizedLayer>, "The n x k weights, as float32.")
-      .def("slice_outputs", slice_outputs, "first"_a, "count"_a)
+      .def("slice_outputs", slice_outputs, "first"_a, "count"_a, others_may_run)
       .def("slice_inputs", slice_inputs, "first"_a, "count"_a,
            "Only the slice that starts at 0 keeps the bias, so the slices' results add up.")
-      .def_static(
-          "fuse", [](const std::vector<QuantizedLayer>& layers) { return fuse(layers); },
-          "layers"_a, "One layer with the outputs of all, in order.")
-      .def_static("interleave", interleave, "gate"_a, "up"_a,
+      .def_static("fuse", fuse_layers, "layers"_a, "One layer with the outputs of all, in order.")
+      .def_static("interleave", interleave, "gate"_a, "up"_a, others_may_run,
                   "One layer with the outputs of both in turn, as swiglu takes them.")
+      .def("deinterleave", deinterleave, others_may_run, "Its even outputs, and its odd ones.")
       .def(
           "pack",
           [](const QuantizedLayer& layer, std::string_view activations) {
@@ -142,6 +188,7 @@ void bind_layer(nb::module_& module) {
                 without_gil([&] { return pack_weights(layer, parse_dtype(activations)); }));
           },
           "activations"_a = "bf16");
+  module.def("unpack", unpack);
 }
 
 void bind_checkpoint(nb::module_& module) {

@@ -11,53 +11,23 @@ from ptxgen.torch._decode import decode_packed, dequantize
 from ptxgen.torch._unpacked import Unpacked
 
 
-class QuantLinear(nn.Linear):
-    """`nn.Linear` with frozen 4-bit weights, for inputs in bfloat16 or float16.
-
-    Its state is two buffers: the packed weights, with the bias, and their versioned layout.
-    `activation` and `round_weights` are as in `ptxgen.decode`. `out_features` and `weight` are the
-    layer's own, so with `swiglu` the result has half as many.
-    """
+class PackedModule(nn.Module):
+    """Its state is two buffers: packed weights, with their bias, and their versioned layout."""
 
     packed: Tensor
     layout: Tensor
-    activation: str | None = None
-    round_weights = False
     _dtype = torch.bfloat16
 
     def __init__(
-        self,
-        weights: ptxgen.Layer | ptxgen.Weights,
-        *,
-        device: torch.device | str | None = None,
-        batch_invariant: bool = False,
-        dtype: torch.dtype = torch.bfloat16,
-        activation: str | None = None,
-        round_weights: bool = False,
+        self, weights: ptxgen.Weights, device: torch.device | str | None, dtype: torch.dtype
     ) -> None:
         nn.Module.__init__(self)
-        if isinstance(weights, ptxgen.Layer):
-            weights = weights.pack()
         self.in_features = weights.k
         self.out_features = weights.n
-        self.batch_invariant = batch_invariant
-        self.activation = activation
-        self.round_weights = round_weights
         self._layout = weights.layout
         self.register_buffer("packed", torch.as_tensor(weights.data, device=device))
         self.register_buffer("layout", torch.tensor(weights.layout, device=self.packed.device))
         self._dtype = dtype
-
-    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        return decode_packed(
-            x,
-            self._buffers["packed"],
-            self._layout,
-            self.batch_invariant,
-            self.activation,
-            residual,
-            self.round_weights,
-        )
 
     @property
     def weights(self) -> ptxgen.Weights:
@@ -89,9 +59,6 @@ class QuantLinear(nn.Linear):
     def extra_repr(self) -> str:
         return f"in_features={self.in_features}, out_features={self.out_features}"
 
-    def reset_parameters(self) -> None:
-        """It has none."""
-
     def _apply(self, function: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         self._dtype = function(self.packed.new_empty(0, dtype=self._dtype)).dtype
         return super()._apply(function, recurse)
@@ -110,6 +77,48 @@ class QuantLinear(nn.Linear):
             if stored.data.shape != self.packed.shape:
                 self.packed = self.packed.new_empty(stored.data.shape)
         super()._load_from_state_dict(state, prefix, *rest)
+
+
+class QuantLinear(PackedModule, nn.Linear):
+    """`nn.Linear` with frozen 4-bit weights, for inputs in bfloat16 or float16.
+
+    `activation` and `round_weights` are as in `ptxgen.decode`. `out_features` and `weight` are the
+    layer's own, so with `swiglu` the result has half as many.
+    """
+
+    activation: str | None = None
+    round_weights = False
+
+    def __init__(
+        self,
+        weights: ptxgen.Layer | ptxgen.Weights,
+        *,
+        device: torch.device | str | None = None,
+        batch_invariant: bool = False,
+        dtype: torch.dtype = torch.bfloat16,
+        activation: str | None = None,
+        round_weights: bool = False,
+    ) -> None:
+        if isinstance(weights, ptxgen.Layer):
+            weights = weights.pack()
+        super().__init__(weights, device, dtype)
+        self.batch_invariant = batch_invariant
+        self.activation = activation
+        self.round_weights = round_weights
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        return decode_packed(
+            x,
+            self._buffers["packed"],
+            self._layout,
+            self.batch_invariant,
+            self.activation,
+            residual,
+            self.round_weights,
+        )
+
+    def reset_parameters(self) -> None:
+        """It has none."""
 
 
 def sizes_of(module: Any) -> tuple[int, int] | None:

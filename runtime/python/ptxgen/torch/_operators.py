@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _AUTOCAST_KEYS = {"cpu": "AutocastCPU", "cuda": "AutocastCUDA"}
 
@@ -39,7 +39,7 @@ def is_unwatched(x: Tensor) -> bool:
     """Whether an operator on `x` would only run its kernel, so that a call can skip PyTorch."""
     return (
         not torch.compiler.is_compiling()
-        and type(x) is Tensor
+        and type(x) in (Tensor, nn.Parameter)
         and x.is_cuda
         and not (x.requires_grad and torch.is_grad_enabled())
         and not torch.is_autocast_enabled()

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 import ptxgen
-from ptxgen.torch._operators import define, follow_autocast
+from ptxgen.torch._operators import define, follow_autocast, is_unwatched
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
@@ -124,7 +124,7 @@ follow_autocast(_LINEAR, operands=2)
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """`ptxgen.matmul` for any strides, with gradients and autocast."""
-    return cast(Tensor, _MATMUL(a, b))
+    return (_run_matmul if is_unwatched(a) and is_unwatched(b) else _MATMUL)(a, b)
 
 
 def linear(
@@ -142,6 +142,8 @@ def linear(
     """
     if weight.dim() != 2:
         raise ptxgen.InvalidArgument(f"weight is {tuple(weight.shape)}, but must be a matrix")
+    if all(each is None or is_unwatched(each) for each in (x, weight, bias, residual)):
+        return _run_linear(x, weight, bias, activation, residual)
     is_trained = any(each is not None and each.requires_grad for each in (x, weight, bias))
     if activation is None or not (is_trained and torch.is_grad_enabled()):
         return cast(Tensor, _LINEAR(x, weight, bias, activation, residual))

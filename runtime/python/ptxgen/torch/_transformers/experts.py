@@ -90,14 +90,3 @@ def run_experts(experts: Any, tokens: Tensor, ids: Tensor, shares: Tensor) -> Te
         for name in (first, "down_proj")
     )
     return _one_by_one(ups, activation, downs, tokens, ids, shares)
-
-
-def prepare_experts(experts: Any, tokens: int, dtype: torch.dtype) -> None:
-    """Compiles for so many tokens, by a launch in which none goes to an expert."""
-    choices = getattr(experts.config, "num_experts_per_tok", 1)
-    layer = experts.gate_up_proj.all
-    ids = torch.full((tokens, choices), -1, device="cpu").to(layer.packed.device)
-    x = layer.packed.new_empty(tokens, layer.in_features, dtype=dtype)
-    # Some routers give float32.
-    for router in (dtype, torch.float32):
-        run_experts(experts, x, ids, x.new_empty(ids.shape, dtype=router))

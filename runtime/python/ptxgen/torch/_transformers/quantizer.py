@@ -1,8 +1,6 @@
 """ptxgen as one of the quantizers of transformers, which loads all that is not 4-bit."""
 
 import warnings
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,21 +14,19 @@ from transformers.quantizers import HfQuantizer
 from transformers.utils.quantization_config import QuantizationConfigMixin
 
 import ptxgen
-from ptxgen import _core
 from ptxgen._errors import error_of, some_of
-from ptxgen.torch._linear import QuantLinear
+from ptxgen.torch._linear import PackedModule, QuantLinear
+from ptxgen.torch._transformers.compiling import compile_kernels
 from ptxgen.torch._transformers.dense import Reader, readers_of
-from ptxgen.torch._transformers.experts import is_experts, prepare_experts
-from ptxgen.torch._transformers.packing import in_threads, pack_slots
+from ptxgen.torch._transformers.experts import is_experts
+from ptxgen.torch._transformers.mlp import HALVES, Pair, put_pair
+from ptxgen.torch._transformers.packing import in_threads, pack_pairs, pack_slots
 from ptxgen.torch._transformers.plan import Slot, bias_of, check_filled, plan_layers
 from ptxgen.torch._transformers.saved import SavedLayers
 from ptxgen.torch._transformers.stacks import Stack
 from ptxgen.torch._transformers.stored import StoredModel
 
-_VERSION = 2
-_MOST_TOKENS = 64 * 4096
-# One in each range of sizes that shares kernels. More would take much memory.
-_TOKENS_OF_EXPERTS = [each << shift for shift in range(3, 12) for each in (2, 3)][:-1]
+_VERSION = 3
 _LEFT_OUT = "read by ptxgen"
 
 
@@ -82,7 +78,7 @@ class Quantizer(HfQuantizer):
         self._dtype = torch.bfloat16
         self._files: list[str] = []
         self._scratch: TemporaryDirectory[str] | None = None
-        self._weights: dict[QuantLinear, ptxgen.Weights] = {}
+        self._weights: dict[PackedModule, ptxgen.Weights] = {}
         self._shapes: dict[str, torch.Size] = {}
         self._has_slow_experts = False
 
@@ -176,6 +172,13 @@ class Quantizer(HfQuantizer):
             self._weights[layer] = weights
             return layer
 
+        for path, weights in pack_pairs(model, checkpoint, slots).items():
+            pair = Pair(weights, "meta", self._dtype)
+            self._weights[pair] = weights
+            put_pair(model.get_submodule(path), pair)
+            for name in HALVES:
+                del slots[f"{path}.{name}.weight"]
+
         for parameter, packed in pack_slots(model, checkpoint, slots, kept).items():
             path, _, name = parameter.rpartition(".")
             module, layers = model.get_submodule(path), list(map(layer_of, packed.weights))
@@ -215,38 +218,5 @@ class Quantizer(HfQuantizer):
         # save_pretrained then writes the model's own names.
         model._weight_conversions = []
         self.quantization_config.ptxgen_version = _VERSION
-        self._compile(model)
+        compile_kernels(model, self._dtype)
         return model
-
-    def _compile(self, model: Any) -> None:
-        def prepare_layer(device: torch.device, layout: tuple[int, ...], tokens: int) -> None:
-            _core.prepare_decode(torch.empty(1, dtype=self._dtype, device=device), layout, tokens)
-
-        def run(job: tuple[torch.device, Callable[[], None]]) -> None:
-            with torch.cuda.device(job[0]):
-                job[1]()
-
-        mixtures = {}
-        stacked: set[QuantLinear] = set()
-        for module in model.modules():
-            if isinstance(getattr(module, "down_proj", None), Stack):
-                layers = (module.gate_up_proj.all, module.down_proj.all)
-                layouts = tuple(each.weights.layout for each in layers)
-                mixtures[layers[0].packed.device, layouts] = module
-                stacked.update(layers)
-        kinds = {
-            (each.packed.device, each.weights.layout)
-            for each in model.modules()
-            if isinstance(each, QuantLinear) and each not in stacked
-        }
-        jobs = [
-            (device, partial(prepare_layer, device, layout, tokens))
-            for tokens in _core.prepared_tokens(_MOST_TOKENS)
-            for device, layout in kinds
-        ] + [
-            (kind[0], partial(prepare_experts, module, tokens, self._dtype))
-            for tokens in _TOKENS_OF_EXPERTS
-            for kind, module in mixtures.items()
-        ]
-        if jobs := [job for job in jobs if job[0].type == "cuda"]:
-            in_threads("Compiling", run, jobs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import torch
@@ -52,6 +53,12 @@ class Stack(nn.Module):
         ]
 
 
+def of_all_sizes(length: int) -> Tensor:
+    """Rows of numbers that tell activations apart, clamped ones too."""
+    x = torch.arange(8.0 * length, dtype=torch.float32, device="cpu").view(8, -1).sin()
+    return x * torch.logspace(-2, 5, 8, dtype=torch.float32, device="cpu").unsqueeze(1)
+
+
 def gating_of(experts: Any) -> Gating | None:
     """None unless `ptxgen.experts` computes what the module does, which is tried on numbers."""
     names = {name.removesuffix("_bias") for name, _ in experts.named_parameters()}
@@ -61,8 +68,7 @@ def gating_of(experts: Any) -> Gating | None:
     outputs, hidden = (getattr(experts, name).shape[axis] for name in PROJECTIONS)
     if outputs % _OUTPUT_STEP or hidden % _OUTPUT_STEP or len(experts.down_proj) > _MOST_EXPERTS:
         return None
-    x = torch.arange(8.0 * outputs, device="cpu").view(8, -1)
-    x = x.sin() * torch.logspace(-2, 5, 8, device="cpu").unsqueeze(1)
+    x = of_all_sizes(outputs)
     theirs = experts._apply_gate(x)
     for name, function in ACTIVATIONS.items():
         for alternates, pairs in ((False, torch.stack(x.chunk(2, -1), -1).flatten(1)), (True, x)):
@@ -71,16 +77,18 @@ def gating_of(experts: Any) -> Gating | None:
     return None
 
 
-def pack_stack(experts: list[ptxgen.Layer], interleaves: bool) -> ptxgen.Weights | None:
-    """None if they group their inputs in different ways, or out of order."""
+def pack_stack(experts: list[list[ptxgen.Layer]], interleaves: bool) -> ptxgen.Weights | None:
+    """Each expert has one layer or two. None if they group their inputs unlike, or out of order."""
 
-    def interleaved(layer: ptxgen.Layer) -> ptxgen.Layer:
-        half = layer.n // 2
-        return ptxgen.Layer.interleave(*(layer.slice_outputs(first, half) for first in (0, half)))
+    def interleaved(parts: list[ptxgen.Layer]) -> ptxgen.Layer:
+        if len(parts) == 1:
+            half = parts[0].n // 2
+            parts = [parts[0].slice_outputs(first, half) for first in (0, half)]
+        return ptxgen.Layer.interleave(*parts)
 
     try:
-        whole = ptxgen.Layer.fuse(list(map(interleaved, experts)) if interleaves else experts)
+        layers = list(map(interleaved, experts) if interleaves else chain(*experts))
+        weights = ptxgen.Layer.fuse(layers).pack()
     except ptxgen.InvalidArgument:
         return None
-    weights = whole.pack()
     return None if _core.sorts_inputs(weights.layout) else weights
