@@ -121,17 +121,21 @@ class Words {
   explicit Words(const WeightBlock& block)
       : places_{block.places(0), block.places(1), block.places(2), block.places(3)} {
     for (int i = 0; i < kCodes; ++i) {
-      for (std::uint32_t code = 0; code < 16; ++code) {
+      for (std::uint32_t pair = 0; pair < 256; ++pair) {
         for (int bit = 0; bit < 4; ++bit)
-          placed_[i][code] |= (code >> bit & 1) << places_[0][i].bits[bit];
+          placed_[i / 2][pair] |= (pair >> (i % 2 * 4 + bit) & 1) << places_[0][i].bits[bit];
       }
     }
   }
 
-  /// Which of 32 weights a thread's code `i` is.
+  /// Which of 32 weights a thread's code `i` is. An even one and the next are neighbours.
   [[nodiscard]] int k(int thread, int i) const { return places_[thread][i].k; }
 
-  [[nodiscard]] std::uint32_t placed(int i, int code) const { return placed_[i][code]; }
+  /// From 32 codes, two to a byte.
+  [[nodiscard]] std::uint32_t word(int thread, const std::uint8_t* pairs) const {
+    const auto part = [&](int i) { return placed_[i / 2][pairs[k(thread, i) >> 1]]; };
+    return part(0) | part(2) | part(4) | part(6);
+  }
 
   [[nodiscard]] int code(int i, std::uint32_t word) const {
     std::uint32_t code = 0;
@@ -141,20 +145,32 @@ class Words {
 
  private:
   std::array<std::array<WeightBlock::Place, kCodes>, kThreadsPerRow> places_;
-  std::array<std::array<std::uint32_t, 16>, kCodes> placed_{};
+  std::array<std::array<std::uint32_t, 256>, kCodes / 2> placed_{};
 };
 
-void pack_codes(const QuantizedLayer& layer, std::int64_t row, const Order& order,
-                const Words& words, const PackedRow<std::byte>& to) {
+/// A row's codes in their packed order, two to a byte.
+std::vector<std::uint8_t> ordered_codes(const QuantizedLayer& layer, std::int64_t row,
+                                        const Order& order, bool is_unchanged) {
   const std::uint8_t* codes = &layer.codes[row * layer.k / 2];
-  for (std::int64_t k = 0; k < std::ssize(order.sources); k += WeightBlock::kWordDepth) {
+  std::vector<std::uint8_t> pairs(order.sources.size() / 2);
+  if (is_unchanged) {
+    std::copy_n(codes, layer.k / 2, pairs.begin());
+    return pairs;
+  }
+  for (std::size_t place = 0; place < order.sources.size(); ++place) {
+    if (const std::int32_t input = order.sources[place]; input >= 0)
+      pairs[place / 2] |= (codes[input / 2] >> 4 * (input % 2) & 15) << 4 * (place % 2);
+  }
+  return pairs;
+}
+
+void pack_codes(const std::vector<std::uint8_t>& pairs, const Words& words,
+                const PackedRow<std::byte>& to) {
+  for (std::int64_t k = 0; k < 2 * std::ssize(pairs); k += WeightBlock::kWordDepth) {
+    std::byte* const first = to.word(k, 0);
     for (int thread = 0; thread < kThreadsPerRow; ++thread) {
-      std::uint32_t word = 0;
-      for (int i = 0; i < Words::kCodes; ++i) {
-        const std::int32_t input = order.sources[k + words.k(thread, i)];
-        if (input >= 0) word |= words.placed(i, codes[input / 2] >> 4 * (input % 2) & 15);
-      }
-      std::memcpy(to.word(k, thread), &word, sizeof word);
+      const std::uint32_t word = words.word(thread, &pairs[k / 2]);
+      std::memcpy(first + WeightBlock::word_offset(thread, 0, 0), &word, sizeof word);
     }
   }
 }
@@ -191,7 +207,7 @@ PackedWeights pack_checked(const QuantizedLayer& layer, DType activations) {
                          layer.bias.empty() ? RowTerms{}.bias : layer.bias[row]};
     packed.row_terms.insert(packed.row_terms.end(), {terms.factor, terms.bias});
     const PackedRow<std::byte> to{block, packed.blocks.data(), packed_k(packed), row};
-    pack_codes(layer, row, order, words, to);
+    pack_codes(ordered_codes(layer, row, order, packed.sources.empty()), words, to);
     pack_scales(layer, row, order, block, terms.factor, to);
   }
   packed.row_terms.resize(2 * rows_with_terms(layer.n));
