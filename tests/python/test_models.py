@@ -97,7 +97,9 @@ def products_of(module: Any, x: Any) -> list[str | None]:
     found = []
 
     class Watch(TorchDispatchMode):
-        def __torch_dispatch__(self, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+        def __torch_dispatch__(
+            self, function: Any, types: Any, args: Any, kwargs: Any = None
+        ) -> Any:
             if function is torch.ops.ptxgen.decode.default:
                 found.append(args[4] if len(args) > 4 else None)
             return function(*args, **(kwargs or {}))

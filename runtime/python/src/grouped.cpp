@@ -291,7 +291,8 @@ void bind_grouped(nb::module_& module) {
   module.def("experts", experts, optional("x"), optional("ids"), optional("router_weights"),
              nb::arg("gate_up"), nb::arg("down"), optional("out"), optional("gate_up_scale"),
              optional("down_scale"), optional("gate_up_bias"), optional("down_bias"),
-             nb::arg("activation"), nb::arg("first_expert"), nb::arg("prepared_tokens") = nb::none());
+             nb::arg("activation"), nb::arg("first_expert"),
+             nb::arg("prepared_tokens") = nb::none());
   module.def("tokens_of_ranges", [](std::int64_t most) {
     std::vector<std::int64_t> all;
     for (std::int64_t least = 1; least <= most; least = all.back() + 1)

@@ -66,11 +66,11 @@ class Half(QuantLinear):
         return half.to(partial(torch.as_tensor, device=self._pair.packed.device))
 
     @property
-    def packed(self) -> Tensor:  # type: ignore[override]
+    def packed(self) -> Tensor:
         return self.weights.data
 
     @property
-    def layout(self) -> Tensor:  # type: ignore[override]
+    def layout(self) -> Tensor:
         return self._pair.layout.new_tensor(self.weights.layout)
 
     @property
@@ -98,14 +98,14 @@ def half_of(pair: ptxgen.Weights, first: int) -> ptxgen.Weights:
 
 
 def is_swiglu(mlp: Any) -> bool:
-    """Whether it computes `down_proj(silu(gate_proj(x)) * up_proj(x))`, which is tried on numbers."""
+    """Whether it gives `down_proj(silu(gate_proj(x)) * up_proj(x))`, which is tried on numbers."""
     layers = (*HALVES, "down_proj")
     if {name.partition(".")[0] for name in mlp.state_dict()} != set(layers):
         return False
     if len(inspect.signature(mlp.forward).parameters) != 1:
         return False
     probe = copy.copy(mlp)
-    gate, up, down = (lambda x: 3 * x), (lambda x: x.flip(-1)), (lambda x: x.roll(1, -1))
+    gate, up, down = (partial(torch.roll, shifts=each, dims=-1) for each in (1, 2, 5))
     probe._modules = mlp._modules | dict(zip(layers, (gate, up, down), strict=True))
     x = of_all_sizes(64).unsqueeze(0)
     try:
