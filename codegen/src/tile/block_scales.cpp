@@ -40,30 +40,47 @@ int BlockScales::Plan::registers(int columns) const {
   return sides[1].run == 1 ? columns / 4 : 2 * ceil_div(columns, sides[1].run);
 }
 
-void BlockScales::load(const std::array<Source, 2>& sources, const Val<u32>& depth,
+std::array<BlockScales::Share, 2> BlockScales::shares_of(
+    const std::array<Source, 2>& sources) const {
+  const auto share_of = [&](int i) {
+    const Plan::Side& side = plan_.sides[i];
+    const Source& source = sources[i];
+    const int matrices = matrices_[i];
+    Share share{{}, source.depth_bytes};
+    for (int first = 0; first < side.runs * matrices; first += plan_.threads) {
+      const Val<u32> index = team_.thread % plan_.threads + first;
+      // Nothing is kept of a line outside the matrix, so any scale will do for it.
+      const Val<u32> line = min(mad(index / matrices, side.run, source.origin), source.extent - 1);
+      const Val<u32> of_line =
+          mad(line / (side.block_lines * matrices), matrices, index % matrices);
+      share.lines.push_back(
+          named(source.start[convert<u64>(of_line) * source.line_bytes], "line_of_scales"));
+    }
+    return share;
+  };
+  return {share_of(0), share_of(1)};
+}
+
+void BlockScales::load(const std::array<Share, 2>& shares, const Val<u32>& depth,
                        const Val<u32>& step) const {
   Kernel& k = team_.k;
   const Stage stage = ring.acquire();
   const Val<u32> thread = team_.thread % plan_.threads;
-  for (const int i : {0, 1}) {
-    const Plan::Side& side = plan_.sides[i];
-    const Source& source = sources[i];
-    const Shared<f32> to = stage.buffer(side.buffers).as<f32>();
-    const int matrices = matrices_[i];
-    const int count = side.runs * matrices;
-    k.for_("scale", thread, ceil_div(plan_.depth, kScaleBlock) * count, plan_.threads,
-           [&](const Val<u32>& index) {
-             const Val<u32> line = mad(index % count / matrices, side.run, source.origin);
-             const Val<u32> of_line =
-                 mad(line / (side.block_lines * matrices), matrices, index % matrices);
-             const Val<u32> along = mad(step, plan_.depth, index / count * kScaleBlock);
-             const Global<u8> from =
-                 source.start[convert<u64>(of_line) * source.line_bytes]
-                             [convert<u64>(along / kScaleBlock) * source.depth_bytes];
-             const Val<u32> valid =
-                 select((line < source.extent) & (along < depth), k.constant<u32>(kScaleBytes), 0);
-             k.instruction("cp.async.ca.shared.global", {to[index], from, kScaleBytes, valid});
-           });
+  for (int block = 0; block * kScaleBlock < plan_.depth; ++block) {
+    const Val<u32> along = mad(step, plan_.depth, block * kScaleBlock);
+    const Val<u32> valid = select(along < depth, k.constant<u32>(kScaleBytes), 0);
+    for (const int i : {0, 1}) {
+      const int count = plan_.sides[i].runs * matrices_[i];
+      const Shared<f32> to = stage.buffer(plan_.sides[i].buffers).as<f32>()[thread][block * count];
+      const Val<u64> offset = convert<u64>(along / kScaleBlock) * shares[i].depth_bytes;
+      for (int first = 0; first < count; first += plan_.threads) {
+        const Global<u8> from = shares[i].lines[first / plan_.threads][offset];
+        const auto copy = [&] {
+          k.instruction("cp.async.ca.shared.global", {to[first], from, kScaleBytes, valid});
+        };
+        count - first >= plan_.threads ? copy() : k.if_(thread < count - first, copy);
+      }
+    }
   }
   stage.commit();
 }

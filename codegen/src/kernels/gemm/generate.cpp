@@ -71,12 +71,15 @@ void load_with_threads(const Block& block) {
   block.work.for_each_segment([&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
     const std::array matrices = block.matrices_at(place);
+    const auto shares = block.scales
+                            ? std::optional{block.scales->shares_of(block.scales_at(place))}
+                            : std::nullopt;
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.ring.acquire();
       copy(block.team, stage, block.plan.a, matrices[0], place.origin.row, step);
       copy(block.team, stage, block.plan.b, matrices[1], place.origin.column, step);
       has_vectors ? stage.commit() : stage.commit_stores();
-      if (block.scales) block.scales->load(block.scales_at(place), block.in.depth, step);
+      if (shares) block.scales->load(*shares, block.in.depth, step);
     });
   });
 }
@@ -85,9 +88,9 @@ void load_with_threads(const Block& block) {
 void load_scales(const Block& block) {
   block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
-    const std::array sources = block.scales_at(block.place_of(segment));
+    const std::array shares = block.scales->shares_of(block.scales_at(block.place_of(segment)));
     block.work.for_each_k_step(
-        segment, [&](const Val<u32>& step) { block.scales->load(sources, block.in.depth, step); });
+        segment, [&](const Val<u32>& step) { block.scales->load(shares, block.in.depth, step); });
   });
 }
 

@@ -45,8 +45,17 @@ class BlockScales {
   BlockScales(const Team& team, const Plan& plan, bool has_pairs)
       : ring{team, plan.ring}, team_{team}, plan_{plan}, matrices_{1, has_pairs ? 2 : 1} {}
 
-  /// For the last `threads` of the producer: fills the next stage for a step of a K of `depth`.
-  void load(const std::array<Source, 2>& sources, const ptx::Val<ptx::u32>& depth,
+  /// What one thread copies of an operand's scales in each of a tile's blocks of K.
+  struct Share {
+    std::vector<ptx::Global<ptx::u8>> lines;
+    ptx::Val<ptx::u64> depth_bytes;
+  };
+
+  /// For the last `threads` of the producer, once for each tile.
+  [[nodiscard]] std::array<Share, 2> shares_of(const std::array<Source, 2>& sources) const;
+
+  /// For the same: fills the next stage for a step of a K of `depth`.
+  void load(const std::array<Share, 2>& shares, const ptx::Val<ptx::u32>& depth,
             const ptx::Val<ptx::u32>& step) const;
 
   /// The product of the two scales for each of the sums into which `part` is multiplied.
