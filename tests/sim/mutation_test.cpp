@@ -83,7 +83,7 @@ void check_mutants(const KernelSource& source, const Launches& launches,
                    const std::set<std::string>& harmless) {
   CHECK(!is_reported(source, source, launches));
   const std::vector<Mutant> mutants = mutants_of(source);
-  CHECK(mutants.size() > 15);
+  CHECK(mutants.size() > 10);
   for (const Mutant& mutant : mutants) {
     CAPTURE(mutant.name);
     CHECK(is_reported(source, mutant.source, launches) != harmless.contains(mutant.name));
@@ -198,24 +198,13 @@ TEST_CASE("the simulator reports each mutant of a GEMM with accurate FP8") {
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM on tensor memory") {
-  // The barrier after the allocation repeats the team's. The producer's last wait is for commits
-  // that come before the consumers' last, if commits keep their order, which the manual does not
-  // promise. Allocating and freeing are synchronous, and their fences only repeat those of a tile.
-  const std::string fence = "tensor_memory_core.cpp tcgen05.fence::";
   for (const int blocks : {1, 2}) {
     CAPTURE(blocks);
     GemmOptions options = with_config(
         formatted("native=yes,tile=128x32x16,stages=2,cluster={}x1,schedule=data_parallel", blocks),
         blocks);
     options.arch = Arch::sm_100a;
-    check_mutants(
-        {.m = 128 * blocks - 8, .n = 125, .k = 48, .output = DType::f32}, options,
-        {kFenceAfterInit, kConsumersWait,
-         blocks == 1 ? "team.cpp bar.sync 1" : "team.cpp fence.mbarrier_init.release.cluster 1",
-         formatted("ring.cpp mbarrier.try_wait.parity{}.shared.b64 2",
-                   blocks == 1 ? "" : ".acquire.cluster"),
-         fence + "before_thread_sync 1", fence + "after_thread_sync 1",
-         fence + "before_thread_sync 3", fence + "after_thread_sync 4"});
+    check_mutants({.m = 128 * blocks - 8, .n = 125, .k = 48, .output = DType::f32}, options, {});
   }
 }
 

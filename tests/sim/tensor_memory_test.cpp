@@ -34,7 +34,7 @@ struct Product {
     const auto codes = k.param<Global<u32>>("codes");
     const Shared<u8> memory = k.dynamic_shared(3 * kTileBytes, 1024);
     const auto slot = k.shared_array<u32>("slot", 1);
-    const auto done = k.shared_array<u64>("done", 1);
+    const auto done = k.shared_array<u64>("done", 2);
     const Val<u32> thread = k.thread_index();
     const Val<u32> rank = k.block_index();
     const CtaGroup group = shape.group;
@@ -50,7 +50,9 @@ struct Product {
     };
 
     k.if_(thread < 32, [&] { tcgen05_alloc(group, slot, left_out == "room" ? 32 : 64); });
-    k.if_(thread == 0, [&] { mbarrier_init(done, 1); });
+    k.if_(thread == 0, [&] {
+      for (const int i : {0, 1}) mbarrier_init(done[i], 1);
+    });
     meet("start");
     const TensorAddress start{load(slot)};
     const TensorAddress own =
@@ -84,7 +86,8 @@ struct Product {
       const First a = a_is_in_tensor_memory ? First{start.plus_columns(40)} : First{tile(0, 256)};
       for (const bool adds : {false, true})
         tcgen05_mma(shape, start, a, tile(1, 256), adds, scales);
-      tcgen05_commit(group, done, k.constant<u16>(blocks() == 2 ? 3 : 1));
+      for (const Shared<u64>& barrier : {done[1], done[0]})
+        tcgen05_commit(group, barrier, k.constant<u16>(blocks() == 2 ? 3 : 1));
     });
     unless("wait for the commit", [&] { tile::wait_for_phase(k, "done", done, 0); });
     unless("fence after the commit", [&] { tcgen05_fence_after_thread_sync(k); });
@@ -93,6 +96,7 @@ struct Product {
     unless("wait::ld", [&] { tcgen05_wait_ld(k); });
     for (int i = 0; i < kColumns; ++i)
       store(out[(rank * 128 + thread) * kColumns + i], sums[i].as<f32>());
+    unless("wait for the earlier commit", [&] { tile::wait_for_phase(k, "earlier", done[1], 0); });
     meet("end");
     unless("dealloc", [&] { k.if_(thread < 32, [&] { tcgen05_dealloc(group, start, 64); }); });
     return k.finish();
@@ -161,6 +165,7 @@ TEST_CASE("tcgen05 multiplies each type, from either memory, in one block and in
 TEST_CASE("each step that is left out of a product on tensor memory is found") {
   const std::pair<const char*, std::vector<const char*>> faults[] = {
       {"wait for the commit", {"still_owned|never_written", "tensor memory at lane"}},
+      {"wait for the earlier commit", {"still_owned", "ends the block", "tcgen05.commit"}},
       {"wait::st", {"still_owned", "tcgen05.st"}},
       {"wait::ld", {"still_owned", "tcgen05.dealloc"}},
       {"proxy fence", {"race", "fence.proxy.async"}},

@@ -59,44 +59,52 @@ void TensorMemoryCore::in_owner(const Kernel::Body& body) const {
 }
 
 /// A cluster's barrier does not wait for threads that have ended.
-void TensorMemoryCore::hand_over(const Kernel::Body& wait_in_block) const {
-  Kernel& k = team_.k;
-  tcgen05_fence_before_thread_sync(k);
-  if (is_pair()) {
-    k.instruction("barrier.cluster.arrive");
-    k.instruction("barrier.cluster.wait");
-  } else {
-    wait_in_block();
-  }
-  tcgen05_fence_after_thread_sync(k);
+void TensorMemoryCore::meet(const Kernel::Body& wait_in_block) const {
+  if (!is_pair()) return wait_in_block();
+  team_.k.instruction("barrier.cluster.arrive");
+  team_.k.instruction("barrier.cluster.wait");
 }
 
-void TensorMemoryCore::initialise() const {
-  const int readers = kConsumers * kWarpgroupSize * team_.shape.blocks();
-  for (int i = 0; i < kBuffers; ++i) {
-    mbarrier_init(plan_.full.at(team_.memory, i).as<u64>(), 1);
-    mbarrier_init(plan_.empty.at(team_.memory, i).as<u64>(), readers);
-  }
-}
-
-void TensorMemoryCore::allocate() const {
+// This needs no fence. TMA and commits reach an mbarrier through the generic proxy, and
+// tcgen05.fence orders only asynchronous instructions, which allocating is not.
+void TensorMemoryCore::start_team(const Kernel::Body& initialise) const {
   Kernel& k = team_.k;
+  k.comment("Set up, while the kernel before this one may still be running");
+  k.if_(team_.thread == 0, [&] {
+    initialise();
+    const int readers = kConsumers * kWarpgroupSize * team_.shape.blocks();
+    for (int i = 0; i < kBuffers; ++i) {
+      mbarrier_init(plan_.full.at(team_.memory, i).as<u64>(), 1);
+      mbarrier_init(plan_.empty.at(team_.memory, i).as<u64>(), readers);
+    }
+  });
   k.comment("Allocate tensor memory");
+  // A pair may allocate only once both of its blocks are running.
+  if (is_pair()) {
+    k.instruction("barrier.cluster.arrive.relaxed");
+    k.instruction("barrier.cluster.wait");
+  }
   const Shared<u32> address = plan_.address.at(team_.memory, 0).as<u32>();
   in_owner([&] {
     tcgen05_alloc(group_, address, kBuffers * stride_);
     tcgen05_relinquish_alloc_permit(k, group_);
   });
-  hand_over([&] { k.sync_threads(); });
+  meet([&] { k.sync_threads(); });
   start_.set(shuffle(load(address), 0));
-  if (!is_e2m1_) return;
+  if (is_e2m1_) set_scales();
+}
+
+void TensorMemoryCore::set_scales() const {
   constexpr std::uint32_t kScalesOfTwo = 0x80808080;
+  Kernel& k = team_.k;
   k.if_(team_.consumer() == 0, [&] {
+    tcgen05_fence_after_thread_sync(k);
     tcgen05_st(TensorShape::rows, own_lanes(scales(), 0),
                std::vector<Value>(kScaleColumns, k.constant<u32>(kScalesOfTwo)));
     tcgen05_wait_st(k);
+    tcgen05_fence_before_thread_sync(k);
   });
-  hand_over([&] { k.sync_threads(); });
+  meet([&] { k.sync_threads(); });
 }
 
 void TensorMemoryCore::in_issuer(const Kernel::Body& body) const {
@@ -157,7 +165,8 @@ void TensorMemoryCore::take(const Sums& sums) const {
 void TensorMemoryCore::free() const {
   Kernel& k = team_.k;
   k.comment("Free tensor memory, once every consumer has read it");
-  hand_over([&] { k.instruction("bar.sync", {1, kConsumers * kWarpgroupSize}); });
+  // Each consumer has fenced its last loads in take(), and freeing is synchronous.
+  meet([&] { k.instruction("bar.sync", {1, kConsumers * kWarpgroupSize}); });
   in_owner([&] { tcgen05_dealloc(group_, {start_}, kBuffers * stride_); });
 }
 

@@ -121,7 +121,7 @@ struct Mbarrier {
   std::uint64_t phase = 0;
   Clock arrived{};    ///< All that has been released to it.
   Clock completed{};  ///< The same, up to the end of the last phase.
-  Time copies = 0;    ///< TMA loads that name it are numbered.
+  Time copies = 0;    ///< TMA loads and tcgen05.commit that name it are numbered.
   std::set<Time> copies_in_flight{};
 };
 

@@ -20,7 +20,7 @@ bool is_allocated(const TensorMemory& memory, int column) {
 }  // namespace
 
 TensorMemory::TensorMemory(const Block& block)
-    : needs_fences{block.launch.shape.program->has_opcode_with("tcgen05.fence")},
+    : is_strict{block.launch.shape.program->has_opcode_with("tcgen05.fence")},
       work(block.warps.size()) {}
 
 TensorMemory& TensorMemory::of(Block& block) {
@@ -52,14 +52,13 @@ TensorAccess::TensorAccess(const Step& step, Mask lanes, Agent agent, Time time,
       is_async_{is_async},
       known_{step.warp.order.release(lanes, step.launch.now)} {
   const TensorWork& work = TensorMemory::work_of(step.warp);
-  fenced_ = is_async && TensorMemory::of(step.block).needs_fences ? work.fenced : known_;
+  fenced_ = is_async && TensorMemory::of(step.block).is_strict ? work.fenced : known_;
   for (const auto move : {TensorWork::kLoad, TensorWork::kStore})
     fenced_.join({mover(step.warp, move, true), work.ended[move]});
 }
 
 TensorAccess::TensorAccess(const Step& step, TensorWork::Move move)
-    : TensorAccess{step, step.lanes,
-                   mover(step.warp, move, TensorMemory::of(step.block).needs_fences),
+    : TensorAccess{step, step.lanes, mover(step.warp, move, TensorMemory::of(step.block).is_strict),
                    ++TensorMemory::work_of(step.warp).moves[move], true} {}
 
 TensorAccess::TensorAccess(const Step& step, int lane)

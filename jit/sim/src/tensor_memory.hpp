@@ -61,8 +61,9 @@ struct TensorMemory {
     return &cells[place.lane * kTensorColumns + place.column];
   }
 
-  /// Triton and CUTLASS have no tcgen05.fence, so only a kernel that has one is held to them.
-  const bool needs_fences;
+  /// Triton and CUTLASS have no tcgen05.fence, and Triton counts on the order of a thread's
+  /// commits. Only a kernel that has such a fence is held to the manual in these two.
+  const bool is_strict;
   std::vector<std::uint32_t> cells = std::vector<std::uint32_t>(kTensorLanes * kTensorColumns);
   Shadow shadow{kStripCells};
   std::vector<TensorWork> work;

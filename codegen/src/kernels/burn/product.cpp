@@ -78,11 +78,7 @@ KernelSource generate_product(const ProductPlan& plan) {
                       k.pointer_param("expected", register_type(blueprint.sum_type)),
                       k.param<u32>("passes")};
   const Block block{k, plan.problem, blueprint, /*may_split=*/false, plan.is_e2m1()};
-  block.team.start_early([&] {
-    block.ring.initialise();
-    if (block.tensor_memory) block.tensor_memory->initialise();
-  });
-  if (block.tensor_memory) block.tensor_memory->allocate();
+  block.start_early();
   block.team.let_next_kernel_start();
   block.team.wait_for_earlier_kernels();
   block.team.split_warpgroups(

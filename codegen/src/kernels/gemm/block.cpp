@@ -25,6 +25,15 @@ Block::Block(Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blue
   if (plan.tensor_memory) tensor_memory.emplace(team, *plan.tensor_memory, plan.a, plan.b, is_e2m1);
 }
 
+void Block::start_early(const Kernel::Body& initialise) const {
+  const auto initialise_all = [&] {
+    initialise();
+    ring.initialise();
+    if (scales) scales->ring.initialise();
+  };
+  tensor_memory ? tensor_memory->start_team(initialise_all) : team.start_early(initialise_all);
+}
+
 TilePlace Block::place_of(Segment segment) const {
   if (groups) {
     const auto [group, origin, end] = groups->place_of(segment);

@@ -25,6 +25,9 @@ struct Block {
   Block(ptx::Kernel& kernel, const GemmProblem& whole, const GemmBlueprint& blueprint,
         bool may_split, bool has_e2m1 = false, bool is_gated = false);
 
+  /// Starts the team. One thread sets up the barriers of the members below, and runs `initialise`.
+  void start_early(const ptx::Kernel::Body& initialise = [] {}) const;
+
   [[nodiscard]] TilePlace place_of(tile::Segment segment) const;
   /// A and B, of the tile's member of the batch.
   [[nodiscard]] std::array<tile::GlobalMatrix, 2> matrices_at(const TilePlace& place) const;

@@ -249,7 +249,8 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
                   place.origin, place.first().row, place.member);
     });
   };
-  block.team.wait_for_earlier_kernels();
+  // With tcgen05, a consumer does nothing until it has sums, and those follow the producer's wait.
+  if (!block.tensor_memory) block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
     turns.take(block.ring, segment, [&] { do_segment(segment); });
   });
@@ -306,16 +307,12 @@ KernelSource generate_product(std::string_view name, const GemmProblem& problem,
               offsetof(Operands, partials.address)};
   if (may_split && plan.courier)
     fixup.courier.emplace(team, *plan.courier, fixup.through_workspace());
-  team.start_early([&] {
+  block.start_early([&] {
     for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
-    block.ring.initialise();
-    if (block.scales) block.scales->ring.initialise();
-    if (block.tensor_memory) block.tensor_memory->initialise();
     Turns::initialise(team, plan.turns);
     fixup.initialise();
     output.initialise(block);
   });
-  if (block.tensor_memory) block.tensor_memory->allocate();
   team.let_next_kernel_start();
   if (block.groups) block.groups->count();
   team.split_warpgroups(

@@ -71,7 +71,7 @@ void reset(const Step& step, int lane, Space space) {
   Mbarrier& state = target.owner->mbarriers[target.offset];
   if (!state.copies_in_flight.empty())
     step.report(FindingKind::still_owned, lane,
-                "sets up an mbarrier that a TMA load will still signal");
+                "sets up an mbarrier that a TMA load or a commit will still signal");
   if (step.instruction.sources.size() == 1)
     return static_cast<void>(std::memset(target.data, 0, kBytes));
   std::memcpy(target.data, &kMark, kBytes);
@@ -224,6 +224,23 @@ std::function<void()> prepare_arrival(const Step& step, int lane, Space space,
     barrier.state.arrived.join(clock);
     --barrier.state.pending;
     barrier.complete_phase_if_due();
+  };
+}
+
+std::function<void()> prepare_commit(const Step& step, int lane, std::uint64_t barrier_address,
+                                     const Clock& clock) {
+  const Found barrier = find(step, lane, Space::shared_cluster, barrier_address);
+  const Time time = ++barrier.state.copies;
+  barrier.state.copies_in_flight.insert(time);
+  if (step.machine.options.tracks_races) {
+    Access& access = barrier.owner.visitors[barrier.agent()];
+    access = async_access(step, lane, barrier.agent(), time, clock).access;
+    access.writes = true;
+  }
+  return [barrier, time, lifetime = std::weak_ptr{barrier.owner.lifetime},
+          arrive = prepare_arrival(step, lane, Space::shared_cluster, barrier_address, clock)] {
+    if (!lifetime.expired()) barrier.state.copies_in_flight.erase(time);
+    arrive();
   };
 }
 

@@ -22,4 +22,9 @@ struct Ticket {
                                                     std::uint64_t barrier_address,
                                                     const Clock& clock, bool is_extra = false);
 
+/// The same for tcgen05.commit. The mbarrier's block must not end before it has waited for it.
+[[nodiscard]] std::function<void()> prepare_commit(const Step& step, int lane,
+                                                   std::uint64_t barrier_address,
+                                                   const Clock& clock);
+
 }  // namespace ptxgen::sim

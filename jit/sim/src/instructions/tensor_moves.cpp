@@ -114,7 +114,10 @@ void commit(const Step& step, int lane, bool multicasts) {
   // Triton passes a shared address as a generic one, so only the low word can count.
   const std::uint64_t barrier = low_bits(step.address(0, lane), 32);
   const auto arrive_at = [&](std::uint64_t address) {
-    work.arrivals->push_back(prepare_arrival(step, lane, Space::shared_cluster, address, past));
+    work.arrivals->push_back(
+        TensorMemory::of(step.block).is_strict
+            ? prepare_commit(step, lane, address, past)
+            : prepare_arrival(step, lane, Space::shared_cluster, address, past));
     step.machine.complete_later([arrivals = work.arrivals] {
       arrivals->front()();
       arrivals->pop_front();

@@ -33,12 +33,9 @@ class TensorMemoryCore {
   TensorMemoryCore(const Team& team, const Plan& plan, const StagedTile& a, const StagedTile& b,
                    bool is_e2m1);
 
-  /// For one thread, before any other use.
-  void initialise() const;
-
-  /// For all threads, once the team has started. It must come before the next kernel may start,
-  /// which could otherwise take the memory and then wait for this one.
-  void allocate() const;
+  /// In the place of Team::start_early. It also allocates, which must come before the next kernel
+  /// may start: that could otherwise take the memory and then wait for this one.
+  void start_team(const ptx::Kernel::Body& initialise) const;
 
   /// Runs `body` in the thread that starts the products.
   void in_issuer(const ptx::Kernel::Body& body) const;
@@ -69,7 +66,8 @@ class TensorMemoryCore {
   [[nodiscard]] ptx::TensorAddress own_lanes(const ptx::TensorAddress& start, int step) const;
   [[nodiscard]] ptx::TensorAddress scales() const;
   void in_owner(const ptx::Kernel::Body& body) const;
-  void hand_over(const ptx::Kernel::Body& wait_in_block) const;
+  void set_scales() const;
+  void meet(const ptx::Kernel::Body& wait_in_block) const;
 
   const Team& team_;
   const Plan& plan_;
