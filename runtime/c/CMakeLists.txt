@@ -2,6 +2,7 @@
 add_library(ptxgen_c SHARED
   src/blobs.cpp
   src/burn.cpp
+  src/checkpoint.cpp
   src/decode.cpp
   src/device.cpp
   src/gemm.cpp

@@ -17,6 +17,7 @@ ptxgen_add_layer(checkpoint
   src/rules.cpp
   src/safetensors.cpp
   src/scaled_checkpoint.cpp
+  src/scaled_layers.cpp
   src/stray_tensors.cpp
   src/tensors.cpp)
 target_link_libraries(ptxgen_checkpoint PUBLIC ptxgen::runtime)

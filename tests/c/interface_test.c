@@ -202,6 +202,25 @@ static void test_checkpoint(void) {
   ptxgen_checkpoint_destroy(checkpoint);
 }
 
+static void test_fp8_checkpoint(void) {
+  ptxgen_checkpoint* checkpoint = NULL;
+  ptxgen_scaled_layer* layer = NULL;
+  CHECK_OK(ptxgen_checkpoint_open("tests/data/block_fp8", &checkpoint));
+  CHECK(ptxgen_checkpoint_layer(checkpoint, 0) == NULL);
+  CHECK(ptxgen_checkpoint_warning(checkpoint, 0) == NULL);
+  CHECK(ptxgen_checkpoint_scaled_layer(checkpoint, 1) == NULL);
+  CHECK_FAILS(ptxgen_checkpoint_read_scaled(checkpoint, "down", &layer), PTXGEN_INVALID_ARGUMENT,
+              "down");
+  CHECK_OK(ptxgen_checkpoint_read_scaled(checkpoint, ptxgen_checkpoint_scaled_layer(checkpoint, 0),
+                                         &layer));
+  ptxgen_checkpoint_destroy(checkpoint);
+  if (layer == NULL) return;
+  CHECK(strcmp(layer->dtype, "e4m3") == 0 && strcmp(layer->scales, "block") == 0);
+  CHECK(layer->n == 2 && layer->k == 130 && ((const uint8_t*)layer->weights)[259] == 0x40);
+  CHECK(layer->weight_scale_count == 2 && layer->weight_scales[1] == 3 && layer->bias == NULL);
+  ptxgen_scaled_layer_destroy(layer);
+}
+
 static int has_and_destroy(ptxgen_blob* blob, const char* words) {
   const int has = strstr(ptxgen_blob_data(blob), words) != NULL;
   ptxgen_blob_destroy(blob);
@@ -361,6 +380,7 @@ int main(void) {
   test_nvfp4();
   test_experts();
   test_checkpoint();
+  test_fp8_checkpoint();
   test_emit_and_compile();
   test_structs_of_other_releases();
   test_burn();

@@ -1,6 +1,8 @@
 #include <ptxgen/scaled_checkpoint.hpp>
 
+#include "checkpoint/model.hpp"
 #include "support/checks.hpp"
+#include "support/process.hpp"
 
 namespace ptxgen::test {
 namespace {
@@ -62,6 +64,54 @@ TEST_CASE_FIXTURE(EightBits,
   CHECK_REFUSED("its shape is [65, 2]", read());
   add("q.weight_zero_point", "I8", {130, 1}, codes);
   CHECK_REFUSED("the tensor q.weight_zero_point", read());
+}
+
+TEST_CASE_FIXTURE(EightBits, "a Checkpoint reads a model of FP8 alone, and names what is left") {
+  add("up.weight", "F8_E4M3", {130, 200}, codes);
+  add("up.weight_scale_inv", "F32", {2, 2}, numbers);
+  const Checkpoint checkpoint{kBlocks, tensors};
+  CHECK(checkpoint.layers().empty());
+  CHECK(checkpoint.warnings().empty());
+  CHECK(checkpoint.scaled_layers() == std::vector<std::string>{"up"});
+  CHECK(checkpoint.read_scaled("up").weight(128, 128) == 14);
+  CHECK_REFUSED("has no 4-bit layer, but only FP8", checkpoint.pack("up", DType::bf16));
+  CHECK_REFUSED("the blocks are [1,32]",
+                Checkpoint{R"({"quant_method": "fp8", "weight_block_size": [1, 32]})", tensors});
+  CHECK_REFUSED("the weights are bitsandbytes",
+                Checkpoint{R"({"quant_method": "bitsandbytes"})", tensors});
+  add("experts.down_proj", "F8_E4M3", {2, 130, 200}, codes);
+  CHECK_CONTAINS(Checkpoint(kBlocks, tensors).warnings().at(0), "left out: experts.down_proj");
+  CHECK_CONTAINS(run_ptxgen("run decode --checkpoint tests/data/block_fp8 --layer up").err,
+                 "has no 4-bit layer, but only FP8");
+}
+
+TEST_CASE_FIXTURE(EightBits, "a Checkpoint reads int8 beside 4 bits") {
+  Model model{"compressed_symmetric"};
+  CHECK_REFUSED("has no FP8 or int8 layer", model.open().read_scaled("q"));
+  add("q.weight", "I8", {130, 200}, codes);
+  add("q.weight_scale", "F32", {130, 1}, numbers);
+  model.tensors.merge(tensors);
+  const Checkpoint checkpoint = model.open();
+  CHECK(checkpoint.layers().size() == 3);
+  CHECK(checkpoint.read_scaled("q").weight(3, 0) == 64 * 7);
+}
+
+TEST_CASE_FIXTURE(EightBits, "GPTQ of 8 bits with the wrong version is corrected, with a warning") {
+  Model model{"gptq_v1"};
+  model.config = {{"quant_method", "gptq"},
+                  {"bits", 4},
+                  {"group_size", 32},
+                  {"sym", true},
+                  {"dynamic", {{"wide", {{"bits", 8}, {"group_size", -1}}}}}};
+  const std::vector<std::uint32_t> words(8, 0x83838383);
+  const std::vector<std::uint32_t> zeros{0x80808080};
+  add("wide.qweight", "I32", {2, 4}, words);
+  add("wide.qzeros", "I32", {1, 1}, zeros);
+  add("wide.scales", "F32", {1, 4}, numbers);
+  model.tensors.merge(tensors);
+  const Checkpoint checkpoint = model.open();
+  CHECK(checkpoint.dequantize_8_bits("wide").weights.back() == 3 * 7);
+  CHECK_CONTAINS(checkpoint.warnings().back(), "wide is labelled GPTQ v1, but has the zero points");
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ def test_gptq_of_8_bits_is_dequantized(version: str, lowered: int, tmp_path: Pat
     assert np.array_equal(bias, scales[0])
     with pytest.raises(ptxgen.Error, match="wide.twist"):
         read({"wide.twist": scales})
-    with pytest.raises(ptxgen.Error, match="none of the layer's groups"):
+    with pytest.raises(ptxgen.Error, match="but there are 4 groups"):
         read({"wide.g_idx": group_of + 1})
 
 

@@ -70,7 +70,10 @@ def test_an_int8_checkpoint_gives_the_operands_of_a_product(tmp_path: Path) -> N
     (tmp_path / "config.json").write_text(
         json.dumps({"quantization_config": {"quant_method": "compressed-tensors"}})
     )
-    layer = ptxgen.ScaledCheckpoint(tmp_path).read("q")
+    checkpoint = ptxgen.Checkpoint(tmp_path)
+    assert (checkpoint.layers, checkpoint.scaled_layers) == ([], ["q"])
+    layer = checkpoint.read_scaled("q")
+    assert_array_equal(ptxgen.ScaledCheckpoint(tmp_path).read("q").weights, layer.weights)
     assert (layer.dtype, layer.scales, layer.bias) == ("s8", "row", None)
     assert_array_equal(layer.dequantize(), w * scales)
     x = integers((3, 32), 3, "int8")

@@ -38,7 +38,12 @@ detail::LayerRecipe recipe_of(const LayerFlags& flags) {
 
 }  // namespace
 
-Checkpoint open_checkpoint(const std::string& path) { return Checkpoint{path, warn}; }
+Checkpoint open_checkpoint(const std::string& path) {
+  Checkpoint checkpoint{path, warn};
+  if (checkpoint.layers().empty())
+    fail(ErrorCode::unsupported, "{} has no 4-bit layer, but only FP8 or int8 ones", path);
+  return checkpoint;
+}
 
 QuantizedLayer layer_of(const LayerFlags& flags, std::uint64_t seed) {
   if (flags.checkpoint.empty()) return detail::random_layer(recipe_of(flags), seed);

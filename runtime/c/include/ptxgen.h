@@ -164,7 +164,27 @@ const char* ptxgen_checkpoint_layer(const ptxgen_checkpoint* checkpoint, size_t 
 const char* ptxgen_checkpoint_warning(const ptxgen_checkpoint* checkpoint, size_t index);
 void ptxgen_checkpoint_destroy(ptxgen_checkpoint* checkpoint);
 
-/* A layer in the host's memory. */
+/* An FP8 or int8 layer in the host's memory, as a GEMM takes its B. The library fills it in. */
+typedef struct ptxgen_scaled_layer {
+  size_t size;
+  const char* dtype;  /* "e4m3", "e5m2" or "s8". */
+  const char* scales; /* "tensor", "row" or "block". */
+  int64_t n;
+  int64_t k;
+  const void* weights;        /* [n][k] */
+  const float* weight_scales; /* One, or one for each row, or for each 128 x 128 weights. */
+  size_t weight_scale_count;
+  const float* bias; /* [n], or null. */
+} ptxgen_scaled_layer;
+
+/* The name of such a layer, or null past the last. It lasts as long as the checkpoint. */
+const char* ptxgen_checkpoint_scaled_layer(const ptxgen_checkpoint* checkpoint, size_t index);
+/* The layer may outlast the checkpoint. */
+ptxgen_status ptxgen_checkpoint_read_scaled(const ptxgen_checkpoint* checkpoint, const char* name,
+                                            ptxgen_scaled_layer** layer);
+void ptxgen_scaled_layer_destroy(ptxgen_scaled_layer* layer);
+
+/* A 4-bit layer in the host's memory. */
 typedef struct ptxgen_layer {
   size_t size;
   const char* type; /* "int4" by default, "mxfp4" or "nvfp4". */

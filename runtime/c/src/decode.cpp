@@ -1,16 +1,12 @@
-#include <ptxgen/checkpoint.hpp>
 #include <ptxgen/decode.hpp>
 
 #include "boundary.hpp"
+#include "checkpoint.hpp"
 #include "problems.hpp"
 #include "weights.hpp"
 
 using namespace ptxgen;
 using namespace ptxgen::c;
-
-struct ptxgen_checkpoint {
-  Checkpoint checkpoint;
-};
 
 struct ptxgen_decode {
   Decode decode;
@@ -58,26 +54,6 @@ ptxgen_status upload(const ptxgen_device* device, const char* activations, ptxge
 }
 
 }  // namespace
-
-ptxgen_status ptxgen_checkpoint_open(const char* path, ptxgen_checkpoint** checkpoint) {
-  return create(checkpoint, [&] { return Checkpoint{not_null("path", path)}; });
-}
-
-const char* ptxgen_checkpoint_layer(const ptxgen_checkpoint* checkpoint, size_t index) {
-  if (checkpoint == nullptr || index >= checkpoint->checkpoint.layers().size()) return nullptr;
-  return checkpoint->checkpoint.layers()[index].c_str();
-}
-
-const char* ptxgen_checkpoint_warning(const ptxgen_checkpoint* checkpoint, size_t index) try {
-  thread_local std::string text;
-  if (checkpoint == nullptr) return nullptr;
-  text = checkpoint->checkpoint.warnings().at(index);
-  return text.c_str();
-} catch (const std::exception&) {
-  return nullptr;
-}
-
-void ptxgen_checkpoint_destroy(ptxgen_checkpoint* checkpoint) { delete checkpoint; }
 
 ptxgen_status ptxgen_weights_create(const ptxgen_device* device, const ptxgen_layer* layer,
                                     const char* activations, ptxgen_weights** weights) {

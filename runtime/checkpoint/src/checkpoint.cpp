@@ -12,6 +12,7 @@
 #include "layouts.hpp"
 #include "model_files.hpp"
 #include "packed_file.hpp"
+#include "scaled_layers.hpp"
 #include "stray_tensors.hpp"
 
 namespace ptxgen {
@@ -56,27 +57,44 @@ struct Checkpoint::State {
   const Warn warn = [this](std::string_view text) { warnings.add(text); };
   TensorViews tensors{};
   ModelFiles files{};
-  std::optional<Quantization> quantization{};  ///< These three are missing for a packed file.
-  std::optional<InputChanges> changes{};
-  std::optional<LayerList> list{};
+  std::optional<InputChanges> changes{};       ///< A packed file has none.
+  std::optional<Quantization> quantization{};  ///< Nor has a model of FP8 or int8 alone this.
+  LayerList list{};
+  ScaledLayers scaled{};
   std::vector<std::string> layers{};
   std::set<std::string_view> known_layers{};
   std::vector<std::string> left_out{};
 
+  [[nodiscard]] bool is_packed() const { return !changes; }
+
   void set_layers(std::vector<std::string> found, std::string_view hint = "") {
     layers = std::move(found);
-    require(!layers.empty(), "{} has no 4-bit layer{}", name, hint);
+    require(!layers.empty() || !scaled.names.empty(), "{} has no 4-bit layer{}", name, hint);
     known_layers = {layers.begin(), layers.end()};
   }
 
-  void describe_by(const std::vector<Config>& configs) {
+  /// Throws why the model has no such layer, unless it has some of FP8 or int8.
+  void list_4_bit_layers(const std::vector<Config>& configs) try {
     quantization.emplace(configs, tensors);
+    list = {*quantization, tensors};
+    if (list.layers.empty() && !list.refused.empty()) throw Error{list.refused.begin()->second};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    if (scaled.refusal && ScaledLayers::knows_method(configs.front())) throw Error{*scaled.refusal};
+    if (scaled.names.empty()) throw;
+  }
+
+  void describe_by(const std::vector<Config>& configs) {
+    scaled = {configs.front(), tensors};
+    list_4_bit_layers(configs);
     changes.emplace(configs, tensors);
-    list.emplace(*quantization, tensors);
-    if (list->layers.empty() && !list->refused.empty()) throw Error{list->refused.begin()->second};
-    left_out = find_unclaimed(tensors, *list);
-    const std::vector<std::string> unclaimed = describe_unclaimed(left_out);
-    set_layers(list->layers, unclaimed.empty() ? "" : "; " + unclaimed.front());
+    left_out = find_unclaimed(tensors, list);
+    // Whoever reads the 4-bit layers of a model that has both kinds may not expect the others.
+    std::vector<std::string> unexpected = left_out;
+    if (list.layers.empty())
+      std::erase_if(unexpected, [&](const std::string& each) { return scaled.has_tensor(each); });
+    const std::vector<std::string> unclaimed = describe_unclaimed(unexpected);
+    set_layers(list.layers, unclaimed.empty() ? "" : "; " + unclaimed.front());
     warn_of_unknown_keys(configs, warn);
     changes->warn_of_all(warn);
     for (const std::string& sentence : unclaimed) warn(formatted("{}: {}", name, sentence));
@@ -86,7 +104,7 @@ struct Checkpoint::State {
   void release(const std::string& layer) const {
     std::set<std::string> holders;
     for (const char separator : {'.', '_'}) {
-      const std::string prefix = (quantization ? tensor_stem_of(layer) : layer) + separator;
+      const std::string prefix = (is_packed() ? layer : tensor_stem_of(layer)) + separator;
       for (auto each = tensors.lower_bound(prefix);
            each != tensors.end() && each->first.starts_with(prefix); ++each)
         holders.insert(each->second.file);
@@ -97,7 +115,9 @@ struct Checkpoint::State {
   /// What `read` gives for a layer, after which no more of the files stays in memory.
   template <class Read>
   [[nodiscard]] auto with_layer(std::string_view layer, const Read& read) const {
-    if (list && list->refused.contains(layer)) throw Error{list->refused.find(layer)->second};
+    if (list.refused.contains(layer)) throw Error{list.refused.find(layer)->second};
+    if (layers.empty())
+      fail(ErrorCode::unsupported, "{} has no 4-bit layer, but only FP8 or int8 ones", name);
     require(known_layers.contains(layer), "{} has no layer '{}'; the first of its {} is {}", name,
             printable(layer), layers.size(), printable(layers.front()));
     const std::string known{layer};
@@ -120,11 +140,11 @@ struct Checkpoint::State {
   }
 
   /// Throws unless the layer's weights and bias are all that there is to it.
-  void refuse_more(const std::string& layer, Layout layout, std::int64_t n, std::int64_t k) const
-      try {
+  void refuse_more(const std::string& layer, checkpoint::Layout layout, std::int64_t n,
+                   std::int64_t k) const try {
     const std::string stem = tensor_stem_of(layer);
     changes->refuse_any_for(stem, n, k);
-    refuse_unknown_tensors(tensors, *list, stem, layout);
+    refuse_unknown_tensors(tensors, list, stem, layout);
   } catch (const Error& error) {
     fail(error.code(), "layer {}: {}", printable(layer), error.what());
   }
@@ -158,23 +178,31 @@ std::vector<std::string> Checkpoint::warnings() const { return state_->warnings.
 
 QuantizedLayer Checkpoint::read(std::string_view layer) const {
   const State& state = *state_;
-  if (!state.quantization) return unpack_weights(state.packed(layer));
+  if (state.is_packed()) return unpack_weights(state.packed(layer));
   return state.with_layer(layer, [&](const std::string& known) { return state.plain(known); });
 }
 
 DenseLayer Checkpoint::dequantize_8_bits(const std::string& layer) const {
   const State& state = *state_;
-  require(state.list && state.list->refused.contains(layer), "{} leaves out no layer '{}'",
-          state.name, printable(layer));
+  require(state.list.refused.contains(layer), "{} leaves out no layer '{}'", state.name,
+          printable(layer));
   const LayerSettings settings = state.quantization->settings_of(layer, 8);
-  DenseLayer result = read_8_bits(state.tensors, layer, settings);
+  DenseLayer result = read_8_bits(state.tensors, layer, settings, state.warn);
   state.refuse_more(layer, settings.layout, result.n, result.k);
   state.release(layer);
   return result;
 }
 
+const std::vector<std::string>& Checkpoint::scaled_layers() const { return state_->scaled.names; }
+
+ScaledLayer Checkpoint::read_scaled(std::string_view layer) const {
+  const State& state = *state_;
+  state.scaled.require_some(state.name);
+  return state.scaled.read(state.name, layer, state.tensors, state.changes.value(), state.files);
+}
+
 PackedWeights Checkpoint::pack(std::string_view layer, DType activations) const {
-  if (!state_->quantization) {
+  if (state_->is_packed()) {
     PackedWeights packed = state_->packed(layer);
     if (size_of(activations) == (packed.is_for_e4m3 ? 1 : 2) && activations != DType::e5m2)
       return packed;

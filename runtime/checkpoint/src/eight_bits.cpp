@@ -1,7 +1,5 @@
 #include "eight_bits.hpp"
 
-#include <algorithm>
-
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
@@ -25,7 +23,7 @@ class Reader : LayerTensors {
   Reader(const TensorViews& tensors, const std::string& name, const LayerSettings& settings)
       : LayerTensors{tensors, name}, settings_{settings} {}
 
-  DenseLayer read() {
+  DenseLayer read(const Checkpoint::Warn& warn) {
     const Tensor codes = words(is_gptq_ ? ".qweight" : ".weight_packed");
     const std::int64_t n = codes.extent(is_gptq_ ? 1 : 0, 2);
     const std::int64_t length = codes.size() / n;
@@ -35,8 +33,10 @@ class Reader : LayerTensors {
     const std::int64_t groups = ceil_div(k, group);
     const Tensor scales = numbers(is_gptq_ ? ".scales" : ".weight_scale");
     scales.expect_shape(shape_of(n, groups), "the layer's sizes and the config's group_size");
-    const std::vector<std::int64_t> group_of = read_groups(k, group);
-    const std::vector<int> zeros = read_zeros(n, groups);
+    std::vector<std::int32_t> group_of(k);
+    for (std::int64_t i = 0; i < k; ++i) group_of[i] = static_cast<std::int32_t>(i / group);
+    read_groups(is_gptq_ ? ".g_idx" : ".weight_g_idx", groups, group_of);
+    const std::vector<int> zeros = read_zeros(n, groups, warn);
 
     DenseLayer layer{.n = n, .k = k};
     layer.weights.reserve(n * k);
@@ -63,38 +63,21 @@ class Reader : LayerTensors {
     return is_gptq_ ? index * rows + row : row * length + index;
   }
 
-  [[nodiscard]] std::vector<std::int64_t> read_groups(std::int64_t k, std::int64_t group) const {
-    std::vector<std::int64_t> group_of(k);
-    for (std::int64_t i = 0; i < k; ++i) group_of[i] = i / group;
-    const std::string suffix = is_gptq_ ? ".g_idx" : ".weight_g_idx";
-    if (!is_filled(suffix)) return group_of;
-    const Tensor given{tensors_, name_ + suffix, {"I32", "I64"}};
-    if (given.integer(0) == -1) return group_of;
-    given.expect_shape({k}, "the layer");
-    for (std::int64_t i = 0; i < k; ++i) {
-      group_of[i] = given.integer(i);
-      if (group_of[i] < 0 || group_of[i] >= ceil_div(k, group))
-        given.refuse(formatted("it has {}, which is none of the layer's groups", group_of[i]));
-    }
-    return group_of;
-  }
-
-  /// [output][group]. Symmetric GPTQ stores 127 or 128, by a version that it may have mislabelled.
-  [[nodiscard]] std::vector<int> read_zeros(std::int64_t n, std::int64_t groups) const {
+  /// [output][group]
+  [[nodiscard]] std::vector<int> read_zeros(std::int64_t n, std::int64_t groups,
+                                            const Checkpoint::Warn& warn) const {
     std::vector<int> zeros(n * groups, kSymmetricZero);
     const std::string suffix = is_gptq_ ? ".qzeros" : ".weight_zero_point";
     if (settings_.is_symmetric && !is_filled(suffix)) return zeros;
     const Tensor given = words(suffix);
     const std::int64_t rows = ceil_div(n, kPerWord);
     given.expect_shape(shape_of(rows, groups), "the layer's sizes and the config's group_size");
-    const std::uint32_t raise = is_gptq_ && settings_.has_lowered_zeros ? kEachByte : 0;
+    const std::uint32_t raise =
+        is_gptq_ && has_lowered_zeros(given, 8, settings_, warn) ? kEachByte : 0;
     for (std::int64_t i = 0; i < n * groups; ++i) {
       const std::int64_t row = i / groups;
       zeros[i] = byte_of(given.integer(at(row / kPerWord, rows, i % groups, groups)) + raise, row);
     }
-    const int mislabelled = kSymmetricZero + (raise != 0 ? 1 : -1);
-    if (is_gptq_ && settings_.is_symmetric && std::ranges::count(zeros, mislabelled) == n * groups)
-      std::ranges::fill(zeros, kSymmetricZero);
     return zeros;
   }
 
@@ -105,12 +88,12 @@ class Reader : LayerTensors {
 }  // namespace
 
 DenseLayer read_8_bits(const TensorViews& tensors, const std::string& layer,
-                       const LayerSettings& settings) {
+                       const LayerSettings& settings, const Checkpoint::Warn& warn) {
   if (settings.layout != Layout::gptq && settings.layout != Layout::compressed_int4)
     fail(ErrorCode::unsupported,
          "layer {}: ptxgen reads 8-bit integers only as GPTQ and compressed-tensors pack them",
          printable(layer));
-  return Reader{tensors, layer, settings}.read();
+  return Reader{tensors, layer, settings}.read(warn);
 }
 
 }  // namespace ptxgen::checkpoint

@@ -8,21 +8,21 @@
 namespace ptxgen::checkpoint {
 namespace {
 
-/// Keys that Quantization or InputChanges reads.
+/// Keys that Quantization, ScaledLayers or InputChanges reads.
 constexpr std::string_view kKeysThatAreRead =
     "algo_config backend bits checkpoint_format config_groups data_type dynamic extra_config "
     "format global_quant_config group_size hadamard_config is_marlin_format layer_quant_config "
     "num_bits packing_format pre_quant_scale q_group_size quant_algo quant_method quantized_layers "
     "rotation rotation_config spinquant_config sym targets transform_config type version w_bit "
-    "weights";
+    "weight_block_size weights";
 
 /// Keys that repeat what the tensors show: which layers are quantized, and how.
 constexpr std::string_view kKeysOfTensors =
     "actorder block_name_to_quantize block_structure desc_act exclude exclude_modules export "
-    "global_compression_ratio has_zero_point ignore layer_type_quant_config lm_head method "
-    "modules_in_block_to_quantize modules_to_not_convert pack_dtype pack_method quant_block_list "
-    "quant_mode quantization_status scale_dtype sparsity_config static_groups strategy "
-    "supported_types symmetric to_quant_block_names zero_point zp_dtype";
+    "fmt global_compression_ratio has_zero_point ignore ignored_layers layer_type_quant_config "
+    "lm_head method modules_in_block_to_quantize modules_to_not_convert pack_dtype pack_method "
+    "quant_block_list quant_mode quantization_status scale_dtype scale_fmt sparsity_config "
+    "static_groups strategy supported_types symmetric to_quant_block_names zero_point zp_dtype";
 
 /// Keys that say how the weights were found, or by whom.
 constexpr std::string_view kKeysOfCalibration =
@@ -34,10 +34,10 @@ constexpr std::string_view kKeysOfCalibration =
 
 /// Keys that choose another library's kernels, or round activations, which is the caller's choice.
 constexpr std::string_view kKeysOfInference =
-    "act_bits act_data_type act_dynamic act_group_size act_sym activation dequantize "
-    "disable_exllama do_fuse exllama_config fuse_max_seq_len input_activations kv_cache_post_rope "
-    "kv_cache_quant_algo kv_cache_quant_config kv_cache_scheme max_input_length modules_to_fuse "
-    "output_activations "
+    "act_bits act_data_type act_dynamic act_group_size act_sym activation activation_scale_ub "
+    "activation_scheme dequantize disable_exllama do_fuse exllama_config fuse_max_seq_len "
+    "input_activations kv_cache_post_rope kv_cache_quant_algo kv_cache_quant_config "
+    "kv_cache_scheme max_input_length modules_to_fuse output_activations "
     "softmax_quant_spec static_attention_dtype static_attention_granularity static_kv_dtype "
     "static_kv_granularity use_cuda_fp16 use_exllama";
 

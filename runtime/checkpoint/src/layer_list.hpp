@@ -17,6 +17,7 @@ namespace ptxgen::checkpoint {
 /// The quantized layers among a model's tensors.
 class LayerList {
  public:
+  LayerList() = default;
   LayerList(const Quantization& quantization, const TensorViews& tensors);
 
   /// The stem of the 4-bit layer that a tensor is part of, or nothing.

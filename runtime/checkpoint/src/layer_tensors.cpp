@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <ptxgen/support/format.hpp>
 #include <ptxgen/support/math.hpp>
+#include <ptxgen/support/text.hpp>
 
 namespace ptxgen::checkpoint {
 
@@ -12,6 +14,36 @@ std::int64_t LayerTensors::stated_inputs(const Tensor& codes, int per_word) cons
   const auto k = std::clamp<std::int64_t>(shape.integer(1), 0, codes.extent(1, 2) * per_word + 1);
   codes.expect_shape({shape.integer(0), ceil_div(k, per_word)}, "weight_shape");
   return k;
+}
+
+void LayerTensors::read_groups(const std::string& suffix, std::int64_t groups,
+                               std::span<std::int32_t> group_of) const {
+  if (!has(suffix)) return;
+  const Tensor given{tensors_, name_ + suffix, {"I32", "I64"}};
+  // An empty one, or one of -1, was never filled in.
+  if (given.size() == 0 || given.integer(0) == -1) return;
+  given.expect_shape({std::ssize(group_of)}, "the layer");
+  for (std::int64_t i = 0; i < std::ssize(group_of); ++i) {
+    const std::int64_t group = given.integer(i);
+    if (group < 0 || group >= groups)
+      given.refuse(formatted("it has {}, but there are {} groups", group, groups));
+    group_of[i] = static_cast<std::int32_t>(group);
+  }
+}
+
+bool LayerTensors::has_lowered_zeros(const Tensor& zeros, int bits, const LayerSettings& settings,
+                                     const Checkpoint::Warn& warn) const {
+  const bool as_labelled = settings.has_lowered_zeros;
+  if (!settings.is_symmetric) return as_labelled;
+  const std::uint32_t ones = ~0U / ((1U << bits) - 1);
+  const std::uint32_t mislabelled = (ones << (bits - 1)) - (as_labelled ? 0 : ones);
+  for (std::int64_t i = 0; i < zeros.size(); ++i) {
+    if (static_cast<std::uint32_t>(zeros.integer(i)) != mislabelled) return as_labelled;
+  }
+  warn(formatted(
+      "layer {} is labelled GPTQ v{}, but has the zero points of v{}, and is read as that",
+      printable(name_), as_labelled ? 1 : 2, as_labelled ? 2 : 1));
+  return !as_labelled;
 }
 
 std::vector<float> bias_in(const Tensor& bias, std::int64_t outputs) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "quantization.hpp"
 #include "tensors.hpp"
 
 namespace ptxgen::checkpoint {
@@ -26,6 +27,15 @@ class LayerTensors {
 
   /// K as `.weight_shape` gives it, checked against codes with `per_word` to a word.
   [[nodiscard]] std::int64_t stated_inputs(const Tensor& codes, int per_word) const;
+
+  /// Overwrites each input's group, if the tensor with this suffix is there and was filled in.
+  void read_groups(const std::string& suffix, std::int64_t groups,
+                   std::span<std::int32_t> group_of) const;
+
+  /// Whether GPTQ's zero points of so many bits are stored as one less. Those of a symmetric layer
+  /// are the middle code, which shows up a file that has the wrong version.
+  [[nodiscard]] bool has_lowered_zeros(const Tensor& zeros, int bits, const LayerSettings& settings,
+                                       const Checkpoint::Warn& warn) const;
 
   const TensorViews& tensors_;
   std::string name_;

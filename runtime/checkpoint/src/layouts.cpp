@@ -54,9 +54,10 @@ class LayerReader : LayerTensors {
     read_scales();
     if (!settings_.is_symmetric || !is_empty(".qzeros")) {
       const Tensor zeros = words(".qzeros");
-      read_zeros(zeros, has_lowered_zeros(zeros, warn) ? kEachNibble : 0, {0, 1, 2, 3, 4, 5, 6, 7});
+      read_zeros(zeros, has_lowered_zeros(zeros, 4, settings_, warn) ? kEachNibble : 0,
+                 {0, 1, 2, 3, 4, 5, 6, 7});
     }
-    read_groups(".g_idx");
+    read_groups(".g_idx", layer_.groups, layer_.group_of);
     return finish();
   }
 
@@ -89,7 +90,7 @@ class LayerReader : LayerTensors {
     scales.expect_shape({n, layer_.groups}, reason());
     for (std::int64_t i = 0; i < scales.size(); ++i) layer_.scales[i] = scales.number(i);
     if (has(".weight_zero_point")) read_compressed_zeros();
-    read_groups(".weight_g_idx");
+    read_groups(".weight_g_idx", layer_.groups, layer_.group_of);
     return finish();
   }
 
@@ -161,20 +162,6 @@ class LayerReader : LayerTensors {
 
   void read_bias(const Tensor& bias) { layer_.bias = bias_in(bias, layer_.n); }
 
-  /// A symmetric layer's zero points are 8, which shows up a file that has the wrong version.
-  [[nodiscard]] bool has_lowered_zeros(const Tensor& zeros, const Checkpoint::Warn& warn) const {
-    const bool as_labelled = settings_.has_lowered_zeros;
-    const std::uint32_t mislabelled = (as_labelled ? 8 : 7) * kEachNibble;
-    if (!settings_.is_symmetric) return as_labelled;
-    for (std::int64_t i = 0; i < zeros.size(); ++i) {
-      if (static_cast<std::uint32_t>(zeros.integer(i)) != mislabelled) return as_labelled;
-    }
-    warn(formatted(
-        "layer {} is labelled GPTQ v{}, but has the zero points of v{}, and is read as that",
-        printable(name_), as_labelled ? 1 : 2, as_labelled ? 2 : 1));
-    return !as_labelled;
-  }
-
   /// They are [group][output].
   void read_scales() {
     const Tensor scales = numbers(".scales");
@@ -215,20 +202,6 @@ class LayerReader : LayerTensors {
       if (zero < 0 || zero > 15 || zero != std::floor(zero))
         zeros.refuse(formatted("it has {}, which is no whole number from -8 to 7", zero - 8));
       layer_.zero_points.push_back(static_cast<std::uint8_t>(zero));
-    }
-  }
-
-  void read_groups(const std::string& suffix) {
-    if (!has(suffix)) return;
-    const Tensor groups{tensors_, name_ + suffix, {"I32", "I64"}};
-    // An empty one, or one of -1, was never filled in.
-    if (groups.size() == 0 || groups.integer(0) == -1) return;
-    groups.expect_shape({layer_.k}, "the layer");
-    for (std::int64_t i = 0; i < layer_.k; ++i) {
-      const std::int64_t group = groups.integer(i);
-      if (group < 0 || group >= layer_.groups)
-        groups.refuse(formatted("it has {}, but there are {} groups", group, layer_.groups));
-      layer_.group_of[i] = static_cast<std::int32_t>(group);
     }
   }
 

@@ -57,11 +57,17 @@ class Layer:
         """For `e4m3`, or for `bf16` and `f16` alike."""
 
 class Checkpoint:
-    """The 4-bit layers of a model's folder or safetensors file, or of a packed file."""
+    """The quantized layers of a model's folder or safetensors file, or of a packed file."""
 
     def __new__(cls, path: str | PathLike[str]) -> Checkpoint: ...
     @property
-    def layers(self) -> list[str]: ...
+    def layers(self) -> list[str]:
+        """Those of 4 bits, for `read` and `pack`."""
+
+    @property
+    def scaled_layers(self) -> list[str]:
+        """Those of FP8 or int8, for `read_scaled`."""
+
     @property
     def left_out(self) -> list[str]:
         """The quantized tensors that are in none of `layers`, such as an 8-bit layer's codes."""
@@ -72,6 +78,7 @@ class Checkpoint:
         """The n x k weights and the bias of a layer of packed 8-bit integers, which is left out."""
 
     def read(self, layer: str) -> Layer: ...
+    def read_scaled(self, layer: str) -> ScaledLayer: ...
     def pack(self, layer: str, activations: str = "bf16") -> Weights: ...
 
 class ScaledLayer:

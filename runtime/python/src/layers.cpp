@@ -192,12 +192,15 @@ void bind_layer(nb::module_& module) {
 }
 
 void bind_checkpoint(nb::module_& module) {
-  nb::class_<Checkpoint>{module, "Checkpoint", "The 4-bit layers of a model's folder or file."}
+  nb::class_<Checkpoint>{module, "Checkpoint", "The quantized layers of a model's folder or file."}
       .def(nb::new_([](const std::filesystem::path& path) {
              return Checkpoint{path, warn};
            }),
            "path"_a)
       .def_prop_ro("layers", &Checkpoint::layers)
+      .def_prop_ro("scaled_layers", &Checkpoint::scaled_layers)
+      .def("read_scaled", &Checkpoint::read_scaled, "layer"_a,
+           nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("left_out", &Checkpoint::left_out)
       .def(
           "dequantize_8_bits",

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/weights.hpp>
 
 namespace ptxgen {
@@ -32,8 +33,22 @@ struct DenseLayer {
   std::vector<float> bias{};     ///< [n], or none.
 };
 
-/// The 4-bit layers of a quantized model, or of a file that write_packed made. Any thread may use
-/// it.
+/// A linear layer of FP8 or s8, as a GEMM takes its B. Later releases add fields at the end.
+struct ScaledLayer {
+  DType dtype = DType::e4m3;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  GemmScales scales = GemmScales::tensor;
+  std::vector<std::byte> weights{};    ///< [n][k]
+  std::vector<float> weight_scales{};  ///< One, or [n], or [⌈n / 128⌉][⌈k / 128⌉].
+  std::vector<float> bias{};           ///< [n], or none.
+
+  /// Exactly what the checkpoint means.
+  [[nodiscard]] double weight(std::int64_t row, std::int64_t input) const;
+};
+
+/// The 4-bit, FP8 and int8 layers of a quantized model, or the layers of a file that write_packed
+/// made. Any thread may use it.
 class Checkpoint {
  public:
   /// Hears of what was passed over or read in another way than labelled, as it comes up.
@@ -46,7 +61,7 @@ class Checkpoint {
   /// must outlive this object.
   Checkpoint(std::string_view config, TensorViews tensors, Warn warn = {});
 
-  /// Expert 3 of a stacked tensor is `name[3]`.
+  /// Those of 4 bits. Expert 3 of a stacked tensor is `name[3]`.
   [[nodiscard]] const std::vector<std::string>& layers() const;
 
   /// The quantized tensors that are in none of those, such as the codes of an 8-bit layer.
@@ -64,6 +79,12 @@ class Checkpoint {
 
   /// From a packed file that is for such activations, this only copies.
   [[nodiscard]] PackedWeights pack(std::string_view layer, DType activations) const;
+
+  /// Those of FP8 or int8, named in the same way. A model may have these alone.
+  [[nodiscard]] const std::vector<std::string>& scaled_layers() const;
+
+  /// One of those. Throws if it is more than its weights, scales and bias.
+  [[nodiscard]] ScaledLayer read_scaled(std::string_view layer) const;
 
  private:
   struct State;

@@ -1,26 +1,11 @@
 #pragma once
 
 #include <ptxgen/checkpoint.hpp>
-#include <ptxgen/kernels/gemm.hpp>
 
 namespace ptxgen {
 
-/// A linear layer of FP8 or s8, as a GEMM takes its B. Later releases add fields at the end.
-struct ScaledLayer {
-  DType dtype = DType::e4m3;
-  std::int64_t n = 0;
-  std::int64_t k = 0;
-  GemmScales scales = GemmScales::tensor;
-  std::vector<std::byte> weights{};    ///< [n][k]
-  std::vector<float> weight_scales{};  ///< One, or [n], or [⌈n / 128⌉][⌈k / 128⌉].
-  std::vector<float> bias{};           ///< [n], or none.
-
-  /// Exactly what the checkpoint means.
-  [[nodiscard]] double weight(std::int64_t row, std::int64_t input) const;
-};
-
-/// The FP8 and int8 layers of a model. It opens the same files as Checkpoint, which has the 4-bit
-/// ones. Any thread may use it.
+/// A model's FP8 and int8 layers alone, whatever else it has. Checkpoint reads them too. Any thread
+/// may use it.
 class ScaledCheckpoint {
  public:
   explicit ScaledCheckpoint(const std::filesystem::path& path, const Checkpoint::Warn& warn = {});

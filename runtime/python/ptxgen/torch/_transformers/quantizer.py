@@ -61,7 +61,10 @@ def _open(folder: Path) -> ptxgen.Checkpoint:
     with warnings.catch_warnings():
         # Those that the model needs are dequantized, or named in an error.
         warnings.filterwarnings("ignore", ".*quantized tensors are in no 4-bit layer")
-        return ptxgen.Checkpoint(folder)
+        checkpoint = ptxgen.Checkpoint(folder)
+    if not checkpoint.layers:
+        raise error_of("unsupported", f"{folder} has no 4-bit layer, but only FP8 or int8 ones")
+    return checkpoint
 
 
 class Quantizer(HfQuantizer):
@@ -116,7 +119,7 @@ class Quantizer(HfQuantizer):
         plan = plan_layers(
             model, stored, checkpoint.layers, list(model._get_dtype_plan(self._dtype))
         )
-        readers = {} if is_saved else readers_of(checkpoint, folder, stored, plan.dense)
+        readers = {} if is_saved else readers_of(checkpoint, stored, plan.dense)
         tensors |= stored.tensors_of(readers)
         ours = {key for keys in tensors.values() for key in keys}
         dense = self._dequantize_layers(readers, stored, model)
