@@ -1,6 +1,6 @@
 """Times ptxgen beside PyTorch: a decode step of a Llama-8B-shaped model, and a matmul's host cost.
 
-python tools/bench/torch_bench.py [--prompts]
+python tools/bench/torch_bench.py [--prompts [--layer N K]... [--tokens M...]]
 
 With --prompts it times single layers with 65 to 4096 tokens instead.
 """
@@ -8,7 +8,7 @@ With --prompts it times single layers with 65 to 4096 tokens instead.
 import argparse
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -33,6 +33,7 @@ PROMPT_SHAPES = [(4096, 14336), (14336, 4096), (4096, 4096), (18944, 3584), (102
 PROMPTS = (65, 100, 130, 200, 270, 390, 520, 700, 1100, 1600, 2500, 4096)
 
 Product = Callable[[Tensor], Tensor]
+Model = list[tuple[Product, int]]  # Each layer with its number of inputs.
 
 
 class Layers:
@@ -53,6 +54,18 @@ class Layers:
     def rounded(self) -> Product:
         return QuantLinear(self.weights.to(Tensor.clone), round_weights=True)
 
+    def swiglu(self) -> Product:
+        return QuantLinear(self.weights.to(Tensor.clone), activation="swiglu")
+
+    def then_swiglu(self) -> Product:
+        layer = self.ptxgen()
+
+        def in_three_launches(x: Tensor) -> Tensor:
+            gate, up = layer(x).chunk(2, dim=-1)
+            return torch.nn.functional.silu(gate) * up
+
+        return in_three_launches
+
     def bf16(self) -> Product:
         return partial(torch.nn.functional.linear, weight=self.dense.clone())
 
@@ -61,7 +74,7 @@ class Layers:
         return lambda x: torch._weight_int4pack_mm(x, nibbles, GROUP, terms)
 
 
-def build_models() -> dict[str, list[tuple[Product, int]]]:
+def build_models() -> dict[str, Model]:
     shapes = [(Layers(n, k), k, count) for n, k, count in SHAPES]
     for layers, k, _ in shapes:
         x = torch.randn(16, k, device="cuda").bfloat16()
@@ -81,9 +94,7 @@ def build_models() -> dict[str, list[tuple[Product, int]]]:
     }
 
 
-def step_ms(model: list[tuple[Product, int]], tokens: int) -> float:
-    inputs = {k: torch.randn(tokens, k, device="cuda").bfloat16() for k in {k for _, k in model}}
-
+def capture(model: Model, inputs: dict[int, Tensor]) -> torch.cuda.CUDAGraph:
     def step() -> None:
         for product, k in model:
             product(inputs[k])
@@ -92,33 +103,62 @@ def step_ms(model: list[tuple[Product, int]], tokens: int) -> float:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
-    times: list[float] = []
-    for _ in range(11):
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        times.append(start.elapsed_time(end))
-    return statistics.median(times)
+    return graph
 
 
-def time_prompts() -> None:
-    """Each time is over that of PyTorch's bf16 layer, with enough copies to find L2 cold."""
+def replay_ms(graph: torch.cuda.CUDAGraph) -> float:
+    """It then rests for twice as long, since a GPU that has been busy lowers its clock."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    start.record()
+    graph.replay()
+    end.record()
+    end.synchronize()
+    elapsed: float = start.elapsed_time(end)
+    time.sleep(2 * elapsed / 1000)
+    return elapsed
+
+
+def steps_ms(models: Sequence[Model], tokens: int) -> list[float]:
+    """The models take turns, so that all see the same clocks."""
+    sizes = {k for model in models for _, k in model}
+    inputs = {k: torch.randn(tokens, k, device="cuda").bfloat16() for k in sizes}
+    graphs = [capture(model, inputs) for model in models]
+    rounds = [[replay_ms(graph) for graph in graphs] for _ in range(11)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def layers_us(
+    n: int, k: int, kinds: Sequence[Callable[[Layers], Product]], prompts: Sequence[int]
+) -> dict[int, list[float]]:
+    """For each number of tokens, the time of each kind, with enough copies to find L2 cold."""
+    layers = Layers(n, k)
+    copies = max(4, 2**28 // (n * k))
+    models = [[(make(layers), k) for _ in range(copies)] for make in kinds]
+    return {tokens: [1000 * ms / copies for ms in steps_ms(models, tokens)] for tokens in prompts}
+
+
+def time_prompts(shapes: Sequence[tuple[int, int]], prompts: Sequence[int]) -> None:
     print("n,k,tokens,bf16_us,exact,rounded")
-    for n, k in PROMPT_SHAPES:
-        layers = Layers(n, k)
-        copies = max(4, 2**28 // (n * k))
-        models = [
-            [(make(), k) for _ in range(copies)]
-            for make in (layers.bf16, layers.ptxgen, layers.rounded)
-        ]
-        for tokens in PROMPTS:
-            theirs, exact, rounded = (step_ms(model, tokens) for model in models)
-            print(
-                f"{n},{k},{tokens},{1000 * theirs / copies:.1f},"
-                f"{exact / theirs:.2f},{rounded / theirs:.2f}"
-            )
+    for n, k in shapes:
+        times = layers_us(n, k, (Layers.bf16, Layers.ptxgen, Layers.rounded), prompts)
+        for tokens, (theirs, exact, rounded) in times.items():
+            print(f"{n},{k},{tokens},{theirs:.1f},{exact / theirs:.3f},{rounded / theirs:.3f}")
+
+
+def time_swiglu() -> None:
+    kinds = (Layers.ptxgen, Layers.swiglu, Layers.then_swiglu)
+    for tokens, (plain, fused, apart) in layers_us(2 * WIDE, HIDDEN, kinds, (16, 2048)).items():
+        print(
+            f"gate and up, {tokens} tokens: {plain:.1f} us, with SwiGLU {fused:.1f} us,"
+            f" followed by PyTorch's {apart:.1f} us"
+        )
+
+
+def time_steps() -> None:
+    models = build_models()
+    for tokens in TOKENS:
+        times = zip(models, steps_ms(list(models.values()), tokens), strict=True)
+        print(f"step, {tokens} tokens:", ", ".join(f"{name} {ms:.2f} ms" for name, ms in times))
 
 
 def host_us(matmul: Callable[[Tensor, Tensor], Tensor], size: int) -> float:
@@ -138,20 +178,20 @@ def host_us(matmul: Callable[[Tensor, Tensor], Tensor], size: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompts", action="store_true")
+    parser.add_argument("--layer", nargs=2, type=int, action="append", metavar=("N", "K"))
+    parser.add_argument("--tokens", nargs="+", type=int, default=PROMPTS, metavar="M")
     options = parser.parse_args()
     if not torch.cuda.is_available():
         raise SystemExit("this needs a GPU")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     if options.prompts:
-        time_prompts()
+        time_prompts(options.layer or PROMPT_SHAPES, options.tokens)
         return
     for size in (64, 512):
         ours, theirs = host_us(ptxgen.matmul, size), host_us(torch.matmul, size)
         print(f"host, {size} cubed: ptxgen.matmul {ours:.1f} us, torch.matmul {theirs:.1f} us")
-    models = build_models()
-    for tokens in TOKENS:
-        times = (f"{name} {step_ms(model, tokens):.2f} ms" for name, model in models.items())
-        print(f"step, {tokens} tokens:", ", ".join(times))
+    time_steps()
+    time_swiglu()
 
 
 if __name__ == "__main__":
