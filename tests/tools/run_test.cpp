@@ -62,6 +62,20 @@ TEST_CASE("run's own flags may stand before or after gemm and decode") {
   }
 }
 
+TEST_CASE_FIXTURE(Files, "run decode checks epilogues and rounded weights") {
+  const std::string layer = "decode -m 3 -n 16 -k 128 --sms 2 --out @y.npy ";
+  const auto result_with = [&](const std::string& flags) {
+    const Outcome outcome = run(layer + flags);
+    CHECK_MESSAGE(outcome.status == 0, outcome.out, outcome.err);
+    return NpyArray::read(*this / "y.npy");
+  };
+  CHECK(result_with("--epilogue bias,swiglu,residual").shape == std::vector<std::int64_t>{3, 8});
+  const NpyArray exact = result_with("");
+  CHECK(result_with("--round-weights").data != exact.data);
+  CHECK(result_with("--epilogue residual,gelu").data != exact.data);
+  CHECK_CONTAINS(run("decode -m 3 -n 15 -k 128 --epilogue swiglu").err, "must be even");
+}
+
 TEST_CASE_FIXTURE(Files, "run takes every kind of product, and a tuning file") {
   const Outcome outcome =
       run("gemm -m 20 -n 9 -k 33 --dtype f64 --batch 2 --layout col --lda 21 --epilogue bias,gelu "

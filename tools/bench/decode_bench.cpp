@@ -11,11 +11,22 @@ constexpr double kCheckedProducts = 1 << 22;
 
 }  // namespace
 
-DecodeBench::DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations)
-    : device_{device}, layer_{layer}, activations_{activations}, stream_{device.create_stream()} {
+DecodeBench::DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations,
+                         GemmEpilogue epilogue)
+    : device_{device},
+      layer_{layer},
+      activations_{activations},
+      epilogue_{std::move(epilogue)},
+      stream_{device.create_stream()} {
   const PackedWeights packed = pack_weights(layer, activations);
   const std::size_t count = Replay::cold_sets(packed.blocks.size());
   for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(device, packed);
+}
+
+DecodeProblem DecodeBench::problem(std::int64_t m, DType output, bool round_weights) const {
+  DecodeProblem problem = copies_.front().problem(m, activations_, output);
+  problem.round_weights = round_weights;
+  return problem;
 }
 
 Replay replay_floor(const Device& device, Stream stream, std::span<const DeviceWeights> copies,
@@ -36,17 +47,22 @@ std::vector<double> DecodeBench::floors_us() const {
                                  replay_floor(device_, stream_, copies_, true)});
 }
 
-DecodeBench::Timing DecodeBench::time(const Decode& decode, const DecodeOptions& options,
+DecodeBench::Timing DecodeBench::time(const DecodePlan& plan, const DecodeOptions& options,
                                       bool also_with_quantizer) const {
-  const DecodeProblem& problem = decode.plan().problem;
+  const DecodeProblem& problem = plan.problem;
+  DecodeOptions exact = options;
+  exact.config = exactly(plan.config);
+  const Decode decode{device_, problem, exact, epilogue_};
+  const detail::DecodeExtras extras{problem, epilogue_, 1};
   const detail::Tokens tokens{activations_, problem.m, problem.k, 1};
-  const detail::DeviceTokens data{device_, tokens, problem.output, problem.n};
+  const detail::DeviceTokens data{device_, tokens, problem.output, problem.n, 0, extras};
   const Workspace workspace{device_, decode.workspace_bytes()};
   DecodeArgs args = data.args();
   args.workspace = workspace;
   args.stream = stream_;
   decode.launch(copies_.front(), args);
-  Timing timing{detail::judge_decode(layer_, tokens, data.download_y(stream_), kCheckedProducts)};
+  Timing timing{
+      detail::judge_decode(layer_, tokens, data.download_y(stream_), kCheckedProducts, extras)};
   if (!timing.verdict.passed()) return timing;
 
   const Replay alone{device_, stream_, [&](int launch) { decode.launch(copy_for(launch), args); }};
@@ -55,10 +71,10 @@ DecodeBench::Timing DecodeBench::time(const Decode& decode, const DecodeOptions&
 
   DecodeOptions quantizing = options;
   quantizing.quantize_from = DType::bf16;
-  const Decode from_bf16{device_, problem, quantizing};
+  const Decode from_bf16{device_, problem, quantizing, epilogue_};
   const Workspace for_tokens{device_, from_bf16.workspace_bytes()};
   const detail::DeviceTokens wide{
-      device_, {DType::bf16, problem.m, problem.k, 1}, problem.output, problem.n};
+      device_, {DType::bf16, problem.m, problem.k, 1}, problem.output, problem.n, 0, extras};
   args = wide.args();
   args.workspace = for_tokens;
   args.stream = stream_;

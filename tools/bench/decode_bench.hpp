@@ -15,11 +15,10 @@ namespace ptxgen::tools {
 /// One layer on a GPU, in enough copies that each launch finds L2 cold.
 class DecodeBench {
  public:
-  DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations);
+  DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations,
+              GemmEpilogue epilogue);
 
-  [[nodiscard]] DecodeProblem problem(std::int64_t m, DType output) const {
-    return copies_.front().problem(m, activations_, output);
-  }
+  [[nodiscard]] DecodeProblem problem(std::int64_t m, DType output, bool round_weights) const;
 
   /// The time of a kernel that only reads the weights and scales, without PDL and with it.
   [[nodiscard]] std::vector<double> floors_us() const;
@@ -30,8 +29,8 @@ class DecodeBench {
     std::optional<double> with_quantizer_us{};
   };
 
-  /// Checks a sample of the result first.
-  [[nodiscard]] Timing time(const Decode& decode, const DecodeOptions& options,
+  /// Checks a sample of the result first. With the quantizer, the planner picks the config anew.
+  [[nodiscard]] Timing time(const DecodePlan& plan, const DecodeOptions& options,
                             bool also_with_quantizer) const;
 
  private:
@@ -42,6 +41,7 @@ class DecodeBench {
   Device device_;
   const QuantizedLayer& layer_;
   DType activations_;
+  GemmEpilogue epilogue_;
   OwnedStream stream_;
   std::vector<DeviceWeights> copies_;
 };

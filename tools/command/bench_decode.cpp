@@ -32,15 +32,16 @@ class Run {
       : flags_{flags},
         suite_{suite},
         chosen_{decode_options_of(flags.decode, flags.gpu)},
+        epilogue_{parse_gemm_epilogue(flags.decode.epilogue)},
         device_{open_gpu(flags.gpu, Arch::sm_90a)} {}
 
   void add_layer(const SuiteRow& row, const DecodeFlags& kind) {
     const QuantizedLayer layer = layer_of(kind.layer);
-    const DecodeBench bench{device_, layer, parse_dtype(kind.activations)};
+    const DecodeBench bench{device_, layer, parse_dtype(kind.activations), epilogue_};
     const std::vector<double> floors = bench.floors_us();
     for (const std::int64_t m : token_counts(row, kind)) {
       require(m >= 1, "m is {}, so there is nothing to time", m);
-      const DecodeProblem problem = bench.problem(m, output_type_of(kind));
+      const DecodeProblem problem = bench.problem(m, output_type_of(kind), kind.round_weights);
       const Json about{{"m", m},
                        {"n", layer.n},
                        {"k", layer.k},
@@ -49,13 +50,10 @@ class Run {
       const std::optional<double> peer =
           m > kMostDecodeTokens ? time_cublaslt(problem) : std::nullopt;
       std::vector<DecodePlan> plans = decode_candidates(problem, device_.info(), chosen_);
-      if (!flags_.sweep) plans = {Decode{device_, problem, chosen_}.plan()};
+      if (!flags_.sweep) plans = {Decode{device_, problem, chosen_, epilogue_}.plan()};
       std::vector<double> times;
       for (const DecodePlan& plan : plans) {
-        DecodeOptions exact = chosen_;
-        exact.config = exactly(plan.config);
-        const DecodeBench::Timing timing =
-            bench.time({device_, problem, exact}, chosen_, !flags_.sweep);
+        const DecodeBench::Timing timing = bench.time(plan, chosen_, !flags_.sweep);
         const std::lock_guard lock{mutex_};
         add_row(row, about, timing, floors, peer, to_string(plan.config));
         if (timing.us && &plan == &plans.front()) note_choice(about, timing, floors.front(), peer);
@@ -147,6 +145,7 @@ class Run {
   const BenchDecodeFlags& flags_;
   const Suite& suite_;
   DecodeOptions chosen_;
+  GemmEpilogue epilogue_;
   Device device_;
   std::optional<detail::CublasLt> library_;
   bool has_tried_library_ = false;

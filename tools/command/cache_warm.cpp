@@ -119,6 +119,8 @@ class Collection {
     const bool quantizes = problem.activations == DType::e4m3;
     for (const std::int64_t m : detail::all_tokens_to_prepare(highest)) {
       problem.m = m;
+      problem.round_weights =
+          flags_.decode.round_weights && (flags_.decode.batch_invariant || m > kMostDecodeTokens);
       for (const bool is_bare : {false, true}) {
         DecodeOptions options{.batch_invariant = flags_.decode.batch_invariant,
                               .few_kernels = true,

@@ -404,6 +404,7 @@ void add_cache(CommandLine& line) {
   add_group(app, layer);
   add_zero_points(app, layer);
   app.add_flag("--batch-invariant", flags.decode.batch_invariant, "For that mode of decode");
+  app.add_flag("--round-weights", flags.decode.round_weights, "For that mode of decode too");
   add_folder(warm);
   add_folder(line.add(cache, "list", "Show its cubins", cache_list_command));
   add_folder(line.add(cache, "clear", "Remove its files, and no others", cache_clear_command));

@@ -1,5 +1,6 @@
 // `plan decode`, `run decode` and `pack`.
 
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/files.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
@@ -30,9 +31,10 @@ void copy_in(const NpyMatrix& x, const std::string& file, const DecodeProblem& p
 
 /// Bad input is reported as that, with or without a GPU.
 void check_runnable(const DecodeProblem& problem, const TargetFlags& target,
-                    const DecodeOptions& options) {
+                    const DecodeOptions& options, const GemmEpilogue& epilogue) {
   constexpr std::int64_t kMostElements = std::int64_t{1} << 32;
   static_cast<void>(plan_decode(problem, target.described_device(), options));
+  decode_detail::check_epilogue(problem, epilogue);
   const std::int64_t elements = problem.m * (problem.n + problem.k);
   require(elements <= kMostElements, "X and Y have {} elements, but run takes at most {}", elements,
           kMostElements);
@@ -44,6 +46,7 @@ ExitStatus plan_decode_command(const PlanDecodeFlags& flags) {
   const auto describe_plan = [&](const DecodeFlags& sized) {
     const DecodePlan plan = plan_decode(decode_problem_of(sized), flags.target.described_device(),
                                         decode_options_of(sized, flags.target));
+    decode_detail::check_epilogue(plan.problem, parse_gemm_epilogue(sized.epilogue));
     Json report = describe(plan);
     report["estimated_us"] = rounded(plan.estimated_us, 2);
     return report;
@@ -77,21 +80,23 @@ ExitStatus run_decode_command(const RunFlags& run, const RunDecodeFlags& flags) 
     if (is_random) sized.layer.k = sized.layer.k.value_or(x->columns());
   }
   const DecodeOptions options = decode_options_of(sized, run.gpu);
+  const GemmEpilogue epilogue = parse_gemm_epilogue(sized.epilogue);
   // A random layer's sizes are known before its memory is spent.
-  if (is_random) check_runnable(decode_problem_of(sized, seed), run.gpu.target, options);
+  if (is_random) check_runnable(decode_problem_of(sized, seed), run.gpu.target, options, epilogue);
   const QuantizedLayer layer = layer_of(sized.layer, seed);
   const PackedWeights packed = pack_weights(layer, parse_dtype(sized.activations));
   const DecodeProblem problem = decode_problem_of(sized, packed);
-  check_runnable(problem, run.gpu.target, options);
+  check_runnable(problem, run.gpu.target, options, epilogue);
   detail::Tokens tokens{problem.activations, problem.m, problem.k, seed};
   if (x) copy_in(*x, flags.x_file, problem, tokens);
 
   const Arch lowest = run.gpu.target.lowest_arch();
   const bool simulates = chooses_simulator(run);
   const Device device = simulates ? open_simulator(run, lowest) : open_gpu(run, lowest);
-  const Decode decode{device, problem, options};
+  const Decode decode{device, problem, options, epilogue};
   const DeviceWeights weights{device, packed};
-  const detail::DeviceTokens data{device, tokens, problem.output, layer.n};
+  const detail::DecodeExtras extras{problem, epilogue, seed};
+  const detail::DeviceTokens data{device, tokens, problem.output, layer.n, 0, extras};
   const Workspace workspace{device, decode.workspace_bytes()};
   const OwnedStream stream = device.create_stream();
   DecodeArgs args = data.args();
@@ -108,9 +113,10 @@ ExitStatus run_decode_command(const RunFlags& run, const RunDecodeFlags& flags) 
   }
   const detail::HostMatrix y = data.download_y(stream);
   if (!flags.output.empty())
-    detail::write_file(flags.output,
-                       to_npy(problem.m, layer.n, [&](auto i, auto j) { return y.get(i, j); }));
-  const oracle::Verdict verdict = detail::judge_decode(layer, tokens, y);
+    detail::write_file(flags.output, to_npy(problem.m, y.shape().length,
+                                            [&](auto i, auto j) { return y.get(i, j); }));
+  const oracle::Verdict verdict =
+      detail::judge_decode(layer, tokens, y, detail::kMostJudgedProducts, extras);
   report.update(describe(verdict, "Y"));
   if (!simulates && verdict.passed() && problem.m != 0) {
     const Replay replay{device, stream, [&](int) { decode.launch(weights, args); }};

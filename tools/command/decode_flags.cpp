@@ -58,7 +58,10 @@ QuantizedLayer layer_of(const LayerFlags& flags, std::uint64_t seed) {
 }
 
 DecodeProblem decode_problem_of(const DecodeFlags& flags, const PackedWeights& packed) {
-  return packed.problem(given("m", flags.m), parse_dtype(flags.activations), output_type_of(flags));
+  DecodeProblem problem =
+      packed.problem(given("m", flags.m), parse_dtype(flags.activations), output_type_of(flags));
+  problem.round_weights = flags.round_weights;
+  return problem;
 }
 
 DecodeProblem decode_problem_of(const DecodeFlags& flags, std::uint64_t seed) {

@@ -74,7 +74,9 @@ ExitStatus emit_decode_command(const EmitDecodeFlags& flags) {
   for (auto* size : {&sized.layer.n, &sized.layer.k}) *size = size->value_or(kTypicalSize);
   const DecodePlan plan = plan_decode(decode_problem_of(sized), flags.target.described_device(),
                                       decode_options_of(sized, flags.target));
-  return deliver([&] { return generate_decode(plan.problem, plan.config, plan.arch); }, flags);
+  const GemmEpilogue epilogue = parse_gemm_epilogue(sized.epilogue);
+  return deliver([&] { return generate_decode(plan.problem, plan.config, plan.arch, epilogue); },
+                 flags);
 }
 
 ExitStatus emit_quantizer_command(const EmitTypedFlags& flags) {

@@ -113,6 +113,10 @@ void add_decode(CLI::App& app, DecodeFlags& flags, std::string* suite) {
   app.add_option("--out-dtype", flags.output_dtype, "bf16 or f16");
   app.add_flag("--batch-invariant", flags.batch_invariant,
                "Give a token the same bits whatever M is");
+  app.add_flag("--round-weights", flags.round_weights,
+               "Round int4 weights to the activations' type, which is faster for long prompts");
+  app.add_option("--epilogue", flags.epilogue,
+                 "Any of bias, residual, relu, gelu, silu and swiglu, as in swiglu,residual");
   app.add_option("--config", flags.config,
                  "Any of tile=RxTxK,consumers=C,stages=S,x_stages=S,blocks_per_sm=B,cluster=C,"
                  "schedule=NAME,splits=S");

@@ -83,6 +83,8 @@ struct DecodeFlags {
   std::string activations = "bf16";
   std::string output_dtype;
   bool batch_invariant = false;
+  bool round_weights = false;
+  std::string epilogue;
   std::string config;
 };
 

@@ -142,21 +142,20 @@ ExitStatus tune_decode_command(const TuneDecodeFlags& flags) {
           "--batch-invariant fixes the order of the sums, so it takes no tuning");
   const Suite suite = decode_suite_of(flags.decode, flags.suite);
   const DecodeOptions given = decode_options_of(flags.decode, flags.gpu);
+  const GemmEpilogue epilogue = parse_gemm_epilogue(flags.decode.epilogue);
   std::size_t problems = 0;
   for (const SuiteRow& row : suite.rows) problems += token_counts(row, flags.decode).size();
   Tuner tuner{flags, problems};
   for (const SuiteRow& row : suite.rows) {
     const QuantizedLayer layer = layer_of(for_row(flags.decode, row).layer);
-    const DecodeBench bench{tuner.device, layer, parse_dtype(flags.decode.activations)};
+    const DecodeBench bench{tuner.device, layer, parse_dtype(flags.decode.activations), epilogue};
     for (const std::int64_t m : token_counts(row, flags.decode)) {
       require(m >= 1, "m is {}, so there is nothing to time", m);
-      const DecodeProblem problem = bench.problem(m, output_type_of(flags.decode));
+      const DecodeProblem problem =
+          bench.problem(m, output_type_of(flags.decode), flags.decode.round_weights);
       const auto plans = decode_candidates(problem, tuner.device.info(), given);
-      tuner.tune("decode", plans, [&](const DecodePlan& plan) {
-        DecodeOptions chosen = given;
-        chosen.config = exactly(plan.config);
-        return bench.time({tuner.device, problem, chosen}, chosen, false).us;
-      });
+      tuner.tune("decode", plans,
+                 [&](const DecodePlan& plan) { return bench.time(plan, given, false).us; });
     }
   }
   return tuner.finish(flags.json);

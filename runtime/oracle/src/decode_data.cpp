@@ -6,10 +6,12 @@
 #include <numeric>
 #include <random>
 
+#include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/detail/upload.hpp>
 
 #include "bound.hpp"
+#include "host_epilogue.hpp"
 #include "reference.hpp"
 
 namespace ptxgen::detail {
@@ -18,6 +20,50 @@ namespace {
 double dot(const std::vector<double>& a, const std::vector<double>& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
+
+/// How many of the layer's outputs make one of Y's.
+int rows_per_output(const DecodeExtras& extras) { return extras.epilogue.is_gated() ? 2 : 1; }
+
+/// The epilogue on the host.
+class Finish {
+ public:
+  Finish(const DecodeExtras& extras, DType output)
+      : inputs_{extras.inputs}, early_inputs_{extras.epilogue.before_gate().inputs().size()} {
+    constexpr std::string_view kGate = "swiglu";
+    const GemmProblem problem{.output = output};
+    before_gate_ = oracle::host_version_of(extras.epilogue.before_gate(), problem);
+    if (!extras.epilogue.is_gated()) return;
+    const std::string& name = extras.epilogue.name();
+    silu_ = oracle::host_version_of(GemmEpilogue::silu(), problem);
+    after_gate_ = oracle::host_version_of(
+        parse_gemm_epilogue(name.substr(name.find(kGate) + kGate.size())), problem);
+  }
+
+  /// Of one sum, or of a gate's and an up's.
+  oracle::Estimate operator()(std::span<const oracle::Estimate> sums, std::int64_t token,
+                              std::int64_t output) const {
+    const auto apply = [&](const oracle::HostEpilogue& steps, const oracle::Estimate& estimate,
+                           std::span<const HostMatrix> inputs, std::int64_t column) {
+      std::vector<double> values;
+      for (const HostMatrix& input : inputs)
+        values.push_back(input.get(token % input.shape().lines, column));
+      return steps({.estimate = estimate, .inputs = values});
+    };
+    const auto early = inputs_.first(early_inputs_);
+    if (!silu_) return apply(before_gate_, sums[0], early, output);
+    const auto gate = silu_({apply(before_gate_, sums[0], early, 2 * output)});
+    const auto up = apply(before_gate_, sums[1], early, 2 * output + 1);
+    const double product = gate.value * up.value;
+    const double error = gate.error * (std::abs(up.value) + up.error) +
+                         std::abs(gate.value) * up.error + rounding_error(DType::f32, product);
+    return apply(after_gate_, {product, error}, inputs_.subspan(early_inputs_), output);
+  }
+
+ private:
+  std::span<const HostMatrix> inputs_;
+  std::size_t early_inputs_;
+  oracle::HostEpilogue before_gate_, silu_, after_gate_;
+};
 
 }  // namespace
 
@@ -58,22 +104,38 @@ Tokens::Tokens(DType dtype, std::int64_t m, std::int64_t k, std::uint64_t seed,
     scales.push_back(0.5F + static_cast<float>(i % 7) / 5);
 }
 
+DecodeExtras::DecodeExtras(const DecodeProblem& problem, GemmEpilogue built_in, std::uint64_t seed)
+    : rounds_weights{decode_detail::rounds_weights(problem)}, epilogue{std::move(built_in)} {
+  for (const EpilogueInput& input : epilogue.inputs()) {
+    const bool is_early = inputs.size() < epilogue.before_gate().inputs().size();
+    const StoredShape shape{input.shape == EpilogueInput::Shape::matrix ? problem.m : 1,
+                            is_early ? problem.n : problem.n / 2};
+    inputs.emplace_back(problem.output, shape, shape.length).fill_normal(~seed++);
+  }
+}
+
 DeviceTokens::DeviceTokens(const Device& device, const Tokens& tokens, DType output, std::int64_t n,
-                           std::int64_t padding)
+                           std::int64_t padding, const DecodeExtras& extras)
     : device_{device},
-      blank_y_{output, {tokens.x.shape().lines, n}, n + padding},
+      blank_y_{output,
+               {tokens.x.shape().lines, n / rows_per_output(extras)},
+               n / rows_per_output(extras) + padding},
       ldx_{tokens.x.ld()},
       x_{upload(device, tokens.x.bytes())},
       scales_{upload(device, tokens.scales)},
-      y_{upload(device, blank_y_.bytes())} {}
+      y_{upload(device, blank_y_.bytes())} {
+  for (const HostMatrix& input : extras.inputs) inputs_.push_back(upload(device, input.bytes()));
+}
 
 DecodeArgs DeviceTokens::args() const {
-  return {.x = x_,
-          .token_scales = scales_,
-          .y = y_,
-          .m = blank_y_.shape().lines,
-          .ldx = ldx_,
-          .ldy = blank_y_.ld()};
+  DecodeArgs all{.x = x_,
+                 .token_scales = scales_,
+                 .y = y_,
+                 .m = blank_y_.shape().lines,
+                 .ldx = ldx_,
+                 .ldy = blank_y_.ld()};
+  for (std::size_t i = 0; i < inputs_.size(); ++i) all.inputs.at(i).memory = inputs_[i];
+  return all;
 }
 
 HostMatrix DeviceTokens::download_y(Stream stream) const {
@@ -83,7 +145,7 @@ HostMatrix DeviceTokens::download_y(Stream stream) const {
 }
 
 oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, const HostMatrix& y,
-                             double most_products) {
+                             double most_products, const DecodeExtras& extras) {
   const double outputs = most_products / static_cast<double>(layer.k);
   const std::vector<std::int64_t> chosen =
       oracle::spread(y.shape().lines, static_cast<std::int64_t>(std::sqrt(outputs)));
@@ -99,18 +161,32 @@ oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens, 
   const oracle::Bound bound{y.dtype(), DType::f32, layer.k + layer.k / 2,
                             tokens.x.dtype() == DType::e4m3 ? oracle::kFp8Drift : 0};
   oracle::Verdict verdict{oracle::Reference::cpu};
+  const Finish finish{extras, y.dtype()};
+  const int rows = rows_per_output(extras);
   std::vector<double> weights(layer.k);
-  // Dequantizing a weight takes as long as several multiplications.
-  const std::int64_t most_rows = static_cast<std::int64_t>(outputs) / (std::ssize(chosen) + 4);
-  for (const std::int64_t row : oracle::spread(layer.n, most_rows)) {
-    for (std::int64_t k = 0; k < layer.k; ++k) weights[k] = layer.weight(row, k);
+  std::vector<oracle::Estimate> sums(chosen.size() * rows);
+  const auto multiply_by = [&](std::int64_t row) {
+    for (std::int64_t k = 0; k < layer.k; ++k) {
+      const double exact = layer.weight(row, k);
+      const DType dtype = tokens.x.dtype();
+      weights[k] = extras.rounds_weights ? decode(dtype, encode(dtype, exact)) : exact;
+    }
     const double norm = std::sqrt(dot(weights, weights));
     for (std::size_t i = 0; i < chosen.size(); ++i) {
+      sums[i * rows + row % rows] = bound.sum(1, dot(xs[i], weights), norms[i] * norm,
+                                              layer.bias.empty() ? 0 : layer.bias[row]);
+    }
+  };
+  // Dequantizing a weight takes as long as several multiplications.
+  const std::int64_t most_rows = static_cast<std::int64_t>(outputs) / (std::ssize(chosen) + 4);
+  for (const std::int64_t output : oracle::spread(layer.n / rows, most_rows / rows)) {
+    for (int i = 0; i < rows; ++i) multiply_by(output * rows + i);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
       oracle::Element element =
-          bound.judge(y.get(chosen[i], row), bound.sum(1, dot(xs[i], weights), norms[i] * norm,
-                                                       layer.bias.empty() ? 0 : layer.bias[row]));
+          bound.judge(y.get(chosen[i], output),
+                      finish(std::span{sums}.subspan(i * rows, rows), chosen[i], output));
       element.row = chosen[i];
-      element.column = row;
+      element.column = output;
       oracle::count(element, verdict);
     }
   }

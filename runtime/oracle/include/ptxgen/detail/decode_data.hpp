@@ -30,11 +30,22 @@ struct Tokens {
   std::vector<float> scales;  ///< None unless they are e4m3.
 };
 
-/// The same on a device, with room for Y.
+/// What a product does beyond X · Wᵀ + bias. By default, nothing.
+struct DecodeExtras {
+  DecodeExtras() = default;
+  /// The epilogue must be made of the built-in ones. Its inputs are random.
+  DecodeExtras(const DecodeProblem& problem, GemmEpilogue built_in, std::uint64_t seed);
+
+  bool rounds_weights = false;
+  GemmEpilogue epilogue;
+  std::vector<HostMatrix> inputs;
+};
+
+/// Tokens on a device, with room for Y.
 class DeviceTokens {
  public:
   DeviceTokens(const Device& device, const Tokens& tokens, DType output, std::int64_t n,
-               std::int64_t padding = 0);
+               std::int64_t padding = 0, const DecodeExtras& extras = {});
 
   [[nodiscard]] DecodeArgs args() const;
   [[nodiscard]] HostMatrix download_y(Stream stream = nullptr) const;
@@ -46,11 +57,16 @@ class DeviceTokens {
   Buffer x_;
   Buffer scales_;
   Buffer y_;
+  std::vector<Buffer> inputs_;
 };
+
+inline constexpr double kMostJudgedProducts = 0x1p31;
 
 /// Compares Y with float64 on the dequantized weights: all of it, or an even sample of tokens and
 /// outputs that takes about `most_products` multiplications.
 [[nodiscard]] oracle::Verdict judge_decode(const QuantizedLayer& layer, const Tokens& tokens,
-                                           const HostMatrix& y, double most_products = 0x1p31);
+                                           const HostMatrix& y,
+                                           double most_products = kMostJudgedProducts,
+                                           const DecodeExtras& extras = {});
 
 }  // namespace ptxgen::detail
