@@ -11,16 +11,14 @@ constexpr double kCheckedProducts = 1 << 22;
 
 }  // namespace
 
-DecodeBench::DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations,
-                         GemmEpilogue epilogue)
+DecodeBench::DecodeBench(const Device& device, const HostLayer& layer, GemmEpilogue epilogue)
     : device_{device},
-      layer_{layer},
-      activations_{activations},
+      layer_{layer.plain},
+      activations_{layer.activations},
       epilogue_{std::move(epilogue)},
       stream_{device.create_stream()} {
-  const PackedWeights packed = pack_weights(layer, activations);
-  const std::size_t count = Replay::cold_sets(packed.blocks.size());
-  for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(device, packed);
+  const std::size_t count = Replay::cold_sets(layer.packed.blocks.size());
+  for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(device, layer.packed);
 }
 
 DecodeProblem DecodeBench::problem(std::int64_t m, DType output, bool round_weights) const {

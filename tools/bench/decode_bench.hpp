@@ -12,11 +12,22 @@ namespace ptxgen::tools {
 [[nodiscard]] Replay replay_floor(const Device& device, Stream stream,
                                   std::span<const DeviceWeights> copies, bool pdl);
 
+/// The part of a DecodeBench that needs no GPU, and takes longest.
+struct HostLayer {
+  HostLayer(QuantizedLayer layer, DType for_activations)
+      : plain{std::move(layer)},
+        activations{for_activations},
+        packed{pack_weights(plain, activations)} {}
+
+  QuantizedLayer plain;
+  DType activations;
+  PackedWeights packed;
+};
+
 /// One layer on a GPU, in enough copies that each launch finds L2 cold.
 class DecodeBench {
  public:
-  DecodeBench(const Device& device, const QuantizedLayer& layer, DType activations,
-              GemmEpilogue epilogue);
+  DecodeBench(const Device& device, const HostLayer& layer, GemmEpilogue epilogue);
 
   [[nodiscard]] DecodeProblem problem(std::int64_t m, DType output, bool round_weights) const;
 

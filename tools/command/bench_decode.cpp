@@ -11,6 +11,7 @@
 #include <ptxgen/support/statistics.hpp>
 #include <ptxgen/support/text.hpp>
 
+#include "bench/ahead.hpp"
 #include "bench/decode_bench.hpp"
 #include "bench/gemm_bench.hpp"
 #include "command/decode_flags.hpp"
@@ -35,9 +36,9 @@ class Run {
         epilogue_{parse_gemm_epilogue(flags.decode.epilogue)},
         device_{open_gpu(flags.gpu, Arch::sm_90a)} {}
 
-  void add_layer(const SuiteRow& row, const DecodeFlags& kind) {
-    const QuantizedLayer layer = layer_of(kind.layer);
-    const DecodeBench bench{device_, layer, parse_dtype(kind.activations), epilogue_};
+  void add_layer(const SuiteRow& row, const DecodeFlags& kind, const HostLayer& host) {
+    const QuantizedLayer& layer = host.plain;
+    const DecodeBench bench{device_, host, epilogue_};
     const std::vector<double> floors = bench.floors_us();
     for (const std::int64_t m : token_counts(row, kind)) {
       require(m >= 1, "m is {}, so there is nothing to time", m);
@@ -176,12 +177,19 @@ ExitStatus bench_decode_command(const BenchDecodeFlags& flags) {
   const Suite suite = decode_suite_of(kinds.front(), flags.suite);
   Run run{flags, suite};
   const auto measure_all = [&] {
-    Progress progress{kinds.size() * suite.rows.size()};
+    constexpr std::size_t kLayersAhead = 6;
+    const std::size_t rows = suite.rows.size();
+    Ahead<HostLayer> layers{kinds.size() * rows, kLayersAhead, [&](std::size_t i) {
+                              const DecodeFlags kind =
+                                  for_row(kinds[i / rows], suite.rows[i % rows]);
+                              return HostLayer{layer_of(kind.layer), parse_dtype(kind.activations)};
+                            }};
+    Progress progress{kinds.size() * rows};
     for (const DecodeFlags& kind : kinds) {
       for (const SuiteRow& row : suite.rows) {
         progress.begin(formatted("{} x {}, {} and {}", row.problem.n, row.problem.k,
                                  kind.layer.weights, kind.activations));
-        run.add_layer(row, for_row(kind, row));
+        run.add_layer(row, for_row(kind, row), layers.next().get());
       }
     }
   };

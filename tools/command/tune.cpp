@@ -147,8 +147,9 @@ ExitStatus tune_decode_command(const TuneDecodeFlags& flags) {
   for (const SuiteRow& row : suite.rows) problems += token_counts(row, flags.decode).size();
   Tuner tuner{flags, problems};
   for (const SuiteRow& row : suite.rows) {
-    const QuantizedLayer layer = layer_of(for_row(flags.decode, row).layer);
-    const DecodeBench bench{tuner.device, layer, parse_dtype(flags.decode.activations), epilogue};
+    const HostLayer layer{layer_of(for_row(flags.decode, row).layer),
+                          parse_dtype(flags.decode.activations)};
+    const DecodeBench bench{tuner.device, layer, epilogue};
     for (const std::int64_t m : token_counts(row, flags.decode)) {
       require(m >= 1, "m is {}, so there is nothing to time", m);
       const DecodeProblem problem =
