@@ -101,6 +101,8 @@ def main() -> None:
         if dtype == torch.float16 and not ours <= 1.5 * theirs:
             raise SystemExit("the logits do not match")
 
+    # Hooks keep an MLP from using its fused kernel.
+    model = from_pretrained(folder, device, dtype=torch.float16)
     texts = [
         tokenizer.decode(each.generate(tokens, max_new_tokens=arguments.tokens, do_sample=False)[0])
         for each in (model, reference)
