@@ -31,6 +31,42 @@ void load_few_kernels(const Device& device, const GemmProblem& problem, const Ge
   static_cast<void>(detail::load_copy_kernel(device, problem.dtype, arch));
 }
 
+/// A or B, if it is a vector with one element in each of its lines. Those would have to be copied
+/// apart, unless they are packed and so can be read as a single line of the other transpose.
+std::optional<GemmOperand> vector_across_lines(const GemmProblem& problem) {
+  for (const GemmOperand operand : {GemmOperand::b, GemmOperand::a}) {
+    if (problem.k > 1 && stored_shape(problem, operand).length == 1) return operand;
+  }
+  return std::nullopt;
+}
+
+GemmProblem with_other_transpose(GemmProblem problem, GemmOperand operand) {
+  Transpose& transpose = operand == GemmOperand::a ? problem.transa : problem.transb;
+  transpose = transpose == Transpose::n ? Transpose::t : Transpose::n;
+  return problem;
+}
+
+std::optional<GemmPlan> plan_for_packed_vector(GemmPlan plan, const GemmOptions& options) {
+  const std::optional<GemmOperand> vector = vector_across_lines(plan.problem);
+  if (!vector || options.few_kernels || options.alignment == GemmAlignment::aligned ||
+      plan.config.loads == GemmLoads::elements || plan.problem.scales == GemmScales::block)
+    return std::nullopt;
+  plan.problem = with_other_transpose(plan.problem, *vector);
+  if (gemm_detail::config_fault(plan.problem, plan.config, plan.arch)) return std::nullopt;
+  return plan;
+}
+
+/// Nothing unless the vector is packed and aligned.
+std::optional<detail::GemmOperands> with_vector_as_line(detail::GemmOperands operands) {
+  const GemmOperand operand = vector_across_lines(operands.problem).value();
+  auto& vector = operand == GemmOperand::a ? operands.a : operands.b;
+  if (!vector || vector->ld != 1) return std::nullopt;
+  operands.problem = with_other_transpose(operands.problem, operand);
+  std::swap(vector->shape.lines, vector->shape.length);
+  vector->ld = vector->shape.length;
+  return vector->is_aligned() ? std::optional{operands} : std::nullopt;
+}
+
 }  // namespace
 
 namespace detail {
@@ -61,6 +97,9 @@ PreparedGemm::PreparedGemm(const Device& its_device, const GemmProblem& its_prob
   std::int64_t lowest = min_m_;
   for (const GemmPlan& plan : plans) {
     const GemmKernel& kernel = kernels_.emplace_back(prepare(plan, options));
+    auto& for_vectors = for_packed_vectors_.emplace_back();
+    if (const auto other = plan_for_packed_vector(kernel.plan(), options))
+      for_vectors.emplace(device, *other, options, epilogue);
     const GemmChoices& chosen = options.config;
     if (kernel.may_copy() && !without_copies_ && !chosen.schedule && !chosen.splits &&
         !chosen.reduction)
@@ -95,7 +134,12 @@ void PreparedGemm::launch(const GemmOperands& operands, const ScratchSource& sou
                           Stream stream) const {
   if (!operands.d) return;
   check_element_alignment(operands);
-  if (!kernel_for(operands.problem.m).launch(operands, source, stream) && without_copies_)
+  const GemmKernel& kernel = kernel_for(operands.problem.m);
+  if (const auto& for_vectors = for_packed_vectors_[&kernel - kernels_.data()]) {
+    const auto as_line = with_vector_as_line(operands);
+    if (as_line && for_vectors->launch(*as_line, source, stream)) return;
+  }
+  if (!kernel.launch(operands, source, stream) && without_copies_)
     static_cast<void>(without_copies_->launch(operands, source, stream));
 }
 

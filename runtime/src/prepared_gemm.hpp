@@ -27,6 +27,8 @@ class PreparedGemm {
 
   std::int64_t min_m_;
   std::vector<GemmKernel> kernels_;  ///< By rising M.
+  /// For each of those, the same config for a vector that is stored packed.
+  std::vector<std::optional<GemmKernel>> for_packed_vectors_;
   std::optional<GemmKernel> without_copies_;
   std::size_t workspace_bytes_ = 0;
 };

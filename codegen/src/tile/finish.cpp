@@ -1,9 +1,11 @@
 #include <ptxgen/tile/finish.hpp>
 
+#include <ptxgen/ptx/warp.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "tile/conversion.hpp"
 #include "tile/made_once.hpp"
+#include "tile/warp_finish.hpp"
 
 namespace ptxgen::tile {
 namespace {
@@ -73,6 +75,40 @@ class Elements {
   std::map<Offset, Value> numbers_;
 };
 
+/// Of each fragment, a thread has two columns of the rows r and r + 8. Four lanes with neighbouring
+/// rows trade them in two steps, after which each has four rows of one column.
+void write_in_fours(const Sums& sums, const GlobalTensor& matrix) {
+  Kernel& k = sums.k;
+  const Val<u32> row = lane_index(k) / 4;
+  const Val<pred> takes_lower = (row % 2 != 0).named("takes_lower");
+  const Val<pred> takes_right = ((row & 2) != 0).named("takes_right");
+  // These pick the halves for one column from a lane's own pair and its neighbour's, in row order.
+  const Val<u32> left = select(takes_lower, k.constant<u32>(0x1054), 0x5410);
+  const Val<u32> keeps = (left + select(takes_right, k.constant<u32>(0x2222), 0)).named("keeps");
+  const Val<u32> gives = (keeps ^ 0x2222).named("gives");
+  Sums traded = sums;
+  traded.first = {(sums.first.row - row % 4 + row % 2 * kCoreRows).named("traded_row"),
+                  (sums.first.column + row / 2 % 2).named("traded_column")};
+  Elements elements{traded, matrix};
+  sums.for_each([&](const Sum& sum) {
+    const Offset at = sum.offset;
+    if (at.row % kRowsPerWarp != 0 || at.column % 2 != 0) return;
+    const auto pair_in = [&](int own_row) {
+      const auto value = [&](int column) { return Value{sums.find({own_row, column})->handle()}; };
+      return rounded(k, matrix.dtype, value(at.column), value(at.column + 1)).as<u32>();
+    };
+    const Val<u32> upper = pair_in(at.row);
+    const Val<u32> lower = pair_in(at.row + kCoreRows);
+    const Val<u32> own = select(takes_lower, lower, upper);
+    const Val<u32> other = shuffle_xor(select(takes_lower, upper, lower), 4);
+    const Val<u32> kept = prmt(k, own, other, keeps);
+    const Val<u32> taken = shuffle_xor(prmt(k, own, other, gives), 8);
+    const Val<u64> four = pack(select(takes_right, taken, kept), select(takes_right, kept, taken));
+    const Global<u64> to = elements.address(at).as<u64>();
+    k.if_(elements.is_inside(at), [&] { store(to, four); });
+  });
+}
+
 }  // namespace
 
 void map_with(const Sums& sums, std::span<const GlobalTensor> tensors,
@@ -115,6 +151,17 @@ void write_sums(const Sums& sums, const GlobalTensor& matrix) {
       (address_of(matrix.start) | *matrix.pitch | line_bytes) % (2 * bytes) == 0;
   k.if_else(
       has_pairs.named("has_pairs"), [&] { write_all(true); }, [&] { write_all(false); });
+}
+
+void write_sums_as_warp(const Sums& sums, const GlobalTensor& matrix) {
+  if (!sums.shape || matrix.shape != Shape::column_major || !is_half(matrix.dtype))
+    return write_sums(sums, matrix);
+  const Val<u64> line_bytes = convert<u64>(matrix.rows) * size_of(matrix.dtype);
+  const Val<pred> has_fours =
+      (address_of(matrix.start) | matrix.pitch.value() | line_bytes) % sizeof(std::uint64_t) == 0;
+  sums.k.if_else(
+      has_fours.named("has_fours"), [&] { write_in_fours(sums, matrix); },
+      [&] { write_sums(sums, matrix); });
 }
 
 }  // namespace ptxgen::tile

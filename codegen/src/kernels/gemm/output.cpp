@@ -5,6 +5,7 @@
 
 #include "kernels/apply_epilogue.hpp"
 #include "tile/conversion.hpp"
+#include "tile/warp_finish.hpp"
 
 namespace ptxgen::gemm_detail {
 
@@ -122,7 +123,7 @@ class Output::Tile {
   void write_from_registers(const Sums& result) const {
     GlobalTensor d = tensor(in_.d, dtype_, matrix_shape());
     if (out_.epilogue_.is_gated()) d.columns = d.columns / 2;
-    write_sums(result, d);
+    write_sums_as_warp(result, d);
   }
 
  private:
