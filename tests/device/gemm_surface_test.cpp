@@ -162,6 +162,25 @@ TEST_CASE_FIXTURE(Rig,
   }
 }
 
+TEST_CASE_FIXTURE(Rig, "a vector with a line for each element matches, packed or not") {
+  for (const DType dtype : {DType::bf16, DType::f32}) {
+    const GemmProblem column{70, 1, 131, dtype, Transpose::n, Transpose::n};
+    const GemmProblem row{1, 70, 131, dtype, Transpose::t, Transpose::t};
+    for (const std::int64_t ld : {1, 3}) {
+      expect_match(Product{Gemm{device, column}, HostGemm{column, {.b = ld}, 1}});
+      expect_match(Product{Gemm{device, row}, HostGemm{row, {.a = ld}, 1}});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Rig, "swapped tiles match where lanes trade their sums, and where they cannot") {
+  for (const char* config : {"tile=40x128x64,swapped=yes", "tile=24x128x64,swapped=yes,consumers=1",
+                             "tile=40x64x64,swapped=yes,splits=2,reduction=cluster"}) {
+    for (const std::int64_t n : {204, 202})
+      expect_match(Product{Gemm{device, {75, n, 128}, with_config(config)}}, 1, 1);
+  }
+}
+
 TEST_CASE_FIXTURE(Rig, "parts that are discarded from L2 have been read") {
   const Product product{
       Gemm{device, {512, 400, 128}, with_config("tile=128x200x32,splits=4,reduction=kernel")}};

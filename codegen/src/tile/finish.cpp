@@ -79,6 +79,7 @@ class Elements {
 /// rows trade them in two steps, after which each has four rows of one column.
 void write_in_fours(const Sums& sums, const GlobalTensor& matrix) {
   Kernel& k = sums.k;
+  sync_warp(k);  // A lane may have read the elements that another will write.
   const Val<u32> row = lane_index(k) / 4;
   const Val<pred> takes_lower = (row % 2 != 0).named("takes_lower");
   const Val<pred> takes_right = ((row & 2) != 0).named("takes_right");
