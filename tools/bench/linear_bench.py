@@ -18,7 +18,7 @@ import ptxgen.torch
 
 # Tokens, inputs and outputs. An MLP's second layer leads back to the inputs.
 SHAPES = [(4096, 4096, 4096), (2048, 2048, 8192), (16384, 1024, 4096), (3000, 5120, 13824)]
-SMALL = (512, 768, 3072)
+SMALL = [(8192, 768, 3072), (512, 768, 3072)]
 ROUNDS, CALLS = 9, 10
 
 
@@ -79,7 +79,7 @@ def main() -> None:
         raise SystemExit("this needs a GPU")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     for measure in (time_gelu, time_training):
-        for shape in (*SHAPES, SMALL):
+        for shape in SHAPES + SMALL:
             measure(*shape)
 
 

@@ -104,8 +104,7 @@ def decode_packed(
     residual: Tensor | None = None,
     round_weights: bool = False,
 ) -> Tensor:
-    is_direct = is_unwatched(x) and (residual is None or is_unwatched(residual))
-    run = _run_decode if is_direct else _DECODE
+    run = _run_decode if is_unwatched(x, residual) else _DECODE
     return run(x, data, layout, batch_invariant, activation, residual, round_weights)
 
 

@@ -16,6 +16,12 @@ def define(name: str, schema: str, run: Callable[..., Tensor], fake: Callable[..
     return getattr(torch.ops.ptxgen, name).default
 
 
+def autocast(device: str, *tensors: Tensor) -> list[Tensor]:
+    """It leaves float64 and FP8 alone."""
+    dtype = torch.get_autocast_dtype(device)
+    return [x.to(dtype) if x.element_size() in (2, 4) else x for x in tensors]
+
+
 def follow_autocast(operator: Any, operands: int) -> None:
     """Casts its first arguments. `torch.library.register_autocast` would fix the type for good."""
 
@@ -23,9 +29,7 @@ def follow_autocast(operator: Any, operands: int) -> None:
         keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
 
         def run(*arguments: Any) -> Any:
-            dtype = torch.get_autocast_dtype(device)
-            # Autocast leaves float64 and FP8 alone.
-            cast = [x.to(dtype) if x.element_size() in (2, 4) else x for x in arguments[:operands]]
+            cast = autocast(device, *arguments[:operands])
             with torch._C._ExcludeDispatchKeyGuard(keys):
                 return operator(*cast, *arguments[operands:])
 
@@ -35,15 +39,22 @@ def follow_autocast(operator: Any, operands: int) -> None:
         register(device, key)
 
 
-def is_unwatched(x: Tensor) -> bool:
-    """Whether an operator on `x` would only run its kernel, so that a call can skip PyTorch."""
-    return (
-        not torch.compiler.is_compiling()
-        and type(x) in (Tensor, nn.Parameter)
-        and x.is_cuda
-        and not (x.requires_grad and torch.is_grad_enabled())
-        and not torch.is_autocast_enabled()
-        and not torch.jit.is_tracing()
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._are_functorch_transforms_active()
-    )
+def is_eager(*tensors: Tensor | None) -> bool:
+    """Whether only autocast and autograd could come between an operator and its kernel."""
+    if (
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+    ):
+        return False
+    return all(x is None or (type(x) in (Tensor, nn.Parameter) and x.is_cuda) for x in tensors)
+
+
+def needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
+
+
+def is_unwatched(*tensors: Tensor | None) -> bool:
+    """Whether an operator on them would only run its kernel, so that a call can skip PyTorch."""
+    return is_eager(*tensors) and not torch.is_autocast_enabled() and not needs_gradient(*tensors)

@@ -9,7 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 import ptxgen
-from ptxgen.torch._operators import define, follow_autocast, is_unwatched
+from ptxgen.torch._operators import (
+    autocast,
+    define,
+    follow_autocast,
+    is_eager,
+    is_unwatched,
+    needs_gradient,
+)
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
@@ -21,15 +28,16 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 def _with_lines(matrices: Tensor) -> Tensor:
     """A compiler may choose any strides, and these are the ones that need no copy."""
-    is_usable = matrices.dim() >= 2 and any(
-        matrices.stride(along) == 1 and matrices.stride(across) >= matrices.size(along)
-        for along, across in ((-1, -2), (-2, -1))
+    strides, sizes = matrices.stride(), matrices.shape
+    is_usable = len(sizes) >= 2 and (
+        (strides[-1] == 1 and strides[-2] >= sizes[-1])
+        or (strides[-2] == 1 and strides[-1] >= sizes[-2])
     )
     return matrices if is_usable else matrices.contiguous()
 
 
 def _rows_of(x: Tensor) -> Tensor:
-    return x.unsqueeze(0).flatten(0, -2)
+    return x if x.dim() == 2 else x.unsqueeze(0).flatten(0, -2)
 
 
 def _run_matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -122,9 +130,32 @@ torch.library.register_autograd(_LINEAR, _linear_gradients, setup_context=_keep_
 follow_autocast(_LINEAR, operands=2)
 
 
+class _EagerLinear(torch.autograd.Function):
+    """The operator takes the host several times as long, which a small layer would wait for."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        output = _run_linear(*inputs)
+        _keep_layer(ctx, inputs, output)
+        return output
+
+    backward = staticmethod(_linear_gradients)
+
+
+def _in_one_kernel(
+    x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, residual: Tensor | None
+) -> Tensor:
+    run: Any = _LINEAR
+    if is_eager(x, weight, bias, residual):
+        if torch.is_autocast_enabled():
+            x, weight = autocast("cuda", x, weight)
+        run = _EagerLinear.apply if needs_gradient(x, weight, bias, residual) else _run_linear
+    return cast(Tensor, run(x, weight, bias, activation, residual))
+
+
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """`ptxgen.matmul` for any strides, with gradients and autocast."""
-    return (_run_matmul if is_unwatched(a) and is_unwatched(b) else _MATMUL)(a, b)
+    return (_run_matmul if is_unwatched(a, b) else _MATMUL)(a, b)
 
 
 def linear(
@@ -142,11 +173,8 @@ def linear(
     """
     if weight.dim() != 2:
         raise ptxgen.InvalidArgument(f"weight is {tuple(weight.shape)}, but must be a matrix")
-    if all(each is None or is_unwatched(each) for each in (x, weight, bias, residual)):
-        return _run_linear(x, weight, bias, activation, residual)
-    is_trained = any(each is not None and each.requires_grad for each in (x, weight, bias))
-    if activation is None or not (is_trained and torch.is_grad_enabled()):
-        return cast(Tensor, _LINEAR(x, weight, bias, activation, residual))
+    if activation is None or not needs_gradient(x, weight, bias):
+        return _in_one_kernel(x, weight, bias, activation, residual)
     y = activation_named(activation)(linear(x, weight, bias))
     if residual is not None and residual.shape != y.shape:
         raise ptxgen.InvalidArgument(
