@@ -8,6 +8,7 @@ ptxgen_add_layer(runtime
   src/gemm_kernel.cpp
   src/gemm_operands.cpp
   src/gemm_parameters.cpp
+  src/gemm_vectors.cpp
   src/grouped.cpp
   src/one_call.cpp
   src/packed_scales.cpp

@@ -6,6 +6,7 @@
 #include <ptxgen/detail/m_ranges.hpp>
 #include <ptxgen/support/fail.hpp>
 
+#include "gemm_vectors.hpp"
 #include "no_room.hpp"
 #include "prepared_gemm.hpp"
 #include "tuned.hpp"
@@ -29,42 +30,6 @@ void load_few_kernels(const Device& device, const GemmProblem& problem, const Ge
     plans.push_back({problem, config, arch});
   detail::load_products(device, plans, epilogue, /*runs_any_schedule=*/true);
   static_cast<void>(detail::load_copy_kernel(device, problem.dtype, arch));
-}
-
-/// A or B, if it is a vector with one element in each of its lines. Those would have to be copied
-/// apart, unless they are packed and so can be read as a single line of the other transpose.
-std::optional<GemmOperand> vector_across_lines(const GemmProblem& problem) {
-  for (const GemmOperand operand : {GemmOperand::b, GemmOperand::a}) {
-    if (problem.k > 1 && stored_shape(problem, operand).length == 1) return operand;
-  }
-  return std::nullopt;
-}
-
-GemmProblem with_other_transpose(GemmProblem problem, GemmOperand operand) {
-  Transpose& transpose = operand == GemmOperand::a ? problem.transa : problem.transb;
-  transpose = transpose == Transpose::n ? Transpose::t : Transpose::n;
-  return problem;
-}
-
-std::optional<GemmPlan> plan_for_packed_vector(GemmPlan plan, const GemmOptions& options) {
-  const std::optional<GemmOperand> vector = vector_across_lines(plan.problem);
-  if (!vector || options.few_kernels || options.alignment == GemmAlignment::aligned ||
-      plan.config.loads == GemmLoads::elements || plan.problem.scales == GemmScales::block)
-    return std::nullopt;
-  plan.problem = with_other_transpose(plan.problem, *vector);
-  if (gemm_detail::config_fault(plan.problem, plan.config, plan.arch)) return std::nullopt;
-  return plan;
-}
-
-/// Nothing unless the vector is packed and aligned.
-std::optional<detail::GemmOperands> with_vector_as_line(detail::GemmOperands operands) {
-  const GemmOperand operand = vector_across_lines(operands.problem).value();
-  auto& vector = operand == GemmOperand::a ? operands.a : operands.b;
-  if (!vector || vector->ld != 1) return std::nullopt;
-  operands.problem = with_other_transpose(operands.problem, operand);
-  std::swap(vector->shape.lines, vector->shape.length);
-  vector->ld = vector->shape.length;
-  return vector->is_aligned() ? std::optional{operands} : std::nullopt;
 }
 
 }  // namespace
