@@ -110,7 +110,7 @@ def is_swiglu(mlp: Any) -> bool:
     x = of_all_sizes(64).unsqueeze(0)
     try:
         theirs = type(mlp).forward(probe, x)
-    except (AttributeError, RuntimeError, TypeError, ValueError):
+    except Exception:
         return False  # It needs more of its layers than their results.
     ours = down(functional.silu(gate(x)) * up(x))
     is_alike = isinstance(theirs, Tensor) and theirs.shape == ours.shape
