@@ -4,7 +4,7 @@ python tools/costs/draw.py [--count 300] [--seed 1] [--kind ragged] > shapes.csv
 
 A ragged product has each size log-uniform from 128 to 8192 and a multiple of 8, bf16 or f16, and
 any transposes. Without --kind, the kinds are mixed. `--kind decode` draws 4-bit layers instead,
-with the sizes that language models have.
+with the sizes that language models have, and `--kind scaled` draws such layers in block-scaled FP8.
 """
 
 import argparse
@@ -68,10 +68,10 @@ FORMATS = {
 }
 
 
-def draw_layer(source: random.Random) -> list[str | int]:
+def draw_sizes(source: random.Random) -> tuple[int, int]:
     hidden, inner, qkv = source.choice(MODELS)
     gpus = source.choice((1, 1, 1, 2, 4))
-    n, k = source.choice(
+    return source.choice(
         [
             (qkv // gpus, hidden),
             (hidden, hidden // gpus),
@@ -81,6 +81,17 @@ def draw_layer(source: random.Random) -> list[str | int]:
             (hidden, inner // gpus),
         ]
     )
+
+
+def draw_scaled(source: random.Random) -> list[str | int]:
+    n, k = draw_sizes(source)
+    is_large = source.random() < 0.6
+    m = round(512 * 16 ** source.random() if is_large else 16 * 32 ** source.random())
+    return ["large" if is_large else "skinny", "e4m3", "block", m, n, k // 32 * 32]
+
+
+def draw_layer(source: random.Random) -> list[str | int]:
+    n, k = draw_sizes(source)
     [(weights, act, variant)] = source.choices(list(FORMATS), list(FORMATS.values()))
     m = source.choice((1, 4, 16, 16, 24, 32, 40, 48, 56, 64))
     if source.random() < 0.2:
@@ -112,13 +123,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--kind", choices=[*KINDS, "decode"])
+    parser.add_argument("--kind", choices=[*KINDS, "decode", "scaled"])
     options = parser.parse_args()
     source = random.Random(options.seed)
     table = csv.writer(sys.stdout, lineterminator="\n")
     if options.kind == "decode":
         table.writerow(["weights", "act", "variant", "m", "n", "k"])
         table.writerows(draw_layer(source) for _ in range(options.count))
+        return
+    if options.kind == "scaled":
+        table.writerow(["class", "dtype", "scales", "m", "n", "k"])
+        table.writerows(draw_scaled(source) for _ in range(options.count))
         return
     names = [options.kind] if options.kind else list(KINDS)
     weights = [KINDS[name].weight for name in names]
