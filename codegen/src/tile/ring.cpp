@@ -62,6 +62,14 @@ RingPlan::RingPlan(SharedPlan& memory, int stages, const RingUse& use)
       full_{memory.reserve_barriers("barriers: stage is full", stages)},
       empty_{memory.reserve_barriers("barriers: stage is empty", stages)} {}
 
+RingPlan::RingPlan(SharedPlan& memory, RingPlan& whole, int filling_threads)
+    : use_{.is_filled_by_threads = true, .is_read_by_threads = true},
+      full_{whole.full_},
+      empty_{memory.reserve_barriers("barriers: part of a stage is empty", whole.stages())},
+      is_part_{true} {
+  whole.fillers_of_parts_ += filling_threads;
+}
+
 StagedTile RingPlan::add(SharedPlan& memory, std::string_view name, const OperandTile& tile) {
   tile.check();
   stage_bytes_ += tile.bytes();
@@ -133,7 +141,8 @@ void Ring::initialise() const {
                       : plan_.use_.is_read_by_threads ? shape.warps_per_tile()
                                                       : shape.consumers_per_tile() * shape.blocks();
   for (int stage = 0; stage < plan_.stages(); ++stage) {
-    mbarrier_init(barrier(plan_.full_, stage), writers);
+    if (!plan_.is_part_)
+      mbarrier_init(barrier(plan_.full_, stage), writers + plan_.fillers_of_parts_);
     mbarrier_init(barrier(plan_.empty_, stage), readers);
   }
 }

@@ -46,12 +46,19 @@ class RingPlan {
 
  private:
   friend class Ring;
+  friend class BlockScales;
+
+  /// For a part of each stage of `whole`, which so many threads fill and each warp releases by
+  /// itself. The stage is full once this part is too, so consumers wait only for `whole`.
+  RingPlan(SharedPlan& memory, RingPlan& whole, int filling_threads);
 
   RingUse use_;
   Region full_;
   Region empty_;
   int stage_bytes_ = 0;
   bool has_multicast_ = false;
+  bool is_part_ = false;
+  int fillers_of_parts_ = 0;
 };
 
 /// A matrix in global memory, and where its tiles go.

@@ -119,7 +119,7 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
       // With TMA, the producer's last two warps are free to load scales.
       scales{
           problem.scales == GemmScales::block
-              ? std::optional<tile::BlockScales::Plan>{{memory, config.stages,
+              ? std::optional<tile::BlockScales::Plan>{{memory, ring,
                                                         tile::kWarpgroupSize / (uses_tma() ? 2 : 1),
                                                         tiles_in_ring(view, as_seen(config), core),
                                                         view.a.operand == GemmOperand::a ? 0 : 1}}

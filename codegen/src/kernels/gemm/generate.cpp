@@ -71,9 +71,10 @@ void load_with_threads(const Block& block) {
   block.work.for_each_segment([&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
     const std::array matrices = block.matrices_at(place);
-    const auto shares = block.scales
-                            ? std::optional{block.scales->shares_of(block.scales_at(place))}
-                            : std::nullopt;
+    const auto shares =
+        block.scales
+            ? std::optional{block.scales->shares_of(block.scales_at(place), segment.k_begin)}
+            : std::nullopt;
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.ring.acquire();
       copy(block.team, stage, block.plan.a, matrices[0], place.origin.row, step);
@@ -88,7 +89,8 @@ void load_with_threads(const Block& block) {
 void load_scales(const Block& block) {
   block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
-    const std::array shares = block.scales->shares_of(block.scales_at(block.place_of(segment)));
+    const std::array shares =
+        block.scales->shares_of(block.scales_at(block.place_of(segment)), segment.k_begin);
     block.work.for_each_k_step(
         segment, [&](const Val<u32>& step) { block.scales->load(shares, block.in.depth, step); });
   });
@@ -139,6 +141,45 @@ std::optional<AccumulatorShape> partial_sums_for(const GemmBlueprint& plan) {
   return AccumulatorShape{1, plan.partial_columns};
 }
 
+/// While a consumer promotes a product, the tensor cores have only another's to work on, and they
+/// finish that sooner. So it does all else while its own product runs.
+void multiply_and_promote(const Consumer& consumer, const Segment& segment,
+                          const std::function<void(const Val<u32>&)>& on_stage) {
+  constexpr int kShortestRingToWaitEarly = 4;
+  const Block& block = consumer.block;
+  const tile::Core& core = *consumer.core;
+  const Promotion& promotion = consumer.promotion;
+  Kernel& k = block.k;
+  const Ring& ring = block.ring;
+  const std::vector<ProductPart> parts = promotion.parts(block.plan.a.tile.depth, kLongestFp8Sum);
+  const bool waits_early = core.is_asynchronous() && ring.stages() >= kShortestRingToWaitEarly;
+  k.comment(waits_early ? "Multiply. Each step waits for the next one's stage" : "Multiply");
+  consumer.sums.clear();
+  const auto next = waits_early ? std::optional{k.var("coming_stage", ring.wait())} : std::nullopt;
+
+  block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+    const Val<u32> stage = next ? Val<u32>{*next}.named("stage") : ring.wait();
+    std::vector<BlockScales::Factors> factors;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const bool is_last = i + 1 == parts.size();
+      core.start(promotion.target(), stage, stage, false, parts[i]);
+      if (i == 0) on_stage(step);
+      if (block.scales && factors.size() == i) {
+        const auto some =
+            std::span{parts}.subspan(i, block.plan.scales->are_few() ? parts.size() : 1);
+        std::ranges::copy(block.scales->factors(stage, promotion.target(), some),
+                          std::back_inserter(factors));
+      }
+      if (is_last && next) k.if_(step + 1 < segment.k_end, [&] { next->set(ring.wait()); });
+      if (is_last && block.scales) block.scales->ring.release(stage);
+      core.wait();
+      if (is_last) ring.release(stage);
+      block.scales ? promotion.add(parts[i], factors[i]) : promotion.add(parts[i]);
+    }
+  });
+  if (core.unit() != 1) consumer.sums.scale(core.unit());
+}
+
 }  // namespace
 
 Consumer::Consumer(const Block& own_block)
@@ -153,8 +194,8 @@ void Consumer::multiply(const Segment& segment,
   if (block.tensor_memory) return block.tensor_memory->take(sums);
   Kernel& k = block.k;
   const Ring& ring = block.ring;
-  const std::vector<ProductPart> parts = promotion.parts(block.plan.a.tile.depth, kLongestFp8Sum);
-  const bool first_step_sets = core->is_asynchronous() && !promotion.is_on();
+  if (promotion.is_on()) return multiply_and_promote(*this, segment, on_stage);
+  const bool first_step_sets = core->is_asynchronous();
   const bool overlaps = first_step_sets && core->gains_by_overlap(ring);
   k.comment(overlaps ? "Multiply. Each step is issued before the one before it has finished"
                      : "Multiply");
@@ -163,28 +204,15 @@ void Consumer::multiply(const Segment& segment,
   const auto previous = overlaps ? std::optional{k.var<u32>("previous_stage", 0)} : std::nullopt;
 
   block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
-    const In<pred> adds = first_step_sets ? In<pred>{(step != segment.k_begin).named("follows")}
-                                          : In<pred>{!promotion.is_on()};
+    const In<pred> adds =
+        first_step_sets ? In<pred>{(step != segment.k_begin).named("follows")} : In<pred>{true};
     const Val<u32> stage = ring.wait();
     on_stage(step);
-    std::optional<Val<u32>> of_scales;
-    for (const ProductPart& part : parts) {
-      core->start(promotion.target(), stage, stage, adds, part);
-      std::vector<Val<f32>> factors;
-      if (block.scales) {
-        if (!of_scales) of_scales = block.scales->ring.wait();
-        factors = block.scales->factors(*of_scales, promotion.target(), part);
-        if (&part == &parts.back()) block.scales->ring.release(*of_scales);
-      }
-      core->wait(overlaps ? 1 : 0);
-      if (overlaps) {
-        k.if_(adds, [&] { ring.release(*previous); });
-        previous->set(stage);
-      } else if (&part == &parts.back()) {
-        ring.release(stage);
-      }
-      promotion.add(part, factors);
-    }
+    core->start(sums, stage, stage, adds);
+    core->wait(overlaps ? 1 : 0);
+    if (!overlaps) return ring.release(stage);
+    k.if_(adds, [&] { ring.release(*previous); });
+    previous->set(stage);
   });
   if (overlaps) {
     core->wait();
@@ -202,7 +230,7 @@ void Consumer::pass_over(const Segment& segment,
     // One thread releases for all, and no warp may fall a lap behind.
     sync_warpgroup(block.k, block.team.consumer() + 1);
     block.ring.release(stage);
-    if (block.scales) block.scales->ring.release(block.scales->ring.wait());
+    if (block.scales) block.scales->ring.release(stage);
   });
 }
 
