@@ -18,6 +18,7 @@ TEST_CASE_FIXTURE(Rig,
                   "block scales follow tiles that straddle blocks, and the parts of split ones") {
   for (const char* config :
        {"tile=128x96x128,cluster=1x2,schedule=stream_k",
+        "tile=128x256x128,cluster=2x1,schedule=data_parallel",
         "tile=24x192x256,swapped=yes,stages=2,consumers=1",
         "tile=64x40x64,splits=3,reduction=cluster", "tile=64x256x128,splits=2,reduction=kernel"})
     expect_match(Product{Gemm{device, kBlocks, with_config(config, 4)}}, 0.5, 1);

@@ -90,8 +90,8 @@ void check_mutants(const KernelSource& source, const Launches& launches,
   }
 }
 
-/// Its launches read what the one before wrote: as their C, with and without tensor maps, and as
-/// the copy of an unaligned A.
+/// Its launches read what the one before wrote: as their C, with and without tensor maps, as the
+/// copy of an unaligned A, and as block scales.
 void check_mutants(const GemmProblem& problem, GemmOptions options,
                    const std::set<std::string>& harmless) {
   options.alignment = GemmAlignment::any;
@@ -107,6 +107,12 @@ void check_mutants(const GemmProblem& problem, GemmOptions options,
     product.gemm.launch(product.args(1, 1));
     product.gemm.launch(product.args(0, 1));
     product.gemm.launch(mixed);
+    if (problem.scales == GemmScales::block) {
+      GemmArgs scaled = product.args(1, 0);
+      scaled.a_scale = mixed.d;
+      scaled.c = scaled.d = mixed.c;
+      product.gemm.launch(scaled);
+    }
     device.synchronize();
   };
   check_mutants(generate_gemm(problem, gemm_detail::kernel_config(plan.config), plan.arch),
@@ -195,6 +201,14 @@ TEST_CASE("the simulator reports each mutant of a GEMM with accurate FP8") {
   check_mutants({300, 13, 512, DType::e4m3},
                 with_config("tile=64x16x256,stages=2,cluster=1x1,schedule=data_parallel", 2),
                 {kFenceAfterInit, kConsumersWait, kFenceBeforeC});
+}
+
+TEST_CASE("the simulator reports each mutant of a GEMM with block scales") {
+  // A warp has met to release its scales since it last used its buffers.
+  constexpr const char* kLanesBeforeC = "epilogue.cpp bar.warp.sync 1";
+  check_mutants({.m = 200, .n = 13, .k = 384, .dtype = DType::e4m3, .scales = GemmScales::block},
+                with_config("tile=64x16x128,stages=4,cluster=1x1,schedule=data_parallel", 2),
+                {kFenceAfterInit, "team.cpp griddepcontrol.wait 3", kFenceBeforeC, kLanesBeforeC});
 }
 
 TEST_CASE("the simulator reports each mutant of a GEMM on tensor memory") {

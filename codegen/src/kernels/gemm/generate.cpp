@@ -165,8 +165,8 @@ void multiply_and_promote(const Consumer& consumer, const Segment& segment,
       core.start(promotion.target(), stage, stage, false, parts[i]);
       if (i == 0) on_stage(step);
       if (block.scales && factors.size() == i) {
-        const auto some =
-            std::span{parts}.subspan(i, block.plan.scales->are_few() ? parts.size() : 1);
+        const bool reads_all = core.is_asynchronous() && block.plan.scales->are_few();
+        const auto some = std::span{parts}.subspan(i, reads_all ? parts.size() : 1);
         std::ranges::copy(block.scales->factors(stage, promotion.target(), some),
                           std::back_inserter(factors));
       }
