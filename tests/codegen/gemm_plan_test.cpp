@@ -285,6 +285,17 @@ TEST_CASE("a kernel says what it is, and does not depend on the sizes") {
             .name == "stream_k_gemm_f16_t_n_col");
 }
 
+TEST_CASE("large products with block scales get tiles that need few scales, in a long ring") {
+  for (const auto& [n, k] : {std::pair{6144, 4096}, {28672, 4096}, {8192, 28672}, {9216, 1024}}) {
+    const GemmConfig config =
+        plan({.m = 8192, .n = n, .k = k, .dtype = DType::e4m3, .scales = GemmScales::block}, "")
+            .config;
+    CAPTURE(to_string(config));
+    CHECK(config.tile.n % 64 == 0);
+    CHECK(config.stages >= 4);
+  }
+}
+
 TEST_CASE("a native path is taken only when it is asked for, and says what it needs") {
   const auto plan_for = [](Arch arch, std::string_view choices, DType dtype = DType::bf16) {
     return plan_gemm({4096, 4096, 4096, dtype}, describe_device(arch),

@@ -25,7 +25,8 @@ constexpr int kMostCandidates = 1000;
 constexpr int kWeighed = 3000;
 constexpr std::uint64_t kCacheBytes = std::uint64_t{16} << 30;
 constexpr std::string_view kColumns =
-    "dtype,output,transa,transb,layout,m,n,k,batch,fast_accumulation,arch,sms,gb_per_s,config,us\n";
+    "dtype,output,transa,transb,layout,m,n,k,batch,fast_accumulation,arch,sms,gb_per_s,config,us,"
+    "scales\n";
 
 std::vector<GemmConfig> choose(const GemmProblem& problem, const DeviceInfo& device,
                                const GemmOptions& options, std::size_t count) {
@@ -56,7 +57,7 @@ std::string line_of(const GemmPlan& plan, const DeviceInfo& device, double micro
                    number(problem.m), number(problem.n), number(problem.k), number(problem.batch),
                    number(problem.fast_accumulation ? 1 : 0), text(plan.arch),
                    number(plan.sm_count), number(std::llround(device.memory_bandwidth / 1e9)),
-                   text(plan.config), formatted("{:.2f}", microseconds)});
+                   text(plan.config), formatted("{:.2f}", microseconds), text(problem.scales)});
 }
 
 }  // namespace

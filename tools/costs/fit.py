@@ -1,10 +1,12 @@
 """Fits the constants of a cost model to timings from `ptxgen bench sweep`.
 
-python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--decode] [--build build] [--report | --write]
+python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--decode] [--only PREFIX] [--build build]
+                          [--report | --write]
 
 The model is the GEMM's, or with --decode that of decode.
 It starts from the constants in costs.hpp and leaves every fifth shape out, to judge the fit on.
 --write then fits to all shapes and rewrites that file. --report only judges today's constants.
+--only leaves the constants alone whose names start otherwise.
 """
 
 import argparse
@@ -40,7 +42,7 @@ class Model:
     shape: str  # The columns that tell one shape from another, beside the sizes and the card.
 
 
-GEMM = Model("gemm", "", ".", "dtype output transa transb layout batch fast_accumulation")
+GEMM = Model("gemm", "", ".", "dtype output transa transb layout batch fast_accumulation scales")
 DECODE = Model("decode", "decode_", "decode", "weights act variant")
 
 
@@ -57,6 +59,7 @@ class Timings:
         for file in files:
             with (gzip.open if file.suffix == ".gz" else open)(file, "rt") as text:
                 for row in csv.DictReader(text):
+                    row.setdefault("scales", "tensor")
                     shapes[tuple(row[name] for name in columns)].append(row)
         self.rows = [row for rows in shapes.values() for row in rows]
         # Clusters can leave SMs over, so a card has the most that any of its launches used.
@@ -86,7 +89,7 @@ class Timings:
         return np.log(times)
 
 
-def fit(timings: Timings, start: Array, shapes: Array) -> Array:
+def fit(timings: Timings, start: Array, is_free: Array, shapes: Array) -> Array:
     from scipy.optimize import least_squares
 
     # Configs that are nearly the fastest matter most, and so do products that take long.
@@ -96,8 +99,13 @@ def fit(timings: Timings, start: Array, shapes: Array) -> Array:
     counts = np.bincount(timings.shape)
     certainty = 1.5 * counts / np.median(counts)
 
+    def constants_after(steps: Array) -> Array:
+        constants = start.copy()
+        constants[is_free] *= np.exp(steps)
+        return constants
+
     def residuals(steps: Array, loss_weight: float) -> Array:
-        logs = timings.estimate_logs(start * np.exp(steps))
+        logs = timings.estimate_logs(constants_after(steps))
         errors = logs - timings.logs
         levels = timings.mean(errors, weights)
         chances = np.exp(-timings.above_least(logs) / PICK_SOFTNESS)
@@ -112,12 +120,12 @@ def fit(timings: Timings, start: Array, shapes: Array) -> Array:
             ]
         )
 
-    steps = np.zeros(len(start))
+    steps = np.zeros(is_free.sum())
     for loss_weight in (0, LOSS_WEIGHT):
         steps = least_squares(
             residuals, steps, bounds=(-5, 5), ftol=3e-4, max_nfev=40, args=(loss_weight,)
         ).x
-    return start * np.exp(steps)
+    return constants_after(steps)
 
 
 def report(name: str, timings: Timings, constants: Array, shapes: Array) -> None:
@@ -134,6 +142,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("timings", nargs="*", type=Path)
     parser.add_argument("--decode", action="store_true")
+    parser.add_argument("--only", default="", metavar="PREFIX")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--report", action="store_true")
@@ -148,14 +157,17 @@ def main() -> None:
     start = np.array([float(value) for _, value in CONSTANT.findall(header)])
     if len(start) != timings.cost_count():
         sys.exit(f"{path.name} has changed, so build ptxgen_costs again")
+    is_free = np.array([name.startswith(options.only) for name, _ in CONSTANT.findall(header)])
+    if not is_free.any():
+        sys.exit(f"no constant in {path.name} starts with {options.only}")
     every = np.ones(len(timings.starts), bool)
     report("today", timings, start, every)
     if options.report:
         return
     left_out = np.arange(len(every)) % 5 == 4
-    report("left out", timings, fit(timings, start, ~left_out), left_out)
+    report("left out", timings, fit(timings, start, is_free, ~left_out), left_out)
     if options.write:
-        constants = fit(timings, start, every)
+        constants = fit(timings, start, is_free, every)
         report("fitted", timings, constants, every)
         values = iter(constants)
         path.write_text(CONSTANT.sub(lambda old: f"double {old[1]} = {next(values):.4g};", header))

@@ -54,7 +54,10 @@ bool add_launch(const char* row, int device_sms) try {
   device.sm_count = device_sms;
   const int sms_used = std::stoi(word());
   device.memory_bandwidth = 1e9 * std::stod(word());
-  launches.emplace_back(problem, parse_gemm_config(word()), device, sms_used);
+  const GemmConfig config = parse_gemm_config(word());
+  word();  // The time.
+  problem.scales = parse_gemm_scales(word());
+  launches.emplace_back(problem, config, device, sms_used);
   return true;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -172,7 +172,28 @@ class Model {
 
   // The limits
 
+  /// With block scales, whatever a warp issues beside its promotion holds the tensor cores up.
+  [[nodiscard]] double scaled_step_cycles() const {
+    const tile::BlockScales::Plan& scales = blueprint_.scales.value();
+    const auto& [m, n, k] = config_.tile;
+    const int width = blueprint_.partial_columns;
+    const double blocks = std::ceil(1.0 * k / kScaleBlock);
+    const double pieces = blocks * m / tile::kSlabRows * n / width;
+    const double piece_cycles =
+        (config_.consumers == 1 ? costs_.scaled_lone_piece_cycles : costs_.scaled_piece_cycles) +
+        scales.registers(width) *
+            (config_.swapped ? costs_.scaled_swapped_factor_cycles : costs_.scaled_factor_cycles);
+    const double cycles = multiply_cycles(problem_, config_.tile, blueprint_.core, costs_) +
+                          pieces * piece_cycles + costs_.scaled_step_cycles +
+                          blocks * scales.sides[0].runs * costs_.scaled_line_cycles;
+    return cycles *
+           (1 + (config_.schedule == Schedule::data_parallel ? 0 : costs_.scaled_split_cycles) +
+            costs_.scaled_short_ring / std::pow(config_.stages - 1, 2));
+  }
+
   [[nodiscard]] double arithmetic_us() const {
+    if (blueprint_.scales && blueprint_.core == Core::warpgroup)
+      return steps() * scaled_step_cycles() / costs_.cycles_per_us;
     const auto& [m, n, k] = config_.tile;
     const int slabs = m / tile::kSlabRows;
     const int consumers = blueprint_.team.consumers_per_tile();
@@ -303,7 +324,8 @@ class Model {
     const double ends = stage_bytes() / kLineBytes * costs_.first_line_us +
                         arithmetic_us() / steps() * costs_.last_step;
     const bool is_crowded = 2 * std::int64_t{partition_.workers} * blocks > usable_sms_;
-    return costs_.start_us + (is_crowded ? costs_.crowded_start_us : 0) +
+    return costs_.start_us + (blueprint_.scales ? costs_.scaled_start_us : 0) +
+           (is_crowded ? costs_.crowded_start_us : 0) +
            costs_.busy_start_us * std::pow(busy_share(), costs_.busy_start_growth) + ends +
            (shares_both ? costs_.square_cluster_us : 0);
   }

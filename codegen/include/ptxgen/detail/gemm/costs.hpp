@@ -31,6 +31,17 @@ struct Costs {
   double lone_consumer = 1.287;  ///< How much slower mma.sync is with one, and fma.
   double lone_f32_consumer = 1.064;
 
+  // With block scales
+  double scaled_step_cycles = 83.7;
+  double scaled_piece_cycles = 28.4;        ///< For each product that is promoted,
+  double scaled_lone_piece_cycles = 53.75;  ///< or this where no other consumer works meanwhile.
+  double scaled_factor_cycles = 2.779;      ///< For each product of two scales that a thread needs.
+  double scaled_swapped_factor_cycles = 5.048;
+  double scaled_line_cycles = 0.5306;    ///< For copying a row's scale.
+  double scaled_split_cycles = 0.07904;  ///< The share by which a kernel that can split is slower,
+  double scaled_short_ring = 0.04354;    ///< and one with two stages.
+  double scaled_start_us = 0.1666;
+
   // Power, as the time in which the board may use the energy
   double multiply_power = 0.5503;  ///< A share of the multiplies' own time.
 
