@@ -62,7 +62,7 @@ GemmDivision::GemmDivision(const GemmProblem& problem, const GemmConfig& config,
     : tiling{problem, config},
       work{divide_work(problem, config, limits.sm_count)},
       needs{reduction_needs(problem, config, blueprint, work.partition)},
-      reading{tiling, config, blueprint, work.partition, limits.l2_bytes},
+      reading{problem, tiling, config, blueprint, work.partition, limits.l2_bytes},
       matrix_tiles{tile::make_divisor(tiling.grid.rows * tiling.grid.columns)},
       boxes{blueprint.a.tile.slice(), blueprint.b.tile.slice()} {}
 

@@ -46,12 +46,13 @@ bool has_too_many_sums(const TileShape& tile, Core core) {
 }
 
 /// It pays where D has few lines, which leave much of a tile's 64-row slabs empty, or where its
-/// stores are plain ones anyway.
+/// stores are no slower.
 bool may_swap(const GemmProblem& problem, Core core) {
   const std::int64_t lines = View{problem, false}.a.extent;
   if (core != Core::warpgroup) return lines < kSlabRows;
   const bool is_ragged = lines < 4 * kLargestTile && lines % (2 * kSlabRows) != 0;
-  return lines <= kLargestTile || is_ragged || problem.dtype == DType::tf32;
+  return lines <= kLargestTile || is_ragged || problem.dtype == DType::tf32 ||
+         (is_half(problem.dtype) && trades_sums(problem, core));
 }
 
 std::vector<ClusterShape> candidate_clusters(const GemmChoices& given, Core core) {

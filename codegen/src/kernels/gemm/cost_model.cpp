@@ -15,7 +15,6 @@
 namespace ptxgen::gemm_detail {
 namespace {
 
-constexpr int kSectorBytes = 32;
 constexpr int kReferenceArea = 128 * 256;
 constexpr int kLongestLoop = 2048;
 constexpr int kLineBytes = tile::kWidestSwizzle;
@@ -58,12 +57,11 @@ class Model {
         blueprint_{blueprint},
         partition_{partition},
         tiling_{problem, config},
-        reading_{tiling_, config, blueprint, partition},
+        reading_{problem, tiling_, config, blueprint, partition},
         element_bytes_{static_cast<double>(size_of(problem.dtype))},
         sm_count_{limits.sm_count},
         usable_sms_{limits.sms_in_clusters(blueprint.team.blocks() * blueprint.team.cluster_depth)},
-        fetches_{fetch_of(blueprint.view.a, blueprint.a.tile),
-                 fetch_of(blueprint.view.b, blueprint.b.tile)} {}
+        fetches_{fetch_of(0), fetch_of(1)} {}
 
   [[nodiscard]] double total_us() const {
     // The last tile is written with nothing left to overlap. The others keep their consumers busy,
@@ -126,12 +124,9 @@ class Model {
     double straddling;  ///< Those among them that lie in two of L2's,
     double splitting;   ///< and those that start inside a sector.
   };
-  [[nodiscard]] Fetch fetch_of(const View::Side& side, const tile::OperandTile& tile) const {
-    int alignment = line_alignment(problem_, side.operand);
-    const bool is_copied = alignment < tile::kCoreRowBytes || blueprint_.needs_transposing(side);
-    if (is_copied) alignment = kLineBytes;
-    if (tile.major == tile::Major::mn)
-      alignment = std::gcd(alignment, tile.extent * size_of(tile.dtype));
+  [[nodiscard]] Fetch fetch_of(std::size_t operand) const {
+    const tile::OperandTile& tile = (operand == 0 ? blueprint_.a : blueprint_.b).tile;
+    const int alignment = fetch_alignment(problem_, blueprint_, operand);
     const double lines = 1.0 * tile.bytes() / tile.sharers / kLineBytes;
     return {lines, lines * share_off(kLineBytes, alignment),
             lines * share_off(kSectorBytes, alignment)};
@@ -356,6 +351,8 @@ class Model {
              costs_.chunk_wait_us * (staging->chunks() - staging->buffers_per_warp());
     if (!config_.swapped || config_.reduction == GemmReduction::kernel)
       return costs_.tile_us + size * costs_.direct_store_us;
+    if (trades_sums(problem_, blueprint_.core))
+      return costs_.tile_us + size * costs_.traded_store_us;
     const bool is_narrow = size_of(dtype_of(problem_, GemmOperand::d)) < 4;
     return costs_.tile_us +
            size * (is_narrow ? costs_.narrow_swapped_store_us : costs_.swapped_store_us);

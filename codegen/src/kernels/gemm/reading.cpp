@@ -36,7 +36,7 @@ bool gains_by_moving(const Tiling& tiling, const GemmBlueprint& blueprint) {
 
 }  // namespace
 
-Reading::Reading(const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
+Reading::Reading(const GemmProblem& problem, const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
                  const tile::HostPartition& partition, std::size_t l2_bytes)
     : moves_tiles{blueprint.can_move_tiles() && gains_by_moving(tiling, blueprint)} {
   const double blocks = 1.0 * partition.workers * blueprint.team.blocks();
@@ -48,7 +48,9 @@ Reading::Reading(const Tiling& tiling, const GemmConfig& config, const GemmBluep
   for (const std::size_t i : {0, 1}) {
     const tile::OperandTile& tile = (i == 0 ? blueprint.a : blueprint.b).tile;
     const std::int64_t clusters = i == 0 ? tiling.grid.columns : tiling.grid.rows;
-    is_streamed[i] = is_long && clusters == 1;
+    // Where lines straddle those of L2, it has twice the requests, and asking ahead slows it more.
+    const int least = tile.major == tile::Major::k ? kSectorBytes : kL2LineBytes;
+    is_streamed[i] = is_long && clusters == 1 && fetch_alignment(problem, blueprint, i) >= least;
     operands[i].readers =
         static_cast<std::uint32_t>(std::min(clusters * tile.sharers, kMostReaders));
     step_bytes += blocks * tile.bytes() / operands[i].readers;

@@ -20,6 +20,17 @@ std::size_t product_of(double a, double b) {
   return static_cast<std::size_t>(std::min(a * b, kMostBytes));
 }
 
+/// Such a product goes along the rows of D, which DRAM writes faster than patches. Every wave then
+/// reads all of B, so that must stay in L2.
+bool mostly_writes(const GemmProblem& problem, const View& view) {
+  constexpr std::int64_t kLongestLine = 512;
+  constexpr std::int64_t kLargestB = 8 << 20;
+  constexpr double kLeastBytes = 32e6;
+  const std::int64_t line = problem.k * size_of(problem.dtype);
+  return !view.swapped && line <= kLongestLine && line * view.b.extent <= kLargestB &&
+         operand_bytes(problem) >= kLeastBytes;
+}
+
 }  // namespace
 
 Tiling::Tiling(const GemmProblem& problem, const GemmConfig& config)
@@ -52,11 +63,14 @@ tile::HostPartition partition_of(const Tiling& tiling, const GemmConfig& config,
 tile::WorkParameter divide_work(const GemmProblem& problem, const GemmConfig& config,
                                 int sm_count) {
   const Tiling tiling{problem, config};
+  const tile::HostPartition partition = partition_of(tiling, config, sm_count);
+  if (mostly_writes(problem, {problem, config.swapped}))
+    return {partition, tile::order_tiles({tiling.grid.rows, tiling.grid.columns, 1, 1}, 1, false)};
   const ClusterShape cluster = as_seen(config).cluster;
   // Neighbouring workers should have in common the operand that their clusters do not share within.
   // With tiles of 128 x 128, the other order takes 10 to 15% longer.
   const bool along_rows = cluster.m > cluster.n;
-  return {partition_of(tiling, config, sm_count),
+  return {partition,
           tile::order_tiles(tiling.grid, sm_count / (cluster.m * cluster.n), along_rows)};
 }
 
@@ -110,6 +124,21 @@ int line_alignment(const GemmProblem& problem, GemmOperand operand) {
   const auto [lines, length] = stored_shape(problem, operand);
   const std::int64_t pitch = lines == 1 ? 0 : length * size_of(dtype_of(problem, operand));
   return static_cast<int>(std::gcd(pitch, kL2LineBytes));
+}
+
+int fetch_alignment(const GemmProblem& problem, const GemmBlueprint& blueprint,
+                    std::size_t operand) {
+  const View::Side& side = operand == 0 ? blueprint.view.a : blueprint.view.b;
+  const tile::OperandTile& tile = (operand == 0 ? blueprint.a : blueprint.b).tile;
+  const int stored = line_alignment(problem, side.operand);
+  const bool is_copied = stored < tile::kCoreRowBytes || blueprint.needs_transposing(side);
+  const int pitch = is_copied ? kL2LineBytes : stored;
+  return tile.major == tile::Major::k ? pitch : std::gcd(pitch, tile.extent * size_of(tile.dtype));
+}
+
+bool trades_sums(const GemmProblem& problem, Core core) {
+  return core == Core::warpgroup && is_half(dtype_of(problem, GemmOperand::d)) &&
+         line_alignment(problem, GemmOperand::d) >= static_cast<int>(sizeof(std::uint64_t));
 }
 
 std::size_t copy_bytes(const GemmProblem& problem, const GemmOptions& options,

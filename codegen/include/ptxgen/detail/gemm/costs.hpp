@@ -114,6 +114,7 @@ struct Costs {
   double staged_store_us = 1.572;
   double direct_store_us = 2.383;
   double swapped_store_us = 1.734;
+  double traded_store_us = 1.8;
   double narrow_swapped_store_us = 3.87;  ///< A warp's elements then fill no sector.
   double part_read_us = 2.612;
   double uneven_share_us = 3.453;

@@ -63,8 +63,17 @@ struct CopyShape {
 [[nodiscard]] bool may_be_unaligned(const GemmProblem& problem, const GemmOptions& options,
                                     GemmOperand operand);
 
+inline constexpr int kSectorBytes = 32;
+
 /// The largest power of two, up to 128, that the pitch of the packed operand is a multiple of.
 [[nodiscard]] int line_alignment(const GemmProblem& problem, GemmOperand operand);
+
+/// The same for where the lines of the kernel's A (0) or B (1) start, in any of its tiles.
+[[nodiscard]] int fetch_alignment(const GemmProblem& problem, const GemmBlueprint& blueprint,
+                                  std::size_t operand);
+
+/// Whether a swapped tile's lanes trade their sums, and so write them about as fast as TMA would.
+[[nodiscard]] bool trades_sums(const GemmProblem& problem, Core core);
 
 /// The most that the copies of one launch take, for any M up to the problem's. It is over the
 /// budget only if they are so with the least padding.
