@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+_PLAIN_TYPES = (Tensor, nn.Parameter)
 _AUTOCAST_KEYS = {"cpu": "AutocastCPU", "cuda": "AutocastCUDA"}
 
 
@@ -48,7 +49,10 @@ def is_eager(*tensors: Tensor | None) -> bool:
         or torch._C._are_functorch_transforms_active()
     ):
         return False
-    return all(x is None or (type(x) in (Tensor, nn.Parameter) and x.is_cuda) for x in tensors)
+    for x in tensors:  # noqa: SIM110, as a generator takes a microsecond longer
+        if x is not None and not (type(x) in _PLAIN_TYPES and x.is_cuda):
+            return False
+    return True
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:

@@ -28,6 +28,8 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 def _with_lines(matrices: Tensor) -> Tensor:
     """A compiler may choose any strides, and these are the ones that need no copy."""
+    if matrices.is_contiguous():
+        return matrices
     strides, sizes = matrices.stride(), matrices.shape
     is_usable = len(sizes) >= 2 and (
         (strides[-1] == 1 and strides[-2] >= sizes[-1])
@@ -73,7 +75,7 @@ def _run_linear(
 ) -> Tensor:
     return ptxgen.matmul(
         _with_lines(x),
-        _with_lines(weight.mT),
+        _with_lines(weight).mT,
         bias=None if bias is None else bias.contiguous(),
         activation=activation,
         residual=None if residual is None else residual.contiguous(),
