@@ -40,7 +40,8 @@ TEST_CASE("a large tile moves inwards only if TMA would hold it up") {
     const GemmProblem problem{1024, n, 4096};
     const GemmConfig config = plan(problem, choices).config;
     const gemm_detail::Tiling tiling{problem, config};
-    return gemm_detail::Reading{problem, tiling,
+    return gemm_detail::Reading{problem,
+                                tiling,
                                 config,
                                 {problem, config, Arch::sm_90a},
                                 gemm_detail::partition_of(tiling, config, 132)}

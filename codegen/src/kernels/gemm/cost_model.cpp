@@ -251,6 +251,8 @@ class Model {
         wave_bytes * static_cast<double>(tiling_.tiles()) / (down * across) +
         bytes_read_again(wave_bytes) +
         (written * costs_.written_byte + evicted * costs_.evicted_byte) *
+            (config_.takes_turns ? costs_.turn_writes : 1) *
+            (blueprint_.team.blocks() == 1 ? costs_.lone_writes : 1) *
             (1 + costs_.dram_split_sector * share_off(kSectorBytes, store_alignment()));
 
     const auto [a_in_pairs, b_in_pairs] = reading_.fetches_line_pairs;
@@ -344,7 +346,8 @@ class Model {
   [[nodiscard]] double store_us() const {
     const double size =
         area() * (size_of(dtype_of(problem_, GemmOperand::d)) > 2 ? costs_.wide_store : 1) *
-        (1 + costs_.store_split_sector * share_off(kSectorBytes, store_alignment()));
+        (1 + (config_.takes_turns ? costs_.turn_split_sector : costs_.store_split_sector) *
+                 share_off(kSectorBytes, store_alignment()));
     const auto& staging = blueprint_.staging;
     if (staging && line_alignment(problem_, GemmOperand::d) >= tile::kCoreRowBytes)
       return costs_.tile_us + size * costs_.staged_store_us +

@@ -36,20 +36,26 @@ bool gains_by_moving(const Tiling& tiling, const GemmBlueprint& blueprint) {
 
 }  // namespace
 
-Reading::Reading(const GemmProblem& problem, const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
-                 const tile::HostPartition& partition, std::size_t l2_bytes)
+Reading::Reading(const GemmProblem& problem, const Tiling& tiling, const GemmConfig& config,
+                 const GemmBlueprint& blueprint, const tile::HostPartition& partition,
+                 std::size_t l2_bytes)
     : moves_tiles{blueprint.can_move_tiles() && gains_by_moving(tiling, blueprint)} {
   const double blocks = 1.0 * partition.workers * blueprint.team.blocks();
   const bool cuts_every_tile =
       partition.split_tiles != 0 && partition.split_shares % partition.split_tiles == 0;
   const bool is_long = !cuts_every_tile && tiling.tile_steps >= kFewestLaps * config.stages;
+  // Lines that straddle those of L2 double its requests, and asking ahead then only slows it down.
+  // The exception is lines along K that start at a sector.
+  const auto straddles_across = [&](std::size_t i) {
+    return (i == 0 ? blueprint.a : blueprint.b).tile.major == tile::Major::mn &&
+           fetch_alignment(problem, blueprint, i) < kL2LineBytes;
+  };
+  const int least = straddles_across(0) || straddles_across(1) ? kL2LineBytes : kSectorBytes;
   std::array<bool, 2> is_streamed{};  // One cluster alone reads each row, from end to end.
   double step_bytes = 0;
   for (const std::size_t i : {0, 1}) {
     const tile::OperandTile& tile = (i == 0 ? blueprint.a : blueprint.b).tile;
     const std::int64_t clusters = i == 0 ? tiling.grid.columns : tiling.grid.rows;
-    // Where lines straddle those of L2, it has twice the requests, and asking ahead slows it more.
-    const int least = tile.major == tile::Major::k ? kSectorBytes : kL2LineBytes;
     is_streamed[i] = is_long && clusters == 1 && fetch_alignment(problem, blueprint, i) >= least;
     operands[i].readers =
         static_cast<std::uint32_t>(std::min(clusters * tile.sharers, kMostReaders));

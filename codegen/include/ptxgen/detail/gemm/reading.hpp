@@ -8,8 +8,9 @@ namespace ptxgen::gemm_detail {
 /// Where and how far ahead a launch asks for its operands. None of this changes a result.
 struct Reading {
   /// `l2_bytes` is 0 if it is not known.
-  Reading(const GemmProblem& problem, const Tiling& tiling, const GemmConfig& config, const GemmBlueprint& blueprint,
-          const tile::HostPartition& partition, std::size_t l2_bytes = 0);
+  Reading(const GemmProblem& problem, const Tiling& tiling, const GemmConfig& config,
+          const GemmBlueprint& blueprint, const tile::HostPartition& partition,
+          std::size_t l2_bytes = 0);
 
   std::uint32_t early_steps = 0;
   /// These two have the kernel's A first, and then its B.
