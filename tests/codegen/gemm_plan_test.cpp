@@ -15,6 +15,16 @@ GemmPlan plan(const GemmProblem& problem, std::string_view config, std::optional
                    {.config = parse_gemm_choices(config), .sm_count = sms});
 }
 
+gemm_detail::Reading reading_of(const GemmProblem& problem, std::string_view choices) {
+  const GemmConfig config = plan(problem, choices).config;
+  const gemm_detail::Tiling tiling{problem, config};
+  return {problem,
+          tiling,
+          config,
+          {problem, config, Arch::sm_90a},
+          gemm_detail::partition_of(tiling, config, 132)};
+}
+
 TEST_CASE("Stream-K deals 192 steps to 10 blocks: two take 20 and eight take 19") {
   for (const char* config :
        {"tile=128x128x32,schedule=stream_k", "tile=128x128x32,schedule=stream_k,cluster=1x1"}) {
@@ -37,20 +47,34 @@ TEST_CASE("hybrid cuts few tiles into equal parts, unless that leaves many block
 
 TEST_CASE("a large tile moves inwards only if TMA would hold it up") {
   const auto moves = [](std::int64_t n, std::string_view choices) {
-    const GemmProblem problem{1024, n, 4096};
-    const GemmConfig config = plan(problem, choices).config;
-    const gemm_detail::Tiling tiling{problem, config};
-    return gemm_detail::Reading{problem,
-                                tiling,
-                                config,
-                                {problem, config, Arch::sm_90a},
-                                gemm_detail::partition_of(tiling, config, 132)}
-        .moves_tiles;
+    return reading_of({1024, n, 4096}, choices).moves_tiles;
   };
   CHECK(moves(1152, "tile=128x256x64,cluster=1x1"));
   CHECK(!moves(1216, "tile=128x256x64,cluster=1x1"));
   CHECK(!moves(1152, "tile=128x256x64,cluster=2x1"));
   CHECK(moves(1216, "tile=128x128x64,cluster=2x1"));
+}
+
+TEST_CASE("a skinny product asks ahead only for lines that L2 serves at once") {
+  const auto asks_ahead = [](std::int64_t n, std::int64_t k, Transpose transb) {
+    const auto reading = reading_of({.m = 200, .n = n, .k = k, .transb = transb},
+                                    "tile=128x64x64,cluster=2x1,schedule=data_parallel");
+    return reading.operands[1].lookahead != 0 || reading.fetches_line_pairs[1];
+  };
+  CHECK(asks_ahead(4096, 4096, Transpose::n));
+  CHECK(!asks_ahead(4112, 4096, Transpose::n));
+  CHECK(asks_ahead(4096, 4112, Transpose::t));
+  CHECK(!asks_ahead(4096, 4104, Transpose::t));
+}
+
+TEST_CASE("a product that does little but write D goes along its rows") {
+  const auto rows_in_band = [](std::int64_t k) {
+    const GemmPlan chosen =
+        plan({8192, 8192, k}, "tile=128x128x64,cluster=1x1,schedule=data_parallel");
+    return gemm_detail::divide_work(chosen.problem, chosen.config, 132).order.band_rows.value;
+  };
+  CHECK(rows_in_band(128) == 1);
+  CHECK(rows_in_band(4096) > 1);
 }
 
 TEST_CASE("the blocks of a plan cover the problem between them") {
