@@ -117,6 +117,10 @@ def test_an_mlp_is_two_products(device: str, tmp_path: Path) -> None:
     twin.gate_and_up.packed.zero_()
     assert mlp(x).any() and not twin(x).any() and not twin.up_proj(x).any()
 
+    other = copy.deepcopy(mlp)
+    other.act_fn = torch.nn.ReLU()
+    assert torch.equal(other(x), mlp.down_proj(mlp.gate_proj(x).relu() * mlp.up_proj(x)))
+
     seen = []
     mlp.up_proj.register_forward_hook(lambda layer, inputs, result: seen.append(result))
     assert products_of(mlp, x) == [None, None]

@@ -35,7 +35,8 @@ def use_in_transformers() -> None:
 
 
 def _like(module: nn.Module) -> dict[str, Any]:
-    tensors = (*module.parameters(), *module.buffers())
+    is_swapped = isinstance(module, QuantLinear)
+    tensors = (module.weight,) if is_swapped else (*module.parameters(), *module.buffers())
     return {
         "device": next((each.device for each in tensors if not each.is_meta), "cpu"),
         "dtype": next((each.dtype for each in tensors if each.is_floating_point()), torch.bfloat16),

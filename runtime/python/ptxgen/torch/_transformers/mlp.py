@@ -117,16 +117,16 @@ def is_swiglu(mlp: Any) -> bool:
     return is_alike and torch.allclose(theirs, ours, rtol=1e-5, atol=1e-7)
 
 
-def _is_plain(layer: nn.Module) -> bool:
-    """No adapter has wrapped it, and nothing waits for its result."""
-    hooks = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks
-    return type(layer) is Half and layer.activation is None and not hooks
+def _can_skip(module: Any, kind: Any) -> bool:
+    """Nothing has replaced or wrapped it, and no hook waits for it."""
+    hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
+    return type(module) is kind and not hooks and (kind is not Half or module.activation is None)
 
 
-def _run(mlp: Any, x: Tensor) -> Any:
-    pair, gate = mlp.gate_and_up, mlp.gate_proj
-    if _is_plain(gate) and _is_plain(mlp.up_proj):
-        return mlp.down_proj(pair(x, gate, "swiglu"))
+def _run(mlp: Any, skipped: dict[str, type], x: Tensor) -> Any:
+    pair = mlp.gate_and_up
+    if all(_can_skip(mlp._modules[name], kind) for name, kind in skipped.items()):
+        return mlp.down_proj(pair(x, mlp.gate_proj, "swiglu"))
     pair.shared = []
     try:
         return type(mlp).forward(mlp, x)
@@ -149,5 +149,7 @@ def put_pair(mlp: Any, pair: Pair) -> None:
     for name, module in modules.items():
         module._is_hf_initialized = True
         setattr(mlp, name, module)
-    mlp.forward = partial(_run, mlp)
+    kinds = {name: type(each) for name, each in mlp.named_children()}
+    del kinds[PAIR], kinds["down_proj"]
+    mlp.forward = partial(_run, mlp, kinds)
     mlp.register_load_state_dict_pre_hook(_join_stored_halves)
