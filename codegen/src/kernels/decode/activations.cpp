@@ -2,7 +2,6 @@
 
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/decode/clear.hpp>
-#include <ptxgen/ptx/math.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "tile/conversion.hpp"
@@ -29,14 +28,20 @@ void start(Kernel& k) {
   griddepcontrol_wait(k);
 }
 
+/// Of numbers that are not negative, whose bits are in the same order as they are.
+Val<f32> largest_in_warp(Kernel& k, const Val<f32>& own) {
+  constexpr std::uint32_t kAllLanes = ~0U;
+  return reinterpret<f32>(
+      k.instruction("redux.sync.max.u32", {reinterpret<u32>(own), kAllLanes}).front());
+}
+
 Val<f32> largest_in_block(Kernel& k, const Val<f32>& own) {
   constexpr int kWarps = kTokenThreads / kWarpSize;
-  const auto larger = [](const Val<f32>& a, const Val<f32>& b) { return max(a, b); };
   const Shared<f32> of_warps = k.shared_array<f32>("largest", kWarps);
-  const Val<f32> of_warp = reduce_warp(own, larger);
+  const Val<f32> of_warp = largest_in_warp(k, own);
   k.if_(lane_index(k) == 0, [&] { store(of_warps[k.thread_index() / kWarpSize], of_warp); });
   k.sync_threads();
-  return reduce_warp(load(of_warps[lane_index(k) % kWarps]), larger);
+  return largest_in_warp(k, load(of_warps[lane_index(k) % kWarps]));
 }
 
 /// Some vectors of a token's values for each thread, which are all asked for before any is used.
@@ -55,6 +60,21 @@ class Batch {
       vectors_.push_back(
           load_v4_if(first + i * kStride < length, own[i * kStride * size_of(dtype)].as<f32>()));
     }
+  }
+
+  /// The largest magnitude, found two at a time. NaN is passed over, unless all are NaN.
+  [[nodiscard]] Val<f32> largest() const {
+    const auto on_pairs = [&](std::string_view name, const std::vector<Argument>& operands) {
+      return k_.instruction(formatted("{}.{}x2", name, to_string(half_)), operands).front();
+    };
+    std::vector<Value> tree;
+    for (const std::vector<Val<f32>>& vector : vectors_) {
+      for (const Val<f32>& word : vector) tree.push_back(on_pairs("abs", {reinterpret<u32>(word)}));
+    }
+    for (std::size_t i = 0; i + 1 < tree.size(); i += 2)
+      tree.push_back(on_pairs("max", {tree[i], tree[i + 1]}));
+    const auto pair = unpack_widened(half_, reinterpret<u32>(tree.back()));
+    return max(pair[0], pair[1]);
   }
 
   /// Visits those that lie in the token, with their place.
@@ -109,11 +129,7 @@ KernelSource generate_quantizer(DType from, Arch arch) {
   k.comment(
       "The scale makes the largest value 448. It stays normal, so a token of zeros gives zeros");
   const Var<f32> own_largest = k.var<f32>("own_largest", 0);
-  for_each_batch([&](const Batch& batch) {
-    batch.for_each([&](const Val<u32>& /*i*/, std::span<const Val<f32>> values) {
-      for (const Val<f32>& value : values) own_largest.set(max(own_largest, abs(value)));
-    });
-  });
+  for_each_batch([&](const Batch& batch) { own_largest.set(max(own_largest, batch.largest())); });
   const Val<f32> scale =
       max(largest_in_block(k, own_largest) / kLargestE4m3, 0x1p-126F).named("scale");
   k.if_(k.thread_index() == 0, [&] { store(scales[k.block_index()], scale); });

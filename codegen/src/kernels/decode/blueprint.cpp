@@ -12,6 +12,7 @@ using namespace config_faults;
 
 constexpr int kMostRows = 512;
 constexpr int kLongPiece = 64;
+constexpr int kNarrowestStaggered = 64;
 
 /// Without partial sums two pieces are always in registers. Short ones leave room for a second
 /// block on the SM, which matters more than the extra waits until the tile is wide.
@@ -158,6 +159,8 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
     team.producer_registers = kBusyProducerRegisters;
   }
   if (is_hopper && !cluster_sums) courier.emplace(memory, sums.registers());
+  is_staggered = is_hopper && config.consumers > 1 && config.tile.tokens >= kNarrowestStaggered &&
+                 (!has_partial_sums || promoted_depth() == WeightBlock::kDepth);
   // A quantizer can then get ready beside the launch before it, and run beside the one after it.
   if (is_hopper && block.is_for_e4m3 && config.blocks_per_sm == 1) {
     team.spare_registers = kTokenThreads * kQuantizerRegisters;

@@ -90,7 +90,7 @@ struct Model {
     const double weight_bytes = plan.weights.stride;
     return (plan.team.blocks() > 1 ? costs.multicast_factor : 1) *
            overlapped(
-               costs.softness,
+               plan.is_staggered ? costs.staggered_softness : costs.softness,
                {sm_blocks * (issue + costs.issued_share * multiply), sm_blocks * multiply,
                 costs.step_latency_us + depth * (costs.block_latency_us + plan.sums.slabs * own),
                 costs.x_latency_us / (config.x_stages - 1),

@@ -7,6 +7,7 @@
 #include <ptxgen/tile/thread_loads.hpp>
 
 #include "kernels/decode/output.hpp"
+#include "kernels/decode/stagger.hpp"
 #include "kernels/decode/unpack.hpp"
 #include "kernels/preamble.hpp"
 #include "tile/cores.hpp"
@@ -150,16 +151,19 @@ void produce(const Block& block, const Fixup& fixup) {
 
 /// The K loop. It unpacks each piece of the weights while the piece before is multiplied.
 void multiply(const Block& block, const tile::Core& core, const Promotion& promotion,
-              const Fixup& fixup, const Segment& segment) {
+              const Stagger& stagger, const Fixup& fixup, const Segment& segment) {
   const DecodeBlueprint& plan = block.plan;
   const OwnWeights own{block.team, plan};
   const auto call =
       fixup.courier ? std::optional{fixup.courier->step_to_call(segment)} : std::nullopt;
   const int depth = block.config.tile.depth;
-  const int group = plan.block.is_folded() ? WeightBlock::kDepth : plan.block.format.group;
+  // The length along K whose products follow one another with no pause.
+  const int run = promotion.is_on() ? plan.promoted_depth() : depth;
   block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
     const Val<u32> stage = block.weight_ring.wait();
     const StageWeights weights{block.k, plan, block.problem.activations, own, stage};
+    // Before the wait's loop, ptxas cannot put this off until the consumer's turn has come.
+    const Fragments first = weights.unpack(0, plan.piece);
     const Val<u32> x_stage = block.x_ring.wait();
     if (call) fixup.courier->call_if(step == *call);
     std::vector<Val<f32>> scales;
@@ -168,11 +172,14 @@ void multiply(const Block& block, const tile::Core& core, const Promotion& promo
       promotion.add({}, scales);
     };
     for (int k = 0; k < depth; k += plan.piece) {
-      const Fragments piece = weights.unpack(k, plan.piece);
-      const bool starts_group = promotion.is_on() && k % group == 0;
+      const Fragments piece = k == 0 ? first : weights.unpack(k, plan.piece);
+      const bool starts_group = promotion.is_on() && k % run == 0;
       if (starts_group && k != 0) finish_group();
       if (starts_group) scales = weights.scales(k);
+      if (k % run == 0) stagger.wait();
       core.start(promotion.target(), piece, x_stage, !starts_group, {.k = k});
+      // The next consumer has the run's last piece to get going in.
+      if ((k + 2 * plan.piece) % run == 0) stagger.pass();
       if (k + plan.piece < depth) core.wait(1);
     }
     // ptxas serialises every wgmma if one with A in registers runs across the loop's end.
@@ -187,6 +194,7 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
   const std::unique_ptr<tile::Core> core =
       plan.is_hopper ? warpgroup_core(block.team, {}, plan.x)
                      : warp_core(block.team, {}, plan.x, {.leaves_unit = true});
+  const Stagger stagger{block.team, plan.is_staggered};
   // The weights are packed so that a thread's two rows of a slab are neighbours in Y.
   Sums sums = core->make_sums(plan.sums, "acc");
   sums.first.row = sums.first.row + block.team.lane / 4;
@@ -200,11 +208,12 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
     const TileOutput output{block.problem, epilogue, block.in, y, place};
     block.k.comment("Multiply");
     sums.clear();
-    multiply(block, *core, promotion, fixup, segment);
+    multiply(block, *core, promotion, stagger, fixup, segment);
     fixup.combine(segment, sums, [&] {
       output.write(core->unit() * StageWeights::unit_of(plan.block, block.problem.activations));
     });
   });
+  stagger.finish();
 }
 
 }  // namespace

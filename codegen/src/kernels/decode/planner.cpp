@@ -19,6 +19,7 @@ using config_faults::kMostStages;
 using detail::Limits;
 
 constexpr int kMostSplits = 8;
+constexpr int kNarrowestForPrompts = 64;
 
 /// The caller's choice, or else the planner's.
 template <class T>
@@ -108,14 +109,23 @@ class Planner {
         given_.splits.value_or(std::clamp<std::int64_t>(limits_.sm_count / tiles, 1, kMostSplits));
   }
 
+  /// The width of the fewest tiles of at most that width, made equal.
+  [[nodiscard]] int evened(int most) const {
+    return static_cast<int>(ceil_div(problem_.m, ceil_div(problem_.m, most)));
+  }
+
   [[nodiscard]] std::vector<DecodeTile> tiles() const {
     std::set<int> widths;
     for (const int most : {32, 64, 96, 128, 192, 256}) {
-      // The fewest tiles of at most that width, made equal.
-      const auto width = static_cast<int>(ceil_div(problem_.m, ceil_div(problem_.m, most)));
+      const int width = evened(most);
       if (problem_.m > 4 * most && most < 96 && has_wgmma(limits_.arch)) continue;
       widths.insert(round_up(width, width > 64 ? 16 : 8));
       if (width > 16) widths.insert(round_up(width, 16));
+    }
+    // Which number of tiles fills the SMs best depends on N too.
+    for (int most = kNarrowestForPrompts; most <= tile::kLargestTile && has_wgmma(limits_.arch);
+         most += tile::kCoreRows) {
+      if (problem_.m > kMostDecodeTokens) widths.insert(round_up(evened(most), tile::kCoreRows));
     }
 
     std::vector<DecodeTile> all;

@@ -82,6 +82,12 @@ struct DecodeBlueprint {
   std::optional<tile::ClusterReduction::Plan> cluster_sums;
   std::optional<tile::Courier::Plan> courier;
   std::optional<tile::Groups::Plan> groups;
+  bool is_staggered = false;  ///< Whether the consumers start their products in turn.
+
+  /// The length along K that partial sums cover.
+  [[nodiscard]] int promoted_depth() const {
+    return block.is_folded() ? WeightBlock::kDepth : block.format.group;
+  }
 };
 
 /// Writes the kernel for a config that has been checked.

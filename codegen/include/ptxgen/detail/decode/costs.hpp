@@ -9,6 +9,7 @@ namespace ptxgen::decode_detail {
 /// timings. They belong together, and are not the hardware's own rates.
 struct Costs {
   double softness = 1.867;  ///< The limits on a K step combine as a norm of this order.
+  double staggered_softness = 3;  ///< Where the consumers take turns, they overlap better.
 
   // For an SM to issue the instructions of one WeightBlock
   double int4_to_halves_us = 0.05662;
