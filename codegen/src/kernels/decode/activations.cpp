@@ -1,7 +1,11 @@
 // The small kernels that run before a product. Those for activations give a block to each token.
 
+#include <algorithm>
+#include <deque>
+
 #include <ptxgen/detail/decode/blueprint.hpp>
 #include <ptxgen/detail/decode/clear.hpp>
+#include <ptxgen/ptx/math.hpp>
 #include <ptxgen/support/fail.hpp>
 
 #include "tile/conversion.hpp"
@@ -31,6 +35,8 @@ void start(Kernel& k) {
 /// Of numbers that are not negative, whose bits are in the same order as they are.
 Val<f32> largest_in_warp(Kernel& k, const Val<f32>& own) {
   constexpr std::uint32_t kAllLanes = ~0U;
+  if (!can_run(k.arch(), Arch::sm_80))
+    return reduce_warp(own, [](const Val<f32>& a, const Val<f32>& b) { return max(a, b); });
   return reinterpret<f32>(
       k.instruction("redux.sync.max.u32", {reinterpret<u32>(own), kAllLanes}).front());
 }
@@ -62,19 +68,22 @@ class Batch {
     }
   }
 
-  /// The largest magnitude, found two at a time. NaN is passed over, unless all are NaN.
-  [[nodiscard]] Val<f32> largest() const {
-    const auto on_pairs = [&](std::string_view name, const std::vector<Argument>& operands) {
-      return k_.instruction(formatted("{}.{}x2", name, to_string(half_)), operands).front();
-    };
-    std::vector<Value> tree;
+  /// Magnitudes among which is the largest. From sm_80 on it compares two at a time.
+  [[nodiscard]] std::vector<Val<f32>> finalists() const {
+    constexpr std::uint32_t kMagnitudes = 0x7fff7fff;
+    const std::string larger = formatted("max.{}x2", to_string(half_));
+    std::deque<Val<u32>> pairs;
     for (const std::vector<Val<f32>>& vector : vectors_) {
-      for (const Val<f32>& word : vector) tree.push_back(on_pairs("abs", {reinterpret<u32>(word)}));
+      for (const Val<f32>& word : vector) pairs.push_back(reinterpret<u32>(word) & kMagnitudes);
     }
-    for (std::size_t i = 0; i + 1 < tree.size(); i += 2)
-      tree.push_back(on_pairs("max", {tree[i], tree[i + 1]}));
-    const auto pair = unpack_widened(half_, reinterpret<u32>(tree.back()));
-    return max(pair[0], pair[1]);
+    while (pairs.size() > 1 && can_run(k_.arch(), Arch::sm_80)) {
+      pairs.push_back(reinterpret<u32>(k_.instruction(larger, {pairs[0], pairs[1]}).front()));
+      pairs.erase(pairs.begin(), pairs.begin() + 2);
+    }
+    std::vector<Val<f32>> all;
+    for (const Val<u32>& pair : pairs)
+      std::ranges::copy(unpack_widened(half_, pair), std::back_inserter(all));
+    return all;
   }
 
   /// Visits those that lie in the token, with their place.
@@ -129,7 +138,9 @@ KernelSource generate_quantizer(DType from, Arch arch) {
   k.comment(
       "The scale makes the largest value 448. It stays normal, so a token of zeros gives zeros");
   const Var<f32> own_largest = k.var<f32>("own_largest", 0);
-  for_each_batch([&](const Batch& batch) { own_largest.set(max(own_largest, batch.largest())); });
+  for_each_batch([&](const Batch& batch) {
+    for (const Val<f32>& value : batch.finalists()) own_largest.set(max(own_largest, value));
+  });
   const Val<f32> scale =
       max(largest_in_block(k, own_largest) / kLargestE4m3, 0x1p-126F).named("scale");
   k.if_(k.thread_index() == 0, [&] { store(scales[k.block_index()], scale); });

@@ -65,7 +65,9 @@ struct Model {
 
   [[nodiscard]] double unpack_us() const {
     const bool is_e4m3 = plan.block.is_for_e4m3;
-    if (plan.rounds) return costs.rounded_us;
+    if (plan.rounds)
+      return problem.weights.scale_type == problem.activations ? costs.rounded_us
+                                                               : costs.rounded_in_two_us;
     if (plan.block.is_nvfp4()) return costs.nvfp4_us;
     if (problem.weights.type == WeightType::int4)
       return is_e4m3 ? costs.int4_to_e4m3_us : costs.int4_to_halves_us;
