@@ -82,6 +82,15 @@ class Gemms {
   detail::OnceMap<Key, detail::PreparedGemm> prepared_;
 };
 
+/// Rounding takes more instructions for each weight, and pays only with the wide tiles it allows.
+bool gains_by_rounding(const Device& device, DecodeProblem problem, const DecodeOptions& options) {
+  const auto time_if = [&](bool rounds) {
+    problem.round_weights = rounds;
+    return detail::tuned_or_planned(device, problem, options).estimated_us;
+  };
+  return time_if(true) < time_if(false);
+}
+
 class Decodes {
  public:
   const detail::DecodeKernel& find(const Device& device, DecodeProblem problem,
@@ -110,14 +119,16 @@ class Decodes {
                   detail::tuning_generation(device)};
     return prepared_.get(key, [&] {
       const bool rounds = call.activations != problem.activations;
-      return detail::DecodeKernel::prepare(
-          detail::borrow(device), problem,
-          {.batch_invariant = call.batch_invariant,
-           .weights_are_constant = call.weights_are_constant,
-           .quantize_from = rounds ? std::optional{call.activations} : std::nullopt,
-           .few_kernels = true,
-           .bare_workspace = has_bare_workspace},
-          make_epilogue(epilogue));
+      const DecodeOptions options{
+          .batch_invariant = call.batch_invariant,
+          .weights_are_constant = call.weights_are_constant,
+          .quantize_from = rounds ? std::optional{call.activations} : std::nullopt,
+          .few_kernels = true,
+          .bare_workspace = has_bare_workspace};
+      if (problem.round_weights && !call.batch_invariant)
+        problem.round_weights = gains_by_rounding(device, problem, options);
+      return detail::DecodeKernel::prepare(detail::borrow(device), problem, options,
+                                           make_epilogue(epilogue));
     });
   }
 

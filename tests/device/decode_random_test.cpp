@@ -45,6 +45,14 @@ TEST_CASE_FIXTURE(DecodeRig, "blocks of a cluster share their tokens, or the par
     expect_match(layer, {DType::bf16, 30, layer.k, 2}, with({}, config));
 }
 
+TEST_CASE_FIXTURE(DecodeRig, "consumers that take turns match, over whole and split tiles") {
+  const QuantizedLayer layer = detail::random_layer({WeightType::int4, scaled(5000, 200), 512}, 1);
+  for (const char* config :
+       {"tile=192x72x256,schedule=stream_k", "tile=128x64x128,schedule=data_parallel",
+        "tile=128x80x128,cluster=2,splits=2"})
+    expect_match(layer, {DType::bf16, scaled(700, 70), layer.k, 2}, with({}, config));
+}
+
 TEST_CASE_FIXTURE(DecodeRig,
                   "launches give the same bits while wgmma keeps shared memory busy" * kNeedsGpu) {
   const QuantizedLayer layer = detail::random_layer({WeightType::int4, 6144, 4096}, 1);

@@ -116,21 +116,26 @@ class Collection {
       problem.m = std::min(m, highest);
       const Decode decode{device_, problem, {.batch_invariant = flags_.decode.batch_invariant}};
     }
-    const bool quantizes = problem.activations == DType::e4m3;
     for (const std::int64_t m : detail::all_tokens_to_prepare(highest)) {
       problem.m = m;
-      problem.round_weights =
-          flags_.decode.round_weights && (flags_.decode.batch_invariant || m > kMostDecodeTokens);
-      for (const bool is_bare : {false, true}) {
-        DecodeOptions options{.batch_invariant = flags_.decode.batch_invariant,
-                              .few_kernels = true,
-                              .bare_workspace = is_bare};
-        const Decode decode{device_, problem, options};
-        options.quantize_from = DType::bf16;
-        if (quantizes) const Decode from_bf16{device_, problem, options};
-      }
+      // That form rounds the weights only where it gains by that.
+      problem.round_weights = false;
+      add_one_call(problem);
+      problem.round_weights = true;
+      if (flags_.decode.round_weights) add_one_call(problem);
     }
-    if (quantizes) const Quantizer from_f16{device_, DType::f16};
+    if (problem.activations == DType::e4m3) const Quantizer from_f16{device_, DType::f16};
+  }
+
+  void add_one_call(const DecodeProblem& problem) {
+    for (const bool is_bare : {false, true}) {
+      DecodeOptions options{.batch_invariant = flags_.decode.batch_invariant,
+                            .few_kernels = true,
+                            .bare_workspace = is_bare};
+      const Decode decode{device_, problem, options};
+      options.quantize_from = DType::bf16;
+      if (problem.activations == DType::e4m3) const Decode from_bf16{device_, problem, options};
+    }
   }
 
   const CacheWarmFlags& flags_;

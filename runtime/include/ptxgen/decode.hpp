@@ -94,7 +94,8 @@ struct DecodeCall {
   std::optional<DType> output{};  ///< By default f16 for f16 activations, and otherwise bf16.
   bool batch_invariant = false;   ///< These two are as in DecodeOptions.
   bool weights_are_constant = false;
-  /// As in DecodeProblem, but only above 64 tokens, unless the call is batch-invariant.
+  /// As in DecodeProblem, but only above 64 tokens and where that is faster, unless the call is
+  /// batch-invariant.
   bool round_weights = false;
 };
 

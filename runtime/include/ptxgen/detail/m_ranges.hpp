@@ -27,9 +27,10 @@ inline MRange range_around(std::int64_t m) {
 }
 
 /// The tokens that decode's one-call form plans for: the next step of 8, or above 64 of 16. From
-/// 512 on there are 16 steps in each doubling. Their plans share a few kernels.
+/// 2048 on there are 128 steps in each doubling. With longer ones, the tokens that are not there
+/// would often decide the plan. The plans share a few kernels.
 inline std::int64_t tokens_to_prepare(std::int64_t m) {
-  constexpr std::int64_t kStepsPerDoubling = 16;
+  constexpr std::int64_t kStepsPerDoubling = 128;
   if (m <= 64) return round_up(m, 8);
   const auto below = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(m)));
   return round_up(m, std::max<std::int64_t>(below / kStepsPerDoubling, 16));
