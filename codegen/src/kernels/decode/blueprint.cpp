@@ -12,7 +12,6 @@ using namespace config_faults;
 
 constexpr int kMostRows = 512;
 constexpr int kLongPiece = 64;
-constexpr int kNarrowestStaggered = 64;
 
 /// Without partial sums two pieces are always in registers. Short ones leave room for a second
 /// block on the SM, which matters more than the extra waits until the tile is wide.
@@ -21,6 +20,15 @@ int piece_for(const WeightBlock& block, bool has_partial_sums, const DecodeTile&
   if (!block.is_folded() && has_partial_sums) return std::min(block.format.group, kLongPiece);
   return has_partial_sums || block.is_for_e4m3 || tile.tokens > kWideTile ? kLongPiece
                                                                           : WeightBlock::kWordDepth;
+}
+
+/// With narrow tiles the consumers hardly wait for the tensor cores, and turns only hold them up.
+/// Exact int4 in long groups gains soonest.
+bool gains_by_turns(const DecodeBlueprint& plan, int tokens) {
+  constexpr int kWidestForNoGain = 16;
+  const bool gains_soon = plan.has_partial_sums && !plan.block.is_for_e4m3 &&
+                          plan.promoted_depth() == WeightBlock::kDepth;
+  return tokens > (gains_soon ? kWidestForNoGain : kMostDecodeTokens);
 }
 
 std::optional<Error> range_fault(const DecodeConfig& config, Arch arch) {
@@ -159,8 +167,7 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
     team.producer_registers = kBusyProducerRegisters;
   }
   if (is_hopper && !cluster_sums) courier.emplace(memory, sums.registers());
-  is_staggered = is_hopper && config.consumers > 1 && config.tile.tokens >= kNarrowestStaggered &&
-                 (!has_partial_sums || promoted_depth() == WeightBlock::kDepth);
+  is_staggered = is_hopper && config.consumers > 1 && gains_by_turns(*this, config.tile.tokens);
   // A quantizer can then get ready beside the launch before it, and run beside the one after it.
   if (is_hopper && block.is_for_e4m3 && config.blocks_per_sm == 1) {
     team.spare_registers = kTokenThreads * kQuantizerRegisters;
