@@ -74,6 +74,19 @@ struct Model {
     return is_e4m3 ? costs.mxfp4_to_e4m3_us : costs.mxfp4_to_halves_us;
   }
 
+  [[nodiscard]] double multiply_us() const {
+    return config.tile.tokens *
+           (plan.block.is_for_e4m3 ? costs.e4m3_multiply_us : costs.multiply_us);
+  }
+
+  [[nodiscard]] double throttling() const {
+    const double weight_blocks = static_cast<double>(problem.n * problem.packed_k()) /
+                                 (WeightBlock::kRows * WeightBlock::kDepth);
+    const double busy = weight_blocks * static_cast<double>(problem.m) / config.tile.tokens *
+                        multiply_us() / limits.sm_count;
+    return 1 + costs.throttling * busy / (busy + costs.throttling_us);
+  }
+
   [[nodiscard]] double step_us() const {
     const WeightBlock& block = plan.block;
     const double tokens = config.tile.tokens;
@@ -81,8 +94,7 @@ struct Model {
     const int additions = !plan.has_partial_sums ? 0 : block.is_folded() ? 1 : block.groups();
     const double products = block.is_for_e4m3 ? costs.e4m3_wgmma_us : costs.wgmma_us;
     const double issue = unpack_us() + costs.promotion_us * tokens * additions + products;
-    const double multiply =
-        tokens * (block.is_for_e4m3 ? costs.e4m3_multiply_us : costs.multiply_us);
+    const double multiply = multiply_us();
     const double own =
         issue * costs.own_issue +
         multiply * (plan.has_partial_sums ? costs.own_promoted_multiply : costs.own_multiply);
@@ -92,7 +104,7 @@ struct Model {
     const double weight_bytes = plan.weights.stride;
     return (plan.team.blocks() > 1 ? costs.multicast_factor : 1) *
            overlapped(
-               plan.is_staggered ? costs.staggered_softness : costs.softness,
+               costs.softness,
                {sm_blocks * (issue + costs.issued_share * multiply), sm_blocks * multiply,
                 costs.step_latency_us + depth * (costs.block_latency_us + plan.sums.slabs * own),
                 costs.x_latency_us / (config.x_stages - 1),
@@ -136,7 +148,7 @@ struct Model {
     constexpr double kOrder = 6;
     const auto bytes = static_cast<double>(plan.block.layer_bytes(problem.n, problem.packed_k()));
     const double stream = 1e6 * bytes / (kShareOfBandwidth * limits.memory_class().bandwidth);
-    const double busy = overlapped(kOrder, {work_us(), stream}) *
+    const double busy = overlapped(kOrder, {work_us() * throttling(), stream}) *
                         (1 + costs.shallow_ring / std::pow(config.stages - 1, 2));
     const bool may_drift = leaves_room && !signals_early && share_of_sms > 0.5;
     const double drift = may_drift ? costs.drift * busy / (busy + costs.drift_us) : 0;

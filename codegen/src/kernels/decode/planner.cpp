@@ -33,11 +33,14 @@ struct SharedKernel {
   int rows, tokens, blocks_per_sm;
   int cluster = 1;
 };
-/// By the cost model, they lose least on a range of layers and formats. The last two fit only where
-/// there is no second set of sums.
+/// The first seven are for small layers. The others have many widths, so that the tiles of any
+/// layer come close to filling the SMs evenly. The last five fit only with a single set of sums.
 const std::vector<SharedKernel> kFewKernels{
-    {64, 48, 2, 2}, {64, 80, 2, 2}, {64, 80, 2, 4}, {64, 112, 2, 2}, {128, 48, 2},  {128, 80, 1},
-    {128, 112, 1},  {128, 128, 1},  {128, 144, 1},  {128, 176, 1},   {128, 208, 1}, {192, 176, 1}};
+    {64, 48, 2, 2},  {64, 64, 2, 2},  {64, 80, 2, 2}, {64, 80, 2, 4}, {64, 112, 2, 2},
+    {128, 80, 1, 2}, {128, 96, 1, 2}, {128, 64, 1},   {128, 80, 1},   {128, 96, 1},
+    {128, 112, 1},   {128, 128, 1},   {128, 144, 1},  {128, 160, 1},  {128, 176, 1},
+    {128, 184, 1},   {128, 192, 1},   {128, 208, 1},  {128, 224, 1},  {128, 256, 1},
+    {192, 184, 1}};
 
 /// Each has one slab of the tile, or two.
 std::vector<int> consumers_for(int slabs) {
