@@ -68,15 +68,14 @@ class Batch {
     }
   }
 
-  /// Magnitudes among which is the largest. From sm_80 on it compares two at a time.
+  /// Values among which is one of the largest magnitude. From sm_86 on it compares two at a time.
   [[nodiscard]] std::vector<Val<f32>> finalists() const {
-    constexpr std::uint32_t kMagnitudes = 0x7fff7fff;
-    const std::string larger = formatted("max.{}x2", to_string(half_));
+    const std::string larger = formatted("max.xorsign.abs.{}x2", to_string(half_));
     std::deque<Val<u32>> pairs;
     for (const std::vector<Val<f32>>& vector : vectors_) {
-      for (const Val<f32>& word : vector) pairs.push_back(reinterpret<u32>(word) & kMagnitudes);
+      for (const Val<f32>& word : vector) pairs.push_back(reinterpret<u32>(word));
     }
-    while (pairs.size() > 1 && can_run(k_.arch(), Arch::sm_80)) {
+    while (pairs.size() > 1 && can_run(k_.arch(), Arch::sm_86)) {
       pairs.push_back(reinterpret<u32>(k_.instruction(larger, {pairs[0], pairs[1]}).front()));
       pairs.erase(pairs.begin(), pairs.begin() + 2);
     }
@@ -139,7 +138,7 @@ KernelSource generate_quantizer(DType from, Arch arch) {
       "The scale makes the largest value 448. It stays normal, so a token of zeros gives zeros");
   const Var<f32> own_largest = k.var<f32>("own_largest", 0);
   for_each_batch([&](const Batch& batch) {
-    for (const Val<f32>& value : batch.finalists()) own_largest.set(max(own_largest, value));
+    for (const Val<f32>& value : batch.finalists()) own_largest.set(max(own_largest, abs(value)));
   });
   const Val<f32> scale =
       max(largest_in_block(k, own_largest) / kLargestE4m3, 0x1p-126F).named("scale");

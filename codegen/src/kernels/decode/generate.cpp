@@ -162,8 +162,8 @@ void multiply(const Block& block, const tile::Core& core, const Promotion& promo
   block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
     const Val<u32> stage = block.weight_ring.wait();
     const StageWeights weights{block.k, plan, block.problem.activations, own, stage};
-    // Before the wait's loop, ptxas cannot put this off until the consumer's turn has come.
-    const Fragments first = weights.unpack(0, plan.piece);
+    // This overlaps the wait for X, and ptxas cannot put it off until the consumer's turn.
+    const auto early = plan.is_hopper ? std::optional{weights.unpack(0, plan.piece)} : std::nullopt;
     const Val<u32> x_stage = block.x_ring.wait();
     if (call) fixup.courier->call_if(step == *call);
     std::vector<Val<f32>> scales;
@@ -172,7 +172,7 @@ void multiply(const Block& block, const tile::Core& core, const Promotion& promo
       promotion.add({}, scales);
     };
     for (int k = 0; k < depth; k += plan.piece) {
-      const Fragments piece = k == 0 ? first : weights.unpack(k, plan.piece);
+      const Fragments piece = k == 0 && early ? *early : weights.unpack(k, plan.piece);
       const bool starts_group = promotion.is_on() && k % run == 0;
       if (starts_group && k != 0) finish_group();
       if (starts_group) scales = weights.scales(k);
