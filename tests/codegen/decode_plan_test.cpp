@@ -76,7 +76,7 @@ TEST_CASE("decode splits a small layer over the GPU, and leaves a large one whol
   CHECK(plan({8, 4096, 4096}, "splits=4,cluster=1").workspace_bytes > 0);
 }
 
-TEST_CASE("with few_kernels, all layers and prompts share at most 16 kernels, which lose little") {
+TEST_CASE("with few_kernels, all layers and prompts share at most 25 kernels, which lose little") {
   Random random{3};
   std::set<std::string> kernels;
   double loss = 0;
@@ -88,8 +88,8 @@ TEST_CASE("with few_kernels, all layers and prompts share at most 16 kernels, wh
     kernels.insert(to_string(kernel_config(few.config, true)));
     loss += few.estimated_us / plan(problem).estimated_us / kProblems;
   }
-  CHECK(kernels.size() <= 16);
-  CHECK(loss < 1.05);
+  CHECK(kernels.size() <= 25);
+  CHECK(loss < 1.03);
 }
 
 TEST_CASE("decode counts on as many SMs for its clusters as a GEMM does") {

@@ -33,14 +33,17 @@ struct SharedKernel {
   int rows, tokens, blocks_per_sm;
   int cluster = 1;
 };
-/// The first seven are for small layers. The others have many widths, so that the tiles of any
-/// layer come close to filling the SMs evenly. The last five fit only with a single set of sums.
-const std::vector<SharedKernel> kFewKernels{
-    {64, 48, 2, 2},  {64, 64, 2, 2},  {64, 80, 2, 2}, {64, 80, 2, 4}, {64, 112, 2, 2},
-    {128, 80, 1, 2}, {128, 96, 1, 2}, {128, 64, 1},   {128, 80, 1},   {128, 96, 1},
-    {128, 112, 1},   {128, 128, 1},   {128, 144, 1},  {128, 160, 1},  {128, 176, 1},
-    {128, 184, 1},   {128, 192, 1},   {128, 208, 1},  {128, 224, 1},  {128, 256, 1},
-    {192, 184, 1}};
+
+/// Most have 128 rows and one of all the widths, so that the tiles of any layer come close to
+/// filling the SMs evenly. The widest fit only with a single set of sums.
+std::vector<SharedKernel> few_kernels() {
+  std::vector<SharedKernel> all{
+      {64, 48, 2, 2},  {64, 64, 2, 2},  {64, 80, 2, 2},   {64, 80, 2, 4},   {64, 112, 2, 2},
+      {128, 80, 1, 2}, {128, 96, 1, 2}, {128, 112, 1, 2}, {128, 144, 1, 2}, {192, 184, 1}};
+  for (int width = kNarrowestForPrompts; width <= tile::kLargestTile; width += tile::kCoreRows)
+    all.push_back({128, width, 1});
+  return all;
+}
 
 /// Each has one slab of the tile, or two.
 std::vector<int> consumers_for(int slabs) {
@@ -71,7 +74,7 @@ class Planner {
  private:
   void add_few_kernels() {
     const DecodeChoices before = given_;
-    for (const auto& [rows, tokens, blocks_per_sm, cluster] : kFewKernels) {
+    for (const auto& [rows, tokens, blocks_per_sm, cluster] : few_kernels()) {
       if (cluster > 1 && (before.splits.value_or(cluster) != cluster || !limits_.has_remote_stores))
         continue;
       given_.cluster = cluster;
