@@ -120,7 +120,8 @@ KernelSource generate_quantizer(DType from, Arch arch) {
   const Global<u8> q = own_line(k, "q");
   const auto scales = k.param<Global<f32>>("scales");
   const auto length = k.param<u32>("k");
-  set_max_registers(k, decode_detail::kQuantizerRegisters);
+  // Only there does it run beside a product.
+  if (has_wgmma(arch)) set_max_registers(k, decode_detail::kQuantizerRegisters);
   start(k);
 
   // The first values stay in registers, which for most layers is all of them. The rest are read
