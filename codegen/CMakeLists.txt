@@ -69,10 +69,12 @@ ptxgen_add_layer(codegen
   src/tile/epilogue.cpp
   src/tile/finish.cpp
   src/tile/fragments.cpp
+  src/tile/gather.cpp
   src/tile/groups.cpp
   src/tile/kernel_reduction.cpp
   src/tile/layout.cpp
   src/tile/multiply.cpp
+  src/tile/narrowing.cpp
   src/tile/partition.cpp
   src/tile/promotion.cpp
   src/tile/reduction.cpp
@@ -86,6 +88,7 @@ ptxgen_add_layer(codegen
   src/tile/tensor_memory_core.cpp
   src/tile/thread_core.cpp
   src/tile/thread_loads.cpp
+  src/tile/transposed_writer.cpp
   src/tile/turns.cpp
   src/tile/warp_core.cpp
   src/tile/warpgroup_core.cpp

@@ -3,6 +3,7 @@ add_library(ptxgen_tools STATIC
   bench/decode_bench.cpp
   bench/decode_sweep.cpp
   bench/gemm_bench.cpp
+  bench/grouped_bench.cpp
   bench/timing.cpp
   command/arguments.cpp
   command/bench.cpp
@@ -27,6 +28,7 @@ add_library(ptxgen_tools STATIC
   command/emit.cpp
   command/flags.cpp
   command/grouped.cpp
+  command/grouped_flags.cpp
   command/info.cpp
   command/plan.cpp
   command/plan_chart.cpp

@@ -208,7 +208,9 @@ void DecodeKernel::sort_tokens(Operands& operands, std::uint64_t to, DeviceSpan 
 TensorMap DecodeKernel::map_of_x(const Device& device, const DecodeBlueprint& blueprint,
                                  const Operands& operands) {
   if (!blueprint.is_hopper) return {};
-  const tile::Box box = blueprint.x.tile.slice();
+  tile::Box box = blueprint.x.tile.slice();
+  if (blueprint.groups && blueprint.groups->width_step != 0)
+    box.rows = blueprint.groups->box_tokens;
   return device.tensor_map(
       {.start = std::bit_cast<const void*>(operands.x),
        .element_bytes = size_of(box.dtype),

@@ -1,9 +1,11 @@
-// A layer is: sort, (quantize,) gate_up, (quantize,) down, sum.
+// A layer is: sort, (quantize,) gate_up, (quantize,) down, sum. What follows the sort gathers the
+// tokens.
 
 #include <ptxgen/experts.hpp>
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include <ptxgen/detail/grouped/routing.hpp>
 #include <ptxgen/ptx/math.hpp>
@@ -52,7 +54,7 @@ ExpertsProblem checked(const ExpertsProblem& problem, const ExpertsOptions& opti
 
 /// `n` outputs from `k` inputs.
 GroupedProblem product_of(const ExpertsProblem& layer, std::int64_t n, std::int64_t k,
-                          const std::optional<WeightFormat>& packed) {
+                          const std::optional<WeightFormat>& packed, bool is_first = false) {
   return {.m = layer.tokens * layer.top_k,
           .n = n,
           .k = k,
@@ -61,7 +63,8 @@ GroupedProblem product_of(const ExpertsProblem& layer, std::int64_t n, std::int6
           .packed = packed,
           .output = layer.dtype,
           .scales = layer.quantize_to ? layer.scales : GemmScales::tensor,
-          .transw = layer.transw};
+          .transw = layer.transw,
+          .gathers = is_first && !layer.quantize_to};
 }
 
 GemmEpilogue bias_of(const ExpertsProblem& layer) {
@@ -79,7 +82,7 @@ class Experts::Prepared {
       : layer_{layer},
         gate_up_{device,
                  product_of(layer, layer.inner * (activation.is_gated() ? 2 : 1), layer.hidden,
-                            layer.packed_gate_up),
+                            layer.packed_gate_up, /*is_first=*/true),
                  options.gate_up, bias_of(layer).then(activation)},
         down_{device, product_of(layer, layer.hidden, layer.inner, layer.packed_down), options.down,
               bias_of(layer)},
@@ -101,6 +104,7 @@ class Experts::Prepared {
     const std::int64_t slots = layer.tokens * layer.top_k;
     offsets_ = reserve((layer.experts + 1) * sizeof(std::int32_t));
     positions_ = reserve(slots * sizeof(std::int32_t));
+    indices_ = reserve(slots * sizeof(std::int32_t));
     rows_ = reserve(slots * layer.hidden * size_of(layer.dtype));
     inner_ = reserve(slots * layer.inner * size_of(layer.dtype));
     if (!layer.quantize_to) return;
@@ -122,19 +126,28 @@ class Experts::Prepared {
     require(scratch.checked_size() >= bytes_, "workspace has {} bytes, but the layer needs {}",
             scratch.checked_size(), bytes_);
     const Routing routing = routing_of(args, tokens, scratch);
-    const auto gate_up =
-        product(gate_up_, args, routing, args.gate_up, args.gate_up_bias, rows_, inner_);
-    const auto down = product(down_, args, routing, args.down, args.down_bias, inner_, rows_);
+    const auto gate_up = product(gate_up_, routing,
+                                 {.x = args.x,
+                                  .w = args.gate_up,
+                                  .y = at(routing, inner_),
+                                  .ldx = args.ldx,
+                                  .inputs = {{{args.gate_up_bias}}},
+                                  .stream = args.stream,
+                                  .indices = at(routing, indices_),
+                                  .x_rows = tokens});
+    const auto down = product(down_, routing,
+                              {.x = at(routing, inner_),
+                               .w = args.down,
+                               .y = at(routing, rows_),
+                               .inputs = {{{args.down_bias}}},
+                               .stream = args.stream});
 
     const Device& device = down_.device();
     const detail::WorkspaceLock lock{device,
                                      {WorkspaceRef::Kind::workspace, scratch.memory},
                                      {.operand_bytes = bytes_},
                                      args.stream};
-    const std::int64_t sharers =
-        std::min<std::int64_t>(ceil_div(std::int64_t{2} * down_.plan().sm_count, layer_.experts),
-                               ceil_div(routing.vectors, tile::kWarpSize));
-    sort_({{layer_.experts, sharers}, Routing::kSortThreads, args.stream, pdl_}, routing);
+    sort_({layer_.experts, Routing::kSortThreads, args.stream, pdl_}, routing);
     gate_up();
     down();
     sum_({{tokens, ceil_div(routing.vectors, Routing::kSumThreads)},
@@ -183,10 +196,9 @@ class Experts::Prepared {
             .shares = shares.address,
             .offsets = start + offsets_,
             .positions = start + positions_,
+            .indices = start + indices_,
             .rows = start + rows_,
             .inner_rows = start + inner_,
-            .x = x.address,
-            .x_pitch = x.pitch,
             .y = y.address,
             .y_pitch = y.pitch,
             .counters = start,
@@ -202,34 +214,32 @@ class Experts::Prepared {
             .spare_rows = word(std::max(gate_up_.spare_rows(), down_.spare_rows()))};
   }
 
-  /// Checks a product between two places in the workspace, and returns what enqueues it.
+  [[nodiscard]] static DeviceSpan at(const Routing& routing, std::size_t offset) {
+    return DeviceSpan{std::bit_cast<void*>(routing.counters + offset)};
+  }
+
+  /// Completes and checks a product's arguments, and returns what enqueues it.
   [[nodiscard]] std::function<void()> product(const detail::GroupedKernel& kernel,
-                                              const ExpertsArgs& args, const Routing& routing,
-                                              const GroupedWeights& weights, DeviceSpan bias,
-                                              std::size_t from, std::size_t to) const {
-    require(layer_.has_biases == (bias.data() != nullptr), "has_biases is {}, but a bias is {}",
-            layer_.has_biases, layer_.has_biases ? "missing" : "given");
-    const auto at = [&](std::size_t offset) {
-      return DeviceSpan{std::bit_cast<void*>(routing.counters + offset)};
-    };
-    GroupedArgs own{.x = at(from),
-                    .w = weights,
-                    .y = at(to),
-                    .offsets = at(offsets_),
-                    .m = routing.slots,
-                    .inputs = {{{bias}}},
-                    .stream = args.stream};
+                                              const Routing& routing, GroupedArgs own) const {
+    require(layer_.has_biases == (own.inputs[0].memory.data() != nullptr),
+            "has_biases is {}, but a bias is {}", layer_.has_biases,
+            layer_.has_biases ? "missing" : "given");
+    own.offsets = at(routing, offsets_);
+    own.m = routing.slots;
     if (!quantizer_) return kernel.checked(own, routing.counters);
-    own.x = at(quantized_);
-    own.x_scale = at(scales_);
+    own.x_scale = at(routing, scales_);
     own.x_scale.layout = Layout::column_major;
-    const GemmQuantizerArgs rows{.m = routing.slots,
-                                 .k = kernel.plan().problem.k,
-                                 .x = at(from),
-                                 .q = own.x,
-                                 .scales = own.x_scale,
-                                 .stream = args.stream,
-                                 .device_m = at(offsets_ + layer_.experts * sizeof(std::int32_t))};
+    const GemmQuantizerArgs rows{
+        .m = routing.slots,
+        .k = kernel.plan().problem.k,
+        .x = std::exchange(own.x, at(routing, quantized_)),
+        .q = own.x,
+        .scales = own.x_scale,
+        .ldx = std::exchange(own.ldx, {}),
+        .stream = own.stream,
+        .device_m = at(routing, offsets_ + layer_.experts * sizeof(std::int32_t)),
+        .indices = std::exchange(own.indices, {}),
+        .x_rows = std::exchange(own.x_rows, {})};
     return [this, rows, multiply = kernel.checked(own, routing.counters)] {
       quantizer_->launch(rows);
       multiply();
@@ -248,7 +258,8 @@ class Experts::Prepared {
   std::size_t bytes_;
   std::size_t offsets_ = 0;
   std::size_t positions_ = 0;
-  std::size_t rows_ = 0;  ///< The sorted tokens, and later the results of down.
+  std::size_t indices_ = 0;
+  std::size_t rows_ = 0;  ///< The results of down.
   std::size_t inner_ = 0;
   std::size_t quantized_ = 0;
   std::size_t scales_ = 0;

@@ -135,12 +135,15 @@ void check_members_apart(const GemmProblem& problem, const MatrixOperand& d) {
           d.stride, span_of(d));
 }
 
-void resolve_product(const GemmArgs& args, bool has_b, GemmOperands& operands) {
+void resolve_product(const GemmArgs& args, bool has_b, std::int64_t a_rows,
+                     GemmOperands& operands) {
   GemmProblem problem = operands.problem;
   const double alpha = args.alpha * args.a_scale.value * args.b_scale.value;
   operands.alpha = problem.k == 0 ? 0 : checked_number(problem, "alpha", alpha);
   if (operands.alpha == 0) return;
-  operands.a = resolve(problem, GemmOperand::a, args.a, args.lda, args.stride_a);
+  GemmProblem of_a = problem;
+  of_a.m = a_rows;
+  operands.a = resolve(of_a, GemmOperand::a, args.a, args.lda, args.stride_a);
   if (has_b) operands.b = resolve(problem, GemmOperand::b, args.b, args.ldb, args.stride_b);
   const bool per_row = problem.scales == GemmScales::row;
   operands.a_scale =
@@ -242,7 +245,8 @@ decltype(GemmOperands::inputs) resolve_inputs(const GemmProblem& problem,
 }
 
 GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
-                              const GemmEpilogue& epilogue, bool has_b) {
+                              const GemmEpilogue& epilogue, bool has_b,
+                              std::optional<std::int64_t> a_rows) {
   GemmOperands operands{.problem = problem, .is_gated = epilogue.is_gated()};
   GemmProblem& sized = operands.problem;
   sized.m = args.m.value_or(problem.m);
@@ -256,7 +260,7 @@ GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
             "alpha is {} and beta is {}, but with an output of s32 each must be 0 or 1", args.alpha,
             args.beta);
   }
-  resolve_product(args, has_b, operands);
+  resolve_product(args, has_b, a_rows.value_or(sized.m), operands);
   operands.beta = checked_number(sized, "beta", args.beta);
   operands.d_factor = checked_number(sized, "d_scale", args.d_scale.value);
   operands.d_scale = resolve(sized, "d_scale", args.d_scale, GemmOperand::d, 0);

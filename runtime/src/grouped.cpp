@@ -5,6 +5,7 @@
 #include "no_room.hpp"
 #include "scratch.hpp"
 #include "token_kernels.hpp"
+#include "tuned.hpp"
 
 namespace ptxgen {
 namespace detail {
@@ -55,7 +56,7 @@ GroupedKernel::GroupedKernel(const Device& device, const GroupedProblem& problem
                              const GroupedOptions& options, const GemmEpilogue& epilogue)
     : device_{device},
       epilogue_{epilogue},
-      plan_{plan_grouped(problem, device.info(), options)},
+      plan_{tuned_or_planned(device, problem, options)},
       blueprint_{problem, plan_.config, plan_.arch},
       function_{load_built_in(
           device, kernel_key(plan_, epilogue),
@@ -69,6 +70,8 @@ GroupedKernel::GroupedKernel(const Device& device, const GroupedProblem& problem
   one_row.m = 1;
   division_.emplace(one_row, std::get<GemmConfig>(plan_.config), *blueprint_.gemm,
                     Limits{device.info(), plan_.arch, plan_.sm_count});
+  if (blueprint_.groups.value().width_step != 0)
+    division_->boxes[1].rows = blueprint_.groups->box_tokens;
   // With small tiles of tokens, one block alone streams each row of the weights.
   division_->reading.fetches_line_pairs = {};
   division_->reading.fetches_line_pairs[blueprint_.has_tokens_in_rows ? 1 : 0] =
@@ -102,11 +105,14 @@ GemmOperands GroupedKernel::resolve(const GroupedArgs& args, std::int64_t m) con
     one.output = as_decode(problem).output;
     if (is_fp8(problem.dtype)) one.scales = GemmScales::row;
   }
-  GemmOperands all = resolve_operands(one, given, epilogue_, /*has_b=*/!problem.packed);
+  GemmOperands all =
+      resolve_operands(one, given, epilogue_, /*has_b=*/!problem.packed, args.x_rows);
   extend(all.b, problem.groups, args.w.stride);
   extend(all.b_scale, problem.groups, args.w.scale.stride);
   extend(all.inputs, epilogue_, problem.groups, args);
   check_element_alignment(all);
+  require(!problem.gathers || tensor_of(all.a).pitch >> 32 == 0,
+          "ldx is {}, but rows that are gathered must be less than 4 GiB apart", all.a.value().ld);
   for (const auto* matrix : {&all.a, &all.b}) {
     if (*matrix && !(*matrix)->is_aligned())
       fail(ErrorCode::unsupported,
@@ -126,20 +132,31 @@ std::function<void()> GroupedKernel::checked(const GroupedArgs& args,
   const std::int64_t m = args.m.value_or(problem.m);
   require(m >= 0 && m <= problem.m, "m is {}, but must be 0 to the prepared {}", m, problem.m);
   if (m == 0) return [] {};
+  require(problem.gathers || (args.indices.data() == nullptr && !args.x_rows),
+          "indices or x_rows is given, but the problem does not gather");
+  constexpr std::int64_t kMostRows = std::numeric_limits<std::int32_t>::max();
+  const std::int64_t x_rows = args.x_rows.value_or(m);
+  require(x_rows >= 1 && x_rows <= kMostRows, "x_rows is {}, but must be 1 to {}", x_rows,
+          kMostRows);
   Launch launch{args,  resolve(args, m), {plan_.grid_size, plan_.block_size, args.stream, pdl_},
                 work_, workspace,        workspace + layout().partials_offset()};
-  const std::size_t offset_bytes = problem.groups * sizeof(std::int32_t);
-  require(args.offsets.data() != nullptr && args.offsets.address() % sizeof(std::int32_t) == 0 &&
-              args.offsets.size().value_or(offset_bytes) >= offset_bytes,
-          "offsets must be an aligned int32 for each of the {} groups", problem.groups);
-  const Footprint offsets{args.offsets.address(), 1, offset_bytes, offset_bytes};
-  require(!overlap(offsets, launch.operands.d.value().footprint()), "y overlaps offsets");
-  if (const std::size_t bytes = layout().bytes(); bytes != 0) {
-    const Footprint used{workspace, 1, bytes, bytes};
-    check_apart("workspace", used, launch.operands);
-    require(!overlap(used, offsets), "workspace overlaps offsets");
-  }
-  launch.work.offsets = offsets.address;
+  const Footprint used{workspace, 1, layout().bytes(), layout().bytes()};
+  if (used.row_bytes != 0) check_apart("workspace", used, launch.operands);
+  const auto list = [&](std::string_view name, DeviceSpan memory, std::int64_t count,
+                        std::string_view things) {
+    const std::size_t bytes = count * sizeof(std::int32_t);
+    require(memory.data() != nullptr && memory.address() % sizeof(std::int32_t) == 0 &&
+                memory.size().value_or(bytes) >= bytes,
+            "{} must be an aligned int32 for each of the {} {}", name, count, things);
+    const Footprint own{memory.address(), 1, bytes, bytes};
+    require(!overlap(own, launch.operands.d.value().footprint()), "y overlaps {}", name);
+    require(used.row_bytes == 0 || !overlap(used, own), "workspace overlaps {}", name);
+    return own.address;
+  };
+  launch.work.offsets = list("offsets", args.offsets, problem.groups, "groups");
+  if (problem.gathers) launch.work.indices = list("indices", args.indices, m, "rows");
+  launch.work.x_rows = static_cast<std::uint32_t>(x_rows);
+  launch.work.counter = workspace + layout().reduction.counter_bytes - sizeof(std::uint32_t);
   launch.work.tokens = static_cast<std::uint32_t>(m);
   return problem.packed ? with_packed_weights(launch) : with_matrices(launch);
 }
@@ -189,7 +206,8 @@ std::function<void()> GroupedKernel::with_packed_weights(const Launch& launch) c
     const bool is_matrix = epilogue_.inputs()[i].shape == EpilogueInput::Shape::matrix;
     parameter.inputs[i] = {input.address, is_matrix ? input.pitch : input.batch_bytes};
   }
-  const TensorMap x_map = DecodeKernel::map_of_x(device_, blueprint, parameter);
+  const TensorMap x_map =
+      plan_.problem.gathers ? TensorMap{} : DecodeKernel::map_of_x(device_, blueprint, parameter);
   return [=, this, options = launch.options, work = launch.work] {
     function_(options, x_map, parameter, work);
   };

@@ -39,7 +39,13 @@ void GemmQuantizer::launch(const GemmQuantizerArgs& args) const {
   if (m == 0) return;
 
   const int bytes = size_of(how_.from);
-  const Footprint x = TokenRows{"x", args.x, m, k, args.ldx, bytes, Job::kAtOnce * bytes}.checked();
+  const bool gathers = args.indices.data() != nullptr;
+  const std::int64_t x_rows = args.x_rows.value_or(m);
+  require(gathers || !args.x_rows, "x_rows is given, but indices is not");
+  require(x_rows >= 1 && x_rows <= kMaxGemmSize, "x_rows is {}, but must be 1 to {}", x_rows,
+          kMaxGemmSize);
+  const Footprint x =
+      TokenRows{"x", args.x, x_rows, k, args.ldx, bytes, Job::kAtOnce * bytes}.checked();
   const Footprint q = TokenRows{"q", args.q, m, k, args.ldq, 1, Job::kAtOnce}.checked();
   const bool is_transposed = !has_blocks || args.scales.layout != Layout::row_major;
   const Footprint scales =
@@ -49,6 +55,11 @@ void GemmQuantizer::launch(const GemmQuantizerArgs& args) const {
           .checked();
   require(!overlap(x, q) && !overlap(x, scales) && !overlap(q, scales), "x, q and scales overlap");
 
+  if (gathers) {
+    const Footprint indices =
+        TokenRows{"indices", args.indices, m, 1, {}, sizeof(std::int32_t)}.checked();
+    require(!overlap(indices, q) && !overlap(indices, scales), "indices overlaps q or scales");
+  }
   if (args.device_m.data() != nullptr)
     static_cast<void>(
         TokenRows{"device_m", args.device_m, 1, 1, {}, sizeof(std::int32_t)}.checked());
@@ -65,7 +76,9 @@ void GemmQuantizer::launch(const GemmQuantizerArgs& args) const {
                 word(m),
                 word(k),
                 word(run),
-                word(runs)};
+                word(runs),
+                args.indices.address(),
+                word(x_rows)};
   function_({ceil_div(m * runs * Job::threads_per_run(how_.scales), Job::kThreads), Job::kThreads,
              args.stream, pdl_},
             job);

@@ -12,13 +12,13 @@
 namespace ptxgen {
 namespace {
 
-/// A device's tuned configs. A problem's text starts with M and an `x`.
+/// A device's tuned configs. A problem's text has M before its first `x`.
 class Table {
  public:
   void add(const Tuning& tuning) {
     const std::lock_guard lock{mutex_};
     for (const Tuning::Entry& entry : tuning.entries) {
-      if (const auto m = parse_integer(entry.problem.substr(0, entry.problem.find('x'))))
+      if (const auto m = parse_integer(m_in(entry.problem)))
         configs_[key_of(entry.kind, entry.problem)][*m] = entry.config;
     }
     ++generation_;
@@ -39,8 +39,14 @@ class Table {
   [[nodiscard]] int generation() const { return generation_; }
 
  private:
+  static std::string_view m_in(std::string_view problem) {
+    const std::string_view start = problem.substr(0, problem.find('x'));
+    return start.substr(start.rfind(' ') + 1);
+  }
+
   static std::string key_of(std::string_view kind, std::string_view problem) {
-    return std::string{kind}.append(problem.substr(std::min(problem.find('x'), problem.size())));
+    const std::string_view m = m_in(problem);
+    return std::string{kind} + std::string{problem}.erase(m.data() - problem.data(), m.size());
   }
 
   std::mutex mutex_;
@@ -118,6 +124,20 @@ DecodePlan detail::tuned_or_planned(const Device& device, const DecodeProblem& p
     if (plan) return *plan;
   }
   return plan_decode(problem, device.info(), options);
+}
+
+GroupedPlan detail::tuned_or_planned(const Device& device, const GroupedProblem& problem,
+                                     const GroupedOptions& options) {
+  GroupedProblem usual = problem;
+  usual.m = options.usual_m.value_or(problem.m);
+  const auto config = device.backend().state<Table>().find("grouped", usual, usual.m / 2 + 1);
+  if (config && options.config.empty() && !options.sm_count) {
+    GroupedOptions tuned = options;
+    tuned.config = *config;
+    if (const auto plan = if_allowed([&] { return plan_grouped(problem, device.info(), tuned); }))
+      return *plan;
+  }
+  return plan_grouped(problem, device.info(), options);
 }
 
 int detail::tuning_generation(const Device& device) {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <ptxgen/device.hpp>
-#include <ptxgen/kernels/decode.hpp>
-#include <ptxgen/kernels/gemm.hpp>
+#include <ptxgen/kernels/grouped.hpp>
 
 /// Planning with what use_tuning() has given a device.
 namespace ptxgen::detail {
@@ -13,6 +12,10 @@ namespace ptxgen::detail {
 
 [[nodiscard]] DecodePlan tuned_or_planned(const Device& device, const DecodeProblem& problem,
                                           const DecodeOptions& options);
+
+/// The largest tuned M decides that is at most the usual one, and more than half of it.
+[[nodiscard]] GroupedPlan tuned_or_planned(const Device& device, const GroupedProblem& problem,
+                                           const GroupedOptions& options);
 
 /// Grows with each tuning that the device is given.
 [[nodiscard]] int tuning_generation(const Device& device);

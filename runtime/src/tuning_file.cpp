@@ -34,6 +34,11 @@ Tuning::Entry entry_from(const Json& json) {
                       json.value("microseconds", 0.0)};
   if (entry.kind == "gemm") static_cast<void>(parse_gemm_choices(entry.config));
   if (entry.kind == "decode") static_cast<void>(parse_decode_choices(entry.config));
+  if (entry.kind == "grouped") {
+    const bool is_packed = entry.config.find("x_stages") != std::string::npos;
+    is_packed ? static_cast<void>(parse_decode_choices(entry.config))
+              : static_cast<void>(parse_gemm_choices(entry.config));
+  }
   return entry;
 }
 

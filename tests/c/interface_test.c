@@ -338,6 +338,18 @@ static void test_experts(void) {
   CHECK(y[0][7] == to_bf16(5) && y[2][0] == to_bf16(-4));
   ptxgen_grouped_destroy(grouped);
 
+  const int32_t indices[3] = {0, 1, 0};
+  ptxgen_grouped_problem gathering = problem;
+  gathering.gathers = 1;
+  ptxgen_grouped_args gathered = args;
+  gathered.indices = on_device(indices, sizeof indices);
+  gathered.x_rows = 1;
+  CHECK_OK(ptxgen_grouped_create(device, &gathering, NULL, &grouped));
+  CHECK_OK(ptxgen_grouped_launch(grouped, &gathered));
+  CHECK_OK(ptxgen_download(device, y, args.y, sizeof y, NULL));
+  CHECK(y[1][7] == 0 && y[2][0] == to_bf16(-4));
+  ptxgen_grouped_destroy(grouped);
+
   const ptxgen_experts_problem layer = {.size = sizeof layer,
                                         .tokens = 3,
                                         .top_k = 2,

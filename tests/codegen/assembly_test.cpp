@@ -132,10 +132,8 @@ TEST_CASE("the planner's grouped kernels assemble cleanly") {
                                  {.packed = WeightFormat{}}}) {
     for (const int rows : {128, 32768}) {
       std::tie(problem.m, problem.n, problem.k, problem.groups) = std::tuple{rows, 1536, 2048, 128};
-      // With hybrid, wide tiles of FP8 spill one word of the fix-up, outside the K loop.
-      const bool is_tight = problem.dtype == DType::e4m3 && rows > 128;
-      const GroupedPlan plan = plan_grouped(problem, describe_device(Arch::sm_90a),
-                                            {.config = is_tight ? "schedule=data_parallel" : ""});
+      problem.gathers = rows == 128;
+      const GroupedPlan plan = plan_grouped(problem, describe_device(Arch::sm_90a));
       INFO(to_string(problem), " ", to_string(plan.config));
       CHECK(assembler_complaints(
                 generate_grouped(problem, plan.config, plan.arch, GemmEpilogue::swiglu()).ptx,

@@ -127,5 +127,31 @@ TEST_CASE_FIXTURE(Rig, "the quantizer gives each run its own scale, and the near
   }
 }
 
+TEST_CASE_FIXTURE(Rig, "the quantizer gathers rows, and takes zeros for those that X lacks") {
+  HostMatrix x{DType::bf16, {2, 8}, 8};
+  std::ranges::fill(x.bytes(), std::byte{0});
+  x.set(0, 0, 127);
+  x.set(1, 3, -254);
+  const std::vector<std::int32_t> indices{1, -1, 0, 2};
+  std::vector<std::int8_t> q(indices.size() * 8, 5);
+  std::vector<float> scales(indices.size());
+  const std::array memory{detail::upload(device, x.bytes()), detail::upload(device, q),
+                          detail::upload(device, scales), detail::upload(device, indices)};
+  GemmQuantizer{device, {.to = DType::s8, .scales = GemmScales::row}}.launch({.m = 4,
+                                                                              .k = 8,
+                                                                              .x = memory[0],
+                                                                              .q = memory[1],
+                                                                              .scales = memory[2],
+                                                                              .indices = memory[3],
+                                                                              .x_rows = 2});
+  device.download(q.data(), memory[1], memory[1].size());
+  device.download(scales.data(), memory[2], memory[2].size());
+  std::vector<std::int8_t> expected(q.size());
+  expected[3] = -127;
+  expected[16] = 127;
+  CHECK(q == expected);
+  CHECK(scales == std::vector{2.0F, 0x1p-126F, 1.0F, 0x1p-126F});
+}
+
 }  // namespace
 }  // namespace ptxgen::test

@@ -32,7 +32,12 @@ struct Routed {
   }
 
   void expect_match(const Offsets& offsets) {
-    tokens.route(offsets);
+    // Some of them lie outside X, on either side.
+    Offsets indices(product.plan().problem.m);
+    Random random{test_seed()};
+    for (std::int32_t& index : indices)
+      index = random.between<std::int32_t>(-1, static_cast<std::int32_t>(indices.size()));
+    tokens.route(offsets, indices);
     product.launch(args());
     const oracle::Verdict verdict = tokens.judge(weights, nullptr, 0x1p26);
     const GroupedPlan& plan = product.plan();
@@ -81,6 +86,7 @@ TEST_CASE_FIXTURE(Rig, "random routings match for every kind of weights, on both
     problem.m = random.size(scaled(5000, problem.groups > 3 ? 12 : 200));
     problem.n = problem.packed ? 64 * random.size(scaled(12, 3)) : 8 * random.size(scaled(100, 24));
     problem.k = 64 * random.size(scaled(40, 5));
+    problem.gathers = random.pick({false, true});
     const Arch arch = random.pick({Arch::sm_90a, Arch::sm_90a, Arch::sm_80});
     Routed{device,
            problem,
@@ -99,6 +105,42 @@ TEST_CASE_FIXTURE(Rig, "grouped tiles match in clusters, in turns, swapped, and 
          {40, 192, 128, 2, DType::bf16, kMxfp4Format},
          {.config = "tile=64x16x128,cluster=2", .sm_count = 4}}
       .expect_match({35, 40});
+}
+
+TEST_CASE_FIXTURE(Rig, "rows are gathered by either kernel, on both paths and in clusters") {
+  using enum DType;
+  const std::array<std::pair<GroupedProblem, GroupedOptions>, 5> cases{
+      {{{.k = 72}, {.config = "tile=96x64x64,swapped=yes,cluster=1x2"}},
+       {{.k = 144, .dtype = e4m3, .scales = GemmScales::block}, {}},
+       {{.k = 72}, {.arch = Arch::sm_80}},
+       {{.k = 256, .packed = WeightFormat{}}, {.config = "tile=64x48x256,cluster=2"}},
+       {{.k = 128, .dtype = e4m3, .packed = kMxfp4Format}, {.arch = Arch::sm_80}}}};
+  for (auto [problem, options] : cases) {
+    std::tie(problem.m, problem.n, problem.groups, problem.gathers) = std::tuple{90, 64, 3, true};
+    options.sm_count = 2;
+    Routed{device, problem, options}.expect_match({70, 70, 87});
+  }
+}
+
+TEST_CASE_FIXTURE(Rig, "many waves of narrowed tiles are drawn, with the same bits on every run") {
+  // The last tiles are split only if they are long.
+  const std::int64_t k = scaled(16384, 128);
+  for (const auto& [problem, config] :
+       {std::pair{GroupedProblem{260, 100, k, 5}, "tile=96x64x64,swapped=yes,cluster=1x2"},
+        {{260, 64, k, 5, DType::e4m3, kMxfp4Format}, "tile=64x80x128"}}) {
+    Routed routed{device, problem, {.config = config, .sm_count = problem.packed ? 2 : 4}};
+    routed.expect_match({110, 111, 150, 220, 259});
+    const HostMatrix first = routed.tokens.download_y();
+    routed.expect_match({110, 111, 150, 220, 259});
+    CHECK(same_bits(first, routed.tokens.download_y()));
+  }
+}
+
+TEST_CASE_FIXTURE(Rig, "the last of the tiles that are drawn are split") {
+  Routed routed{device,
+                {.m = 6, .n = 8, .k = 10240, .groups = 6},
+                {.config = "tile=128x64x64,swapped=yes", .sm_count = 2}};
+  routed.expect_match({1, 2, 3, 4, 5, 6});
 }
 
 TEST_CASE_FIXTURE(Rig,
@@ -130,16 +172,24 @@ TEST_CASE_FIXTURE(Rig, "weights of more than 2^32 bytes are reached" * kNeedsGpu
 TEST_CASE_FIXTURE(Rig, "a grouped launch refuses what does not fit its problem") {
   const Routed routed{device, {8, 64, 64, 3}};
   const auto launch = [&](const std::function<void(GroupedArgs&)>& change) {
-    GroupedArgs args = routed.args();
-    change(args);
-    routed.product.launch(args);
+    GroupedArgs changed = routed.args();
+    change(changed);
+    routed.product.launch(changed);
   };
   CHECK_REFUSED("3 groups need 24576",
                 launch([](GroupedArgs& args) { args.w.memory = args.w.memory.subspan(0, 24560); }));
   CHECK_REFUSED("for each of the 3 groups",
                 launch([](GroupedArgs& args) { args.offsets = args.offsets.subspan(4); }));
+  CHECK_REFUSED("does not gather", launch([](GroupedArgs& args) { args.indices = args.offsets; }));
   CHECK_REFUSED("m is 9", launch([](GroupedArgs& args) { args.m = 9; }));
   CHECK_REFUSED("y at", launch([](GroupedArgs& args) { args.y = args.w.memory.subspan(16384); }));
+  const Routed gathering{device, {.m = 8, .n = 64, .k = 64, .groups = 3, .gathers = true}};
+  GroupedArgs gathered = gathering.args();
+  gathered.x_rows = 9;
+  CHECK_REFUSED("has 1024 bytes", gathering.product.launch(gathered));
+  gathered.x_rows = 2;
+  gathered.indices = gathered.offsets;
+  CHECK_REFUSED("for each of the 8 rows", gathering.product.launch(gathered));
   CHECK_REFUSED("groups is 1025", Grouped{device, {8, 64, 64, 1025}});
   CHECK_REFUSED("multiple of 64", Grouped{device, {8, 72, 128, 2, DType::bf16, WeightFormat{}}});
   CHECK_REFUSED("data_parallel or hybrid",
@@ -298,7 +348,8 @@ TEST_CASE_FIXTURE(Rig, "a layer of experts matches float64, and skips the expert
         kBytes}}};
   Random random{test_seed()};
   for (auto [problem, arch, tolerance] : cases) {
-    problem.tokens = scaled(random.pick({3, 700}), problem.has_64_bit_ids ? 45 : 4);
+    // The first has so many that its tiles are swapped.
+    problem.tokens = problem.has_64_bit_ids ? scaled(250, 45) : scaled(random.pick({3, 700}), 4);
     problem.top_k = 3;
     problem.experts = scaled(12, 2);
     problem.hidden = scaled(1280, 128);

@@ -62,15 +62,19 @@ TEST_CASE("tune adds to its file, run follows that, and another GPU's file is le
   const ScratchFolder folder;
   const std::string file = folder / "tuning.json";
   const std::string problem = " gemm -m 100 -n 300 -k 2000";
-  for (const std::string& what : {problem, std::string{" decode -m 8 -n 512 -k 512"}}) {
+  const std::string grouped = " grouped --experts 4 --tokens 50 -n 256 -k 512";
+  for (const std::string& what : {problem, grouped, std::string{" decode -m 8 -n 512 -k 512"}}) {
     const Outcome outcome =
         run_ptxgen(formatted("tune{} --config stages=3 --candidates 3 -o {}", what, file));
     REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
   }
   const auto entries = nlohmann::json::parse(folder.read("tuning.json"))["entries"];
-  REQUIRE(entries.size() == 2);
-  const Outcome outcome = run_ptxgen("run" + problem + " --json --tuning " + file);
-  CHECK(nlohmann::json::parse(outcome.out)["config"] == entries[0]["config"]);
+  REQUIRE(entries.size() == 3);
+  for (const int i : {0, 1}) {
+    const Outcome outcome =
+        run_ptxgen(formatted("run{} --json --tuning {}", i == 0 ? problem : grouped, file));
+    CHECK(nlohmann::json::parse(outcome.out)["config"] == entries[i]["config"]);
+  }
 
   const std::string text =
       R"({"format":"ptxgen tuning","version":1,"gpu":"T4","sm_count":40,"entries":[]})";

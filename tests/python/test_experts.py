@@ -40,6 +40,16 @@ def test_groups_have_their_own_weights_and_bias(has_k_last: bool) -> None:
         ptxgen.grouped_matmul(x, w, OFFSETS.astype("int64"))
 
 
+def test_rows_are_gathered_by_index() -> None:
+    x, w = integers((4, 16), 1, "float16"), integers((3, 16, 24), 2, "float16")
+    indices = numpy.array([3, 0, 0, -1, 2, 4, 1], "int32")
+    rows = numpy.vstack([x, numpy.zeros_like(x)])[indices]
+    y = ptxgen.grouped_matmul(x, w, OFFSETS, indices=indices)
+    assert_array_equal(y, [rows[i] @ w[g] for i, g in enumerate(GROUP_OF_ROW)])
+    with pytest.raises(ValueError, match=r"indices is \(7\) of int64"):
+        ptxgen.grouped_matmul(x, w, OFFSETS, indices=indices.astype("int64"))
+
+
 def test_fused_layers_are_the_groups_of_packed_weights() -> None:
     layers = [samples.layer(64, seed=seed) for seed in range(3)]
     x = integers((7, 128), 1, "float16")
@@ -119,6 +129,11 @@ def test_the_operators_take_block_scales_and_can_be_traced() -> None:
     expected = numpy.array([whole_x[i] @ whole_w[g] for i, g in enumerate(GROUP_OF_ROW)])
     y = grouped(a, b, tensor(OFFSETS), x_scale=a_scale, w_scale=b_scale)
     assert y.equal(tensor(expected, torch.bfloat16))
+    more = tensor(numpy.vstack([x[:2], x]), torch.float8_e4m3fn)
+    indices = tensor(numpy.arange(2, 9, dtype="int32"))
+    assert y.equal(
+        grouped(more, b, tensor(OFFSETS), x_scale=a_scale, w_scale=b_scale, indices=indices)
+    )
 
     tokens, gate_up, down = (
         integers((4, 32), 1) / 4,

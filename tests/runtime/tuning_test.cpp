@@ -4,7 +4,8 @@
 
 #include <ptxgen/decode.hpp>
 #include <ptxgen/detail/files.hpp>
-#include <ptxgen/gemm.hpp>
+#include <ptxgen/detail/grouped/blueprint.hpp>
+#include <ptxgen/grouped.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -30,6 +31,30 @@ TEST_CASE_FIXTURE(RecordingDevice,
     CHECK(to_string(Gemm{device, {200, 512, 4096, DType::f16}}.plan().config) != kConfig);
     CHECK(Gemm{device, kProblem, {.max_workspace_bytes = 0}}.plan().workspace_bytes == 0);
     CHECK(Gemm{device, kProblem, {.config = {.stages = 2}}}.plan().config.stages == 2);
+  }
+}
+
+TEST_CASE_FIXTURE(RecordingDevice,
+                  "a grouped product takes any candidate that was tuned near its M") {
+  const ScratchFolder folder;
+  for (GroupedProblem problem :
+       {GroupedProblem{40, 128, 256, 8}, {40, 128, 256, 8, DType::bf16, WeightFormat{}}}) {
+    const std::vector plans = grouped_detail::candidates(problem, device.info(), {});
+    REQUIRE(plans.size() >= 16);
+    CHECK(plans[0].config == plan_grouped(problem, device.info()).config);
+    const GroupedConfig tuned = plans[9].config;
+    Tuning{device.info().name,
+           device.info().sm_count,
+           {{"grouped", to_string(problem), to_string(tuned)}}}
+        .add_to(folder / "tuning.json");
+    CHECK_FALSE(use_tuning(device, Tuning::read(folder / "tuning.json")));
+    problem.m = 64;
+    CHECK(Grouped{device, problem}.plan().config == tuned);
+    problem.m = 80;
+    CHECK(Grouped{device, problem}.plan().config == plan_grouped(problem, device.info()).config);
+    CHECK(Grouped{device, problem, {.usual_m = 40}}.plan().config == tuned);
+    std::tie(problem.m, problem.groups) = std::pair{40, 9};
+    CHECK(Grouped{device, problem}.plan().config != tuned);
   }
 }
 

@@ -95,8 +95,7 @@ class CommandLine {
   std::function<ExitStatus()> chosen_;
 };
 
-/// Returns the flags that give its sizes.
-std::vector<CLI::Option*> add_grouped(CLI::App& app, GroupedFlags& flags) {
+void add_grouped(CLI::App& app, GroupedFlags& flags, std::string* suite = nullptr) {
   add_choice(app, "--weights", flags.weights, "bf16, f16, e4m3, e5m2, s8, int4, mxfp4 or nvfp4");
   add_choice(app, "--act", flags.activations,
              "The type of X: by default that of the weights, or bf16");
@@ -106,11 +105,16 @@ std::vector<CLI::Option*> add_grouped(CLI::App& app, GroupedFlags& flags) {
               "For int4: 32, 64 or 128; by default the largest that divides K");
   app.add_option("--config", flags.config,
                  "Any part of a GEMM's config, or for 4-bit weights of decode's");
-  return {add_integer(app, "--experts", flags.experts, "The groups"),
-          add_integer(app, "--top-k", flags.top_k, "How many each token chooses; 1 by default"),
-          add_integer(app, "--tokens", flags.tokens, "X has a row for each of their choices"),
-          add_integer(app, "-n", flags.n, "Outputs of each expert"),
-          add_integer(app, "-k", flags.k, "Inputs")};
+  app.add_flag("--gather", flags.gathers, "X has a row for each token, and is read by index");
+  const std::array sizes{
+      add_integer(app, "--experts", flags.experts, "The groups"),
+      add_integer(app, "--top-k", flags.top_k, "How many each token chooses; 1 by default"),
+      add_integer(app, "--tokens", flags.tokens, "X has a row for each of their choices"),
+      add_integer(app, "-n", flags.n, "Outputs of each expert"),
+      add_integer(app, "-k", flags.k, "Inputs")};
+  if (suite == nullptr) return;
+  CLI::Option* file = app.add_option("--suite", *suite, "A CSV file of problems");
+  for (CLI::Option* size : sizes) file->excludes(size);
 }
 
 void add_emit(CommandLine& line) {
@@ -224,6 +228,7 @@ void add_run(CommandLine& line) {
     const auto [app, flags] = line.add(run, "grouped", kGrouped, run_grouped_command);
     add_grouped(app, flags);
     add_target(app, gpu.target);
+    add_tuning(app, gpu);
     add_gpu_or_simulator(app, gpu, simulator);
     add_pdl(app, gpu);
   }
@@ -285,13 +290,10 @@ void add_bench(CommandLine& line) {
   }
   {
     const auto [app, flags] = line.add(bench, "grouped", kGrouped, bench_grouped_command);
-    const std::vector<CLI::Option*> sizes = add_grouped(app, flags.grouped);
-    CLI::Option* suite = app.add_option("--suite", flags.suite, "A CSV file of problems");
-    for (CLI::Option* size : sizes) suite->excludes(size);
+    add_grouped(app, flags.grouped, &flags.suite);
     add_repeated(app, "--also", flags.other_configs, "A further config to time");
     add_target(app, flags.gpu.target);
-    line.add_output(app, "--csv", flags.csv, "Write the results to this file");
-    add_gpu(app, flags.gpu);
+    finish(app, flags.gpu, flags.csv);
   }
   {
     const auto [app, flags] = line.add(bench, "decode", kDecode, bench_decode_command);
@@ -324,6 +326,11 @@ void add_tune(CommandLine& line) {
     const auto [app, flags] = line.add(tune, "gemm", kGemm, tune_gemm_command);
     add_problems(app, flags.problems);
     app.add_option("--config", flags.config.fields, "The fields that all candidates must have");
+    finish(app, flags);
+  }
+  {
+    const auto [app, flags] = line.add(tune, "grouped", kGrouped, tune_grouped_command);
+    add_grouped(app, flags.grouped, &flags.suite);
     finish(app, flags);
   }
   {

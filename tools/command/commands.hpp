@@ -210,6 +210,7 @@ struct GroupedFlags {
   std::string scales;
   std::optional<std::int64_t> group;
   std::string config;
+  bool gathers = false;
 };
 ExitStatus run_grouped_command(const RunFlags& run, const GroupedFlags& flags);
 
@@ -229,6 +230,12 @@ struct BenchGroupedFlags {
   bool json = false;
 };
 ExitStatus bench_grouped_command(const BenchGroupedFlags& flags);
+
+struct TuneGroupedFlags : TuneFlags {
+  GroupedFlags grouped;
+  std::string suite;
+};
+ExitStatus tune_grouped_command(const TuneGroupedFlags& flags);
 
 // cache
 

@@ -1,159 +1,20 @@
 // `emit`, `plan`, `run` and `bench` for grouped products.
 
-#include <deque>
 #include <map>
 #include <mutex>
 
-#include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/detail/files.hpp>
-#include <ptxgen/detail/grouped_data.hpp>
 #include <ptxgen/detail/parallel.hpp>
 #include <ptxgen/support/fail.hpp>
-#include <ptxgen/support/math.hpp>
 #include <ptxgen/support/statistics.hpp>
-#include <ptxgen/support/text.hpp>
 
-#include "bench/timing.hpp"
 #include "command/devices.hpp"
+#include "command/grouped_flags.hpp"
 #include "command/signals.hpp"
 #include "formats/csv.hpp"
 
 namespace ptxgen::tools {
 namespace {
-
-std::int64_t given(std::string_view flag, const std::optional<std::int64_t>& size) {
-  constexpr std::int64_t kLargest = 1 << 24;
-  require(size.has_value(), "{} is missing", flag);
-  require(size >= 1 && size <= kLargest, "{} is {}, but must be 1 to {}", flag, size.value_or(0),
-          kLargest);
-  return size.value_or(0);
-}
-
-GroupedProblem problem_of(const GroupedFlags& flags) {
-  GroupedProblem problem{
-      given("--tokens", flags.tokens) * given("--top-k", flags.top_k.value_or(1)),
-      given("-n", flags.n), given("-k", flags.k), given("--experts", flags.experts)};
-  const bool is_packed = trim(flags.weights).ends_with('4');
-  problem.dtype = parse_dtype(!flags.activations.empty() ? flags.activations
-                              : is_packed                ? "bf16"
-                                                         : flags.weights);
-  if (is_packed) {
-    WeightFormat& format =
-        problem.packed.emplace(decode_detail::default_format(parse_weight_type(flags.weights)));
-    while (format.group > kMxfp4Format.group && problem.k % format.group != 0) format.group /= 2;
-    format.group = static_cast<int>(given("--group", flags.group.value_or(format.group)));
-  } else {
-    require(parse_dtype(flags.weights) == problem.dtype,
-            "--act is {}, but must be that of the weights unless they have 4 bits",
-            to_string(problem.dtype));
-    require(!flags.group, "--group is given, but the weights are not int4");
-    if (size_of(problem.dtype) == 1)
-      problem.scales = is_fp8(problem.dtype) ? GemmScales::block : GemmScales::row;
-  }
-  if (!flags.scales.empty()) problem.scales = parse_gemm_scales(flags.scales);
-  return problem;
-}
-
-GroupedOptions options_of(const std::string& config, const GpuFlags& gpu) {
-  return {.config = config,
-          .sm_count = gpu.target.given_sms(),
-          .arch = gpu.target.given_arch(),
-          .pdl = !gpu.no_pdl};
-}
-
-GroupedPlan plan_of(const GroupedFlags& flags, const TargetFlags& target) {
-  GpuFlags gpu;
-  gpu.target = target;
-  return plan_grouped(problem_of(flags), target.described_device(), options_of(flags.config, gpu));
-}
-
-/// A problem's random operands and routing.
-struct Data {
-  Data(const Device& device, const GroupedFlags& flags, std::int64_t different, std::uint64_t seed)
-      : weights{device, problem_of(flags), different, seed},
-        tokens{device, weights.problem(), seed + 1},
-        offsets{
-            detail::offsets_of(detail::random_routing(flags.tokens.value(), flags.top_k.value_or(1),
-                                                      flags.experts.value(), seed),
-                               flags.experts.value())} {}
-
-  [[nodiscard]] oracle::Verdict check(const Device& device, const Grouped& product,
-                                      double most_products) {
-    const Workspace workspace{device, product.workspace_bytes()};
-    GroupedArgs args = tokens.args(weights);
-    args.workspace = workspace;
-    tokens.route(offsets);
-    product.launch(args);
-    return tokens.judge(weights, nullptr, most_products);
-  }
-
-  [[nodiscard]] std::size_t bytes_of_busy_groups() const {
-    std::size_t busy = 0;
-    for (std::size_t i = 0; i < offsets.size(); ++i)
-      busy += offsets[i] != (i == 0 ? 0 : offsets[i - 1]) ? 1 : 0;
-    const DeviceWeights* packed = weights.on_device().packed;
-    return (packed != nullptr ? packed->blocks() : weights.memory()).size().value() /
-           offsets.size() * busy;
-  }
-
-  detail::GroupedTestWeights weights;
-  detail::GroupedTestTokens tokens;
-  std::vector<std::int32_t> offsets;
-};
-
-/// The weights in enough copies that each launch finds L2 cold.
-class ColdWeights {
- public:
-  ColdWeights(const Device& device, const Data& data)
-      : device_{device}, data_{data}, stream_{device.create_stream()} {
-    const DeviceSpan first = data.weights.memory();
-    const std::size_t bytes = first.size().value();
-    const std::size_t count = std::clamp<std::size_t>(
-        device.info().memory_bytes / 4 / bytes, 1, Replay::cold_sets(data.bytes_of_busy_groups()));
-    const DeviceWeights* packed = data.weights.on_device().packed;
-    for (std::size_t i = 0; i < count; ++i) {
-      device.copy(copies_.emplace_back(device.allocate(bytes)), first, bytes, stream_);
-      if (packed != nullptr)
-        packed_.emplace_back(device, packed->problem(0, data.weights.problem().dtype, DType::bf16),
-                             copies_.back());
-    }
-  }
-
-  [[nodiscard]] double time_us(const Grouped& product) const {
-    const Workspace workspace{device_, product.workspace_bytes()};
-    GroupedArgs args = data_.tokens.args(data_.weights);
-    args.workspace = workspace;
-    args.stream = stream_;
-    return time_us([&](std::size_t copy) {
-      args.w = packed_.empty() ? GroupedWeights{copies_[copy], args.w.scale} : packed_[copy];
-      product.launch(args);
-    });
-  }
-
-  /// Of a kernel that only reads as many bytes as the experts with tokens have.
-  [[nodiscard]] double floor_us() const {
-    const Function floor =
-        device_.load("read floor", [&] { return generate_read_floor(device_.info().arch); });
-    const std::uint64_t bytes = data_.bytes_of_busy_groups() / 16 * 16;
-    const int blocks = device_.info().sm_count;
-    const auto share = static_cast<std::uint32_t>(round_up(ceil_div(bytes, blocks), 128));
-    return time_us([&](std::size_t copy) {
-      floor({blocks, 1, stream_}, copies_[copy].data(), bytes, share);
-    });
-  }
-
- private:
-  [[nodiscard]] double time_us(const std::function<void(std::size_t)>& launch) const {
-    const Replay replay{device_, stream_, [&](int i) { launch(i % copies_.size()); }};
-    return median_times({&replay, 1}).front();
-  }
-
-  const Device& device_;
-  const Data& data_;
-  OwnedStream stream_;
-  std::vector<Buffer> copies_;
-  std::deque<DeviceWeights> packed_;
-};
 
 double tflops(const GroupedProblem& problem, double us) {
   return 2e-6 * static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.k) / us;
@@ -162,7 +23,9 @@ double tflops(const GroupedProblem& problem, double us) {
 class Bench {
  public:
   explicit Bench(const BenchGroupedFlags& flags)
-      : flags_{flags}, suite_{suite_of(flags)}, configs_{flags.other_configs} {
+      : flags_{flags},
+        suite_{grouped_suite_of(flags.grouped, flags.suite)},
+        configs_{flags.other_configs} {
     configs_.insert(configs_.begin(), flags.grouped.config);
     for (const SuiteRow& row : suite_.rows)
       static_cast<void>(plan_of(flags_of(row), flags.gpu.target));
@@ -170,7 +33,7 @@ class Bench {
 
   /// Making data and kernels takes far longer than timing them, so all cores do it, for a few rows.
   void measure() {
-    constexpr std::size_t kRowsAtOnce = 10;
+    constexpr std::size_t kRowsAtOnce = 12;
     const Device device = open_gpu(flags_.gpu, Arch::sm_90a);
     device_name_ = device.info().name;
     for (std::size_t first = 0; first < suite_.rows.size(); first += kRowsAtOnce) {
@@ -204,35 +67,21 @@ class Bench {
 
  private:
   struct Prepared {
-    std::optional<Data> data;
+    std::optional<GroupedData> data;
     std::vector<std::pair<Grouped, oracle::Verdict>> products;
   };
 
-  static Suite suite_of(const BenchGroupedFlags& flags) {
-    if (!flags.suite.empty()) return read_suite(flags.suite, /*needs_m=*/false);
-    const GroupedFlags& one = flags.grouped;
-    const GroupedProblem problem = problem_of(one);
-    return parse_suite(formatted("experts,top_k,tokens,n,k\n{},{},{},{},{}", problem.groups,
-                                 one.top_k.value_or(1), one.tokens.value(), problem.n, problem.k),
-                       "the flags", false);
-  }
-
   [[nodiscard]] GroupedFlags flags_of(const SuiteRow& row) const {
-    GroupedFlags flags = flags_.grouped;
-    flags.experts = suite_.size_in(row, "experts");
-    flags.top_k = suite_.size_in(row, "top_k");
-    flags.tokens = suite_.size_in(row, "tokens");
-    flags.n = row.problem.n;
-    flags.k = row.problem.k;
-    return flags;
+    return for_row(flags_.grouped, suite_, row);
   }
 
   void prepare(const Device& device, const SuiteRow& row, Prepared& prepared) const {
-    constexpr double kCheckedProducts = 1 << 24;
-    Data& data = prepared.data.emplace(device, flags_of(row), 2, kUsualSeed);
+    const GroupedFlags flags = flags_of(row);
+    GroupedData& data =
+        prepared.data.emplace(device, problem_of(flags), flags.top_k.value(), kUsualSeed);
     for (const std::string& config : configs_) try {
         const Grouped product{device, data.weights.problem(), options_of(config, flags_.gpu)};
-        prepared.products.emplace_back(product, data.check(device, product, kCheckedProducts));
+        prepared.products.emplace_back(product, data.check(device, product));
       } catch (const Error& error) {
         if (prepared.products.empty() || error.code() != ErrorCode::invalid_argument) throw;
         warn(error.what());
@@ -297,7 +146,8 @@ ExitStatus run_grouped_command(const RunFlags& run, const GroupedFlags& flags) {
   const bool simulates = chooses_simulator(run);
   const Device device =
       simulates ? open_simulator(run, target.usual_arch()) : open_gpu(run, target.lowest_arch());
-  Data data{device, flags, kDifferentGroups, run.simulator.seed};
+  GroupedData data{device, problem_of(flags), flags.top_k.value_or(1), run.simulator.seed,
+                   kDifferentGroups};
   const Grouped product{device, data.weights.problem(), options_of(flags.config, run.gpu)};
   Json report{{"device", device.info().name}};
   report.update(describe(product.plan()));

@@ -1,7 +1,8 @@
 // `tune`: times the planner's best candidates, and keeps the fastest whose result is right.
 
 #include <ptxgen/detail/files.hpp>
-#include <ptxgen/detail/gemm/blueprint.hpp>
+#include <ptxgen/detail/grouped/blueprint.hpp>
+#include <ptxgen/detail/parallel.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/tuning.hpp>
 
@@ -9,6 +10,7 @@
 #include "bench/gemm_bench.hpp"
 #include "command/decode_flags.hpp"
 #include "command/devices.hpp"
+#include "command/grouped_flags.hpp"
 
 namespace ptxgen::tools {
 namespace {
@@ -132,6 +134,32 @@ ExitStatus tune_gemm_command(const TuneGemmFlags& flags) {
       device.fill(args.d, 0xff, args.d.size().value_or(0), args.stream);
       if (!judge.check(gemm, args).passed()) return std::nullopt;
       return median_times(std::array{bench.replay(gemm, workspace)}).front();
+    });
+  }
+  return tuner.finish(flags.json);
+}
+
+ExitStatus tune_grouped_command(const TuneGroupedFlags& flags) {
+  const Suite suite = grouped_suite_of(flags.grouped, flags.suite);
+  for (const SuiteRow& row : suite.rows)
+    static_cast<void>(plan_of(for_row(flags.grouped, suite, row), flags.gpu.target));
+  Tuner tuner{flags, suite.rows.size()};
+  const Device& device = tuner.device;
+  for (const SuiteRow& row : suite.rows) {
+    const GroupedFlags own = for_row(flags.grouped, suite, row);
+    GroupedData data{device, problem_of(own), own.top_k.value(), kUsualSeed};
+    const ColdWeights weights{device, data};
+    const std::vector<GroupedPlan> plans = grouped_detail::candidates(
+        data.weights.problem(), device.info(), options_of(own.config, flags.gpu));
+    const auto prepare = [&](const GroupedPlan& plan) {
+      return Grouped{device, plan.problem, options_of(to_string(plan.config), flags.gpu)};
+    };
+    detail::for_each_on_all_cores(std::min<std::size_t>(plans.size(), tuner.count),
+                                  [&](std::size_t i) { prepare(plans[i]); });
+    tuner.tune("grouped", plans, [&](const GroupedPlan& plan) -> std::optional<double> {
+      const Grouped product = prepare(plan);
+      if (!data.check(device, product).passed()) return std::nullopt;
+      return weights.time_us(product);
     });
   }
   return tuner.finish(flags.json);

@@ -62,7 +62,6 @@ KernelSource generate_gemm_quantizer(const GemmQuantization& how, Arch arch) {
   const auto own_line = [&](std::size_t start, std::size_t pitch) {
     return job.field<Global<u8>>(start)[convert<u64>(token) * job.field<u64>(pitch)];
   };
-  const Global<u8> x = own_line(offsetof(Job, x), offsetof(Job, x_pitch));
   const Global<u8> q = own_line(offsetof(Job, q), offsetof(Job, q_pitch));
   const Val<u32> length = job.field<u32>(offsetof(Job, run));
   const Val<u32> begin = mad(run, length, k.thread_index() % lanes * Job::kAtOnce).named("begin");
@@ -78,11 +77,18 @@ KernelSource generate_gemm_quantizer(const GemmQuantization& how, Arch arch) {
   const Val<u32> end =
       select(token < tokens, min((run + 1) * length, job.field<u32>(offsetof(Job, k))), 0)
           .named("end");
+  const Var<u32> row = k.var("row", token);
+  k.if_((job.field<u64>(offsetof(Job, indices)) != 0) & (end != 0),
+        [&] { row.set(load(job.field<Global<u32>>(offsetof(Job, indices))[token])); });
+  const Val<pred> exists = (row < job.field<u32>(offsetof(Job, x_rows))).named("exists");
+  const Global<u8> x = job.field<Global<u8>>(offsetof(
+      Job, x))[convert<u64>(select(exists, row, 0)) * job.field<u64>(offsetof(Job, x_pitch))];
   const auto for_own_values = [&](const std::function<void(const Val<u32>&, const Values&)>& body) {
     k.for_("i", begin, end, lanes * Job::kAtOnce, [&](const Val<u32>& i) {
       Values values;
       for (const Value& word : k.instruction("ld.global.v4.u32", {x[i * size_of(how.from)]})) {
-        for (const Val<f32>& value : unpack_widened(tile::register_type(how.from), word.as<u32>()))
+        const Val<u32> pair = select(exists, word.as<u32>(), 0);
+        for (const Val<f32>& value : unpack_widened(tile::register_type(how.from), pair))
           values.push_back(value);
       }
       body(i, values);

@@ -122,6 +122,24 @@ void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32
   });
 }
 
+void Stage::load(const TileSource& source, const Val<u32>& origin, const Val<u32>& step,
+                 const Val<u32>& lines, int box_lines) const {
+  const OperandTile& tile = source.staged.tile;
+  const Box panel = tile.panel();
+  const Shared<u8> start = buffer(source.staged.buffers);
+  const Val<u32> first =
+      tile.sharers > 1 ? source.sharers.position * box_lines : team_.k.constant<u32>(0);
+  team_.k.for_("line", first, lines, tile.sharers * box_lines, [&](const Val<u32>& line) {
+    for (int i = 0; i < tile.panels(); ++i) {
+      const Shared<u8> to = start[line * panel.row_bytes()][i * panel.bytes()];
+      const TensorPlace from{
+          source.map, {origin + line, step * tile.depth + i * panel.columns}, source.plane};
+      tile.sharers > 1 ? tensor_load_multicast(to, from, full_, source.sharers.ranks)
+                       : tensor_load(to, from, full_);
+    }
+  });
+}
+
 Ring::Ring(const Team& team, const RingPlan& plan)
     : team_{team},
       plan_{plan},
@@ -136,7 +154,8 @@ Shared<u64> Ring::barrier(const Region& barriers, In<u32> stage) const {
 
 void Ring::initialise() const {
   const TeamShape& shape = team_.shape;
-  const int writers = plan_.use_.is_filled_by_threads ? plan_.use_.filling_threads : 1;
+  const int writers =
+      plan_.use_.is_filled_by_threads ? plan_.use_.filling_threads : 1 + plan_.use_.helping_threads;
   const int readers = plan_.use_.is_read_by_tcgen05   ? 1
                       : plan_.use_.is_read_by_threads ? shape.warps_per_tile()
                                                       : shape.consumers_per_tile() * shape.blocks();
@@ -145,6 +164,11 @@ void Ring::initialise() const {
       mbarrier_init(barrier(plan_.full_, stage), writers + plan_.fillers_of_parts_);
     mbarrier_init(barrier(plan_.empty_, stage), readers);
   }
+}
+
+void Ring::detach() const {
+  stage_.set(0);
+  lap_parity_.set(0);
 }
 
 Val<u32> Ring::advance() const {
@@ -168,7 +192,9 @@ void Ring::wait_until_empty() const {
                  is_released_in_cluster());
 }
 
-Stage Ring::acquire() const {
+Stage Ring::acquire() const { return acquire(0); }
+
+Stage Ring::acquire(const In<u32>& left_out) const {
   wait_until_empty();
   if (!plan_.use_.is_filled_by_threads && plan_.use_.is_released_after_use)
     fence_proxy_async(team_.k);
@@ -180,7 +206,17 @@ Stage Ring::acquire() const {
   }
   const auto expect =
       plan_.has_multicast_ ? mbarrier_arrive_expect_tx_in_cluster : mbarrier_arrive_expect_tx;
-  if (!plan_.use_.is_filled_by_threads) expect(full, plan_.stage_bytes_);
+  const auto* known = std::get_if<std::int64_t>(&left_out.value);
+  if (!plan_.use_.is_filled_by_threads) {
+    expect(full, known != nullptr ? In<u32>{plan_.stage_bytes_ - *known}
+                                  : team_.k.constant<u32>(plan_.stage_bytes_) - left_out);
+  }
+  return {team_, advance(), full, false};
+}
+
+Stage Ring::join() const {
+  wait_until_empty();
+  const Shared<u64> full = barrier(plan_.full_, stage_);
   return {team_, advance(), full, false};
 }
 

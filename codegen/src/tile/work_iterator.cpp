@@ -76,35 +76,35 @@ Segment WorkIterator::first_segment() const {
 }
 
 void WorkIterator::for_each_segment(const std::function<void(const Segment&)>& body) const {
-  for_each_segment_before(partition_().shares, body);
+  source_ ? source_(body) : for_each_segment_before(partition_().shares, body);
 }
 
 void WorkIterator::for_each_split_segment(const std::function<void(const Segment&)>& body) const {
-  for_each_segment_before(partition_().split_shares, [&](const Segment& segment) {
+  const Visit if_split = [&](const Segment& segment) {
     team_.k.if_(segment.k_end - segment.k_begin != partition_().tile_steps.value,
                 [&] { body(segment); });
-  });
+  };
+  source_ ? source_(if_split) : for_each_segment_before(partition_().split_shares, if_split);
 }
 
-void WorkIterator::for_each_segment_before(const Val<u32>& end,
-                                           const std::function<void(const Segment&)>& body) const {
+void WorkIterator::for_each_segment_before(const Val<u32>& end, const Visit& body) const {
+  team_.k.for_("share", team_.worker, end, partition_().workers,
+               [&](const Val<u32>& share) { for_each_segment_of(share, body); });
+}
+
+void WorkIterator::for_each_segment_of(const Val<u32>& share, const Visit& body) const {
   Kernel& k = team_.k;
-  k.for_("share", team_.worker, end, partition_().workers, [&](const Val<u32>& share) {
-    if (!may_split_) {
-      body({share, share, k.constant<u32>(0), partition_().tile_steps.value});
-      return;
-    }
-    const DevicePartition::Walk walk = partition_().walk_of(share);
-    walk.begin.named("share_begin");
-    walk.end.named("share_end");
-    const Var<u32> step = k.var("step", walk.start.named("start"));
-    k.do_while("segment", [&] {
-      const Segment segment = partition_().segment_at(walk, step);
-      body({share, segment.tile.named("tile"), segment.k_begin.named("k_begin"),
-            segment.k_end.named("k_end")});
-      step.set(partition_().step_after(walk, segment));
-      return step != walk.start;
-    });
+  if (!may_split_) return body({share, share, k.constant<u32>(0), partition_().tile_steps.value});
+  const DevicePartition::Walk walk = partition_().walk_of(share);
+  walk.begin.named("share_begin");
+  walk.end.named("share_end");
+  const Var<u32> step = k.var("step", walk.start.named("start"));
+  k.do_while("segment", [&] {
+    const Segment segment = partition_().segment_at(walk, step);
+    body({share, segment.tile.named("tile"), segment.k_begin.named("k_begin"),
+          segment.k_end.named("k_end")});
+    step.set(partition_().step_after(walk, segment));
+    return step != walk.start;
   });
 }
 

@@ -270,6 +270,7 @@ typedef struct ptxgen_grouped_problem {
   const char* transw;
   const char* epilogue;
   const ptxgen_weights* like; /* For 4-bit weights: any that have their format. */
+  int64_t gathers;            /* Unless it is 0, launches give `indices`. */
 } ptxgen_grouped_problem;
 
 typedef struct ptxgen_grouped_args {
@@ -287,6 +288,8 @@ typedef struct ptxgen_grouped_args {
   const void* inputs[4]; /* The epilogue's. Each group has its own bias. */
   const ptxgen_workspace* workspace;
   ptxgen_stream stream;
+  const int32_t* indices; /* In device memory: for each row of Y, its row of X. */
+  int64_t x_rows;         /* Those that X then has: by default M. */
 } ptxgen_grouped_args;
 
 /* Of the options, it heeds `config`, `arch`, `sm_count` and `no_pdl`. */

@@ -46,7 +46,7 @@ ptxgen_status ptxgen_grouped_create(const ptxgen_device* device,
                    {what.m, what.n, what.k, what.groups, dtype_or_bf16(what.dtype),
                     format_of(what.like), parse_if_given(what.output, parse_dtype),
                     parse_gemm_scales(text_or(what.scales, "tensor")),
-                    parse_transpose(text_or(what.transw, "t"))},
+                    parse_transpose(text_or(what.transw, "t")), what.gathers != 0},
                    options_of(options),
                    parse_gemm_epilogue(text_or(what.epilogue, "none"))};
   });
@@ -69,7 +69,9 @@ ptxgen_status ptxgen_grouped_launch(const ptxgen_grouped* grouped,
                      .ldy = unless_zero(given.ldy),
                      .x_scale = DeviceSpan{given.x_scale},
                      .workspace = workspace_of(given.workspace),
-                     .stream = given.stream};
+                     .stream = given.stream,
+                     .indices = given.indices,
+                     .x_rows = unless_zero(given.x_rows)};
     for (std::size_t i = 0; i < std::size(given.inputs); ++i)
       ours.inputs.at(i).memory = given.inputs[i];
     not_null("grouped", grouped)->grouped.launch(ours);

@@ -45,6 +45,10 @@ struct GroupedArgs {
   std::array<GemmInput, GemmEpilogue::kMostInputs> inputs{};
   WorkspaceRef workspace{};
   Stream stream = nullptr;
+  /// If the problem gathers: an int32 for each row of Y, which is its row of X. One that X does not
+  /// have stands for a row of zeros. Scales and inputs are in the order of Y.
+  DeviceSpan indices{};
+  std::optional<std::int64_t> x_rows{};  ///< Those that X then has: by default M.
 };
 
 /// A prepared grouped product. Copies are cheap, and any number of threads may launch it.

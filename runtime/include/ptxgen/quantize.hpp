@@ -17,6 +17,10 @@ struct GemmQuantizerArgs {
   Stream stream = nullptr;
   /// An int32, such as a grouped product's last offset. The rows from there on are left out.
   DeviceSpan device_m{};
+  /// Optionally an int32 for each row of Q, which is its row of X. One that X does not have stands
+  /// for a row of zeros.
+  DeviceSpan indices{};
+  std::optional<std::int64_t> x_rows{};  ///< Those that X then has: by default M.
 };
 
 /// Makes the A of a product of FP8 or s8, and its scales, from tokens of bf16 or f16.

@@ -13,7 +13,7 @@ namespace ptxgen {
 struct Tuning {
   /// A problem and a config, as to_string() writes them.
   struct Entry {
-    std::string kind{};  ///< `gemm` or `decode`.
+    std::string kind{};  ///< `gemm`, `decode` or `grouped`.
     std::string problem{};
     std::string config{};
     double microseconds = 0;

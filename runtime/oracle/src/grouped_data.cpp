@@ -69,6 +69,14 @@ std::vector<std::int32_t> offsets_of(std::span<const std::int32_t> ids, std::int
   return ends;
 }
 
+std::vector<std::int32_t> indices_of(std::span<const std::int32_t> ids, std::int64_t top_k) {
+  std::vector<std::int32_t> slots(ids.size());
+  std::iota(slots.begin(), slots.end(), 0);
+  std::ranges::stable_sort(slots, {}, [&](std::int32_t slot) { return ids[slot]; });
+  for (std::int32_t& slot : slots) slot /= static_cast<std::int32_t>(top_k);
+  return slots;
+}
+
 GroupedTestWeights::GroupedTestWeights(const Device& device, const GroupedProblem& wanted,
                                        std::int64_t different, std::uint64_t seed, bool is_gated)
     : problem_{wanted},
@@ -148,6 +156,7 @@ GroupedTestTokens::GroupedTestTokens(const Device& device, const GroupedProblem&
       device_x_{upload(device, x_.bytes())},
       device_offsets_{device.allocate(problem.groups * sizeof(std::int32_t))},
       y_{device.allocate(problem.m * problem.n * size_of(dtype_of(gemm_, GemmOperand::d)))} {
+  if (problem.gathers) device_indices_ = device.allocate(problem.m * sizeof(std::int32_t));
   if (!has_scales(gemm_)) return;
   scales_ = random_matrix(
       DType::f32, {blocks_along_k(gemm_), gemm_.scales == GemmScales::tensor ? 1 : problem.m},
@@ -155,7 +164,12 @@ GroupedTestTokens::GroupedTestTokens(const Device& device, const GroupedProblem&
   device_scales_ = upload(device, scales_.bytes());
 }
 
-void GroupedTestTokens::route(std::span<const std::int32_t> offsets) {
+void GroupedTestTokens::route(std::span<const std::int32_t> offsets,
+                              std::span<const std::int32_t> indices) {
+  if (problem_.gathers) {
+    indices_.assign(indices.begin(), indices.end());
+    device_.upload(device_indices_, indices.data(), indices.size_bytes());
+  }
   offsets_.assign(offsets.begin(), offsets.end());
   device_.fill(y_, 0xff, y_.size());
   device_.upload(device_offsets_, offsets.data(), offsets.size_bytes());
@@ -166,7 +180,8 @@ GroupedArgs GroupedTestTokens::args(const GroupedTestWeights& weights) const {
                   .w = weights.on_device(),
                   .y = y_,
                   .offsets = device_offsets_,
-                  .x_scale = device_scales_};
+                  .x_scale = device_scales_,
+                  .indices = device_indices_};
   all.x_scale.layout = Layout::column_major;
   return all;
 }
@@ -178,10 +193,11 @@ HostMatrix GroupedTestTokens::download_y(Stream stream) const {
 }
 
 double GroupedTestTokens::value(std::int64_t row, std::int64_t input) const {
-  if (scales_.bytes().empty()) return x_.get(row, input);
-  return x_.get(row, input) *
-         scales_.get(gemm_.scales == GemmScales::block ? input / kScaleBlock : 0,
-                     gemm_.scales == GemmScales::tensor ? 0 : row);
+  const std::int64_t index = problem_.gathers ? indices_.at(row) : row;
+  const double stored = index >= 0 && index < problem_.m ? x_.get(index, input) : 0;
+  if (scales_.bytes().empty()) return stored;
+  return stored * scales_.get(gemm_.scales == GemmScales::block ? input / kScaleBlock : 0,
+                              gemm_.scales == GemmScales::tensor ? 0 : row);
 }
 
 oracle::Verdict GroupedTestTokens::judge(const GroupedTestWeights& weights, Stream stream,

@@ -156,6 +156,7 @@ def grouped_matmul(
     w_scale: Any,
     bias: Any,
     activation: str,
+    indices: Any = None,
 ) -> _Tensor: ...
 def experts(
     x: _Tensor,

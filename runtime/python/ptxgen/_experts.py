@@ -22,6 +22,7 @@ def grouped_matmul(
     w_scale: Any = None,
     bias: Any = None,
     activation: str | None = None,
+    indices: Any = None,
 ) -> Tensor:
     """`x[offsets[g - 1]:offsets[g]] @ w[g]` for every group g, in one launch.
 
@@ -31,9 +32,21 @@ def grouped_matmul(
     For FP8 and int8, `w_scale` is float32 with a value for each group, or is groups x N, or is
     groups x K/128 x N/128. `x_scale` then has one value, M values, or M x K/128. `bias` is
     groups x N. `activation` is one of `matmul`'s, or `clamped_swiglu`.
+
+    With `indices`, which are int32, `x[indices]` takes the place of `x` without being copied, also
+    for `x_scale`. An index that is negative or too large gives a row of zeros.
     """
     return _core.grouped_matmul(
-        x, with_layout(w), offsets, out, out_dtype, x_scale, w_scale, bias, activation or "none"
+        x,
+        with_layout(w),
+        offsets,
+        out,
+        out_dtype,
+        x_scale,
+        w_scale,
+        bias,
+        activation or "none",
+        indices,
     )
 
 

@@ -135,7 +135,7 @@ void launch(const Product& product, Args args, const detail::Allocate& allocate)
 nb::object grouped_matmul(nb::handle x_object, const GivenWeights& w, nb::handle offsets_object,
                           nb::handle out, std::optional<std::string_view> output,
                           nb::handle x_scale, nb::handle w_scale, nb::handle bias,
-                          std::string_view activation) {
+                          std::string_view activation, nb::handle indices_object) {
   Call call{x_object, "x"};
   const Tensor x = call.rows(x_object, "x", kRowAlignment);
   const Tensor offsets = call.packed(offsets_object, "offsets");
@@ -150,7 +150,19 @@ nb::object grouped_matmul(nb::handle x_object, const GivenWeights& w, nb::handle
   require(x.shape.size() == 2 && x.shape[1] == problem.k && x.dtype() == problem.dtype,
           "x is {} of {}, but w needs rows of {} of {}", to_string(x.shape), name_of(x.type),
           problem.k, to_string(problem.dtype));
-  problem.m = detail::range_around(x.shape[0]).highest;
+  // As far as scales and the result are concerned, the rows have been gathered.
+  Tensor rows = x;
+  problem.gathers = !indices_object.is_none();
+  DeviceSpan indices;
+  if (problem.gathers) {
+    const Tensor given = call.packed(indices_object, "indices");
+    require(given.type == dlpack_type_of(DType::s32) && given.shape.size() == 1,
+            "indices is {} of {}, but must have one axis, of int32", to_string(given.shape),
+            name_of(given.type));
+    rows.shape[0] = given.shape[0];
+    indices = given.memory();
+  }
+  problem.m = detail::range_around(rows.shape[0]).highest;
   const bool is_scaled = size_of(problem.dtype) == 1 && !(x_scale.is_none() && w_scale.is_none());
   problem.output = output      ? parse_dtype(*output)
                    : is_scaled ? DType::bf16
@@ -159,17 +171,20 @@ nb::object grouped_matmul(nb::handle x_object, const GivenWeights& w, nb::handle
   GroupedArgs args{.x = x.memory(),
                    .w = stack.weights,
                    .offsets = offsets.memory(),
-                   .m = x.shape[0],
+                   .m = rows.shape[0],
                    .ldx = pitch_of(x),
-                   .x_scale = scales_of_rows(call, x_scale, x, problem),
+                   .x_scale = scales_of_rows(call, x_scale, rows, problem),
                    .inputs = {{{stack.bias(call, bias, "bias", *problem.output)}}},
-                   .stream = call.stream()};
+                   .stream = call.stream(),
+                   .indices = indices,
+                   .x_rows = problem.gathers ? std::optional{x.shape[0]} : std::nullopt};
   const GemmEpilogue epilogue =
       (bias.is_none() ? GemmEpilogue{}
                       : GemmEpilogue::bias(EpilogueInput::Shape::per_column, problem.output))
           .then(last_step);
-  const Tensor y = call.result(out, {x.shape[0], epilogue.is_gated() ? problem.n / 2 : problem.n},
-                               *problem.output, /*is_partial=*/true);
+  const Tensor y =
+      call.result(out, {rows.shape[0], epilogue.is_gated() ? problem.n / 2 : problem.n},
+                  *problem.output, /*is_partial=*/true);
   args.y = y.memory();
   args.ldy = pitch_of(y);
   call.enqueue([&](const detail::Allocate& allocate) {
@@ -287,7 +302,7 @@ void bind_grouped(nb::module_& module) {
   const auto optional = [](const char* name) { return nb::arg(name).none(); };
   module.def("grouped_matmul", grouped_matmul, optional("x"), nb::arg("w"), optional("offsets"),
              optional("out"), optional("output"), optional("x_scale"), optional("w_scale"),
-             optional("bias"), nb::arg("activation"));
+             optional("bias"), nb::arg("activation"), nb::arg("indices") = nb::none());
   module.def("experts", experts, optional("x"), optional("ids"), optional("router_weights"),
              nb::arg("gate_up"), nb::arg("down"), optional("out"), optional("gate_up_scale"),
              optional("down_scale"), optional("gate_up_bias"), optional("down_bias"),

@@ -30,7 +30,9 @@ struct QuantizerJob {
   std::uint32_t m = 0;
   std::uint32_t k = 0;
   std::uint32_t run = 0;
-  std::uint32_t runs = 0;  ///< In a token.
+  std::uint32_t runs = 0;     ///< In a token.
+  std::uint64_t indices = 0;  ///< The address of each token's row of X, or 0.
+  std::uint32_t x_rows = 0;
 };
 
 }  // namespace ptxgen::detail

@@ -23,6 +23,9 @@ struct GroupedProblem {
   /// Of FP8 or s8. With packed weights it is not used: each row of e4m3 has a scale.
   GemmScales scales = GemmScales::tensor;
   Transpose transw = Transpose::t;  ///< With `n`, 16-bit weights are stored as K × N.
+  /// The rows need not be sorted in X: a launch gives the index of each, and the kernel loads
+  /// those.
+  bool gathers = false;
 
   friend bool operator==(const GroupedProblem&, const GroupedProblem&) = default;
 };

@@ -29,6 +29,8 @@ struct RingUse {
   /// Those threads release a stage only after they have computed with all that they read from it.
   /// The proxy fence is then the producer's, and off their path.
   bool is_released_after_use = false;
+  /// Beside the thread that uses TMA, so many fill a part of each stage, and commit() it.
+  int helping_threads = 0;
 };
 
 /// The shared memory of a ring of stages that a producer fills and consumers empty.
@@ -80,6 +82,11 @@ class Stage {
   void load(const TileSource& source, const ptx::Val<ptx::u32>& origin,
             const ptx::Val<ptx::u32>& step) const;
 
+  /// The same for only the first `lines` of a K-major tile, from a map whose boxes have
+  /// `box_lines`. The first is a multiple of the second.
+  void load(const TileSource& source, const ptx::Val<ptx::u32>& origin,
+            const ptx::Val<ptx::u32>& step, const ptx::Val<ptx::u32>& lines, int box_lines) const;
+
   /// Its buffer among those that the plan gave.
   [[nodiscard]] ptx::Shared<ptx::u8> buffer(const Region& buffers) const;
 
@@ -116,8 +123,18 @@ class Ring {
   /// For one thread, before any other use.
   void initialise() const;
 
+  /// Before a role's first use, this gives its place in the ring registers of its own. ptxas spills
+  /// that place if it finds none that suit both the producer and the consumers.
+  void detach() const;
+
   /// Producer: waits until the next stage is empty.
   [[nodiscard]] Stage acquire() const;
+
+  /// The same for a stage of which TMA will leave so many bytes as they are.
+  [[nodiscard]] Stage acquire(const ptx::In<ptx::u32>& left_out) const;
+
+  /// One of the helping threads: waits until the next stage is empty.
+  [[nodiscard]] Stage join() const;
 
   /// Producer: keeps the block alive until no other block will signal its barriers.
   void drain() const;

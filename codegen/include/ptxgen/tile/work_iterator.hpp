@@ -35,14 +35,17 @@ class WorkIterator {
   /// For a partition that the kernel has left in shared memory. Its tiles have no origin_of().
   WorkIterator(const Team& team, const ptx::Shared<ptx::u8>& partition, bool may_split);
 
-  void for_each_segment_before(const ptx::Val<ptx::u32>& end,
-                               const std::function<void(const Segment&)>& body) const;
+  using Visit = std::function<void(const Segment&)>;
+
+  void for_each_segment_before(const ptx::Val<ptx::u32>& end, const Visit& body) const;
+  void for_each_segment_of(const ptx::Val<ptx::u32>& share, const Visit& body) const;
 
   const Team& team_;
   bool may_split_;
   /// One in shared memory is read where it is needed, so that it holds no registers meanwhile.
   std::function<Partition<ptx::Val<ptx::u32>>()> partition_;
   std::optional<TileOrder<ptx::Val<ptx::u32>>> order_;
+  std::function<void(const Visit&)> source_;  ///< If another thread finds the segments.
 };
 
 }  // namespace ptxgen::tile

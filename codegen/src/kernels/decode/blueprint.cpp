@@ -139,7 +139,7 @@ int shared_limit(Arch arch, int blocks_per_sm) {
 }
 
 DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config,
-                                 Arch arch, std::int64_t group_count)
+                                 Arch arch, const tile::Groups::Spec& grouping)
     : is_hopper{has_wgmma(arch)},
       block{problem.weights, problem.activations},
       rounds{rounds_weights(problem)},
@@ -155,15 +155,19 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
                   {.is_filled_by_threads = !is_hopper,
                    .is_read_by_threads = true,
                    .is_released_after_use = true}},
-      x_ring{memory, config.x_stages, {!is_hopper, !is_hopper}},
+      x_ring{
+          memory,
+          config.x_stages,
+          {!is_hopper || grouping.gathers, !is_hopper, tile::kWarpgroupSize / (is_hopper ? 2 : 1)}},
       x{x_ring.add(memory, "tiles of X",
                    {problem.activations, tile::Major::k, config.tile.tokens, config.tile.depth,
                     team.blocks()})},
       weights{weight_ring.add(memory, "weights and scales", slabs * slab_step_bytes)} {
   if (splits_in_cluster(config)) cluster_sums.emplace(memory, team, sums.registers());
-  if (group_count != 0) {
+  if (grouping.groups != 0) {
     constexpr int kBusyProducerRegisters = 32;
-    groups.emplace(memory, group_count, config.tile.rows, config.tile.tokens, false);
+    groups.emplace(memory, grouping, config.tile.rows, config.tile.tokens, false, is_hopper);
+    groups->narrow(tile::kCoreRows * (config.tile.tokens > kMostDecodeTokens / 2 ? 2 : 1));
     team.producer_registers = kBusyProducerRegisters;
   }
   if (is_hopper && !cluster_sums) courier.emplace(memory, sums.registers());
@@ -176,9 +180,9 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
 }
 
 std::optional<Error> shape_fault(const DecodeProblem& problem, const DecodeConfig& config,
-                                 Arch arch, std::int64_t group_count) {
+                                 Arch arch, const tile::Groups::Spec& grouping) {
   if (auto error = range_fault(config, arch)) return error;
-  const DecodeBlueprint plan{problem, config, arch, group_count};
+  const DecodeBlueprint plan{problem, config, arch, grouping};
   if (fits_in_registers(plan, config)) return std::nullopt;
   const int needed = registers_needed(plan, config);
   const int room = plan.is_hopper ? plan.team.consumer_registers() : plan.team.registers_at_entry();

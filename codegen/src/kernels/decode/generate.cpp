@@ -12,6 +12,8 @@
 #include "kernels/preamble.hpp"
 #include "tile/cores.hpp"
 #include "tile/fixup.hpp"
+#include "tile/gather.hpp"
+#include "tile/narrowing.hpp"
 
 namespace ptxgen {
 namespace {
@@ -46,6 +48,13 @@ struct Block {
     const Groups::Place place = groups->place_of(segment);
     return {place.origin, place.group, place.token_end};
   }
+  [[nodiscard]] int width_step() const { return plan.groups ? plan.groups->width_step : 0; }
+  [[nodiscard]] bool gathers() const { return plan.groups && plan.groups->gathers; }
+  [[nodiscard]] GlobalMatrix x() const {
+    return {pointer(offsetof(Operands, x), "x"),
+            in.field<u64>(offsetof(Operands, x_pitch)).named("x_pitch"), tokens,
+            in.field<u32>(offsetof(Operands, k)).named("depth")};
+  }
   [[nodiscard]] Global<u8> pointer(std::size_t offset, std::string_view name) const {
     return named(in.field<Global<u8>>(offset), name);
   }
@@ -74,7 +83,7 @@ void load_weights(const Block& block) {
       block.k.var("until_signal", block.in.field<u32>(offsetof(Operands, steps_before_signal)));
   block.k.if_(until_signal == 0, [&] { block.team.let_next_kernel_start(); });
   block.k.if_(are_constant == 0, [&] { block.team.wait_for_earlier_kernels(); });
-  block.work.for_each_segment([&](const Segment& segment) {
+  const auto load = [&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.weight_ring.acquire();
@@ -90,17 +99,43 @@ void load_weights(const Block& block) {
         block.team.let_next_kernel_start();
       });
     });
-  });
+  };
+  block.groups ? block.groups->lead(load) : block.work.for_each_segment(load);
 }
 
 void load_x(const Block& block) {
   prefetch_tensor_map(block.x_map);
   const TileSource x{block.x_map, block.plan.x, block.team.same_column()};
-  block.work.for_each_segment([&](const Segment& segment) {
-    const Val<u32> first_token = block.place_of(segment).origin.column;
+  const auto load = [&](const Segment& segment) {
+    const TilePlace place = block.place_of(segment);
+    std::optional<NarrowedTile> part;
+    if (block.width_step() != 0)
+      part.emplace(x, *block.plan.groups, place.origin.column, place.token_end.value());
     block.team.wait_for_earlier_kernels();
-    block.work.for_each_k_step(
-        segment, [&](const Val<u32>& step) { block.x_ring.acquire().load(x, first_token, step); });
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      part ? part->load(part->acquire(block.x_ring), step)
+           : block.x_ring.acquire().load(x, place.origin.column, step);
+    });
+  };
+  block.groups ? block.groups->follow_alone(load) : block.work.for_each_segment(load);
+  block.x_ring.drain();
+}
+
+Gather gather_for(const Block& block, const Segment& segment, const Val<u32>& warp) {
+  const Groups& groups = block.groups.value();
+  return {block.team, groups, block.plan.x, block.x(), groups.place_of(segment), warp};
+}
+
+/// For the producer's odd warps.
+void gather_x(const Block& block) {
+  block.team.wait_for_earlier_kernels();
+  block.work.for_each_segment([&](const Segment& segment) {
+    const Gather gather = gather_for(block, segment, block.team.warp / 2);
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      const Stage stage = block.x_ring.acquire();
+      gather.copy(stage, step);
+      stage.commit();
+    });
   });
   block.x_ring.drain();
 }
@@ -108,12 +143,12 @@ void load_x(const Block& block) {
 /// Without TMA, the whole producer warpgroup fills both rings with cp.async.
 void copy_with_threads(const Block& block) {
   const int bytes = block.plan.slab_step_bytes;
-  const GlobalMatrix x{block.pointer(offsetof(Operands, x), "x"),
-                       block.in.field<u64>(offsetof(Operands, x_pitch)).named("x_pitch"),
-                       block.tokens, block.in.field<u32>(offsetof(Operands, k)).named("depth")};
+  const GlobalMatrix x = block.x();
   block.work.for_each_segment([&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
     const std::vector<Global<u8>> slabs = find_slabs(block, place);
+    const auto gather =
+        block.gathers() ? std::optional{gather_for(block, segment, block.team.warp)} : std::nullopt;
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage of_weights = block.weight_ring.acquire();
       const Shared<u8> to = of_weights.buffer(block.plan.weights);
@@ -125,7 +160,8 @@ void copy_with_threads(const Block& block) {
                    kWarpgroupSize * kCoreRowBytes, copy);
       of_weights.commit();
       const Stage of_x = block.x_ring.acquire();
-      copy_vectors(block.team, of_x, block.plan.x, x, place.origin.column, step);
+      gather ? gather->copy(of_x, step)
+             : copy_vectors(block.team, of_x, block.plan.x, x, place.origin.column, step);
       of_x.commit();
     });
   });
@@ -138,12 +174,16 @@ void produce(const Block& block, const Fixup& fixup) {
   block.k.if_else(
       block.team.warp == 0, [&] { block.k.if_(elect(block.k), [&] { load_weights(block); }); },
       [&] {
-        block.k.if_else(
-            block.team.warp == 1, [&] { block.k.if_(elect(block.k), [&] { load_x(block); }); },
-            [&] {
-              if (fixup.courier)
-                block.k.if_(block.team.warp == 2, [&] { fixup.courier->run(block.work); });
-            });
+        block.k.if_else((block.gathers() ? block.team.warp % 2 : block.team.warp) == 1,
+                        [&] {
+                          block.gathers() ? gather_x(block)
+                                          : block.k.if_(elect(block.k), [&] { load_x(block); });
+                        },
+                        [&] {
+                          if (fixup.courier)
+                            block.k.if_(block.team.warp == 2,
+                                        [&] { fixup.courier->run(block.work); });
+                        });
       });
 }
 
@@ -165,6 +205,7 @@ void multiply(const Block& block, const tile::Core& core, const Promotion& promo
     // This overlaps the wait for X, and ptxas cannot put it off until the consumer's turn.
     const auto early = plan.is_hopper ? std::optional{weights.unpack(0, plan.piece)} : std::nullopt;
     const Val<u32> x_stage = block.x_ring.wait();
+    if (block.gathers() && plan.is_hopper) fence_proxy_async(block.k);
     if (call) fixup.courier->call_if(step == *call);
     std::vector<Val<f32>> scales;
     const auto finish_group = [&] {
@@ -195,11 +236,15 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
       plan.is_hopper ? warpgroup_core(block.team, {}, plan.x)
                      : warp_core(block.team, {}, plan.x, {.leaves_unit = true});
   const Stagger stagger{block.team, plan.is_staggered};
+  if (block.groups) {
+    block.weight_ring.detach();
+    block.x_ring.detach();
+    if (fixup.courier) fixup.courier->detach();
+  }
   // The weights are packed so that a thread's two rows of a slab are neighbours in Y.
   Sums sums = core->make_sums(plan.sums, "acc");
   sums.first.row = sums.first.row + block.team.lane / 4;
   for (Offset& offset : sums.offsets) offset.row -= offset.row % kSlabRows == 0 ? 0 : kCoreRows - 1;
-  const Promotion promotion{sums, plan.has_partial_sums ? std::optional{plan.sums} : std::nullopt};
 
   block.work.for_each_segment([&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
@@ -208,7 +253,13 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
     const TileOutput output{block.problem, epilogue, block.in, y, place};
     block.k.comment("Multiply");
     sums.clear();
-    multiply(block, *core, promotion, stagger, fixup, segment);
+    const auto multiply_into = [&](const Sums& wanted) {
+      const Promotion promotion{wanted, plan.has_partial_sums ? wanted.shape : std::nullopt};
+      multiply(block, *core, promotion, stagger, fixup, segment);
+    };
+    block.width_step() == 0 ? multiply_into(sums)
+                            : with_narrowed(sums, place.token_end.value() - place.origin.column,
+                                            block.width_step(), multiply_into);
     fixup.combine(segment, sums, [&] {
       output.write(core->unit() * StageWeights::unit_of(plan.block, block.problem.activations));
     });
@@ -236,12 +287,16 @@ KernelSource decode_detail::generate_product(std::string_view name, const Decode
               offsetof(Operands, partials)};
   if (plan.courier && config.schedule != Schedule::data_parallel)
     fixup.courier.emplace(block.team, *plan.courier, fixup.through_workspace());
+  if (block.groups) block.groups->count();
   block.team.start_early([&] {
     block.weight_ring.initialise();
     block.x_ring.initialise();
     fixup.initialise();
+    if (block.groups)
+      block.groups->initialise(plan.team.consumer_warps() + (fixup.courier ? 1 : 0) +
+                               (block.gathers() ? 2 : 1));
   });
-  if (block.groups) block.groups->count();
+  if (block.groups) block.groups->await_count();
   block.team.split_warpgroups([&] { produce(block, fixup); },
                               [&] { multiply_tiles(block, fixup, epilogue); });
   return k.finish();

@@ -33,6 +33,9 @@ struct Block {
   [[nodiscard]] std::array<tile::GlobalMatrix, 2> matrices_at(const TilePlace& place) const;
   [[nodiscard]] std::array<tile::BlockScales::Source, 2> scales_at(const TilePlace& place) const;
 
+  [[nodiscard]] bool gathers() const { return plan.groups && plan.groups->gathers; }
+  [[nodiscard]] int width_step() const { return plan.groups ? plan.groups->width_step : 0; }
+
   ptx::Kernel& k;
   const GemmProblem& problem;
   const GemmBlueprint& plan;
@@ -62,6 +65,10 @@ struct Consumer {
   void multiply(
       const tile::Segment& segment,
       const std::function<void(const ptx::Val<ptx::u32>&)>& on_stage = [](auto&) {}) const;
+
+  /// The same for only the first columns of the sums.
+  void multiply(const tile::Sums& wanted, const tile::Segment& segment,
+                const std::function<void(const ptx::Val<ptx::u32>&)>& on_stage) const;
 
   /// The same for rows that nobody needs. It multiplies nothing, and sets the sums to zero.
   void pass_over(const tile::Segment& segment,

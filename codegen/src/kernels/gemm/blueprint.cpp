@@ -96,21 +96,22 @@ std::array<OperandTile, 2> tiles_in_ring(const View& view, const GemmConfig& see
 }
 
 GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch,
-                             std::int64_t group_count)
+                             const tile::Groups::Spec& grouping)
     : view{problem, config.swapped},
       target{target_of(config.loads, arch)},
       loads{config.loads},
       core{core_of(problem, target, config.native)},
       sum_type{sum_dtype(problem)},
       team{team_of(as_seen(config), core, target,
-                   problem.scales == GemmScales::block || group_count != 0)},
+                   problem.scales == GemmScales::block || grouping.groups != 0)},
       sums{as_seen(config).tile.m / (team.consumers_per_tile() * kSlabRows),
            as_seen(config).tile.n},
       ring{memory,
            config.stages,
            {.is_filled_by_threads = !uses_tma(),
             .is_read_by_threads = core == Core::warp || core == Core::thread,
-            .is_read_by_tcgen05 = core == Core::tensor_memory}},
+            .is_read_by_tcgen05 = core == Core::tensor_memory,
+            .helping_threads = grouping.gathers ? tile::kWarpgroupSize / 2 : 0}},
       turns{memory, team},
       courier{core == Core::warpgroup && config.reduction == GemmReduction::last_block &&
                       !team.takes_turns
@@ -124,9 +125,10 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
                                                         tiles_in_ring(view, as_seen(config), core),
                                                         view.a.operand == GemmOperand::a ? 0 : 1}}
               : std::nullopt},
-      groups{group_count != 0
-                 ? std::optional<tile::Groups::Plan>{{memory, group_count, as_seen(config).tile.m,
-                                                      as_seen(config).tile.n, !config.swapped}}
+      groups{grouping.groups != 0
+                 ? std::optional<tile::Groups::Plan>{{memory, grouping, as_seen(config).tile.m,
+                                                      as_seen(config).tile.n, !config.swapped,
+                                                      uses_tma()}}
                  : std::nullopt},
       a{ring.add(memory, "tiles of A", tiles_in_ring(view, as_seen(config), core)[0])},
       b{ring.add(memory, "tiles of B", tiles_in_ring(view, as_seen(config), core)[1])},
@@ -146,6 +148,10 @@ GemmBlueprint::GemmBlueprint(const GemmProblem& problem, const GemmConfig& confi
   const DType output = ptxgen::dtype_of(problem, GemmOperand::d);
   if (is_half(output) && !config.swapped && config.reduction == GemmReduction::last_block)
     staging.emplace(memory, max_shared_bytes(target), team, sums, output);
+  if (groups && config.swapped && is_half(output))
+    transposing.emplace(memory, max_shared_bytes(target), team, sums);
+  if (groups && partial_columns == 0 && sums.columns <= tile::kLargestTile)
+    groups->narrow(2 * tile::kCoreRows);
 
   // The reduction kernel can get ready early only if there are registers left for it.
   tile::TeamShape lean = team;
@@ -168,7 +174,7 @@ int GemmBlueprint::registers_needed() const {
   switch (core) {
     case Core::warpgroup:
       operands = a_in_registers ? sums.slabs * a.tile.depth / 2 + 8 : partial_columns / 2;
-      if (!staging) operands = std::max(operands, 8);
+      if (!staging && !transposing) operands = std::max(operands, 8);
       break;
     case Core::tensor_memory: break;
     case Core::warp:

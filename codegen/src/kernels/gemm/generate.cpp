@@ -8,6 +8,8 @@
 #include "kernels/gemm/prefetch.hpp"
 #include "tile/cores.hpp"
 #include "tile/fixup.hpp"
+#include "tile/gather.hpp"
+#include "tile/narrowing.hpp"
 
 namespace ptxgen {
 namespace gemm_detail {
@@ -50,8 +52,55 @@ std::array<Feed, 2> feeds_of(const Block& block, const Segment& segment) {
                                                                : std::array{a, b};
 }
 
+/// Where the tokens are narrowed or gathered.
+void load_in_group(const Block& block, const Segment& segment) {
+  const GemmBlueprint& plan = block.plan;
+  const TilePlace place = block.place_of(segment);
+  const bool is_swapped = plan.view.swapped;
+  const TileSource weights{
+      block.maps[is_swapped ? 0 : 1], is_swapped ? plan.a : plan.b,
+      is_swapped ? block.team.same_row() : block.team.same_column(),
+      select((is_swapped ? block.in.a : block.in.b).batch_bytes() != 0, place.member.value(), 0)};
+  const Val<u32>& origin = is_swapped ? place.origin.row : place.origin.column;
+  if (block.gathers()) {
+    return block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      block.ring.acquire((is_swapped ? plan.b : plan.a).tile.bytes()).load(weights, origin, step);
+    });
+  }
+  const NarrowedTile tokens{
+      {block.maps[1], plan.b, block.team.same_column(), block.k.constant<u32>(0)},
+      plan.groups.value(),
+      place.origin.column,
+      place.end.value().column};
+  block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+    const Stage stage = tokens.acquire(block.ring);
+    stage.load(weights, origin, step);
+    tokens.load(stage, step);
+  });
+}
+
+auto scales_for(const Block& block, const Segment& segment, const TilePlace& place) {
+  return block.scales
+             ? std::optional{block.scales->shares_of(block.scales_at(place), segment.k_begin)}
+             : std::nullopt;
+}
+
+/// It is empty unless the kernel gathers its tokens.
+std::optional<Gather> gather_for(const Block& block, const Segment& segment) {
+  if (!block.gathers()) return std::nullopt;
+  const int side = block.plan.view.swapped ? 1 : 0;
+  const Groups& groups = block.groups.value();
+  return Gather{block.team,
+                groups,
+                side == 0 ? block.plan.a : block.plan.b,
+                block.matrices_at(block.place_of(segment))[side],
+                groups.place_of(segment),
+                block.team.warp % groups.plan().gathering_warps()};
+}
+
 void load_with_tma(const Block& block) {
-  block.work.for_each_segment([&](const Segment& segment) {
+  const auto load = [&](const Segment& segment) {
+    if (block.gathers() || block.width_step() != 0) return load_in_group(block, segment);
     const std::array feeds = feeds_of(block, segment);
     block.team.wait_for_earlier_kernels();
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
@@ -61,7 +110,8 @@ void load_with_tma(const Block& block) {
         if (feed.lookahead) feed.lookahead->at(step, feed.source, feed.origin);
       }
     });
-  });
+  };
+  block.groups ? block.groups->lead(load) : block.work.for_each_segment(load);
   block.ring.drain();
 }
 
@@ -71,28 +121,35 @@ void load_with_threads(const Block& block) {
   block.work.for_each_segment([&](const Segment& segment) {
     const TilePlace place = block.place_of(segment);
     const std::array matrices = block.matrices_at(place);
-    const auto shares =
-        block.scales
-            ? std::optional{block.scales->shares_of(block.scales_at(place), segment.k_begin)}
-            : std::nullopt;
+    const auto shares = scales_for(block, segment, place);
+    const std::optional<Gather> gather = gather_for(block, segment);
     block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
       const Stage stage = block.ring.acquire();
-      copy(block.team, stage, block.plan.a, matrices[0], place.origin.row, step);
-      copy(block.team, stage, block.plan.b, matrices[1], place.origin.column, step);
+      if (gather) gather->copy(stage, step);
+      if (!gather || block.plan.view.swapped)
+        copy(block.team, stage, block.plan.a, matrices[0], place.origin.row, step);
+      if (!gather || !block.plan.view.swapped)
+        copy(block.team, stage, block.plan.b, matrices[1], place.origin.column, step);
       has_vectors ? stage.commit() : stage.commit_stores();
       if (shares) block.scales->load(*shares, block.in.depth, step);
     });
   });
 }
 
-/// Beside the thread that uses TMA.
-void load_scales(const Block& block) {
+/// Block scales, and tokens that are gathered.
+void load_beside_tma(const Block& block) {
   block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
-    const std::array shares =
-        block.scales->shares_of(block.scales_at(block.place_of(segment)), segment.k_begin);
-    block.work.for_each_k_step(
-        segment, [&](const Val<u32>& step) { block.scales->load(shares, block.in.depth, step); });
+    const std::optional<Gather> gather = gather_for(block, segment);
+    const auto shares = scales_for(block, segment, block.place_of(segment));
+    block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
+      if (gather) {
+        const Stage stage = block.ring.join();
+        gather->copy(stage, step);
+        stage.commit();
+      }
+      if (shares) block.scales->load(*shares, block.in.depth, step);
+    });
   });
 }
 
@@ -122,6 +179,13 @@ namespace {
 
 /// The most FP8 products that the tensor cores sum before that is added in f32.
 constexpr int kLongestFp8Sum = 128;
+
+Val<u32> wait_for_stage(const Block& block) {
+  Val<u32> stage = block.ring.wait();
+  // Without it, wgmma need not see what cp.async has written.
+  if (block.gathers() && block.plan.uses_tma()) fence_proxy_async(block.k);
+  return stage;
+}
 
 std::unique_ptr<tile::Core> core_for(const Block& block) {
   const Team& team = block.team;
@@ -155,10 +219,11 @@ void multiply_and_promote(const Consumer& consumer, const Segment& segment,
   const bool waits_early = core.is_asynchronous() && ring.stages() >= kShortestRingToWaitEarly;
   k.comment(waits_early ? "Multiply. Each step waits for the next one's stage" : "Multiply");
   consumer.sums.clear();
-  const auto next = waits_early ? std::optional{k.var("coming_stage", ring.wait())} : std::nullopt;
+  const auto next =
+      waits_early ? std::optional{k.var("coming_stage", wait_for_stage(block))} : std::nullopt;
 
   block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
-    const Val<u32> stage = next ? Val<u32>{*next}.named("stage") : ring.wait();
+    const Val<u32> stage = next ? Val<u32>{*next}.named("stage") : wait_for_stage(block);
     std::vector<BlockScales::Factors> factors;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const bool is_last = i + 1 == parts.size();
@@ -170,7 +235,8 @@ void multiply_and_promote(const Consumer& consumer, const Segment& segment,
         std::ranges::copy(block.scales->factors(stage, promotion.target(), some),
                           std::back_inserter(factors));
       }
-      if (is_last && next) k.if_(step + 1 < segment.k_end, [&] { next->set(ring.wait()); });
+      if (is_last && next)
+        k.if_(step + 1 < segment.k_end, [&] { next->set(wait_for_stage(block)); });
       if (is_last && block.scales) block.scales->ring.release(stage);
       core.wait();
       if (is_last) ring.release(stage);
@@ -191,7 +257,11 @@ Consumer::Consumer(const Block& own_block)
 
 void Consumer::multiply(const Segment& segment,
                         const std::function<void(const Val<u32>&)>& on_stage) const {
-  if (block.tensor_memory) return block.tensor_memory->take(sums);
+  block.tensor_memory ? block.tensor_memory->take(sums) : multiply(sums, segment, on_stage);
+}
+
+void Consumer::multiply(const Sums& wanted, const Segment& segment,
+                        const std::function<void(const Val<u32>&)>& on_stage) const {
   Kernel& k = block.k;
   const Ring& ring = block.ring;
   if (promotion.is_on()) return multiply_and_promote(*this, segment, on_stage);
@@ -206,9 +276,9 @@ void Consumer::multiply(const Segment& segment,
   block.work.for_each_k_step(segment, [&](const Val<u32>& step) {
     const In<pred> adds =
         first_step_sets ? In<pred>{(step != segment.k_begin).named("follows")} : In<pred>{true};
-    const Val<u32> stage = ring.wait();
+    const Val<u32> stage = wait_for_stage(block);
     on_stage(step);
-    core->start(sums, stage, stage, adds);
+    core->start(wanted, stage, stage, adds);
     core->wait(overlaps ? 1 : 0);
     if (!overlaps) return ring.release(stage);
     k.if_(adds, [&] { ring.release(*previous); });
@@ -236,10 +306,24 @@ void Consumer::pass_over(const Segment& segment,
 
 namespace {
 
-/// Whether all the rows of a consumer can lie past the end of the tile's group.
-bool may_be_idle(const GemmBlueprint& plan) {
-  return plan.groups && !plan.view.swapped &&
-         plan.team.consumers_per_tile() * plan.team.cluster_rows > 1;
+/// Leaves out the columns, or the whole consumers, that lie past the end of the tile's group.
+void multiply_in_group(const Consumer& consumer, const Segment& segment,
+                       const std::function<void(const Val<u32>&)>& on_stage) {
+  const Block& block = consumer.block;
+  const GemmBlueprint& plan = block.plan;
+  if (const int step = block.width_step(); step != 0) {
+    const TilePlace place = block.place_of(segment);
+    return with_narrowed(consumer.sums, place.end.value().column - place.origin.column, step,
+                         [&](const Sums& wanted) { consumer.multiply(wanted, segment, on_stage); });
+  }
+  if (plan.view.swapped || plan.team.consumers_per_tile() * plan.team.cluster_rows == 1)
+    return consumer.multiply(segment, on_stage);
+  const TilePlace place = block.place_of(segment);
+  const Val<u32> end = place.end.value().row;
+  const Val<u32> row = mad(block.team.consumer_in_tile(), plan.sums.rows(), place.origin.row);
+  block.k.if_else(
+      shuffle(end - min(row, end), 0) != 0, [&] { consumer.multiply(segment, on_stage); },
+      [&] { consumer.pass_over(segment, on_stage); });
 }
 
 void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup,
@@ -254,20 +338,13 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
       turns.pass(segment, step);
       if (call) fixup.courier->call_if(step == *call);
     };
-    std::optional<TilePlace> known;
-    if (may_be_idle(block.plan)) {
-      known = block.place_of(segment);
-      const Val<u32> row =
-          mad(block.team.consumer_in_tile(), block.plan.sums.rows(), known->origin.row);
-      block.k.if_else(
-          shuffle(known->end->row - min(row, known->end->row), 0) != 0,
-          [&] { consumer.multiply(segment, on_stage); },
-          [&] { consumer.pass_over(segment, on_stage); });
-    } else {
-      consumer.multiply(segment, on_stage);
-    }
+    block.groups ? multiply_in_group(consumer, segment, on_stage)
+                 : consumer.multiply(segment, on_stage);
     const auto write = [&] {
-      output.write(consumer.sums, known ? *known : block.place_of(segment), staging);
+      const TilePlace place = block.place_of(segment);
+      block.plan.transposing ? output.write(consumer.sums, place,
+                                            TransposedWriter{block.team, *block.plan.transposing})
+                             : output.write(consumer.sums, place, staging);
     };
     if (!has_reduction_kernel) return fixup.combine(segment, consumer.sums, write);
     const KernelReduction later = block.in.reduction();
@@ -277,6 +354,10 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
                   place.origin, place.first().row, place.member);
     });
   };
+  if (block.groups) block.ring.detach();
+  if (block.groups && fixup.courier) fixup.courier->detach();
+  // The columns that a narrow product leaves alone are finished too, though never written.
+  if (block.width_step() != 0) consumer.sums.clear();
   // With tcgen05, a consumer does nothing until it has sums, and those follow the producer's wait.
   if (!block.tensor_memory) block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
@@ -293,8 +374,8 @@ void produce(const Block& block, const Fixup& fixup) {
         block.team.warp == 0, [&] { load_tiles(block); },
         [&] { block.tensor_memory->in_issuer([&] { issue_products(block); }); });
   }
-  const bool loads_scales = block.scales && block.plan.uses_tma();
-  if (!block.plan.waits_for_tma() && !fixup.courier && !loads_scales) return load_tiles(block);
+  const bool has_helpers = (block.scales || block.gathers()) && block.plan.uses_tma();
+  if (!block.plan.waits_for_tma() && !fixup.courier && !has_helpers) return load_tiles(block);
   // As two ifs, this costs the loads their uniform registers, and deep products 3%.
   block.k.if_else(
       block.team.warp == 0, [&] { load_tiles(block); },
@@ -302,7 +383,7 @@ void produce(const Block& block, const Fixup& fixup) {
         if (block.plan.waits_for_tma()) prefetch_first_steps(block);
         if (fixup.courier)
           block.k.if_(block.team.warp == 1, [&] { fixup.courier->run(block.work); });
-        if (loads_scales) block.k.if_(block.team.warp >= 2, [&] { load_scales(block); });
+        if (has_helpers) block.k.if_(block.team.warp >= 2, [&] { load_beside_tma(block); });
       });
 }
 
@@ -326,7 +407,8 @@ KernelSource generate_product(std::string_view name, const GemmProblem& problem,
   const bool may_split = config.schedule != Schedule::data_parallel;
   const Block block{k, problem, plan, may_split, /*has_e2m1=*/false, epilogue.is_gated()};
   const Team& team = block.team;
-  const Output output{k, problem, plan.view, epilogue, block.in, plan.staging};
+  const Output output{
+      k, problem, plan.view, epilogue, block.in, plan.staging, plan.transposing.has_value()};
   Fixup fixup{team,
               block.work,
               plan.cluster_sums,
@@ -335,14 +417,19 @@ KernelSource generate_product(std::string_view name, const GemmProblem& problem,
               offsetof(Operands, partials.address)};
   if (may_split && plan.courier)
     fixup.courier.emplace(team, *plan.courier, fixup.through_workspace());
+  if (block.groups) block.groups->count();
   block.start_early([&] {
     for (const Val<u64>& map : block.maps) prefetch_tensor_map(map);
     Turns::initialise(team, plan.turns);
     fixup.initialise();
+    if (block.groups) {
+      block.groups->initialise(plan.team.consumer_warps() + (fixup.courier ? 1 : 0) +
+                               (plan.scales || block.gathers() ? kWarpsPerWarpgroup / 2 : 0));
+    }
     output.initialise(block);
   });
   team.let_next_kernel_start();
-  if (block.groups) block.groups->count();
+  if (block.groups) block.groups->await_count();
   team.split_warpgroups(
       [&] { produce(block, fixup); },
       [&] { multiply_tiles(block, output, fixup, config.reduction == GemmReduction::kernel); });

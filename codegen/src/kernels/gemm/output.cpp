@@ -172,9 +172,9 @@ class Output::Tile {
 
 Output::Output(Kernel& k, const GemmProblem& problem, const View& view,
                const GemmEpilogue& epilogue, const Arguments& in,
-               const std::optional<StagingPlan>& staging)
+               const std::optional<StagingPlan>& staging, bool is_transposed_later)
     : k_{k}, problem_{problem}, view_{view}, epilogue_{epilogue}, in_{in} {
-  check_gating(epilogue, problem, view.swapped);
+  check_gating(epilogue, problem, view.swapped && !is_transposed_later);
   if (!staging) return;
   for (const std::string matrix : {"c", "d"}) {
     const Val<u64> map = map_parameter(k, matrix + "_map");
@@ -231,6 +231,21 @@ void Output::write(const Sums& product, const TilePlace& place,
   const Val<u32> last_row =
       shuffle(place.origin.row + sums.first.row, kWarpSize - 1) + sums.offsets.back().row;
   k_.if_else(last_row < place.end->row, store, [&] { tile.write_from_registers(result); });
+}
+
+void Output::write(const Sums& product, const TilePlace& place,
+                   const TransposedWriter& writer) const {
+  const DType dtype = ptxgen::dtype_of(problem_, GemmOperand::d);
+  const int pair = epilogue_.is_gated() ? 2 : 1;
+  const Sums sums = to_finish(product, dtype).at(place.origin);
+  const Tile tile{*this, pair == 2 ? writer.pair_rows(sums) : sums, place.member, {}, place.end};
+  tile.scale();
+  const Sums result = tile.apply_epilogue();
+  k_.comment("Write D");
+  writer.write(result, sums.accumulator_shape(),
+               {in_.d.start({}), dtype, in_.rows / pair, place.end.value().column, in_.d.pitch(),
+                GlobalTensor::Shape::column_major},
+               {place.origin.row / pair, place.origin.column});
 }
 
 void Output::write(const Sums& sums, const std::optional<Val<u32>>& member) const {

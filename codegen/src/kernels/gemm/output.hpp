@@ -11,7 +11,8 @@ class Output {
  public:
   /// With a plan for staging, it declares the tensor maps of C and D.
   Output(ptx::Kernel& k, const GemmProblem& problem, const View& view, const GemmEpilogue& epilogue,
-         const Arguments& in, const std::optional<tile::StagingPlan>& staging = {});
+         const Arguments& in, const std::optional<tile::StagingPlan>& staging = {},
+         bool is_transposed_later = false);
 
   /// For one thread, before any other use.
   void initialise(const Block& block) const;
@@ -20,6 +21,9 @@ class Output {
 
   void write(const tile::Sums& product, const TilePlace& place,
              const std::optional<tile::Epilogue>& staging) const;
+  /// For a group's swapped tile, which has no C.
+  void write(const tile::Sums& product, const TilePlace& place,
+             const tile::TransposedWriter& writer) const;
   /// For sums that have been placed already.
   void write(const tile::Sums& sums, const std::optional<ptx::Val<ptx::u32>>& member) const;
 

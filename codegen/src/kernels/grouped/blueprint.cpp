@@ -18,9 +18,12 @@ constexpr double kHalfProductsPerUs = 3e6;
 constexpr double kFixupUs = 3;
 constexpr double kShortestPartUs = 1.5;
 constexpr double kMostParts = 8;
+constexpr double kDrawnPartUs = 12;
+constexpr std::int64_t kMostDrawnParts = 3;
 
 std::string kernel_name(const GroupedProblem& problem) {
-  return formatted("grouped_{}_{}", tile::Groups::Plan::capacity_for(problem.groups),
+  return formatted("grouped_{}{}_{}", tile::Groups::Plan::capacity_for(problem.groups),
+                   problem.gathers ? "_gathered" : "",
                    problem.packed ? decode_detail::kernel_name(as_decode(problem))
                                   : gemm_detail::kernel_name(as_gemm(problem)));
 }
@@ -56,6 +59,9 @@ void check_problem(const GroupedProblem& problem, Arch arch) {
   if (problem.transw != Transpose::t && (problem.packed || !is_half(problem.dtype)))
     fail(ErrorCode::unsupported, "transw is {}, but only 16-bit weights can be stored as K x N",
          to_string(problem.transw));
+  const int vector = tile::kCoreRowBytes / size_of(problem.dtype);
+  require(!problem.gathers || problem.k % vector == 0,
+          "k is {}, but must be a multiple of {} for rows to be gathered", problem.k, vector);
   if (!problem.packed) {
     if (size_of(problem.dtype) > 2)
       fail(ErrorCode::unsupported, "dtype is {}, but a grouped product takes bf16, f16, FP8 or s8",
@@ -91,15 +97,16 @@ GroupedBlueprint::GroupedBlueprint(const GroupedProblem& problem, const GroupedC
     team = blueprint.team;
     shared_bytes = blueprint.memory.bytes();
     sum_registers = blueprint.sums.registers();
+    groups = blueprint.groups.value();
   };
   if (const auto* own = std::get_if<DecodeConfig>(&config)) {
     if (const auto fault =
-            decode_detail::shape_fault(as_decode(problem), *own, arch, problem.groups))
+            decode_detail::shape_fault(as_decode(problem), *own, arch, grouping_of(problem)))
       throw Error{*fault};
     require(round_up(problem.k, decode_detail::WeightBlock::kDepth) % own->tile.depth == 0,
             "tile.depth is {}, but k is {}, which allows only {}", own->tile.depth, problem.k,
             decode_detail::WeightBlock::kDepth);
-    take(decode.emplace(as_decode(problem), *own, arch, problem.groups));
+    take(decode.emplace(as_decode(problem), *own, arch, grouping_of(problem)));
     std::tie(outputs, tokens, depth) = std::tie(own->tile.rows, own->tile.tokens, own->tile.depth);
     weight_bytes = decode->weights.stride;
     return;
@@ -110,7 +117,7 @@ GroupedBlueprint::GroupedBlueprint(const GroupedProblem& problem, const GroupedC
     fail(ErrorCode::unsupported, "native is chosen, but a grouped product has no such path");
   if (const auto fault = gemm_detail::config_fault(as_gemm(problem), own, arch))
     throw Error{*fault};
-  take(gemm.emplace(as_gemm(problem), own, arch, problem.groups));
+  take(gemm.emplace(as_gemm(problem), own, arch, grouping_of(problem)));
   if (const auto fault = gemm_detail::register_fault(own, *gemm)) throw Error{*fault};
   std::tie(tokens, outputs, depth) = std::tie(own.tile.m, own.tile.n, own.tile.k);
   weight_bytes = outputs * depth * size_of(problem.dtype);
@@ -152,23 +159,40 @@ tile::GroupsParameter GroupedBlueprint::work(const GroupedProblem& problem, int 
   std::int64_t left_over = most_parts > 1 ? workers - 1 : 0;
   while (left_over > 0 && !gains(left_over)) --left_over;
 
+  // A tile's parts leave SMs idle for less long at the end, but each costs a fix-up.
+  const std::int64_t drawn_parts =
+      may_split && groups->has_leader && tokens > tile::kSlabRows &&
+              token_tiles * weight_tiles > tile::Groups::kFewestDrawnWaves * workers
+          ? std::clamp<std::int64_t>(std::lround(std::sqrt(lone_us / kDrawnPartUs)), 1,
+                                     std::min(kMostDrawnParts, steps))
+          : 0;
+
   const auto word = [](std::int64_t number) { return static_cast<std::uint32_t>(number); };
-  return {0,           word(problem.groups), word(problem.m), word(weight_tiles),
-          word(steps), word(workers),        word(left_over), word(most_parts)};
+  return {0,
+          word(problem.groups),
+          word(problem.m),
+          word(weight_tiles),
+          word(steps),
+          word(workers),
+          word(left_over),
+          word(most_parts),
+          word(drawn_parts)};
 }
 
 detail::WorkspaceLayout GroupedBlueprint::workspace(const tile::GroupsParameter& work) const {
-  if (work.most_left_over == 0) return {};
+  if (work.most_left_over == 0 && work.drawn_parts == 0) return {};
   tile::HostPartition widest{};
   widest.split_shares = widest.split_tiles = work.workers;
-  return {tile::reduction_needs(widest, team, sum_registers)};
+  detail::WorkspaceLayout layout{tile::reduction_needs(widest, team, sum_registers)};
+  layout.reduction.counter_bytes += sizeof(std::uint32_t);
+  return layout;
 }
 
 }  // namespace grouped_detail
 
 std::string to_string(const GroupedProblem& problem) {
   using namespace grouped_detail;
-  return formatted("{} groups, {}", problem.groups,
+  return formatted("{} groups{}, {}", problem.groups, problem.gathers ? " gathered" : "",
                    problem.packed ? to_string(as_decode(problem)) : to_string(as_gemm(problem)));
 }
 

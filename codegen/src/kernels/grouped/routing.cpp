@@ -12,7 +12,7 @@ using namespace ptx;
 using tile::kWarpSize;
 
 /// Loads that a thread has in flight.
-constexpr int kAtOnce = 4;
+constexpr int kAtOnce = 8;
 
 /// What both kernels start from.
 class Router {
@@ -50,10 +50,6 @@ class Router {
     return pointer(offsetof(
         Routing, rows))[convert<u64>(position) * convert<u64>(vectors * Routing::kVectorBytes)];
   }
-  /// Of X or Y, whose pitch follows its address.
-  [[nodiscard]] Global<u8> token(std::size_t matrix, const Val<u32>& index) const {
-    return pointer(matrix)[convert<u64>(index) * in.field<u64>(matrix + sizeof(std::uint64_t))];
-  }
 
   StructParam in;
   Val<u32> lane;
@@ -70,48 +66,24 @@ Val<u32> count_bits(Kernel& k, const Val<u32>& bits) {
   return k.instruction("popc.b32", {bits}).front().as<u32>();
 }
 
-/// A warp copies its block's part.
-void copy_row(Kernel& k, const Router& router, const Global<u8>& to, const Global<u8>& from) {
-  const Val<u32> stride = k.grid_size(Axis::y) * kWarpSize;
-  k.for_("vector", mad(k.block_index(Axis::y), kWarpSize, router.lane), router.vectors,
-         stride * kAtOnce, [&](const Val<u32>& first) {
-           std::vector<Val<u32>> places;
-           std::vector<std::vector<Val<f32>>> values;
-           for (int i = 0; i < kAtOnce; ++i) {
-             const Val<u32> place = places.emplace_back(mad(stride, i, first));
-             values.push_back(
-                 load_v4_if(place < router.vectors, from[place * Routing::kVectorBytes].as<f32>()));
-           }
-           for (int i = 0; i < kAtOnce; ++i) {
-             const auto& words = values[i];
-             k.if_(places[i] < router.vectors, [&] {
-               k.instruction("st.global.v4.f32", {to[places[i] * Routing::kVectorBytes], words[0],
-                                                  words[1], words[2], words[3]});
-             });
-           }
-         });
-}
-
-/// For the blocks of one expert, where the rows of all end at `end`.
-void zero_spare_rows(Kernel& k, const Router& router, const Val<u32>& end, const Val<u32>& slots) {
+/// For the last expert's block, where the rows of all end at `end`.
+void clear_spare_rows(Kernel& k, const Router& router, const Val<u32>& end, const Val<u32>& slots) {
   const Val<u32> count = min(slots - end, router.word(offsetof(Routing, spare_rows), "spare_rows"));
-  const Val<u32> thread = mad(k.block_index(Axis::y), Routing::kSortThreads, k.thread_index());
+  const Val<u32> thread = k.thread_index();
   k.if_(thread == 0, [&] {
     store(router.pointer(offsetof(Routing, offsets)).as<u32>()[router.experts], end + count);
   });
+  k.for_("spare_row", end + thread, end + count, Routing::kSortThreads, [&](const Val<u32>& row) {
+    store(router.pointer(offsetof(Routing, indices)).as<s32>()[row], -1);
+  });
   const Val<u32> zero = k.constant<u32>(0);
-  for (const auto& [rows, vectors] :
-       {std::pair{offsetof(Routing, rows), offsetof(Routing, vectors)},
-        {offsetof(Routing, inner_rows), offsetof(Routing, inner_vectors)}}) {
-    const Val<u32> length = router.word(vectors, "length");
-    const Global<u8> first =
-        router.pointer(rows)[convert<u64>(end) * convert<u64>(length * Routing::kVectorBytes)];
-    k.for_("spare", thread, count * length, k.grid_size(Axis::y) * Routing::kSortThreads,
-           [&](const Val<u32>& i) {
-             k.instruction("st.global.v4.u32", {first[convert<u64>(i) * Routing::kVectorBytes],
-                                                zero, zero, zero, zero});
-           });
-  }
+  const Val<u32> length = router.word(offsetof(Routing, inner_vectors), "length");
+  const Global<u8> first = router.pointer(offsetof(
+      Routing, inner_rows))[convert<u64>(end) * convert<u64>(length * Routing::kVectorBytes)];
+  k.for_("spare", thread, count * length, Routing::kSortThreads, [&](const Val<u32>& i) {
+    k.instruction("st.global.v4.u32",
+                  {first[convert<u64>(i) * Routing::kVectorBytes], zero, zero, zero, zero});
+  });
 }
 
 }  // namespace
@@ -124,9 +96,8 @@ KernelSource generate_expert_sort(bool has_64_bit_ids, Arch arch) {
   const Val<u32>& lane = router.lane;
   const Val<u32> warp = (k.thread_index() / kWarpSize).named("warp");
   const Val<u32> own_expert = k.block_index().named("own_expert");
-  const Val<pred> leads = (k.block_index(Axis::y) == 0).named("leads");
   k.for_("counter", k.global_thread_index(),
-         select(leads, router.word(offsetof(Routing, counter_words), "counter_words"), 0),
+         router.word(offsetof(Routing, counter_words), "counter_words"),
          k.grid_size() * Routing::kSortThreads, [&](const Val<u32>& i) {
            store(router.pointer(offsetof(Routing, counters)).as<u32>()[i], 0);
          });
@@ -161,27 +132,23 @@ KernelSource generate_expert_sort(bool has_64_bit_ids, Arch arch) {
   k.sync_threads();
   const Val<u32> count = load(counts[lane]);
   const Val<u32> all = total(count);
-  k.if_(leads & (k.thread_index() == 0),
+  k.if_(k.thread_index() == 0,
         [&] { store(router.pointer(offsetof(Routing, offsets)).as<u32>()[own_expert], all); });
-  k.if_(own_expert + 1 == router.experts, [&] { zero_spare_rows(k, router, all, slots); });
+  k.if_(own_expert + 1 == router.experts, [&] { clear_spare_rows(k, router, all, slots); });
   const Var<u32> next = k.var("next_row", total(select(lane < warp + kWarps, count, 0)));
   k.if_(of_warp[1] == 0, [&] { k.return_(); });
 
   k.comment("Give each of its slots the next row");
   for_each_id([&](const Val<u32>& expert, const Val<u32>& first) {
-    const Var<u32> found = k.var("found", ballot(expert == own_expert));
-    k.while_(
-        "match", [&] { return found != 0; },
-        [&] {
-          const Val<u32> slot = first + count_bits(k, (found - 1) & ~found);
-          k.if_(leads & (lane == 0),
-                [&] { store(router.pointer(offsetof(Routing, positions)).as<u32>()[slot], next); });
-          const Global<u8> token = router.token(
-              offsetof(Routing, x), slot / router.word(offsetof(Routing, choices), "choices"));
-          copy_row(k, router, router.row(next), token);
-          next.set(next + 1);
-          found.set(found & (found - 1));
-        });
+    const Val<u32> found = ballot(expert == own_expert).named("found");
+    k.if_(expert == own_expert, [&] {
+      const Val<u32> row = next + count_bits(k, found & ((k.constant<u32>(1) << lane) - 1));
+      const Val<u32> slot = first + lane;
+      store(router.pointer(offsetof(Routing, positions)).as<u32>()[slot], row);
+      store(router.pointer(offsetof(Routing, indices)).as<u32>()[row],
+            slot / router.word(offsetof(Routing, choices), "choices"));
+    });
+    next.set(next + count_bits(k, found));
   });
   return k.finish();
 }
@@ -233,7 +200,9 @@ KernelSource generate_expert_sum(DType dtype, DType share_dtype, bool has_64_bit
     }
   });
   k.if_(is_inside, [&] {
-    std::vector<Argument> arguments{router.token(offsetof(Routing, y), k.block_index())[offset]};
+    const Val<u64> pitch = router.in.field<u64>(offsetof(Routing, y_pitch));
+    std::vector<Argument> arguments{
+        router.pointer(offsetof(Routing, y))[convert<u64>(k.block_index()) * pitch][offset]};
     for (int i = 0; i < kValues; i += 2)
       arguments.emplace_back(pack_rounded(half, sums[i], sums[i + 1]));
     k.instruction("st.global.v4.u32", arguments);

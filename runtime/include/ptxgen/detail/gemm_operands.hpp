@@ -64,9 +64,10 @@ struct GemmOperands {
 void check_leading_dimension(const GemmProblem& problem, GemmOperand operand, std::int64_t ld);
 
 /// Throws if a matrix is missing or too small, or if the result overlaps an input. Without `has_b`,
-/// B and its scale are the caller's concern.
+/// B and its scale are the caller's concern. A has `a_rows` if those are not M.
 [[nodiscard]] GemmOperands resolve_operands(const GemmProblem& problem, const GemmArgs& args,
-                                            const GemmEpilogue& epilogue = {}, bool has_b = true);
+                                            const GemmEpilogue& epilogue = {}, bool has_b = true,
+                                            std::optional<std::int64_t> a_rows = {});
 
 /// The epilogue's inputs for a result of the problem's M and N. Throws like resolve_operands().
 [[nodiscard]] decltype(GemmOperands::inputs) resolve_inputs(const GemmProblem& problem,

@@ -30,6 +30,7 @@ def _run_grouped(
     w_scale: Tensor | None,
     bias: Tensor | None,
     activation: str,
+    indices: Tensor | None = None,
 ) -> Tensor:
     has_blocks = w_scale is not None and w_scale.dim() == 3
     x_scale = _with_lines(x_scale) if has_blocks and x_scale is not None else _packed(x_scale)
@@ -43,6 +44,7 @@ def _run_grouped(
         _scales(w_scale),
         _packed(bias),
         activation,
+        _packed(indices),
     )
 
 
@@ -55,13 +57,13 @@ def _fake_grouped(
     w_scale: Tensor | None,
     bias: Tensor | None,
     activation: str,
+    indices: Tensor | None = None,
 ) -> Tensor:
+    m = (x if indices is None else indices).shape[0]
     n = _sizes_of(layout)[0] // offsets.shape[0] if layout else w.shape[-1]
     is_exact = x.dtype == torch.int8 and x_scale is None and w_scale is None
     dtype = torch.int32 if is_exact else torch.bfloat16 if x.element_size() == 1 else x.dtype
-    return x.new_empty(
-        (x.shape[0], n // 2 if activation.lower().endswith("swiglu") else n), dtype=dtype
-    )
+    return x.new_empty((m, n // 2 if activation.lower().endswith("swiglu") else n), dtype=dtype)
 
 
 def _run_experts(
@@ -106,7 +108,7 @@ def _refuse_gradient(ctx: Any, gradient: Tensor) -> None:
 _GROUPED = define(
     "grouped_matmul",
     "(Tensor x, Tensor w, int[] layout, Tensor offsets, Tensor? x_scale, Tensor? w_scale, "
-    "Tensor? bias, str activation) -> Tensor",
+    "Tensor? bias, str activation, Tensor? indices=None) -> Tensor",
     _run_grouped,
     _fake_grouped,
 )
@@ -131,10 +133,14 @@ def grouped_matmul(
     w_scale: Tensor | None = None,
     bias: Tensor | None = None,
     activation: str | None = None,
+    indices: Tensor | None = None,
 ) -> Tensor:
     """`ptxgen.grouped_matmul` as an operator. It has no gradients."""
     return cast(
-        Tensor, _GROUPED(x, *with_layout(w), offsets, x_scale, w_scale, bias, activation or "none")
+        Tensor,
+        _GROUPED(
+            x, *with_layout(w), offsets, x_scale, w_scale, bias, activation or "none", indices
+        ),
     )
 
 

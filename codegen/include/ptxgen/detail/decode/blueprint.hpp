@@ -43,7 +43,7 @@ void check_epilogue(const DecodeProblem& problem, const GemmEpilogue& epilogue);
 /// All of that check but shared memory.
 [[nodiscard]] std::optional<Error> shape_fault(const DecodeProblem& problem,
                                                const DecodeConfig& config, Arch arch,
-                                               std::int64_t group_count = 0);
+                                               const tile::Groups::Spec& grouping = {});
 
 /// The shared memory that each of so many blocks on an SM can have.
 [[nodiscard]] int shared_limit(Arch arch, int blocks_per_sm);
@@ -59,9 +59,9 @@ inline int sharers_of(const DecodeConfig& config) {
 
 /// A kernel's threads, registers and shared memory.
 struct DecodeBlueprint {
-  /// With a `group_count`, so many layers lie one after another, each for a group of the tokens.
+  /// With groups, so many layers lie one after another, each for a group of the tokens.
   DecodeBlueprint(const DecodeProblem& problem, const DecodeConfig& config, Arch arch,
-                  std::int64_t group_count = 0);
+                  const tile::Groups::Spec& grouping = {});
 
   bool is_hopper;
   WeightBlock block;

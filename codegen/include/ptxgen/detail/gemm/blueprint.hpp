@@ -8,6 +8,7 @@
 #include <ptxgen/detail/tile/courier.hpp>
 #include <ptxgen/detail/tile/groups.hpp>
 #include <ptxgen/detail/tile/tensor_memory_core.hpp>
+#include <ptxgen/detail/tile/transposed_writer.hpp>
 #include <ptxgen/error.hpp>
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/tile/cluster_reduction.hpp>
@@ -99,9 +100,9 @@ struct View {
 
 /// A kernel's threads, registers and shared memory. A and B are those of the kernel's view.
 struct GemmBlueprint {
-  /// With a `group_count`, the members of B's batch are the weights of groups of A's rows.
+  /// With groups, the members of B's batch are the weights of groups of A's rows.
   GemmBlueprint(const GemmProblem& problem, const GemmConfig& config, Arch arch,
-                std::int64_t group_count = 0);
+                const tile::Groups::Spec& grouping = {});
 
   [[nodiscard]] bool uses_tma() const { return has_wgmma(target) || team.uses_tma; }
 
@@ -147,6 +148,7 @@ struct GemmBlueprint {
   std::optional<tile::TensorMemoryCore::Plan> tensor_memory{};
   bool multiplies_fp8 = false;  ///< With mma.sync, which otherwise gets it widened to f16.
   std::optional<tile::StagingPlan> staging{};  ///< Without it, threads store their own sums.
+  std::optional<tile::TransposedWriter::Plan> transposing{};  ///< Its like for swapped groups.
 };
 
 /// Writes the kernel for a config that has been checked.

@@ -14,6 +14,15 @@ void check_problem(const GroupedProblem& problem, Arch arch);
 [[nodiscard]] GemmProblem as_gemm(const GroupedProblem& problem);
 [[nodiscard]] DecodeProblem as_decode(const GroupedProblem& problem);
 
+[[nodiscard]] inline tile::Groups::Spec grouping_of(const GroupedProblem& problem) {
+  return {problem.groups, problem.gathers};
+}
+
+/// The planner's choice, and then other configs that are worth timing.
+[[nodiscard]] std::vector<GroupedPlan> candidates(const GroupedProblem& problem,
+                                                  const DeviceInfo& device,
+                                                  const GroupedOptions& options);
+
 /// All that a kernel's text depends on.
 [[nodiscard]] std::string kernel_key(const GroupedPlan& plan, const GemmEpilogue& epilogue);
 
@@ -28,6 +37,7 @@ struct GroupedBlueprint {
 
   std::optional<gemm_detail::GemmBlueprint> gemm;
   std::optional<decode_detail::DecodeBlueprint> decode;
+  std::optional<tile::Groups::Plan> groups;  ///< That of either.
   tile::TeamShape team;
   int shared_bytes = 0;
   int sum_registers = 0;

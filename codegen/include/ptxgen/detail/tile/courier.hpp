@@ -25,6 +25,9 @@ class Courier {
   /// For one thread, before any other use.
   void initialise() const;
 
+  /// As Ring::detach().
+  void detach() const { parities_.set(0); }
+
   /// The idle warp's part.
   void run(const WorkIterator& work) const;
 

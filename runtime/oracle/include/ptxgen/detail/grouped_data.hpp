@@ -15,6 +15,10 @@ namespace ptxgen::detail {
 [[nodiscard]] std::vector<std::int32_t> offsets_of(std::span<const std::int32_t> ids,
                                                    std::int64_t experts);
 
+/// The token of each row once they are sorted.
+[[nodiscard]] std::vector<std::int32_t> indices_of(std::span<const std::int32_t> ids,
+                                                   std::int64_t top_k);
+
 /// Random weights for all groups of a problem. Large ones are slow to make, so the groups take
 /// turns among a few different ones.
 class GroupedTestWeights {
@@ -53,8 +57,8 @@ class GroupedTestTokens {
  public:
   GroupedTestTokens(const Device& device, const GroupedProblem& problem, std::uint64_t seed);
 
-  /// Sets the offsets, and all bits of Y.
-  void route(std::span<const std::int32_t> offsets);
+  /// Sets the offsets, and all bits of Y. A problem that gathers needs an index for each row.
+  void route(std::span<const std::int32_t> offsets, std::span<const std::int32_t> indices = {});
 
   [[nodiscard]] GroupedArgs args(const GroupedTestWeights& weights) const;
   [[nodiscard]] HostMatrix download_y(Stream stream = nullptr) const;
@@ -73,10 +77,12 @@ class GroupedTestTokens {
   HostMatrix x_;
   HostMatrix scales_;  ///< A line for each block of K.
   std::vector<std::int32_t> offsets_;
+  std::vector<std::int32_t> indices_;
   Buffer device_x_;
   Buffer device_scales_;
   Buffer device_offsets_;
   Buffer y_;
+  Buffer device_indices_;
 };
 
 }  // namespace ptxgen::detail
