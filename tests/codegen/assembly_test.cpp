@@ -89,6 +89,8 @@ TEST_CASE("the GEMM kernels that the planner picks assemble cleanly, for every t
 }
 
 TEST_CASE("the planner's kernels with block scales or of s8 assemble cleanly") {
+  const GemmProblem exact{.m = 4096, .n = 7168, .k = 16384, .dtype = DType::s8};
+  check_assembles(exact, complete(exact, "tile=256x176x128,schedule=data_parallel"));
   for (const auto& [m, arch] :
        {std::pair{4096, Arch::sm_90a}, {64, Arch::sm_90a}, {4096, Arch::sm_80}}) {
     for (const DType dtype : {DType::e4m3, DType::s8}) {

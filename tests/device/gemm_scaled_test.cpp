@@ -65,6 +65,15 @@ TEST_CASE_FIXTURE(Rig, "random products with block scales or of s8 match, on bot
   }
 }
 
+TEST_CASE_FIXTURE(Rig, "s32 is written and added to, whether or not its rows are runs of four") {
+  for (const std::int64_t n : {100, 102}) {
+    for (const char* config : {"tile=64x48x128,turns=yes", "tile=128x64x128,consumers=1"}) {
+      const GemmProblem problem{.m = 150, .n = n, .k = 130, .dtype = DType::s8};
+      expect_match(Product{Gemm{device, problem, with_config(config, 2)}}, 1, 1);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Rig, "sums of s8 are exact beyond the 24 bits of f32, however they are split") {
   const GemmProblem problem{.m = 3, .n = 8, .k = 1101, .dtype = DType::s8};
   HostGemm host{problem, {}, 1};

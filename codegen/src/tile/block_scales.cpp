@@ -59,7 +59,7 @@ std::array<BlockScales::Share, 2> BlockScales::shares_of(const std::array<Source
   return {share_of(0), share_of(1)};
 }
 
-// It only adds to addresses. Multiplying holds up the consumers' promotion, and costs 3% in all.
+// It only adds to addresses. Multiplying holds up the consumers' promotion, and costs 4% in all.
 void BlockScales::load(const std::array<Share, 2>& shares, const Val<u32>& depth,
                        const Val<u32>& step) const {
   Kernel& k = team_.k;

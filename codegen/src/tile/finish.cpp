@@ -13,6 +13,8 @@ namespace {
 using namespace ptx;
 using Shape = GlobalTensor::Shape;
 
+constexpr int kRunColumns = 2 * kCoreRows;
+
 /// The elements of one tensor that go with a thread's sums. What they share is worked out once, so
 /// it must be used within one branch.
 class Elements {
@@ -110,6 +112,35 @@ void write_in_fours(const Sums& sums, const GlobalTensor& matrix) {
   });
 }
 
+/// Of every 16 columns, a thread has two pairs. Neighbouring lanes trade one, after which each has
+/// four columns in a row, and a store covers 64 bytes of each row and not 32.
+void write_in_runs(const Sums& sums, const GlobalTensor& matrix) {
+  Kernel& k = sums.k;
+  sync_warp(k);  // A lane may have read the elements that another will write.
+  const Val<u32> lane = lane_index(k);
+  const Val<pred> takes_right = (lane % 2 != 0).named("takes_right");
+  Sums traded = sums;
+  traded.first.column = mad(lane % 2, kCoreRows - 2, sums.first.column).named("traded_column");
+  Elements elements{traded, matrix};
+  sums.for_each([&](const Sum& sum) {
+    const Offset at = sum.offset;
+    if (at.column % kRunColumns != 0) return;
+    std::vector<Value> low;
+    std::vector<Value> high;
+    for (const int column : {at.column, at.column + 1}) {
+      const Value left = *sums.find({at.row, column});
+      const Value right = *sums.find({at.row, column + kCoreRows});
+      const Value taken = shuffle_xor(select(takes_right, left, right), 1);
+      low.push_back(select(takes_right, taken, left));
+      high.push_back(select(takes_right, right, taken));
+    }
+    const Global<Dynamic> to = elements.address(at);
+    k.if_(elements.is_inside(at), [&] {
+      k.instruction("st.global.v4.b32", {to, low[0], low[1], high[0], high[1]});
+    });
+  });
+}
+
 }  // namespace
 
 void map_with(const Sums& sums, std::span<const GlobalTensor> tensors,
@@ -155,13 +186,19 @@ void write_sums(const Sums& sums, const GlobalTensor& matrix) {
 }
 
 void write_sums_as_warp(const Sums& sums, const GlobalTensor& matrix) {
-  if (!sums.shape || matrix.shape != Shape::column_major || !is_half(matrix.dtype))
-    return write_sums(sums, matrix);
-  const Val<u64> line_bytes = convert<u64>(matrix.rows) * size_of(matrix.dtype);
+  const bool is_row_major = matrix.shape == Shape::row_major;
+  const bool can_trade =
+      sums.shape &&
+      (is_row_major ? matrix.dtype == DType::s32 && sums.shape->columns % kRunColumns == 0
+                    : matrix.shape == Shape::column_major && is_half(matrix.dtype));
+  if (!can_trade) return write_sums(sums, matrix);
+  const int bytes = size_of(matrix.dtype);
+  const Val<u64> line_bytes = convert<u64>(is_row_major ? matrix.columns : matrix.rows) * bytes;
   const Val<pred> has_fours =
-      (address_of(matrix.start) | matrix.pitch.value() | line_bytes) % sizeof(std::uint64_t) == 0;
+      (address_of(matrix.start) | matrix.pitch.value() | line_bytes) % (4 * bytes) == 0;
   sums.k.if_else(
-      has_fours.named("has_fours"), [&] { write_in_fours(sums, matrix); },
+      has_fours.named("has_fours"),
+      [&] { (is_row_major ? write_in_runs : write_in_fours)(sums, matrix); },
       [&] { write_sums(sums, matrix); });
 }
 
