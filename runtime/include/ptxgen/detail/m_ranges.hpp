@@ -26,14 +26,14 @@ inline MRange range_around(std::int64_t m) {
   return m <= middle ? MRange{top / 2 + 1, middle} : MRange{middle + 1, top};
 }
 
-/// The tokens that decode's one-call form plans for: the next step of 8, or above 64 of 16. From
-/// 2048 on there are 128 steps in each doubling. With longer ones, the tokens that are not there
-/// would often decide the plan. The plans share a few kernels.
+/// The tokens that decode's one-call form plans for: the next step of 8, or above 64 of 16. With
+/// longer steps, tokens that are not there would often decide the plan. That matters less above
+/// 4096, where each doubling has 16 steps. The plans share a few kernels.
 inline std::int64_t tokens_to_prepare(std::int64_t m) {
-  constexpr std::int64_t kStepsPerDoubling = 128;
-  if (m <= 64) return round_up(m, 8);
+  constexpr std::int64_t kStepsPerDoubling = 16;
+  if (m <= 4096) return round_up(m, m <= 64 ? 8 : 16);
   const auto below = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(m)));
-  return round_up(m, std::max<std::int64_t>(below / kStepsPerDoubling, 16));
+  return round_up(m, below / kStepsPerDoubling);
 }
 
 /// Those for every M up to `most`.
