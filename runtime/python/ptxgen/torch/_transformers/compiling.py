@@ -27,7 +27,7 @@ def _prepare_experts(experts: Any, dtype: torch.dtype, tokens: int) -> None:
     ids = x.new_empty(1, getattr(experts.config, "num_experts_per_tok", 1), dtype=torch.int64)
     gate_up, down = ((each.packed, each.weights.layout) for each in layers)
     # Some routers give float32.
-    for shares in (ids.to(dtype), ids.float()):
+    for shares in (x.new_empty(ids.shape), x.new_empty(ids.shape, dtype=torch.float32)):
         rest = (None, None, None, None, None, experts.gate_up_proj.activation, 0)
         _core.experts(x, ids, shares, gate_up, down, *rest, tokens)
 
