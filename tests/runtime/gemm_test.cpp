@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(Fixture,
 }
 
 TEST_CASE_FIXTURE(Fixture, "what BLAS would not touch gets no tensor map") {
-  const Gemm gemm{device, kPlain};
+  const Gemm gemm{device, kPlain, {.config = {.swapped = false}}};
   args.c = args.a;
   gemm.launch(args);
   CHECK(last().argument<RecordingBackend::Map>("c_map").address == 0);
