@@ -109,8 +109,8 @@ TEST_CASE("a sweep has a row for each config of each product that can be timed")
   CHECK_CONTAINS(outcome.err, "a size is 0");
   const std::vector<tools::CsvRow> rows = tools::parse_csv(folder.read("out.csv"), ',');
   REQUIRE(rows.size() == 1 + 3);
-  CHECK(rows[0].cells.back() == "us");
-  CHECK(std::stod(rows[3].cells.back()) > 0);
+  const auto column = std::ranges::find(rows[0].cells, "us") - rows[0].cells.begin();
+  CHECK(std::stod(rows[3].cells.at(column)) > 0);
 }
 
 }  // namespace
