@@ -77,6 +77,14 @@ class Elements {
   std::map<Offset, Value> numbers_;
 };
 
+/// Whether each line of the matrix is whole, aligned stores of so many elements.
+Val<pred> takes_stores_of(int elements, const GlobalTensor& matrix) {
+  const int bytes = size_of(matrix.dtype);
+  const Val<u64> line_bytes =
+      convert<u64>(matrix.shape == Shape::row_major ? matrix.columns : matrix.rows) * bytes;
+  return (address_of(matrix.start) | matrix.pitch.value() | line_bytes) % (elements * bytes) == 0;
+}
+
 /// Of each fragment, a thread has two columns of the rows r and r + 8. Four lanes with neighbouring
 /// rows trade them in two steps, after which each has four rows of one column.
 void write_in_fours(const Sums& sums, const GlobalTensor& matrix) {
@@ -177,12 +185,9 @@ void write_sums(const Sums& sums, const GlobalTensor& matrix) {
     });
   };
   if (matrix.dtype == DType::f64 || next_in_memory({}) == nullptr) return write_all(false);
-  const int bytes = size_of(matrix.dtype);
-  const Val<u64> line_bytes = convert<u64>(is_row_major ? matrix.columns : matrix.rows) * bytes;
-  const Val<pred> has_pairs =
-      (address_of(matrix.start) | *matrix.pitch | line_bytes) % (2 * bytes) == 0;
   k.if_else(
-      has_pairs.named("has_pairs"), [&] { write_all(true); }, [&] { write_all(false); });
+      takes_stores_of(2, matrix).named("has_pairs"), [&] { write_all(true); },
+      [&] { write_all(false); });
 }
 
 void write_sums_as_warp(const Sums& sums, const GlobalTensor& matrix) {
@@ -192,12 +197,8 @@ void write_sums_as_warp(const Sums& sums, const GlobalTensor& matrix) {
       (is_row_major ? matrix.dtype == DType::s32 && sums.shape->columns % kRunColumns == 0
                     : matrix.shape == Shape::column_major && is_half(matrix.dtype));
   if (!can_trade) return write_sums(sums, matrix);
-  const int bytes = size_of(matrix.dtype);
-  const Val<u64> line_bytes = convert<u64>(is_row_major ? matrix.columns : matrix.rows) * bytes;
-  const Val<pred> has_fours =
-      (address_of(matrix.start) | matrix.pitch.value() | line_bytes) % (4 * bytes) == 0;
   sums.k.if_else(
-      has_fours.named("has_fours"),
+      takes_stores_of(4, matrix).named("has_fours"),
       [&] { (is_row_major ? write_in_runs : write_in_fours)(sums, matrix); },
       [&] { write_sums(sums, matrix); });
 }

@@ -309,10 +309,7 @@ void bind_grouped(nb::module_& module) {
              nb::arg("activation"), nb::arg("first_expert"),
              nb::arg("prepared_tokens") = nb::none());
   module.def("tokens_of_ranges", [](std::int64_t most) {
-    std::vector<std::int64_t> all;
-    for (std::int64_t least = 1; least <= most; least = all.back() + 1)
-      all.push_back(detail::range_around(least).highest);
-    return all;
+    return detail::tops_up_to(most, [](std::int64_t m) { return detail::range_around(m).highest; });
   });
 }
 

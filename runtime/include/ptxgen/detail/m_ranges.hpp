@@ -36,12 +36,16 @@ inline std::int64_t tokens_to_prepare(std::int64_t m) {
   return round_up(m, below / kStepsPerDoubling);
 }
 
-/// Those for every M up to `most`.
-inline std::vector<std::int64_t> all_tokens_to_prepare(std::int64_t most) {
+/// Each size that `top_of` rounds an M of 1 to `most` up to.
+inline std::vector<std::int64_t> tops_up_to(std::int64_t most,
+                                            std::int64_t (*top_of)(std::int64_t)) {
   std::vector<std::int64_t> all;
-  for (std::int64_t least = 1; least <= most; least = all.back() + 1)
-    all.push_back(tokens_to_prepare(least));
+  for (std::int64_t least = 1; least <= most; least = all.back() + 1) all.push_back(top_of(least));
   return all;
+}
+
+inline std::vector<std::int64_t> all_tokens_to_prepare(std::int64_t most) {
+  return tops_up_to(most, tokens_to_prepare);
 }
 
 }  // namespace ptxgen::detail
