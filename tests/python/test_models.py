@@ -2,6 +2,8 @@
 
 import copy
 import json
+import pickle
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import pytest
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
+from torch._dynamo.testing import CompileCounter  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
 import ptxgen  # noqa: E402
@@ -92,21 +95,24 @@ def mlp_of(folder: Path, device: str = "cpu") -> tuple[Any, Any]:
     return mlp, torch.randn(3, 64, generator=torch.manual_seed(2)).bfloat16().to(device)
 
 
+class Products(TorchDispatchMode):
+    """Keeps the arguments of each 4-bit product."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.arguments: list[Any] = []
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+        if function is torch.ops.ptxgen.decode.default:
+            self.arguments.append(args)
+        return function(*args, **(kwargs or {}))
+
+
 def products_of(module: Any, x: Any) -> list[str | None]:
     """The activation of each 4-bit product."""
-    found = []
-
-    class Watch(TorchDispatchMode):
-        def __torch_dispatch__(
-            self, function: Any, types: Any, args: Any, kwargs: Any = None
-        ) -> Any:
-            if function is torch.ops.ptxgen.decode.default:
-                found.append(args[4] if len(args) > 4 else None)
-            return function(*args, **(kwargs or {}))
-
-    with Watch():
+    with Products() as products:
         module(x)
-    return found
+    return [each[4] if len(each) > 4 else None for each in products.arguments]
 
 
 def test_an_mlp_is_two_products(device: str, tmp_path: Path) -> None:
@@ -125,6 +131,31 @@ def test_an_mlp_is_two_products(device: str, tmp_path: Path) -> None:
     mlp.up_proj.register_forward_hook(lambda layer, inputs, result: seen.append(result))
     assert products_of(mlp, x) == [None, None]
     assert torch.equal(seen[0], mlp.up_proj(x))
+
+
+def test_a_fused_mlp_is_an_ordinary_module(tmp_path: Path) -> None:
+    mlp, x = mlp_of(tmp_path / "model")
+    assert isinstance(mlp, transformers.models.llama.modeling_llama.LlamaMLP)
+    assert torch.equal(mlp(x=x), mlp(x))
+    twin = pickle.loads(pickle.dumps(mlp))
+    assert products_of(twin, x) == ["swiglu", None] and torch.equal(twin(x), mlp(x))
+
+    counter = CompileCounter()
+    for each in (mlp, twin):
+        each.compile(fullgraph=True, backend=counter)
+    assert torch.equal(mlp(x), twin(x)) and counter.frame_count == 1
+
+    weights = weakref.ref(mlp_of(tmp_path / "model")[0].gate_and_up.packed)
+    assert weights() is None
+
+
+def test_gate_and_up_share_their_settings(tmp_path: Path) -> None:
+    mlp, x = mlp_of(tmp_path / "model")
+    mlp.up_proj.batch_invariant = True
+    assert mlp.gate_proj.batch_invariant
+    with Products() as products:
+        mlp(x)
+    assert [each[3] for each in products.arguments] == [True, False]
 
 
 @pytest.mark.parametrize("name", ["gate_proj", "up_proj"])

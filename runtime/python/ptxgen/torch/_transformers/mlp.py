@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -22,39 +22,51 @@ PAIR = "gate_and_up"
 class Pair(PackedModule):
     """Gates and ups in turn. It is no linear layer, so that adapters go on its halves."""
 
-    # While the MLP's own code runs, the latest input and its product.
-    shared: list[Tensor] | None = None
+    def __init__(self, weights: ptxgen.Weights, dtype: torch.dtype) -> None:
+        super().__init__(weights, "meta", dtype)
+        self.batch_invariant = False
+        self.round_weights = False
+        # While the MLP's own code runs, each input and its product.
+        self.shared: list[tuple[Tensor, Tensor]] | None = None
 
-    def forward(self, x: Tensor, like: QuantLinear, activation: str | None = None) -> Tensor:
+    def forward(self, x: Tensor, activation: str | None = None) -> Tensor:
         packed = self._buffers["packed"]
         return decode_packed(
-            x, packed, self._layout, like.batch_invariant, activation, None, like.round_weights
+            x, packed, self._layout, self.batch_invariant, activation, None, self.round_weights
         )
 
-    def product(self, x: Tensor, like: QuantLinear) -> Tensor:
+    def product(self, x: Tensor) -> Tensor:
         shared = self.shared
-        if shared and shared[0] is x:
-            return shared[1]
-        both: Tensor = self(x, like)
+        for seen, both in shared or ():
+            if seen is x:
+                return both
+        both = self(x)
         if shared is not None:
-            self.shared = [x, both]
+            shared.append((x, both))
         return both
+
+
+def _setting_of_pair(name: str) -> Any:
+    return property(
+        lambda half: getattr(half._pair, name), lambda half, value: setattr(half._pair, name, value)
+    )
 
 
 class Half(QuantLinear):
     """What the model calls `gate_proj` or `up_proj`. Its state is the pair's."""
 
     _pair: Pair
+    batch_invariant = _setting_of_pair("batch_invariant")
+    round_weights = _setting_of_pair("round_weights")
 
     def __init__(self, pair: Pair, first: int) -> None:
         nn.Module.__init__(self)
         self.in_features, self.out_features = pair.in_features, pair.out_features // 2
-        self.batch_invariant = False
         self._first = first
         self.__dict__["_pair"] = pair  # Else it would be a submodule, and be saved again.
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        y = self._pair.product(x, self)[..., self._first :: 2].contiguous()
+        y = self._pair.product(x)[..., self._first :: 2].contiguous()
         if self.activation is not None:
             y = activation_named(self.activation)(y)
         return y if residual is None else (y + residual).to(y.dtype)
@@ -123,15 +135,34 @@ def _can_skip(module: Any, kind: Any) -> bool:
     return type(module) is kind and not hooks and (kind is not Half or module.activation is None)
 
 
-def _run(mlp: Any, skipped: dict[str, type], x: Tensor) -> Any:
-    pair = mlp.gate_and_up
-    if all(_can_skip(mlp._modules[name], kind) for name, kind in skipped.items()):
-        return mlp.down_proj(pair(x, mlp.gate_proj, "swiglu"))
-    pair.shared = []
-    try:
-        return type(mlp).forward(mlp, x)
-    finally:
-        pair.shared = None
+class _FusedMlp(nn.Module):
+    """Mixed into an MLP's class. With a `forward` on each MLP, dynamo would compile each anew."""
+
+    _own_class: type
+    _skipped: dict[str, type]  # The modules that the epilogue stands in for.
+
+    def forward(self, *inputs: Tensor, **named: Tensor) -> Any:
+        pair = self.gate_and_up
+        if all(_can_skip(self._modules[name], kind) for name, kind in self._skipped.items()):
+            (x,) = *inputs, *named.values()
+            return self.down_proj(pair(x, "swiglu"))
+        pair.shared = []
+        try:
+            return super().forward(*inputs, **named)
+        finally:
+            pair.shared = None
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _blank, (self._own_class,), self.__getstate__()
+
+
+@cache
+def _fused_class(own: type) -> type:
+    return type(own.__name__, (_FusedMlp, own), {"_own_class": own})
+
+
+def _blank(own: type) -> Any:
+    return object.__new__(_fused_class(own))
 
 
 def _join_stored_halves(mlp: nn.Module, state: dict[str, Any], prefix: str, *rest: Any) -> None:
@@ -151,5 +182,5 @@ def put_pair(mlp: Any, pair: Pair) -> None:
         setattr(mlp, name, module)
     kinds = {name: type(each) for name, each in mlp.named_children()}
     del kinds[PAIR], kinds["down_proj"]
-    mlp.forward = partial(_run, mlp, kinds)
+    mlp.__class__, mlp._skipped = _fused_class(type(mlp)), kinds
     mlp.register_load_state_dict_pre_hook(_join_stored_halves)

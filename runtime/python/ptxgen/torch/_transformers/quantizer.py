@@ -176,7 +176,7 @@ class Quantizer(HfQuantizer):
             return layer
 
         for path, weights in pack_pairs(model, checkpoint, slots).items():
-            pair = Pair(weights, "meta", self._dtype)
+            pair = Pair(weights, self._dtype)
             self._weights[pair] = weights
             put_pair(model.get_submodule(path), pair)
             for name in HALVES:
