@@ -3,7 +3,8 @@
     pip install ".[transformers]" llmcompressor==0.15.0
     python tools/check_model.py FOLDER
 
-A checkpoint that is already in FOLDER is used as it is. Without a GPU it runs on the simulator.
+A checkpoint that is already in FOLDER is used as it is. Without a GPU it runs on the simulator,
+where a token takes about 20 s.
 """
 
 import argparse
@@ -29,10 +30,14 @@ def quantize(name: str, folder: Path) -> None:
     recipe = QuantizationModifier(
         config_groups={"all": {"targets": ["Linear"], "weights": weights}}, ignore=["lm_head"]
     )
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name)
+        model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+    except OSError as error:
+        raise SystemExit(f"{name} cannot be fetched: {error}") from error
     oneshot(model=model, recipe=recipe)
+    tokenizer.save_pretrained(folder)
     model.save_pretrained(folder, save_compressed=True)
-    AutoTokenizer.from_pretrained(name).save_pretrained(folder)
 
 
 def load_dequantized(folder: Path, dtype: torch.dtype) -> Any:
@@ -58,58 +63,59 @@ def watch_layers(model: Any, exact: Any, names: list[str]) -> list[float]:
     return errors
 
 
+def check_logits(folder: Path, reference: Any, tokens: torch.Tensor, dtype: torch.dtype) -> None:
+    def logits_of(model: Any) -> torch.Tensor:
+        logits: torch.Tensor = model.to(tokens.device)(tokens).logits[0].float()
+        return logits
+
+    exact, model = logits_of(reference), from_pretrained(folder, tokens.device, dtype=dtype)
+    layer_errors = watch_layers(model, reference, ptxgen.Checkpoint(folder).layers)
+    ours, theirs = (
+        float((logits_of(each) - exact).norm() / exact.norm())
+        for each in (model, load_dequantized(folder, dtype))
+    )
+    print(
+        f"{dtype} on {tokens.device}: the worst of {len(layer_errors)} layers is off by"
+        f" {max(layer_errors):.2f} roundings, and the logits by {ours:.4f} (PyTorch's by"
+        f" {theirs:.4f})"
+    )
+    if not all(error <= 1 for error in layer_errors):
+        raise SystemExit("a layer does not match")
+    # In bfloat16, the last bits of the activations move this model's logits by 3 to 4%, even
+    # with layers that round exactly. So only float16 can tell.
+    if dtype == torch.float16 and not ours <= 1.5 * theirs:
+        raise SystemExit("the logits do not match")
+
+
 @torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tokens", type=int, default=8, help="how many to generate")
+    parser.add_argument("--only-tokens", action="store_true", help="check no layer and no logits")
     arguments = parser.parse_args()
     folder = arguments.folder
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    if not (folder / "config.json").exists():
+    if not any(folder.glob("*.safetensors")):
         quantize(arguments.model, folder)
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(folder)
     tokens = tokenizer(PROMPT, return_tensors="pt").input_ids.to(device)
+    reference = load_dequantized(folder, torch.float32).to(device)
+    if not arguments.only_tokens:
+        for dtype in (torch.bfloat16, torch.float16):
+            check_logits(folder, reference, tokens, dtype)
 
-    def logits_of(model: Any) -> torch.Tensor:
-        logits: torch.Tensor = model.to(device)(tokens).logits[0].float()
-        return logits
-
-    reference = load_dequantized(folder, torch.float32)
-    exact = logits_of(reference)
-    for dtype in (torch.bfloat16, torch.float16):
-        model = from_pretrained(folder, device, dtype=dtype)
-        layer_errors = watch_layers(model, reference, ptxgen.Checkpoint(folder).layers)
-        logits = logits_of(model)
-        ours, theirs = (
-            float((each - exact).norm() / exact.norm())
-            for each in (logits, logits_of(load_dequantized(folder, dtype)))
-        )
-        print(
-            f"{dtype} on {device}: the worst of {len(layer_errors)} layers is off by"
-            f" {max(layer_errors):.2f} roundings, and the logits by {ours:.4f} (PyTorch's by"
-            f" {theirs:.4f}). Next comes {tokenizer.decode(logits[-1].argmax())!r}"
-        )
-        if not all(error <= 1 for error in layer_errors):
-            raise SystemExit("a layer does not match")
-        # In bfloat16, the last bits of the activations move this model's logits by 3 to 4%, even
-        # with layers that round exactly. So only float16 can tell.
-        if dtype == torch.float16 and not ours <= 1.5 * theirs:
-            raise SystemExit("the logits do not match")
-
-    # Hooks keep an MLP from using its fused kernel.
-    model = from_pretrained(folder, device, dtype=torch.float16)
-    texts = [
+    ours, theirs = (
         tokenizer.decode(each.generate(tokens, max_new_tokens=arguments.tokens, do_sample=False)[0])
-        for each in (model, reference)
-    ]
-    print(f"greedy: {texts[0]!r}")
-    if texts[0] != texts[1]:
-        raise SystemExit(f"the dequantized model says {texts[1]!r}")
+        for each in (from_pretrained(folder, device, dtype=torch.float16), reference)
+    )
+    print(f"greedy: {ours!r}")
+    if ours != theirs:
+        raise SystemExit(f"the dequantized model says {theirs!r}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for a build. --python adds an environment in .deps/python for the Python
-# package and its tests, --torch adds PyTorch to that, --lint the linters, --fit what the cost
-# model's fit needs, --llvm LLVM, and --fuzz libFuzzer.
+# package and its tests, --torch adds PyTorch to that, --quantizer llm-compressor, --lint the
+# linters, --fit what the cost model's fit needs, --llvm LLVM, and --fuzz libFuzzer.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 flags=$*
@@ -90,7 +90,7 @@ if wants lint; then
   have_command clang-tidy-22 || packages+=(clang-tidy-22)
   have_command clang++-22 || packages+=(clang-22)
 fi
-if wants python || wants torch || wants lint || wants fit; then
+if wants python || wants torch || wants quantizer || wants lint || wants fit; then
   python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv ca-certificates)
   headers=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null || true)
   [[ -e $headers/Python.h ]] || packages+=(python3-dev)
@@ -111,6 +111,6 @@ if ! have_cuda || [[ -d .deps/nvidia && ! -d .deps/nvidia/cu13/nvvm ]]; then
 fi
 # NVML's header is a package of its own, which a partial toolkit lacks.
 have_nvml || unpack_wheels .deps/nvml -r tools/requirements/nvml.txt
-for list in python torch lint fit; do
+for list in python torch quantizer lint fit; do
   if wants $list; then install_in_environment $list; fi
 done

@@ -3,12 +3,14 @@
 import copy
 import json
 import pickle
+import sys
 import weakref
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+sys.modules["compressed_tensors"] = None  # Users need no producer's package.
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
