@@ -65,7 +65,7 @@ function(ptxgen_add_script_test name arch script)
   add_test(NAME ${name} COMMAND ptxgen sim --arch ${arch} -- ${Python_EXECUTABLE} ${script} ${ARGN}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "No module named 'torch'"
-    ENVIRONMENT "TRITON_CACHE_DIR=${PROJECT_BINARY_DIR}/triton-cache;PYTHONDONTWRITEBYTECODE=1")
+    ENVIRONMENT "TRITON_CACHE_DIR=${PROJECT_BINARY_DIR}/triton-cache;PYTHONDONTWRITEBYTECODE=;PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
 endfunction()
 
 if(PTXGEN_PYTHON)
