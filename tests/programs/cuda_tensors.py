@@ -1,5 +1,7 @@
 """ptxgen's own package under `ptxgen sim`, where it takes the paths that it has for a GPU."""
 
+import os
+import random
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -42,6 +44,29 @@ def check_loading(folder: Path) -> None:
     assert_equal({name: each.cpu() for name, each in state.items()}, dict(expected))
 
 
-check_layers()
-with tempfile.TemporaryDirectory() as scratch:
-    check_loading(Path(scratch))
+@torch.no_grad()
+def check_that_loading_compiles_all(folder: Path, kernels: Path) -> None:
+    def layer_of(family: str) -> torch.nn.Module:
+        tiny_models.write(family, folder / family)
+        return ptxgen.torch.from_pretrained(folder / family).model.layers[0]
+
+    dense, mixture = map(layer_of, ("LlamaForCausalLM", "Qwen3MoeForCausalLM"))
+    compiled = set(kernels.iterdir())
+    source = random.Random(1)
+    for tokens in (source.randint(2**power, 2 ** (power + 1)) for power in range(12)):
+        x, shares = integers(tokens, 64).cuda(), integers(tokens, 2).cuda()
+        dense.self_attn.k_proj(x)
+        dense.mlp(x)
+        mixture.mlp.experts(x, torch.randint(3, (tokens, 2)).cuda(), shares)
+    assert set(kernels.iterdir()) == compiled
+
+    dense.self_attn.k_proj.activation = "relu"
+    dense.self_attn.k_proj(x[:1])
+    assert set(kernels.iterdir()) > compiled
+
+
+with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as dump:
+    os.environ["PTXGEN_DUMP_DIR"] = dump
+    check_layers()
+    check_loading(Path(scratch) / "mixtral")
+    check_that_loading_compiles_all(Path(scratch), Path(dump))
