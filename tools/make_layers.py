@@ -91,13 +91,13 @@ def compressed(name: str, layout: str, weights: dict[str, Any], tensors: Tensors
     save(name, config, dotted(packed), compressor.decompress(packed, scheme)["weight"])
 
 
-def compressed_int4(name: str, symmetric: bool) -> None:
+def compressed_int4(name: str, symmetric: bool, layout: str = "pack-quantized") -> None:
     linear, scales, zeros = make_linear(symmetric, in_order())
     tensors = {"weight": linear.weight.data.bfloat16(), "weight_scale": scales.bfloat16()}
     if not symmetric:
         tensors["weight_zero_point"] = (zeros - 8).to(torch.int8)
     weights = {"num_bits": 4, "symmetric": symmetric, "strategy": "group", "group_size": GROUP}
-    compressed(name, "pack-quantized", weights, tensors)
+    compressed(name, layout, weights, tensors)
 
 
 def compressed_mxfp4() -> None:
@@ -163,6 +163,7 @@ def main() -> None:
     gpt_oss()
     compressed_nvfp4()
     modelopt_nvfp4()
+    compressed_int4("compressed_bytes", symmetric=False, layout="int-quantized")
 
 
 if __name__ == "__main__":

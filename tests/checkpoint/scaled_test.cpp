@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <ptxgen/scaled_checkpoint.hpp>
 
 #include "checkpoint/model.hpp"
@@ -94,6 +96,51 @@ TEST_CASE_FIXTURE(EightBits, "a Checkpoint reads int8 beside 4 bits") {
   const Checkpoint checkpoint = model.open();
   CHECK(checkpoint.layers().size() == 3);
   CHECK(checkpoint.read_scaled("q").weight(3, 0) == 64 * 7);
+}
+
+TEST_CASE_FIXTURE(EightBits, "bytes hold codes of as many bits as the config says") {
+  const auto open = [&](const std::string& key, int value) {
+    checkpoint::Json config = checkpoint::Json::parse(kCompressed);
+    config["format"] = "int-quantized";
+    config["config_groups"]["all"] = {{"targets", {"Linear"}}, {"weights", {{key, value}}}};
+    return Checkpoint{config.dump(), tensors};
+  };
+  std::ranges::fill(codes, 0xf8);
+  add("q.weight", "I8", {130, 200}, codes);
+  add("q.weight_scale", "F32", {130, 1}, numbers);
+  const Checkpoint narrow = open("num_bits", 4);
+  CHECK(narrow.read("q").weight(3, 199) == -8 * 7);
+  CHECK((narrow.scaled_layers().empty() && narrow.left_out().empty()));
+  CHECK(open("num_bits", 8).layers().empty());
+  CHECK(open("group_size", -1).layers().empty());
+  for (const int code : {8, -9}) {
+    codes[201] = static_cast<std::uint8_t>(code);
+    CHECK_REFUSED("q.weight: the config gives it 4 bits", narrow.read("q"));
+  }
+}
+
+TEST_CASE_FIXTURE(EightBits, "layers of 8 bits are dequantized, whatever their scales") {
+  Model model{"compressed_symmetric"};
+  const auto last_weight = [&](const checkpoint::Json& weights) {
+    model.config["config_groups"]["wide"] = {{"targets", {"q"}}, {"weights", weights}};
+    for (const auto& [name, view] : tensors) model.tensors[name] = view;
+    return model.open().dequantize_8_bits("q").weights.back();
+  };
+  add("q.weight", "F8_E4M3", {2, 64}, codes);
+  add("q.weight_scale", "F32", {1}, numbers);
+  CHECK(last_weight({{"num_bits", 8}, {"strategy", "tensor"}}) == 2 * 0.5);
+  add("q.weight_scale", "U8", {2, 2}, exponents);
+  CHECK(last_weight({{"num_bits", 8}, {"group_size", 32}}) == 2 * 8);
+  CHECK_REFUSED("its shape is [2, 2]", last_weight({{"num_bits", 8}, {"group_size", 16}}));
+
+  const std::vector<std::int8_t> zeros{0, 0, 0, -3};
+  add("q.weight", "I8", {4, 64}, codes);
+  add("q.weight_scale", "F32", {4, 1}, numbers);
+  add("q.weight_zero_point", "I8", {4, 1}, zeros);
+  CHECK(last_weight({{"num_bits", 8}}) == (64 + 3) * 7);
+  CHECK_REFUSED("of 6 bits", last_weight({{"num_bits", 6}}));
+  add("q.lora.weight", "F32", {1}, numbers);
+  CHECK_REFUSED("the tensor q.lora.weight", last_weight({{"num_bits", 8}}));
 }
 
 TEST_CASE_FIXTURE(EightBits, "GPTQ of 8 bits with the wrong version is corrected, with a warning") {

@@ -46,6 +46,13 @@ class Warnings {
   std::vector<std::string> in_order_;
 };
 
+DenseLayer dequantize(const ScaledLayer& layer) {
+  DenseLayer dense{layer.n, layer.k, std::vector<float>(layer.n * layer.k), layer.bias};
+  for (std::int64_t i = 0; i < layer.n * layer.k; ++i)
+    dense.weights[i] = static_cast<float>(layer.weight(i / layer.k, i % layer.k));
+  return dense;
+}
+
 }  // namespace
 
 struct Checkpoint::State {
@@ -87,6 +94,7 @@ struct Checkpoint::State {
   void describe_by(const std::vector<Config>& configs) {
     scaled = {configs.front(), tensors};
     list_4_bit_layers(configs);
+    scaled.leave_out(list.layers);
     changes.emplace(configs, tensors);
     left_out = find_unclaimed(tensors, list);
     // Whoever reads the 4-bit layers of a model that has both kinds may not expect the others.
@@ -184,8 +192,11 @@ QuantizedLayer Checkpoint::read(std::string_view layer) const {
 
 DenseLayer Checkpoint::dequantize_8_bits(const std::string& layer) const {
   const State& state = *state_;
-  require(state.list.refused.contains(layer), "{} leaves out no layer '{}'", state.name,
-          printable(layer));
+  const bool is_refused = state.list.refused.contains(layer);
+  if (state.scaled.has_layer(layer) &&
+      !(is_refused && needs_more_than_a_gemm(state.tensors, layer)))
+    return dequantize(read_scaled(layer));
+  require(is_refused, "{} leaves out no layer '{}'", state.name, printable(layer));
   const LayerSettings settings = state.quantization->settings_of(layer, 8);
   DenseLayer result = read_8_bits(state.tensors, layer, settings, state.warn);
   state.refuse_more(layer, settings.layout, result.n, result.k);

@@ -49,18 +49,14 @@ std::string tensor_stem_of(const std::string& layer) {
 }
 
 LayerList::LayerList(const Quantization& quantization, const TensorViews& tensors) {
-  const std::vector<std::string_view> marks = quantization.marks();
   for (const auto& [name, view] : tensors) {
-    for (const std::string_view mark : marks) {
-      if (!name.ends_with(mark)) continue;
-      const std::string stem = name.substr(0, name.size() - mark.size());
-      if (stems_.contains(stem)) continue;
-      try {
-        add(stem, tensors, quantization.settings_of(stem).layout);
-      } catch (const Error& error) {
-        if (error.code() != ErrorCode::unsupported) throw;
-        refused.emplace(stem, error);
-      }
+    const std::optional<std::string> stem = quantization.stem_of(name);
+    if (!stem || stems_.contains(*stem)) continue;
+    try {
+      add(*stem, tensors, quantization.settings_of(*stem).layout);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported) throw;
+      refused.emplace(*stem, error);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "layer_tensors.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <ptxgen/support/format.hpp>
 #include <ptxgen/support/math.hpp>
@@ -44,6 +45,21 @@ bool LayerTensors::has_lowered_zeros(const Tensor& zeros, int bits, const LayerS
       "layer {} is labelled GPTQ v{}, but has the zero points of v{}, and is read as that",
       printable(name_), as_labelled ? 1 : 2, as_labelled ? 2 : 1));
   return !as_labelled;
+}
+
+bool has_values(const TensorViews& tensors, const std::string& name) {
+  const auto found = tensors.find(name);
+  return found != tensors.end() && std::ranges::any_of(found->second.bytes, [](std::byte each) {
+           return each != std::byte{};
+         });
+}
+
+float scale_at(const Tensor& scales, std::int64_t index) {
+  constexpr int kBias = 127;
+  constexpr int kNan = 255;
+  if (scales.size() != std::ssize(scales.bytes())) return scales.number(index);
+  const auto exponent = static_cast<int>(scales.integer(index));
+  return exponent == kNan ? NAN : std::ldexp(1.0F, exponent - kBias);
 }
 
 std::vector<float> bias_in(const Tensor& bias, std::int64_t outputs) {

@@ -41,6 +41,12 @@ class LayerTensors {
   std::string name_;
 };
 
+/// Whether the tensor is there, and is not all zeros.
+[[nodiscard]] bool has_values(const TensorViews& tensors, const std::string& name);
+
+/// Scales that are stored as bytes are powers of two.
+[[nodiscard]] float scale_at(const Tensor& scales, std::int64_t index);
+
 [[nodiscard]] std::vector<float> bias_in(const Tensor& bias, std::int64_t outputs);
 
 }  // namespace ptxgen::checkpoint

@@ -35,6 +35,7 @@ class LayerReader : LayerTensors {
       case Layout::gptq: return gptq(warn);
       case Layout::awq: return awq();
       case Layout::compressed_int4: return compressed_int4();
+      case Layout::compressed_bytes: return compressed_bytes();
       case Layout::compressed_mxfp4: return mxfp4(".weight_packed");
       case Layout::compressed_nvfp4: return compressed_nvfp4();
       case Layout::modelopt: return expert ? modelopt_expert(*expert) : modelopt();
@@ -86,8 +87,28 @@ class LayerReader : LayerTensors {
     start(WeightType::int4, n, k, settings_.group);
     for (std::int64_t row = 0; row < n; ++row)
       std::memcpy(&layer_.codes[row * k / 2], codes.at(row).bytes().data(), k / 2);
+    return finish_compressed();
+  }
+
+  QuantizedLayer compressed_bytes() {
+    const Tensor codes{tensors_, name_ + ".weight", {"I8"}};
+    start(WeightType::int4, codes.extent(0, 2), codes.extent(1, 2), settings_.group);
+    const std::span<const std::byte> from = codes.bytes();
+    const auto raised = [&](std::size_t i) {
+      return static_cast<std::uint8_t>(std::to_integer<int>(from[i]) + 8);
+    };
+    int bits_in_use = 0;
+    for (std::size_t i = 0; i < layer_.codes.size(); ++i) {
+      bits_in_use |= raised(2 * i) | raised(2 * i + 1);
+      layer_.codes[i] = static_cast<std::uint8_t>(raised(2 * i) | raised(2 * i + 1) << 4);
+    }
+    if (bits_in_use > 15) codes.refuse("the config gives it 4 bits, but it is not within -8 to 7");
+    return finish_compressed();
+  }
+
+  QuantizedLayer finish_compressed() {
     const Tensor scales = numbers(".weight_scale");
-    scales.expect_shape({n, layer_.groups}, reason());
+    scales.expect_shape({layer_.n, layer_.groups}, reason());
     for (std::int64_t i = 0; i < scales.size(); ++i) layer_.scales[i] = scales.number(i);
     if (has(".weight_zero_point")) read_compressed_zeros();
     read_groups(".weight_g_idx", layer_.groups, layer_.group_of);
@@ -206,15 +227,10 @@ class LayerReader : LayerTensors {
   }
 
   void read_mxfp4(const Tensor& codes, const Tensor& scales, std::int64_t n, std::int64_t k) {
-    constexpr int kBias = 127;
-    constexpr int kNan = 255;
     start(WeightType::mxfp4, n, k, kMxfp4Group);
     scales.expect_shape({n, layer_.groups}, "MXFP4, with a scale for each 32 weights,");
     std::memcpy(layer_.codes.data(), codes.bytes().data(), layer_.codes.size());
-    for (std::int64_t i = 0; i < scales.size(); ++i) {
-      const auto exponent = static_cast<int>(scales.integer(i));
-      layer_.scales[i] = exponent == kNan ? NAN : std::ldexp(1.0F, exponent - kBias);
-    }
+    for (std::int64_t i = 0; i < scales.size(); ++i) layer_.scales[i] = scale_at(scales, i);
   }
 
   void read_nvfp4(const Tensor& codes, const Tensor& scales, bool is_transposed = false) {
@@ -246,12 +262,9 @@ class LayerReader : LayerTensors {
 
   /// Some files of 4-bit floats keep a tensor of zeros, of any type.
   void refuse_zero_points() const {
-    const auto zeros = tensors_.find(name_ + ".weight_zero_point");
-    if (zeros != tensors_.end() && std::ranges::any_of(zeros->second.bytes, [](std::byte each) {
-          return each != std::byte{};
-        }))
+    if (const std::string zeros = name_ + ".weight_zero_point"; has_values(tensors_, zeros))
       fail(ErrorCode::unsupported, "tensor {} is not zero, but 4-bit floats have no zero points",
-           printable(zeros->first));
+           printable(zeros));
   }
 
   const LayerSettings& settings_;

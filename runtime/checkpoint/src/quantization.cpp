@@ -1,7 +1,6 @@
 #include "quantization.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
@@ -33,16 +32,31 @@ std::string word_for(std::string_view key, const Json& own, const Json& config) 
   return word_at(word_at(own, key).empty() ? config : own, key);
 }
 
-bool is_packed(std::string_view format) {
-  return format.ends_with("pack-quantized") || format == "mixed-precision";
+constexpr std::string_view kWeight = ".weight";
+
+bool may_have_4_bits(std::string_view format) {
+  return format.ends_with("pack-quantized") || format == "int-quantized" ||
+         format == "naive-quantized" || format == "mixed-precision";
+}
+
+void check_strategy(const Json& weights) {
+  if (const std::string each = word_at(weights, "strategy"); each == "tensor" || each == "block")
+    refuse("int4 with a scale for each " + each);
+}
+
+Layout layout_of_bytes(const std::string& format, const Json& weights) {
+  if (!is_set(weights, "num_bits")) refuse("bytes that no config group gives a width");
+  if (member(weights, "num_bits") == 4 && format.ends_with("pack-quantized"))
+    refuse("bytes that the config calls " + format);
+  check_strategy(weights);
+  return Layout::compressed_bytes;
 }
 
 Layout compressed_layout(const std::string& format, const Json& weights) {
   if (format == "mxfp4-pack-quantized") return Layout::compressed_mxfp4;
   if (format == "nvfp4-pack-quantized") return Layout::compressed_nvfp4;
   if (format != "pack-quantized" && format != "mixed-precision") refuse(format);
-  if (const std::string each = word_at(weights, "strategy"); each == "tensor" || each == "block")
-    refuse("int4 with a scale for each " + each);
+  check_strategy(weights);
   if (word_at(weights, "type") != "float") return Layout::compressed_int4;
   return member(weights, "group_size") == 32 ? Layout::compressed_mxfp4 : Layout::compressed_nvfp4;
 }
@@ -70,12 +84,12 @@ void check_quark(const Json& weight) {
 
 Quantization::Quantization(const std::vector<Config>& configs, const TensorViews& tensors) try
     : name_{configs.front().name}, config_(configs.front().settings), rules_{configs, tensors} {
-  read_method();
+  read_method(tensors);
 } catch (const Error& error) {
   fail(error.code(), "{}: {}", configs.front().name, error.what());
 }
 
-void Quantization::read_method() {
+void Quantization::read_method(const TensorViews& tensors) {
   const std::string method = method_of(config_);
   const std::string format =
       word_at(config_, config_.contains("checkpoint_format") ? "checkpoint_format" : "format");
@@ -94,10 +108,7 @@ void Quantization::read_method() {
   } else if (method.ends_with("auto-round")) {
     read_auto_round();
   } else if (method == "compressed-tensors" || method == "compressed_tensors") {
-    const Json& groups = member(config_, "config_groups");
-    const auto packs = [](const Json& group) { return is_packed(word_at(group, "format")); };
-    if (!is_packed(format) && std::none_of(groups.begin(), groups.end(), packs)) refuse(format);
-    usual_.layout = Layout::compressed_int4;
+    read_compressed(format, tensors);
   } else if (method.starts_with("modelopt")) {
     check_modelopt(word_at(config_, "quant_algo"));
     usual_.layout = Layout::modelopt;
@@ -132,6 +143,28 @@ void Quantization::read_auto_round() {
   }
 }
 
+void Quantization::read_compressed(const std::string& format, const TensorViews& tensors) {
+  const Json& groups = member(config_, "config_groups");
+  const auto suits = [](const Json& group) { return may_have_4_bits(word_at(group, "format")); };
+  if (!may_have_4_bits(format) && std::none_of(groups.begin(), groups.end(), suits)) refuse(format);
+  usual_.layout = Layout::compressed_int4;
+  for (const auto& [name, view] : tensors) {
+    const bool has_bytes = view.dtype == "I8" || view.dtype.starts_with("F8");
+    if (has_bytes && view.shape.size() == 2 && name.ends_with(kWeight) &&
+        !tensors.contains(name + "_packed"))
+      codes_in_bytes_.insert(name);
+  }
+}
+
+std::optional<std::string> Quantization::stem_of(std::string_view tensor) const {
+  for (const std::string_view mark :
+       codes_in_bytes_.contains(tensor) ? std::vector{kWeight} : marks()) {
+    if (tensor.ends_with(mark)) return std::string{tensor.substr(0, tensor.size() - mark.size())};
+  }
+  return std::nullopt;
+}
+
+/// The endings of the names of tensors that show a quantized layer to be there.
 std::vector<std::string_view> Quantization::marks() const {
   if (is_auto_round_) return {".qweight", ".weight_packed"};
   switch (usual_.layout) {
@@ -151,6 +184,8 @@ Layout Quantization::layout_of(const std::string& layer, const Json& own) const 
     if (type.starts_with("mx_fp")) return Layout::compressed_mxfp4;
     return type.starts_with("nv_fp") ? Layout::compressed_nvfp4 : usual_.layout;
   }
+  if (codes_in_bytes_.contains(formatted("{}{}", layer, kWeight)))
+    return layout_of_bytes(word_for("format", own, config_), member(own, "weights"));
   if (usual_.layout == Layout::compressed_int4)
     return compressed_layout(word_for("format", own, config_), member(own, "weights"));
   if (usual_.layout == Layout::modelopt) check_modelopt(algorithm_of(layer, config_));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "rules.hpp"
 
 namespace ptxgen::checkpoint {
@@ -9,6 +11,7 @@ enum class Layout {
   gptq,
   awq,
   compressed_int4,
+  compressed_bytes,  ///< One code to a byte, however few its bits.
   compressed_mxfp4,
   compressed_nvfp4,
   modelopt,
@@ -30,16 +33,18 @@ class Quantization {
   /// Throws, with the format's name, if it is one that ptxgen does not read.
   Quantization(const std::vector<Config>& configs, const TensorViews& tensors);
 
-  /// The endings of the names of tensors that show a quantized layer to be there.
-  [[nodiscard]] std::vector<std::string_view> marks() const;
+  /// The name that a quantized layer's tensors start with, if this tensor shows one to be there.
+  [[nodiscard]] std::optional<std::string> stem_of(std::string_view tensor) const;
 
   /// Throws `unsupported` if the config gives the layer other bits, or a format that ptxgen does
   /// not read.
   [[nodiscard]] LayerSettings settings_of(const std::string& layer, int wanted_bits = 4) const;
 
  private:
-  void read_method();
+  void read_method(const TensorViews& tensors);
   void read_auto_round();
+  void read_compressed(const std::string& format, const TensorViews& tensors);
+  [[nodiscard]] std::vector<std::string_view> marks() const;
   [[nodiscard]] Layout layout_of(const std::string& layer, const Json& own) const;
 
   std::string name_;
@@ -47,6 +52,7 @@ class Quantization {
   Rules rules_;
   bool is_auto_round_ = false;
   LayerSettings usual_;
+  std::set<std::string, std::less<>> codes_in_bytes_;  ///< The names of such tensors.
 };
 
 }  // namespace ptxgen::checkpoint

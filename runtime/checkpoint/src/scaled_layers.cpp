@@ -1,7 +1,5 @@
 #include "scaled_layers.hpp"
 
-#include <cmath>
-
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 #include <ptxgen/support/text.hpp>
@@ -44,10 +42,7 @@ std::optional<Error> refusal_of(const Config& config) {
   return std::nullopt;
 }
 
-/// Bytes are powers of two.
 void read_scales(const Tensor& given, ScaledLayer& layer) {
-  constexpr int kBias = 127;
-  constexpr int kNan = 255;
   const bool is_per_row = given.shape() == std::vector{layer.n} ||
                           given.shape() == std::vector<std::int64_t>{layer.n, 1};
   const std::vector blocks{ceil_div(layer.n, kScaleBlock), ceil_div(layer.k, kScaleBlock)};
@@ -60,13 +55,7 @@ void read_scales(const Tensor& given, ScaledLayer& layer) {
     if (given.size() != 1) given.refuse("it has scales for blocks, which int8 cannot have");
     layer.scales = GemmScales::tensor;
   }
-  const bool are_exponents = given.size() == std::ssize(given.bytes());
-  for (std::int64_t i = 0; i < given.size(); ++i) {
-    layer.weight_scales.push_back(
-        !are_exponents             ? given.number(i)
-        : given.integer(i) == kNan ? NAN
-                                   : std::ldexp(1.0F, static_cast<int>(given.integer(i)) - kBias));
-  }
+  for (std::int64_t i = 0; i < given.size(); ++i) layer.weight_scales.push_back(scale_at(given, i));
 }
 
 /// Scales for rounding activations or the KV cache are the caller's choice, and so do no harm.
@@ -79,9 +68,7 @@ void refuse_unknown_tensors(const TensorViews& tensors, const std::string& prefi
   for (auto each = tensors.lower_bound(prefix);
        each != tensors.end() && each->first.starts_with(prefix); ++each) {
     const std::string_view part = std::string_view{each->first}.substr(prefix.size());
-    const auto is_zero = [](std::byte byte) { return byte == std::byte{}; };
-    if (known.contains(part) ||
-        (part == "weight_zero_point" && std::ranges::all_of(each->second.bytes, is_zero)))
+    if (known.contains(part) || (part == "weight_zero_point" && !has_values(tensors, each->first)))
       continue;
     fail(ErrorCode::unsupported,
          "the layer has the tensor {}, which ptxgen does not apply and which may change the "
@@ -120,6 +107,11 @@ void ScaledLayers::add(const std::string& layer, const std::string& tensor) {
   names.push_back(layer);
   tensor_of_layer_.emplace(layer, tensor);
   tensors_.insert(tensor);
+}
+
+void ScaledLayers::leave_out(const std::vector<std::string>& layers) {
+  for (const std::string& layer : layers) tensor_of_layer_.erase(layer);
+  std::erase_if(names, [&](const std::string& each) { return !has_layer(each); });
 }
 
 void ScaledLayers::require_some(std::string_view model) const {

@@ -16,8 +16,15 @@ class ScaledLayers {
   /// Whether the config is of a method that such layers are read from.
   [[nodiscard]] static bool knows_method(const Config& config);
 
+  /// For layers of 4 bits, whose codes may be stored as int8 too.
+  void leave_out(const std::vector<std::string>& layers);
+
   /// Throws, with the reason, if the model of that name has none that can be read.
   void require_some(std::string_view model) const;
+
+  [[nodiscard]] bool has_layer(std::string_view layer) const {
+    return tensor_of_layer_.contains(layer);
+  }
 
   /// Whether a tensor holds the weights or the scales of one.
   [[nodiscard]] bool has_tensor(std::string_view tensor) const;

@@ -20,6 +20,8 @@ std::string_view suffixes_of(Layout layout) {
     case Layout::awq: return ".qweight .qzeros .scales .bias";
     case Layout::compressed_int4:
       return ".weight_packed .weight_scale .weight_shape .weight_zero_point .weight_g_idx .bias";
+    case Layout::compressed_bytes:
+      return ".weight .weight_scale .weight_shape .weight_zero_point .weight_g_idx .bias";
     case Layout::compressed_mxfp4:
       return ".weight_packed .weight_scale .weight_shape .weight_zero_point .bias";
     case Layout::compressed_nvfp4:

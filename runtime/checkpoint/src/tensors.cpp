@@ -74,9 +74,11 @@ std::int64_t Tensor::integer(std::int64_t index) const {
 
 float Tensor::number(std::int64_t index) const {
   if (dtype_.starts_with('I')) return static_cast<float>(integer(index));
-  return static_cast<float>(decode(dtype_ == "F16"    ? DType::f16
-                                   : dtype_ == "BF16" ? DType::bf16
-                                                      : DType::f32,
+  return static_cast<float>(decode(dtype_ == "F16"       ? DType::f16
+                                   : dtype_ == "BF16"    ? DType::bf16
+                                   : dtype_ == "F8_E4M3" ? DType::e4m3
+                                   : dtype_ == "F8_E5M2" ? DType::e5m2
+                                                         : DType::f32,
                                    bits(index)));
 }
 

@@ -75,7 +75,7 @@ class Checkpoint:
     def dequantize_8_bits(
         self, layer: str
     ) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32] | None]:
-        """The n x k weights and the bias of a layer of packed 8-bit integers, which is left out."""
+        """The n x k weights and the bias of a layer of 8 bits, which is left out."""
 
     def read(self, layer: str) -> Layer: ...
     def read_scaled(self, layer: str) -> ScaledLayer: ...

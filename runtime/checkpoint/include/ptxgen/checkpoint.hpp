@@ -73,8 +73,8 @@ class Checkpoint {
   /// Throws if the layer is more than its weights and bias, as when its input must be rotated.
   [[nodiscard]] QuantizedLayer read(std::string_view layer) const;
 
-  /// A layer that is left out because it has 8-bit integers, as GPTQ or compressed-tensors pack
-  /// them.
+  /// A layer that is left out because it has 8 bits: one of `scaled_layers`, or one from GPTQ or
+  /// compressed-tensors that is packed or has groups.
   [[nodiscard]] DenseLayer dequantize_8_bits(const std::string& layer) const;
 
   /// From a packed file that is for such activations, this only copies.

@@ -10,8 +10,8 @@ from ptxgen.torch._transformers.stored import StoredModel
 Reader = Callable[[str], tuple[Any, Any]]  # From a layer's name to its weights and its bias.
 
 
-def _dequantize(read: Callable[[str], Any], name: str) -> tuple[Any, Any]:
-    layer = read(name)
+def _dequantize(checkpoint: ptxgen.Checkpoint, name: str) -> tuple[Any, Any]:
+    layer = checkpoint.read(name)
     return layer.dequantize(), layer.bias
 
 
@@ -19,13 +19,11 @@ def readers_of(
     checkpoint: ptxgen.Checkpoint, stored: StoredModel, layers: list[str]
 ) -> dict[str, Reader]:
     """For those 4-bit `layers`, and for the 8-bit ones that the model has."""
-    readers: dict[str, Reader] = dict.fromkeys(layers, partial(_dequantize, checkpoint.read))
+    readers: dict[str, Reader] = dict.fromkeys(layers, partial(_dequantize, checkpoint))
     for key in checkpoint.left_out:
         layer, _, kind = key.rpartition(".")
-        if stored.destination_of_layer(layer) is None:
-            continue
-        if kind in ("qweight", "weight_packed"):
+        has_bytes = kind == "weight" and stored.dtype_of(key).startswith(("F8", "I8"))
+        has_codes = has_bytes or kind in ("qweight", "weight_packed")
+        if has_codes and stored.destination_of_layer(layer):
             readers[layer] = checkpoint.dequantize_8_bits
-        elif kind == "weight" and stored.dtype_of(key).startswith(("F8", "I8")):
-            readers[layer] = partial(_dequantize, checkpoint.read_scaled)
     return readers
