@@ -26,7 +26,7 @@ from ptxgen.torch import (  # noqa: E402
     use_in_transformers,
 )
 
-LLAMA, MIXTRAL = "LlamaForCausalLM", "MixtralForCausalLM"
+LLAMA, MIXTRAL, GPT_OSS = "LlamaForCausalLM", "MixtralForCausalLM", "GptOssForCausalLM"
 DATA = Path(__file__).parents[1] / "data"
 TOKENS = torch.tensor([[5, 17, 40, 3, 71]])
 
@@ -66,7 +66,7 @@ def test_a_model_matches_and_is_saved_whole(family: str, device: str, tmp_path: 
     assert torch.equal(logits_of(again), logits_of(model))
 
 
-@pytest.mark.parametrize("family", [MIXTRAL, "Qwen3MoeForCausalLM", "GptOssForCausalLM"])
+@pytest.mark.parametrize("family", [MIXTRAL, "Qwen3MoeForCausalLM", GPT_OSS])
 def test_all_experts_run_in_one_call(family: str, device: str, tmp_path: Path) -> None:
     tiny_models.write(family, tmp_path)
     experts = from_pretrained(tmp_path, device).model.layers[0].mlp.experts
@@ -87,6 +87,58 @@ def test_experts_with_another_activation_run_one_by_one(
     model = from_pretrained(tmp_path, "cpu")
     assert isinstance(model.model.layers[0].mlp.experts.down_proj[2], QuantLinear)
     assert_matches(model, reference)
+
+
+@pytest.mark.parametrize("family", [MIXTRAL, GPT_OSS])
+@pytest.mark.parametrize("hidden_size", [64, 96])
+def test_experts_may_be_stored_as_linear_layers(
+    family: str, hidden_size: int, monkeypatch: pytest.MonkeyPatch, tmp_path: Path
+) -> None:
+    """With 96 outputs, they run one by one."""
+    monkeypatch.setitem(tiny_models.FAMILIES[family], "hidden_size", hidden_size)
+    monkeypatch.setitem(tiny_models.FAMILIES[family], "head_dim", 32)
+    reference = tiny_models.write(family, tmp_path)
+    stacked = from_pretrained(tmp_path, "cpu")
+    tiny_models.store_experts_as_linear_layers(tmp_path)
+    model = from_pretrained(tmp_path, "cpu")
+    assert weights_in_4_bits(model) == weights_in_4_bits(stacked)
+    assert torch.equal(logits_of(model), logits_of(stacked))
+    assert_matches(model, reference)
+
+
+def test_such_experts_are_dequantized_if_one_is_plain(tmp_path: Path) -> None:
+    reference = tiny_models.write(GPT_OSS, tmp_path)
+    tiny_models.store_experts_as_linear_layers(tmp_path)
+    name, exact = "model.layers.0.mlp.experts.1.up_proj", reference.model.layers[0].mlp.experts
+
+    def replace(tensors: Any) -> None:
+        del tensors[f"{name}.weight_packed"], tensors[f"{name}.weight_scale"]
+        tensors[f"{name}.weight"] = exact.gate_up_proj.data[1, :, 1::2].T.contiguous()
+
+    tiny_models.edit(tmp_path, replace)
+    with pytest.warns(UserWarning, match="are dequantized: .*experts.0.gate_proj"):
+        model = from_pretrained(tmp_path, "cpu")
+    experts = model.model.layers[0].mlp.experts
+    assert torch.equal(experts.gate_up_proj.float(), exact.gate_up_proj)
+    assert torch.equal(experts.gate_up_proj_bias.float(), exact.gate_up_proj_bias)
+    assert_matches(model, reference)
+
+
+@pytest.mark.filterwarnings("ignore:these have no 4-bit kernel")
+@pytest.mark.parametrize(
+    ("lost", "words"),
+    [
+        ("1.up_proj.bias", "no values for .*gate_up_proj_bias"),
+        ("1.up_proj.", "conversion of the weights"),
+        ("experts.2.", r"gate_up_proj is \(3, "),
+    ],
+)
+def test_such_experts_must_be_whole(lost: str, words: str, tmp_path: Path) -> None:
+    tiny_models.write(GPT_OSS, tmp_path)
+    tiny_models.store_experts_as_linear_layers(tmp_path)
+    tiny_models.edit(tmp_path, lambda all: [all.pop(key) for key in list(all) if lost in key])
+    with pytest.raises((ValueError, RuntimeError), match=words):
+        from_pretrained(tmp_path, "cpu")
 
 
 def mlp_of(folder: Path, device: str = "cpu") -> tuple[Any, Any]:
@@ -332,7 +384,7 @@ def test_swapping_leaves_nothing_random(tmp_path: Path) -> None:
         swap_layers(without_quantizer(tmp_path / "experts"), tmp_path / "experts", layers=layers)
 
 
-@pytest.mark.parametrize("family", [LLAMA, "GptOssForCausalLM"])
+@pytest.mark.parametrize("family", [LLAMA, GPT_OSS])
 def test_lora_gets_the_gradients_of_the_dequantized_model(
     family: str, device: str, tmp_path: Path
 ) -> None:

@@ -89,6 +89,29 @@ def edit(folder: Path, change: Callable[[Tensors], Any]) -> None:
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
 
 
+def store_experts_as_linear_layers(folder: Path) -> None:
+    """As llm-compressor and auto-round do, for Mixtral and gpt-oss."""
+
+    def rename(tensors: Tensors) -> None:
+        for key in list(tensors):
+            if match := re.fullmatch(r"(.*experts\.\d+)\.w(\d)(\..*)", key):
+                part = ("gate", "down", "up")[int(match[2]) - 1]
+                tensors[f"{match[1]}.{part}_proj{match[3]}"] = tensors.pop(key)
+            elif match := re.fullmatch(r"(.*experts)\.(\w+)_proj_(\w+)", key):
+                kind = {"blocks": "weight_packed", "scales": "weight_scale"}.get(match[3], "bias")
+                parts, stack = match[2].split("_"), tensors.pop(key)
+                for expert, rows in enumerate(stack.flatten(2) if stack.dim() == 4 else stack):
+                    for first, part in enumerate(parts):
+                        own = rows[first :: len(parts)].clone()
+                        tensors[f"{match[1]}.{expert}.{part}_proj.{kind}"] = own
+
+    edit(folder, rename)
+    config = json.loads((folder / "config.json").read_text())
+    if config["model_type"] == "gpt_oss":
+        settings = {"quant_method": "compressed-tensors", "format": "mxfp4-pack-quantized"}
+        (folder / "config.json").write_text(json.dumps(config | {"quantization_config": settings}))
+
+
 def write(family: str, folder: Path, skip: str = r"embed|shared|head|\.gate\.|router") -> Any:
     """Quantizes the matrices that `skip` does not match, and returns the dequantized model."""
     torch.manual_seed(0)

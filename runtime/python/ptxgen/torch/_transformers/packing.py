@@ -42,7 +42,7 @@ def _read(checkpoint: Any, slot: Slot) -> list[ptxgen.Layer]:
     layers = list(map(checkpoint.read, slot.layers))
     for name, layer in zip(slot.layers, layers, strict=True):
         check_sizes(name, layer, (slot.sizes[0] // len(layers), slot.sizes[1]))
-    return layers
+    return [ptxgen.Layer.interleave(*layers)] if slot.alternates else layers
 
 
 def _pack(checkpoint: Any, slot: Slot) -> ptxgen.Weights:

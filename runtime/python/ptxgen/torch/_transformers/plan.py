@@ -12,6 +12,7 @@ from transformers.pytorch_utils import Conv1D
 from ptxgen._errors import InvalidArgument, error_of, some_of
 from ptxgen.torch._linear import sizes_of
 from ptxgen.torch._transformers.experts import is_experts
+from ptxgen.torch._transformers.linear_experts import StackExperts
 from ptxgen.torch._transformers.stored import Destination, StoredModel, stack_of
 
 _EXPERT = re.compile(r"\.(\d+)\.[^.]+$")
@@ -24,6 +25,7 @@ class Slot:
     layers: list[str]  # More than one are fused.
     sizes: tuple[int, int]
     is_stack: bool = False  # Of all the experts, as it was saved.
+    alternates: bool = False  # The outputs of its two layers.
 
 
 @dataclass
@@ -49,13 +51,18 @@ def _expert_slots(module: Any, name: str, layers: dict[str, Destination]) -> lis
     for layer, place in layers.items():
         if (stack := stack_of(layer)) and set(place.steps) <= {"Transpose"}:
             found[int(stack[1]), 0] = layer
-        elif (match := _EXPERT.search(layer)) and not module.is_transposed:
-            if place.steps in (("MergeModulelist",), ("MergeModulelist", "Concatenate")):
+        elif match := _EXPERT.search(layer):
+            is_merged = place.steps in (("MergeModulelist",), ("MergeModulelist", "Concatenate"))
+            if place.steps == (StackExperts.__name__,) or (is_merged and not module.is_transposed):
                 found[int(match[1]), place.part] = layer
     parts = range(next(iter(layers.values())).parts)
     if found.keys() != {(expert, part) for expert in range(count) for part in parts}:
         return None
-    return [Slot([found[expert, part] for part in parts], sizes) for expert in range(count)]
+    alternates = len(parts) == 2 and not module.is_concatenated
+    return [
+        Slot([found[expert, part] for part in parts], sizes, alternates=alternates)
+        for expert in range(count)
+    ]
 
 
 def plan_layers(model: Any, stored: StoredModel, layers: Iterable[str], wide: list[str]) -> Plan:

@@ -19,6 +19,7 @@ from ptxgen.torch._linear import PackedModule, QuantLinear
 from ptxgen.torch._transformers.compiling import compile_kernels
 from ptxgen.torch._transformers.dense import Reader, readers_of
 from ptxgen.torch._transformers.experts import is_experts
+from ptxgen.torch._transformers.linear_experts import converters_for
 from ptxgen.torch._transformers.mlp import HALVES, Pair, put_pair
 from ptxgen.torch._transformers.packing import in_threads, pack_pairs, pack_slots
 from ptxgen.torch._transformers.plan import Slot, bias_of, check_filled, plan_layers
@@ -112,6 +113,8 @@ class Quantizer(HfQuantizer):
         is_saved = self.quantization_config.ptxgen_version is not None
         conversions = [] if is_saved else conversions
         stored = StoredModel(self._files, model, conversions)
+        more = [] if is_saved else converters_for(model, stored)
+        stored.add_conversions(more)
         folder = Path(self._files[0]).parent
         checkpoint: Any = SavedLayers(stored) if is_saved else _open(folder)
         tensors = checkpoint.tensors if is_saved else stored.tensors_of(checkpoint.layers)
@@ -128,8 +131,8 @@ class Quantizer(HfQuantizer):
         filled = kept | stored.filled_by(dense)
         for parameter, slots in plan.slots.items():
             filled.add(parameter)
-            own = (key for slot in slots for layer in slot.layers for key in tensors[layer])
-            if is_saved or any(key.endswith("bias") for key in own):
+            own = (tensors[layer] for slot in slots for layer in slot.layers)
+            if is_saved or all(any(key.endswith("bias") for key in keys) for keys in own):
                 filled.add(bias_of(parameter))
         check_filled(model, filled, stored.quantized(theirs))
 
@@ -138,7 +141,7 @@ class Quantizer(HfQuantizer):
         for name, pattern in (("unexpected", _LEFT_OUT), ("missing", r"\.(packed|layout)$")):
             name = f"_keys_to_ignore_on_load_{name}"
             setattr(model, name, {*(getattr(model, name) or ()), pattern})
-        return [_LeaveOut(ours - dense), *conversions]
+        return [_LeaveOut(ours - dense), *conversions, *more]
 
     def _dequantize_layers(
         self, readers: dict[str, Reader], stored: StoredModel, model: Any

@@ -42,12 +42,17 @@ class StoredModel:
         for path in files:
             file = safe_open(path, "pt")
             self.files |= dict.fromkeys(file.keys(), file)
-        # Conversions remember whether they were used.
-        conversions = deepcopy(conversions)
-        self._renamings = [each for each in conversions if isinstance(each, WeightRenaming)]
-        self._converters = [each for each in conversions if isinstance(each, WeightConverter)]
+        self._renamings: list[WeightRenaming] = []
+        self._converters: list[WeightConverter] = []
         self._prefix = model.base_model_prefix
         self._state = model.state_dict()
+        self.add_conversions(conversions)
+
+    def add_conversions(self, conversions: list[Any]) -> None:
+        # Conversions remember whether they were used.
+        conversions = deepcopy(conversions)
+        self._renamings += [each for each in conversions if isinstance(each, WeightRenaming)]
+        self._converters += [each for each in conversions if isinstance(each, WeightConverter)]
 
     def dtype_of(self, key: str) -> str:
         return str(self.files[key].get_slice(key).get_dtype())
