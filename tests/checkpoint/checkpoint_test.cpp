@@ -77,6 +77,18 @@ TEST_CASE("GPTQ v1 zero points of 0, 5 and 15 are raised as one word") {
          layer.zero_points[6] == 0));
 }
 
+TEST_CASE("the zero points of a layer with one output are packed too") {
+  const std::vector<std::uint32_t> codes{0x55555555};
+  const std::vector<std::uint32_t> zeros{3};
+  const std::vector scales{1.0F};
+  const Checkpoint model{
+      R"({"quant_method": "compressed-tensors", "format": "pack-quantized"})",
+      {{"gate.weight_packed", {"I32", {1, 1}, std::as_bytes(std::span{codes})}},
+       {"gate.weight_zero_point", {"I32", {1, 1}, std::as_bytes(std::span{zeros})}},
+       {"gate.weight_scale", {"F32", {1, 1}, std::as_bytes(std::span{scales})}}}};
+  CHECK(model.read("gate").weight(0, 7) == 5 - 3);
+}
+
 TEST_CASE("what is not built is refused by name") {
   const Sample sample{"gptq_v1"};
   CHECK_REFUSED("of 8 bits", sample.read(R"({"bits": 8})"));

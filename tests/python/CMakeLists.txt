@@ -1,5 +1,5 @@
 if(PTXGEN_PYTHON)
-  foreach(name arrays checkpoints costs experts models torch)
+  foreach(name arrays checkpoints costs experts models producers torch)
     add_test(NAME python_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
       COMMAND ${PTXGEN_PYTHON_COMMAND} -m pytest -q -rs -p no:cacheprovider tests/python/test_${name}.py)
     # That is pytest's status when a whole file is skipped.

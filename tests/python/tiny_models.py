@@ -1,5 +1,6 @@
 """Writes checkpoints of tiny models with random weights, as their producers lay them out."""
 
+import copy
 import json
 import re
 from collections.abc import Callable
@@ -112,11 +113,15 @@ def store_experts_as_linear_layers(folder: Path) -> None:
         (folder / "config.json").write_text(json.dumps(config | {"quantization_config": settings}))
 
 
-def write(family: str, folder: Path, skip: str = r"embed|shared|head|\.gate\.|router") -> Any:
-    """Quantizes the matrices that `skip` does not match, and returns the dequantized model."""
+def build(family: str, settings: dict[str, Any]) -> Any:
     torch.manual_seed(0)
     kind = getattr(transformers, family)
-    model = kind(kind.config_class(**json.loads(json.dumps(FAMILIES[family]))))
+    return kind(kind.config_class(**copy.deepcopy(settings)))
+
+
+def write(family: str, folder: Path, skip: str = r"embed|shared|head|\.gate\.|router") -> Any:
+    """Quantizes the matrices that `skip` does not match, and returns the dequantized model."""
+    model = build(family, FAMILIES[family])
     for name, parameter in model.named_parameters():
         if "norm" not in name and "T5" not in family:
             parameter.data.normal_(std=0.125)
@@ -134,7 +139,7 @@ def write(family: str, folder: Path, skip: str = r"embed|shared|head|\.gate\.|ro
             tensors = {key: weight.clone()}
         quantized |= tensors
     plain = {key: each.clone() for key, each in plain.items()}
-    reference = kind.from_pretrained(
+    reference = type(model).from_pretrained(
         None, config=model.config, state_dict=plain, dtype=torch.float32
     )
 

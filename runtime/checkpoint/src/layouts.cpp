@@ -212,7 +212,9 @@ class LayerReader : LayerTensors {
     const Tensor zeros{
         tensors_, name_ + ".weight_zero_point", {"I32", "I8", "I64", "F16", "BF16", "F32"}};
     const std::int64_t groups = layer_.groups;
-    const bool is_packed = zeros.shape() != std::vector{layer_.n, groups};
+    // With one output, both have the same shape.
+    const bool is_packed =
+        layer_.n == 1 ? zeros.dtype() == "I32" : zeros.shape() != std::vector{layer_.n, groups};
     if (is_packed)
       words(".weight_zero_point").expect_shape({ceil_div(layer_.n, kPerWord), groups}, reason());
     for (std::int64_t i = 0; i < layer_.n * groups; ++i) {

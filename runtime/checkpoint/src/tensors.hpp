@@ -11,6 +11,7 @@ class Tensor {
   Tensor(const TensorViews& all, const std::string& name,
          std::initializer_list<std::string_view> dtypes);
 
+  [[nodiscard]] std::string_view dtype() const { return dtype_; }
   [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] std::int64_t size() const { return std::ssize(bytes_) / element_bytes_; }
