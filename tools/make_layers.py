@@ -19,7 +19,7 @@ from auto_round_extension.torch import qlinear_torch, qlinear_torch_zp
 from compressed_tensors.compressors import BaseCompressor
 from compressed_tensors.quantization import QuantizationArgs, QuantizationScheme
 from modelopt.torch.export.convert_hf_config import convert_hf_quant_config_format
-from modelopt.torch.quantization.qtensor import NVFP4QTensor
+from modelopt.torch.quantization.qtensor import MXFP4QTensor, NVFP4QTensor
 from safetensors.torch import save_file
 from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
@@ -148,6 +148,15 @@ def modelopt_nvfp4() -> None:
     save("modelopt_nvfp4", config, dotted(tensors), values)
 
 
+def modelopt_mxfp4() -> None:
+    packed, scales = MXFP4QTensor.quantize(torch.randn(OUTPUTS, INPUTS), 32)
+    values = packed.dequantize(scale=scales, block_sizes={-1: 32})
+    tensors = {"weight": packed._quantized_data, "weight_scale": scales.view(OUTPUTS, -1)}
+    settings = {"quant_algo": "MXFP4", "group_size": 32, "exclude_modules": ["lm_head"]}
+    config = convert_hf_quant_config_format({"quantization": settings})
+    save("modelopt_mxfp4", config, dotted(tensors), values)
+
+
 def main() -> None:
     torch.manual_seed(1)
     gptq = {"quant_method": "gptq", "bits": 4, "group_size": GROUP, "sym": False}
@@ -164,6 +173,7 @@ def main() -> None:
     compressed_nvfp4()
     modelopt_nvfp4()
     compressed_int4("compressed_bytes", symmetric=False, layout="int-quantized")
+    modelopt_mxfp4()
 
 
 if __name__ == "__main__":

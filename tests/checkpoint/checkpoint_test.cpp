@@ -27,7 +27,7 @@ TEST_CASE("layers that their producers packed have the producers' values") {
                   folder.path().string());
     ++count;
   }
-  CHECK(count == 13);
+  CHECK(count == 14);
 }
 
 TEST_CASE("other spellings of a layout give the same weights") {

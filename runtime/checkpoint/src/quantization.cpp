@@ -70,9 +70,12 @@ std::string algorithm_of(std::string_view layer, const Json& config) {
   return word_at(config, "quant_algo");
 }
 
-void check_modelopt(const std::string& algorithm) {
+Layout modelopt_layout(const std::string& algorithm) {
+  // Its MXFP4 has the same tensors as Quark's.
+  if (algorithm.find("mxfp4") != std::string::npos) return Layout::quark;
   if (algorithm != "mixed_precision" && algorithm.find("nvfp4") == std::string::npos)
     refuse("ModelOpt's " + algorithm);
+  return Layout::modelopt;
 }
 
 void check_quark(const Json& weight) {
@@ -110,7 +113,7 @@ void Quantization::read_method(const TensorViews& tensors) {
   } else if (method == "compressed-tensors" || method == "compressed_tensors") {
     read_compressed(format, tensors);
   } else if (method.starts_with("modelopt")) {
-    check_modelopt(word_at(config_, "quant_algo"));
+    modelopt_layout(word_at(config_, "quant_algo"));  // Refuses the others.
     usual_.layout = Layout::modelopt;
   } else if (method == "mxfp4") {
     usual_.layout = Layout::gpt_oss;
@@ -188,7 +191,7 @@ Layout Quantization::layout_of(const std::string& layer, const Json& own) const 
     return layout_of_bytes(word_for("format", own, config_), member(own, "weights"));
   if (usual_.layout == Layout::compressed_int4)
     return compressed_layout(word_for("format", own, config_), member(own, "weights"));
-  if (usual_.layout == Layout::modelopt) check_modelopt(algorithm_of(layer, config_));
+  if (usual_.layout == Layout::modelopt) return modelopt_layout(algorithm_of(layer, config_));
   if (usual_.layout == Layout::quark)
     check_quark(member(own.is_null() ? member(config_, "global_quant_config") : own, "weight"));
   return usual_.layout;
