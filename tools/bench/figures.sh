@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# Measures the figures of docs/performance.md, and keeps each part's report and rows in FOLDER.
+#
+#   tools/bench/figures.sh FOLDER [PART ...]
+#
+# A part that fails does not stop the others. `ptxgen` must be on PATH, and `python3` must import
+# ptxgen and transformers. Other work on the host's cores skews the parts in Python.
+set -uo pipefail
+parts=(gemm ragged fresh few_kernels no_pdl hybrid scaled decode grouped prompts experts linear llama qwen)
+if (($# == 0)); then
+  echo "usage: $0 FOLDER [PART ...], with parts among: ${parts[*]}" >&2
+  exit 2
+fi
+folder=$(realpath -m "$1")
+shift
+for part; do
+  [[ " ${parts[*]} " == *" $part "* ]] || { echo "$part is none of: ${parts[*]}" >&2 && exit 2; }
+done
+mkdir -p "$folder"
+cd "$(dirname "$0")/.." || exit
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# bench KIND NAME SUITE [FLAG ...]
+bench() {
+  echo "== $2"
+  ptxgen bench "$1" --csv "$folder/$2.csv" --suite "${@:3}"
+}
+model() {
+  python3 bench/random_model.py "$1" "$scratch/$1"
+  python3 bench/model_bench.py "$scratch/$1"
+  rm -rf "${scratch:?}/$1"
+}
+
+gemm() {
+  bench gemm gemm suites/gemm.csv --svg "$folder/gemm.svg"
+  bench gemm gemm-unseen suites/gemm-unseen.csv --class tail,deep
+}
+ragged() { bench gemm ragged suites/ragged.csv; }
+fresh() {
+  python3 costs/draw.py --kind ragged --count 60 --seed 777 >"$scratch/fresh.csv"
+  bench gemm fresh "$scratch/fresh.csv"
+}
+few_kernels() { bench gemm few-kernels suites/ragged.csv --class ragged --few-kernels; }
+no_pdl() { bench gemm no-pdl suites/ragged.csv --class ragged --no-pdl; }
+hybrid() { bench gemm hybrid suites/gemm.csv --class tail --config tile=128x256x64,schedule=hybrid; }
+scaled() {
+  bench gemm blocks suites/scaled.csv --dtype e4m3 --scales block
+  bench gemm s8 suites/scaled.csv --dtype s8
+}
+decode() {
+  for suite in decode decode-unseen; do
+    bench decode $suite suites/$suite.csv --weights int4,mxfp4,nvfp4 --act e4m3,bf16
+  done
+}
+grouped() {
+  for suite in grouped grouped-unseen; do
+    for types in bf16-bf16 e4m3-e4m3 mxfp4-e4m3 mxfp4-bf16 nvfp4-bf16 int4-bf16; do
+      bench grouped $suite-$types suites/$suite.csv --weights ${types%-*} --act ${types#*-}
+    done
+  done
+}
+prompts() { python3 bench/torch_bench.py --prompts; }
+experts() {
+  python3 bench/experts_bench.py
+  python3 bench/experts_bench.py --suite suites/grouped.csv
+}
+linear() { python3 bench/linear_bench.py; }
+llama() { model llama-8b; }
+qwen() { model qwen3-30b-a3b; }
+
+status=0
+for part in "${@:-${parts[@]}}"; do
+  start=$SECONDS
+  (set -e && "$part") 2>&1 | tee "$folder/$part.txt"
+  ((PIPESTATUS[0] == 0)) || { status=1 && echo "$part failed" >&2; }
+  echo "$part took $((SECONDS - start)) s"
+done
+exit $status
