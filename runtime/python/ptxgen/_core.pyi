@@ -126,6 +126,7 @@ def matmul(
     activation: str | None,
     residual: Any,
     scales: str | None,
+    transposes_b: bool = False,
 ) -> _Tensor: ...
 def decode(
     x: _Tensor,

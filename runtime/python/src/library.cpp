@@ -96,6 +96,7 @@ Library::Library(nb::handle first, std::string_view name)
   DLTensor description;
   raise_unless_zero(exchange_->dltensor_from_py_object_no_sync(first.ptr(), &description));
   place_ = place_of(description, name);
+  first_type_ = description.dtype;
   if (is_on_host()) return;
   void* stream = nullptr;
   raise_unless_zero(exchange_->current_work_stream(place_.device_type, place_.device_id, &stream));
@@ -158,8 +159,10 @@ nb::object Library::allocate(const Axes& shape, DLDataType type) const {
   if (exchange_ == nullptr)
     return helper("empty")(first_, list_of(shape), name_of(type), is_on_host());
   // A tensor from DLPack would not count as the allocator's own, which streams and graphs rely on.
-  return first_.attr("new_empty")(list_of(shape),
-                                  nb::arg("dtype") = torch().attr(name_of(type).c_str()));
+  static const nb::handle kMethod = PyUnicode_InternFromString("new_empty");
+  if (type == first_type_) return first_.attr(kMethod)(list_of(shape));
+  return first_.attr(kMethod)(list_of(shape),
+                              nb::arg("dtype") = torch().attr(name_of(type).c_str()));
 }
 
 nb::object Library::adopt(Buffer buffer, const Axes& shape, DLDataType type) const {

@@ -50,6 +50,7 @@ class Library {
 
   nb::handle first_;
   std::string_view first_name_;
+  DLDataType first_type_{};  ///< Known only with `exchange_`.
   const DLPackExchangeAPI* exchange_;
   DLDevice place_{kDLCPU, 0};
   std::optional<Stream> stream_;

@@ -118,13 +118,19 @@ GemmScale scale_of(Call& call, nb::handle given, std::string_view name, std::int
   return {tensor.memory(), 0};
 }
 
+/// With `transposes_b`, B has two axes and is given as N x K.
 nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
                   std::optional<std::string_view> output, nb::handle a_scale, nb::handle b_scale,
                   bool allows_tf32, nb::handle bias, std::optional<std::string_view> activation,
-                  nb::handle residual, std::optional<std::string_view> scales) {
+                  nb::handle residual, std::optional<std::string_view> scales, bool transposes_b) {
   Call call{a_object, "a"};
   Tensor a = call.matrices(a_object, "a");
   Tensor b = call.matrices(b_object, "b");
+  if (transposes_b) {
+    require(b.shape.size() == 2, "weight is {}, but must be a matrix", to_string(b.shape));
+    std::swap(b.shape[0], b.shape[1]);
+    std::swap(b.strides[0], b.strides[1]);
+  }
   const bool a_is_vector = a.shape.size() == 1;
   const bool b_is_vector = b.shape.size() == 1;
   if (a.shape[-1] != b.shape[b_is_vector ? -1 : -2]) {
@@ -194,7 +200,7 @@ void bind_matmul(nb::module_& module) {
   module.def("matmul", matmul, nb::arg("a").none(), nb::arg("b").none(), nb::arg("out").none(),
              nb::arg("output").none(), nb::arg("a_scale").none(), nb::arg("b_scale").none(),
              nb::arg("tf32"), nb::arg("bias").none(), nb::arg("activation").none(),
-             nb::arg("residual").none(), nb::arg("scales").none());
+             nb::arg("residual").none(), nb::arg("scales").none(), nb::arg("transposes_b") = false);
 }
 
 }  // namespace ptxgen::python

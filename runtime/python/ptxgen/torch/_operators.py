@@ -40,17 +40,21 @@ def follow_autocast(operator: Any, operands: int) -> None:
         register(device, key)
 
 
-def is_eager(*tensors: Tensor | None) -> bool:
+def is_eager(*tensors: Tensor | None, allows_gradients: bool = True) -> bool:
     """Whether only autocast and autograd could come between an operator and its kernel."""
     if (
         torch.compiler.is_compiling()
-        or torch.jit.is_tracing()
+        or torch._C._is_tracing()
         or torch._C._len_torch_dispatch_stack()
         or torch._C._are_functorch_transforms_active()
     ):
         return False
-    for x in tensors:  # noqa: SIM110, as a generator takes a microsecond longer
-        if x is not None and not (type(x) in _PLAIN_TYPES and x.is_cuda):
+    for x in tensors:  # A generator would take a microsecond longer.
+        if x is None:
+            continue
+        if type(x) not in _PLAIN_TYPES or not x.is_cuda:
+            return False
+        if not allows_gradients and x.requires_grad:
             return False
     return True
 
@@ -61,4 +65,5 @@ def needs_gradient(*tensors: Tensor | None) -> bool:
 
 def is_unwatched(*tensors: Tensor | None) -> bool:
     """Whether an operator on them would only run its kernel, so that a call can skip PyTorch."""
-    return is_eager(*tensors) and not torch.is_autocast_enabled() and not needs_gradient(*tensors)
+    allows_gradients = not torch.is_grad_enabled()
+    return is_eager(*tensors, allows_gradients=allows_gradients) and not torch.is_autocast_enabled()

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 import ptxgen
+from ptxgen import _core
 from ptxgen.torch._operators import (
     autocast,
     define,
@@ -73,12 +74,11 @@ def _matmul_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor
 def _run_linear(
     x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, residual: Tensor | None
 ) -> Tensor:
-    return ptxgen.matmul(
-        _with_lines(x),
-        _with_lines(weight).mT,
-        bias=None if bias is None else bias.contiguous(),
-        activation=activation,
-        residual=None if residual is None else residual.contiguous(),
+    x, weight = _with_lines(x), _with_lines(weight)
+    bias = None if bias is None else bias.contiguous()
+    residual = None if residual is None else residual.contiguous()
+    return _core.matmul(
+        x, weight, None, None, None, None, False, bias, activation, residual, None, True
     )
 
 
@@ -173,6 +173,8 @@ def linear(
     It is one kernel, unless a gradient will need the activation's input. `activation` is as in
     `ptxgen.matmul`.
     """
+    if is_unwatched(x, weight, bias, residual):
+        return _run_linear(x, weight, bias, activation, residual)
     if weight.dim() != 2:
         raise ptxgen.InvalidArgument(f"weight is {tuple(weight.shape)}, but must be a matrix")
     if activation is None or not needs_gradient(x, weight, bias):
