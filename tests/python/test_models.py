@@ -222,8 +222,8 @@ def test_an_mlp_with_another_activation_stays_apart(tmp_path: Path) -> None:
         assert_matches(from_pretrained(folder, "cpu"), copy.deepcopy(reference))
 
 
-@pytest.mark.parametrize("name", ["mixtral_v1", "llama_v2"])
-def test_a_folder_of_an_earlier_format_opens(name: str) -> None:
+@pytest.mark.parametrize("name", ["mixtral_v1", "llama_v2", "llama_v3"])
+def test_a_folder_of_each_format_opens(name: str) -> None:
     folder = DATA / name
     stored = torch.tensor(json.loads((folder / "logits.json").read_text()))
     logits = logits_of(from_pretrained(folder, "cpu"))[0, -1]
