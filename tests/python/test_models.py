@@ -365,6 +365,22 @@ def test_swapping_leaves_nothing_random(tmp_path: Path) -> None:
         swap_layers(without_quantizer(tmp_path / "experts"), tmp_path / "experts", layers=layers)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_pefts_usual_recipe_trains_a_mixture(dtype: Any, device: str, tmp_path: Path) -> None:
+    """It turns all that is not 4-bit into float32, and wraps every linear layer."""
+    peft = pytest.importorskip("peft")
+    exact = logits_of(tiny_models.write(GPT_OSS, tmp_path))
+    model = peft.prepare_model_for_kbit_training(from_pretrained(tmp_path, device))
+    with pytest.warns(UserWarning, match="experts take no adapter"):
+        model = peft.get_peft_model(model, peft.LoraConfig(target_modules="all-linear"))
+    with torch.autocast(device, dtype):
+        result = model(input_ids=TOKENS.to(device), labels=TOKENS.to(device))
+    result.loss.backward()
+    assert (result.logits.cpu() - exact).norm() <= 2**-5 * exact.norm()
+    trained = [each for name, each in model.named_parameters() if "lora_B" in name]
+    assert len(trained) == 4 and all(each.grad.any() for each in trained)
+
+
 @pytest.mark.parametrize("family", [LLAMA, GPT_OSS])
 def test_lora_gets_the_gradients_of_the_dequantized_model(
     family: str, device: str, tmp_path: Path

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ptxgen.torch._experts import experts as run_layer
+from ptxgen.torch._operators import autocast
 from ptxgen.torch._transformers.stacks import ACTIVATIONS, Stack
 
 Projection = Callable[[Tensor], Tensor]
@@ -69,7 +70,7 @@ class _WithGradients(torch.autograd.Function):
         gate = ACTIVATIONS[gate_up.activation]
         with torch.enable_grad():
             tokens, shares = (each.detach().requires_grad_() for each in (tokens, shares))
-            parts = gate_up.dequantize(), gate, down.dequantize()
+            parts = gate_up.dequantize(tokens.dtype), gate, down.dequantize(tokens.dtype)
             result = _one_by_one(*parts, tokens, ids, shares)
         of_tokens, of_shares = torch.autograd.grad(
             result, (tokens, shares), gradient, materialize_grads=True
@@ -79,6 +80,8 @@ class _WithGradients(torch.autograd.Function):
 
 def run_experts(experts: Any, tokens: Tensor, ids: Tensor, shares: Tensor) -> Tensor:
     if isinstance(experts.down_proj, Stack):
+        if torch.is_autocast_enabled(tokens.device.type):
+            (tokens,), shares = autocast(tokens.device.type, tokens), shares.float()
         is_trained = torch.is_grad_enabled() and (tokens.requires_grad or shares.requires_grad)
         run: Any = _WithGradients.apply if is_trained else _together
         return run(experts.gate_up_proj, experts.down_proj, tokens, ids, shares)

@@ -1,5 +1,6 @@
 """The experts of a mixture, with one 4-bit layer for each projection of them all."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
@@ -11,6 +12,7 @@ from torch.nn import functional
 
 import ptxgen
 from ptxgen import _core
+from ptxgen.torch._decode import dequantize
 from ptxgen.torch._linear import QuantLinear
 from ptxgen.torch._products import activation_named
 
@@ -44,9 +46,17 @@ class Stack(nn.Module):
         self.count = count
         self.activation = activation
 
-    def dequantize(self) -> list[Callable[[Tensor], Tensor]]:
+    def __setattr__(self, name: str, value: Any) -> None:
+        """PEFT's `all-linear` wraps that layer too, but it is never called."""
+        if name == "all" and not isinstance(value, QuantLinear):
+            warnings.warn("4-bit experts take no adapter, and stay as they are", stacklevel=1)
+        else:
+            super().__setattr__(name, value)
+
+    def dequantize(self, dtype: torch.dtype) -> list[Callable[[Tensor], Tensor]]:
         """Each expert's projection, for autograd."""
-        weights, biases = (each.chunk(self.count) for each in (self.all.weight, self.all.bias))
+        weights = dequantize(self.all.weights, dtype).chunk(self.count)
+        biases = self.all.bias.to(dtype).chunk(self.count)
         return [
             lambda x, own=own: functional.linear(x, *own)  # type: ignore[misc]
             for own in zip(weights, biases, strict=True)
