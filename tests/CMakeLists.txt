@@ -39,7 +39,11 @@ function(ptxgen_add_suite name)
   endif()
   ptxgen_configure(${name}_tests)
   add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+  set(seconds 900)
+  if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    set(seconds 5400)
+  endif()
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${seconds}
     ENVIRONMENT PTXGEN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 

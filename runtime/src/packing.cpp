@@ -158,8 +158,9 @@ std::vector<std::uint8_t> ordered_codes(const QuantizedLayer& layer, std::int64_
     return pairs;
   }
   for (std::size_t place = 0; place < order.sources.size(); ++place) {
-    if (const std::int32_t input = order.sources[place]; input >= 0)
-      pairs[place / 2] |= (codes[input / 2] >> 4 * (input % 2) & 15) << 4 * (place % 2);
+    const std::int32_t input = order.sources[place];
+    const int code = input < 0 ? 0 : codes[input / 2] >> 4 * (input % 2) & 15;
+    pairs[place / 2] |= static_cast<std::uint8_t>(code << 4 * (place % 2));
   }
   return pairs;
 }
