@@ -182,5 +182,5 @@ def put_pair(mlp: Any, pair: Pair) -> None:
         setattr(mlp, name, module)
     kinds = {name: type(each) for name, each in mlp.named_children()}
     del kinds[PAIR], kinds["down_proj"]
-    mlp.__class__, mlp._skipped = _fused_class(type(mlp)), kinds
+    mlp.__class__, mlp._skipped = _fused_class(mlp.__class__), kinds
     mlp.register_load_state_dict_pre_hook(_join_stored_halves)
