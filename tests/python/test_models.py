@@ -365,6 +365,14 @@ def test_swapping_leaves_nothing_random(tmp_path: Path) -> None:
         swap_layers(without_quantizer(tmp_path / "experts"), tmp_path / "experts", layers=layers)
 
 
+def test_swapping_sees_experts_that_are_stored_as_linear_layers(tmp_path: Path) -> None:
+    tiny_models.write(MIXTRAL, tmp_path)
+    tiny_models.store_experts_as_linear_layers(tmp_path)
+    layers = [name for name in ptxgen.Checkpoint(tmp_path).layers if "attn" in name]
+    with pytest.raises(ValueError, match="experts.gate_up_proj would have no values"):
+        swap_layers(without_quantizer(tmp_path), tmp_path, layers=layers)
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_pefts_usual_recipe_trains_a_mixture(dtype: Any, device: str, tmp_path: Path) -> None:
     """It turns all that is not 4-bit into float32, and wraps every linear layer."""

@@ -13,6 +13,7 @@ from transformers.utils import cached_file
 
 import ptxgen
 from ptxgen.torch._transformers.experts import run_experts
+from ptxgen.torch._transformers.linear_experts import converters_for
 from ptxgen.torch._transformers.quantizer import Config, Quantizer
 from ptxgen.torch._transformers.stored import StoredModel
 
@@ -52,4 +53,5 @@ def left_as_codes(model: Any) -> dict[str, str]:
         return {}
     files = Path(config).parent.glob("[!.]*.safetensors")
     stored = StoredModel(files, model, get_model_conversion_mapping(model))
+    stored.add_conversions(converters_for(model, stored))
     return stored.quantized(stored.files)
