@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include <ptxgen/detail/dense_weights.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/text.hpp>
 
@@ -47,10 +48,7 @@ class Warnings {
 };
 
 DenseLayer dequantize(const ScaledLayer& layer) {
-  DenseLayer dense{layer.n, layer.k, std::vector<float>(layer.n * layer.k), layer.bias};
-  for (std::int64_t i = 0; i < layer.n * layer.k; ++i)
-    dense.weights[i] = static_cast<float>(layer.weight(i / layer.k, i % layer.k));
-  return dense;
+  return {layer.n, layer.k, detail::dense_weights(layer), layer.bias};
 }
 
 }  // namespace

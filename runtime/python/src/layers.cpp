@@ -10,6 +10,7 @@
 
 #include <ptxgen/checkpoint.hpp>
 #include <ptxgen/detail/decode/blueprint.hpp>
+#include <ptxgen/detail/dense_weights.hpp>
 #include <ptxgen/scaled_checkpoint.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
@@ -80,10 +81,7 @@ QuantizedLayer make_layer(nb::handle given_codes, const Input<float, 2>& scales,
 
 template <class Layer>
 nb::object dequantize(const Layer& layer) {
-  std::vector<float> weights(layer.n * layer.k);
-  for (std::int64_t i = 0; i < std::ssize(weights); ++i)
-    weights[i] = static_cast<float>(layer.weight(i / layer.k, i % layer.k));
-  return to_numpy(std::move(weights),
+  return to_numpy(detail::dense_weights(layer),
                   {static_cast<std::size_t>(layer.n), static_cast<std::size_t>(layer.k)});
 }
 
