@@ -78,6 +78,21 @@ def test_the_operators_follow_autocast(device: str, dtype: Any) -> None:
     assert_equal(*(torch.autograd.grad(each.sum(), (x, weight, bias)) for each in both))
 
 
+def test_a_layer_under_autocast_has_second_derivatives(device: str) -> None:
+    x, weight, bias = given = [
+        integers(shape, device, torch.float32).sign().requires_grad_()
+        for shape in ((3, 2), (4, 2), (4,))
+    ]
+
+    def derivatives(linear: Any) -> Any:
+        with torch.autocast(device, torch.float16):
+            loss = linear(x, weight, bias).square().sum()
+        first = torch.autograd.grad(loss, given, create_graph=True)
+        return torch.autograd.grad(sum(each.sum() for each in first), given)
+
+    assert_equal(derivatives(ptxgen.torch.linear), derivatives(torch.nn.functional.linear))
+
+
 def test_fp8_takes_scales(device: str) -> None:
     a = integers((5, 32), device, torch.float8_e4m3fn)
     b = integers((16, 32), device, torch.float8_e5m2).T

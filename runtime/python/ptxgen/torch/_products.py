@@ -43,8 +43,8 @@ def _rows_of(x: Tensor) -> Tensor:
     return x if x.dim() == 2 else x.unsqueeze(0).flatten(0, -2)
 
 
-def _run_matmul(a: Tensor, b: Tensor) -> Tensor:
-    return ptxgen.matmul(_with_lines(a), _with_lines(b))
+def _run_matmul(a: Tensor, b: Tensor, out_dtype: str | None = None) -> Tensor:
+    return ptxgen.matmul(_with_lines(a), _with_lines(b), out_dtype=out_dtype)
 
 
 def _fake_matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -93,21 +93,25 @@ def _keep_layer(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(x, weight, bias)
 
 
+def _layer_gradients(
+    needs: tuple[bool, ...], x: Tensor, weight: Tensor, gradient: Tensor
+) -> tuple[Tensor | None, ...]:
+    """Those of x, the weight and the bias."""
+    rows = _rows_of(gradient)
+    return (
+        matmul(rows, weight).view(x.shape) if needs[0] else None,
+        matmul(rows.mT, _rows_of(x)) if needs[1] else None,
+        rows.sum(0) if needs[2] else None,
+    )
+
+
 def _linear_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     x, weight, bias = ctx.saved_tensors
-    needs_x, needs_weight, needs_bias, _, needs_residual = ctx.needs_input_grad
-    inner = gradient
+    inner, needs = gradient, ctx.needs_input_grad
     if ctx.activation is not None:
         _, pull_back = torch.func.vjp(activation_named(ctx.activation), linear(x, weight, bias))
         (inner,) = pull_back(gradient)
-    rows = _rows_of(inner)
-    return (
-        matmul(rows, weight).view(x.shape) if needs_x else None,
-        matmul(rows.mT, _rows_of(x)) if needs_weight else None,
-        rows.sum(0) if needs_bias else None,
-        None,
-        gradient if needs_residual else None,
-    )
+    return *_layer_gradients(needs, x, weight, inner), None, gradient if needs[4] else None
 
 
 def activation_named(name: str) -> Callable[[Tensor], Tensor]:
@@ -132,27 +136,50 @@ torch.library.register_autograd(_LINEAR, _linear_gradients, setup_context=_keep_
 follow_autocast(_LINEAR, operands=2)
 
 
+def _as_autocast_wants(x: Tensor) -> Tensor:
+    return autocast("cuda", x)[0] if torch.is_autocast_enabled() else x
+
+
 class _EagerLinear(torch.autograd.Function):
-    """The operator takes the host several times as long, which a small layer would wait for."""
+    """The operator takes the host several times as long, which a small layer would wait for.
+
+    It casts the weight itself, so that float32 parameters need no kernel to widen their gradients.
+    """
 
     @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> Tensor:
-        output = _run_linear(*inputs)
-        _keep_layer(ctx, inputs, output)
-        return output
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None
+    ) -> Tensor:
+        operand = _as_autocast_wants(weight)
+        ctx.save_for_backward(x, weight, operand)
+        return _run_linear(x, operand, bias, None, residual)
 
-    backward = staticmethod(_linear_gradients)
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight, operand), needs = ctx.saved_tensors, ctx.needs_input_grad
+        of_residual = gradient if needs[3] else None
+        if not is_unwatched(gradient, x, weight):
+            return *_layer_gradients(needs, x, weight.to(operand.dtype), gradient), of_residual
+        gradient = gradient.contiguous()
+        rows, is_wide = _rows_of(gradient), weight.dtype is torch.float32
+        return (
+            ptxgen.matmul(gradient, _with_lines(operand)) if needs[0] else None,
+            _run_matmul(rows.mT, _rows_of(x), "f32" if is_wide else None) if needs[1] else None,
+            rows.sum(0, dtype=weight.dtype if is_wide else None) if needs[2] else None,
+            of_residual,
+        )
 
 
 def _in_one_kernel(
     x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, residual: Tensor | None
 ) -> Tensor:
-    run: Any = _LINEAR
     if is_eager(x, weight, bias, residual):
-        if torch.is_autocast_enabled():
-            x, weight = autocast("cuda", x, weight)
-        run = _EagerLinear.apply if needs_gradient(x, weight, bias, residual) else _run_linear
-    return cast(Tensor, run(x, weight, bias, activation, residual))
+        x = _as_autocast_wants(x)
+        if not needs_gradient(x, weight, bias, residual):
+            return _run_linear(x, _as_autocast_wants(weight), bias, activation, residual)
+        if activation is None:
+            return cast(Tensor, _EagerLinear.apply(x, weight, bias, residual))
+    return cast(Tensor, _LINEAR(x, weight, bias, activation, residual))
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
