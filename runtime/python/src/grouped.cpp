@@ -230,6 +230,11 @@ ExpertsProblem layer_for(const Tensor& x, const GroupedProblem& first, const Gro
           .transw = first.transw};
 }
 
+/// The tiles of one token's experts seldom fill the GPU twice, so it has kernels of its own.
+std::int64_t tokens_to_plan_for(std::int64_t tokens) {
+  return tokens <= 1 ? 1 : detail::range_around(tokens).highest;
+}
+
 /// With `prepared_tokens` it only compiles, for so many tokens like x's.
 nb::object experts(nb::handle x_object, nb::handle ids_object, nb::handle shares_object,
                    const GivenWeights& gate_up, const GivenWeights& down, nb::handle out,
@@ -262,7 +267,7 @@ nb::object experts(nb::handle x_object, nb::handle ids_object, nb::handle shares
                     activation.is_gated()};
   ExpertsProblem layer = layer_for(x, first.problem, second.problem, activation.is_gated());
   const std::int64_t tokens = x.shape.product() / layer.hidden;
-  layer.tokens = detail::range_around(prepared_tokens.value_or(tokens)).highest;
+  layer.tokens = tokens_to_plan_for(prepared_tokens.value_or(tokens));
   layer.top_k = slots[-1];
   layer.has_biases = !gate_up_bias.is_none() || !down_bias.is_none();
   layer.has_64_bit_ids = ids.type == kInt64;
@@ -308,9 +313,8 @@ void bind_grouped(nb::module_& module) {
              optional("down_scale"), optional("gate_up_bias"), optional("down_bias"),
              nb::arg("activation"), nb::arg("first_expert"),
              nb::arg("prepared_tokens") = nb::none());
-  module.def("tokens_of_ranges", [](std::int64_t most) {
-    return detail::tops_up_to(most, [](std::int64_t m) { return detail::range_around(m).highest; });
-  });
+  module.def("tokens_of_ranges",
+             [](std::int64_t most) { return detail::tops_up_to(most, tokens_to_plan_for); });
 }
 
 }  // namespace ptxgen::python

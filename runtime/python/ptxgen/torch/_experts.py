@@ -1,5 +1,6 @@
 """The operators `torch.ops.ptxgen.grouped_matmul` and `torch.ops.ptxgen.experts`."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import torch
@@ -9,8 +10,10 @@ import ptxgen
 from ptxgen import _core
 from ptxgen._experts import with_layout
 from ptxgen.torch._decode import _sizes_of, with_aligned_rows
-from ptxgen.torch._operators import define
+from ptxgen.torch._operators import define, is_unwatched
 from ptxgen.torch._products import _with_lines
+
+Packed = tuple[Tensor, Sequence[int]]  # The data of 4-bit weights, and their layout.
 
 
 def _packed(tensor: Tensor | None) -> Tensor | None:
@@ -142,6 +145,14 @@ def grouped_matmul(
             x, *with_layout(w), offsets, x_scale, w_scale, bias, activation or "none", indices
         ),
     )
+
+
+def packed_experts(
+    x: Tensor, ids: Tensor, router_weights: Tensor, gate_up: Packed, down: Packed, activation: str
+) -> Tensor:
+    run: Any = _run_experts if is_unwatched(x, ids, router_weights) else _EXPERTS
+    arguments = (x, ids, router_weights, *gate_up, *down, None, None, None, None, activation, 0)
+    return cast(Tensor, run(*arguments))
 
 
 def experts(

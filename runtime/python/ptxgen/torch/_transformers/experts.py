@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ptxgen.torch._experts import experts as run_layer
+from ptxgen.torch._experts import packed_experts
 from ptxgen.torch._operators import autocast
 from ptxgen.torch._transformers.stacks import ACTIVATIONS, Stack
 
@@ -50,8 +50,9 @@ def _one_by_one(
 
 
 def _together(gate_up: Stack, down: Stack, tokens: Tensor, ids: Tensor, shares: Tensor) -> Tensor:
-    weights = (gate_up.all.weights, down.all.weights)
-    return run_layer(tokens, ids, shares, *weights, activation=gate_up.activation)
+    # After a property such as `weights`, dynamo would check all the model's guards in every step.
+    weights = [(each.all.packed, each.all._layout) for each in (gate_up, down)]
+    return packed_experts(tokens, ids, shares, weights[0], weights[1], gate_up.activation)
 
 
 class _WithGradients(torch.autograd.Function):
