@@ -37,9 +37,10 @@ struct SharedKernel {
 /// Most have 128 rows and one of all the widths, so that the tiles of any layer come close to
 /// filling the SMs evenly. The widest fit only with a single set of sums.
 std::vector<SharedKernel> few_kernels() {
-  std::vector<SharedKernel> all{
-      {64, 48, 2, 2},  {64, 64, 2, 2},  {64, 80, 2, 2},   {64, 80, 2, 4},   {64, 112, 2, 2},
-      {128, 80, 1, 2}, {128, 96, 1, 2}, {128, 112, 1, 2}, {128, 144, 1, 2}, {192, 184, 1}};
+  std::vector<SharedKernel> all{{64, 48, 2, 2},   {64, 64, 2, 2},  {64, 80, 2, 2},
+                                {64, 80, 2, 4},   {64, 112, 2, 2}, {128, 80, 1, 2},
+                                {128, 88, 1, 2},  {128, 96, 1, 2}, {128, 112, 1, 2},
+                                {128, 144, 1, 2}, {192, 184, 1}};
   for (int width = kNarrowestForPrompts; width <= tile::kLargestTile; width += tile::kCoreRows)
     all.push_back({128, width, 1});
   return all;
