@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CONSTANT = re.compile(r"double (\w+) =\s+([-+.\de]+);")
 
 # What each kind of error weighs in the fit, beside a config's against the others of its shape.
-LEVEL_WEIGHT = 1.0  # A shape's error as a whole.
+LEVEL_WEIGHT = 1.8  # A shape's error as a whole.
 LOSS_WEIGHT = 0.5  # The time that its pick loses.
 DRIFT_WEIGHT = 0.05  # A constant's distance from where it started.
 PICK_SOFTNESS = 0.01  # Configs whose estimates differ by this share are picked about equally.

@@ -123,6 +123,11 @@ class Model {
     double lines;       ///< Of 128 bytes.
     double straddling;  ///< Those among them that lie in two of L2's,
     double splitting;   ///< and those that start inside a sector.
+
+    /// The lines, with what each of those counts on top.
+    [[nodiscard]] double weighed(double straddle, double split) const {
+      return lines + straddle * straddling + split * splitting;
+    }
   };
   [[nodiscard]] Fetch fetch_of(std::size_t operand) const {
     const tile::OperandTile& tile = (operand == 0 ? blueprint_.a : blueprint_.b).tile;
@@ -134,15 +139,8 @@ class Model {
   [[nodiscard]] double stage_bytes() const {
     return blueprint_.a.tile.bytes() + blueprint_.b.tile.bytes();
   }
-  [[nodiscard]] double step_lines() const { return fetches_[0].lines + fetches_[1].lines; }
-
-  /// The same, with what each line that straddles or splits counts on top.
-  [[nodiscard]] double step_lines(double straddle, double split) const {
-    return step_lines() + straddle * (fetches_[0].straddling + fetches_[1].straddling) +
-           split * (fetches_[0].splitting + fetches_[1].splitting);
-  }
-  [[nodiscard]] double l2_step_bytes() const {
-    return kLineBytes * step_lines(costs_.l2_straddle, costs_.l2_split_sector);
+  [[nodiscard]] double step_lines(double straddle = 0, double split = 0) const {
+    return fetches_[0].weighed(straddle, split) + fetches_[1].weighed(straddle, split);
   }
 
   /// Each wave of tiles covers a patch, as square as the grid allows, and reads its operands once.
@@ -266,10 +264,20 @@ class Model {
            (1 + costs_.coarse_ring / config_.stages);
   }
 
+  /// SMs that ask for a line at about the same time can share one answer, unless they multicast it.
   [[nodiscard]] double l2_us() const {
-    return all_steps() * l2_step_bytes() /
-           (partition_.split_shares == partition_.shares ? costs_.split_l2_bytes_per_us
-                                                         : costs_.l2_bytes_per_us);
+    // An H100's L2 sends 64 bytes a cycle from each of 80 slices. A fit would trade that away.
+    constexpr double kBytesPerUs = 8.7e6;
+    const bool are_in_step = !shares_are_uneven() || whole_rounds() != 0;
+    const auto lines = [&](const Fetch& fetch, const tile::OperandTile& tile, double readers) {
+      const double others = are_in_step && tile.sharers == 1 ? readers - 1 : 0;
+      return fetch.weighed(costs_.l2_straddle, costs_.l2_split_sector) /
+             (1 + others / costs_.merged_readers);
+    };
+    const auto [down, across] = patch();
+    const double asked =
+        lines(fetches_[0], blueprint_.a.tile, across) + lines(fetches_[1], blueprint_.b.tile, down);
+    return all_steps() * asked * kLineBytes / kBytesPerUs;
   }
 
   /// What the block at the grid's far corner must fill with zeros, once it has moved inwards.
@@ -354,8 +362,10 @@ class Model {
              costs_.chunk_wait_us * (staging->chunks() - staging->buffers_per_warp());
     if (!config_.swapped || config_.reduction == GemmReduction::kernel)
       return costs_.tile_us + size * costs_.direct_store_us;
-    if (trades_sums(problem_, blueprint_.core))
-      return costs_.tile_us + size * costs_.traded_store_us;
+    if (trades_sums(problem_, blueprint_.core)) {
+      return costs_.tile_us +
+             size * (config_.takes_turns ? costs_.traded_turn_store_us : costs_.traded_store_us);
+    }
     const bool is_narrow = size_of(dtype_of(problem_, GemmOperand::d)) < 4;
     return costs_.tile_us +
            size * (is_narrow ? costs_.narrow_swapped_store_us : costs_.swapped_store_us);
