@@ -163,7 +163,7 @@ class _EagerLinear(torch.autograd.Function):
         gradient = gradient.contiguous()
         rows, is_wide = _rows_of(gradient), weight.dtype is torch.float32
         return (
-            ptxgen.matmul(gradient, _with_lines(operand)) if needs[0] else None,
+            _run_matmul(gradient, operand) if needs[0] else None,
             _run_matmul(rows.mT, _rows_of(x), "f32" if is_wide else None) if needs[1] else None,
             rows.sum(0, dtype=weight.dtype if is_wide else None) if needs[2] else None,
             of_residual,
