@@ -36,6 +36,19 @@ def check_layers() -> None:
     assert_equal(y.cpu(), ((x.float() @ weight.float().T + bias).relu() + residual).bfloat16())
 
 
+def check_results() -> None:
+    """They are tensors like PyTorch's own, whichever way they were allocated."""
+    weight = integers(16, 128).cuda()
+    for shape in ((128,), (1, 128), (2, 3, 128), (2, 0, 128)):
+        for kind in (torch.clone, partial(torch.nn.Parameter, requires_grad=False)):
+            x = kind(integers(*shape).cuda())
+            y = ptxgen.matmul(x, weight.T, out_dtype="f32")
+            assert_equal(y.cpu(), x.cpu().float() @ weight.cpu().float().T, check_stride=True)
+            assert type(y) is torch.Tensor
+    with torch.inference_mode():
+        assert ptxgen.torch.linear(weight, weight).is_inference()
+
+
 def check_loading(folder: Path) -> None:
     tiny_models.write("MixtralForCausalLM", folder)
     state = ptxgen.torch.from_pretrained(folder).state_dict()
@@ -68,5 +81,6 @@ def check_that_loading_compiles_all(folder: Path, kernels: Path) -> None:
 with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as dump:
     os.environ["PTXGEN_DUMP_DIR"] = dump
     check_layers()
+    check_results()
     check_loading(Path(scratch) / "mixtral")
     check_that_loading_compiles_all(Path(scratch), Path(dump))

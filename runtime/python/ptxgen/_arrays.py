@@ -45,7 +45,7 @@ def capsule_of(array: Any, stream: int | None) -> Any:
         return array.__dlpack__(stream=stream)
 
 
-def empty(like: Any, shape: list[int], dtype: str, is_on_host: bool) -> Any:
+def empty(like: Any, shape: tuple[int, ...], dtype: str, is_on_host: bool) -> Any:
     if torch := _module_of(like, "torch", "Tensor"):
         return torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)
     if cupy := _module_of(like, "cupy", "ndarray"):

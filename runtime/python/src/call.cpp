@@ -42,7 +42,7 @@ bool has_even_rows(const Tensor& tensor) {
 [[noreturn]] void refuse_strides(const Tensor& tensor, std::string_view need) {
   fail(ErrorCode::unsupported,
        "{} has the shape {} and the strides {}, but {}; pass a contiguous copy", tensor.name,
-       to_string(tensor.shape), to_string(tensor.strides), need);
+       tensor.shape, tensor.strides, need);
 }
 
 }  // namespace
@@ -104,8 +104,8 @@ Tensor Call::result(nb::handle out, const Axes& shape, DType dtype, bool is_part
           ? Tensor{"out", {nullptr, {kDLCPU, 0}, sizes.size(), type, &sizes[0], nullptr, 0}}
           : library_.view(result_, "out", /*is_written=*/true);
   if (tensor.shape != shape || tensor.type != type) {
-    fail(ErrorCode::invalid_argument, "out is {} of {}, but the result is {} of {}",
-         to_string(tensor.shape), name_of(tensor.type), to_string(shape), name_of(type));
+    fail(ErrorCode::invalid_argument, "out is {} of {}, but the result is {} of {}", tensor.shape,
+         tensor.type, shape, type);
   }
   if (!has_even_rows(tensor))
     refuse_strides(tensor, "its rows must be contiguous and evenly spaced");

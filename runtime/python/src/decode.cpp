@@ -30,7 +30,7 @@ nb::object decode_tensor(nb::handle tokens, const WeightLayout& layout, nb::hand
   require(x.shape.size() != 0, "x is a scalar, but needs at least one axis");
   problem.output = x.dtype();
   if (!is_half(problem.output))
-    fail(ErrorCode::unsupported, "x is {}, but must be bfloat16 or float16", name_of(x.type));
+    fail(ErrorCode::unsupported, "x is {}, but must be bfloat16 or float16", x.type);
   require(x.shape[-1] == problem.k, "x has {} values for each token, but the layer has {} inputs",
           x.shape[-1], problem.k);
   const DeviceWeights weights{call.device(), problem, call.packed(data, "weights").memory()};

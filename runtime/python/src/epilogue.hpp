@@ -24,8 +24,7 @@ inline std::int64_t columns_after(const detail::LayerEpilogue& epilogue, std::in
 
 inline void check_shape(const Tensor& tensor, const Axes& shape) {
   if (tensor.shape == shape) return;
-  fail(ErrorCode::invalid_argument, "{} is {}, but must be {}", tensor.name,
-       to_string(tensor.shape), to_string(shape));
+  fail(ErrorCode::invalid_argument, "{} is {}, but must be {}", tensor.name, tensor.shape, shape);
 }
 
 }  // namespace ptxgen::python

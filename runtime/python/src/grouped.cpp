@@ -55,8 +55,7 @@ class Stack {
       return;
     }
     const Tensor w = call.matrices(given.first, name);
-    require(w.shape.size() == 3, "{} is {}, but must be groups x inputs x outputs", name,
-            to_string(w.shape));
+    require(w.shape.size() == 3, "{} is {}, but must be groups x inputs x outputs", name, w.shape);
     const bool has_k_last = w.strides[1] == 1 || w.shape[2] == 1;
     problem = {.n = w.shape[2],
                .k = w.shape[1],
@@ -79,8 +78,8 @@ class Stack {
     const Tensor values = call.packed(given, name);
     const Axes shape{problem.groups, problem.n};
     require(values.shape == shape && values.dtype() == dtype,
-            "{} is {} of {}, but must be {} of {}", name, to_string(values.shape),
-            name_of(values.type), to_string(shape), to_string(dtype));
+            "{} is {} of {}, but must be {} of {}", name, values.shape, values.type, shape,
+            to_string(dtype));
     return values.memory();
   }
 
@@ -114,8 +113,7 @@ GemmScale scales_of_rows(Call& call, nb::handle given, const Tensor& x,
   const Tensor values = call.packed(given, "x_scale");
   const std::int64_t count = problem.packed || problem.scales == GemmScales::row ? x.shape[0] : 1;
   require(values.dtype() == DType::f32 && values.shape.product() == count,
-          "x_scale is {} of {}, but must have {} of float32", to_string(values.shape),
-          name_of(values.type), count);
+          "x_scale is {} of {}, but must have {} of float32", values.shape, values.type, count);
   return values.memory();
 }
 
@@ -144,12 +142,12 @@ nb::object grouped_matmul(nb::handle x_object, const GivenWeights& w, nb::handle
       call, w, w_scale, "w", "w_scale", offsets.shape.product(), last_step.is_gated()};
   GroupedProblem problem = stack.problem;
   require(offsets.type == dlpack_type_of(DType::s32) && offsets.shape == Axes{problem.groups},
-          "offsets is {} of {}, but must be ({}) of int32", to_string(offsets.shape),
-          name_of(offsets.type), problem.groups);
+          "offsets is {} of {}, but must be ({}) of int32", offsets.shape, offsets.type,
+          problem.groups);
   if (problem.packed && is_half(problem.dtype) && is_half(x.dtype())) problem.dtype = x.dtype();
   require(x.shape.size() == 2 && x.shape[1] == problem.k && x.dtype() == problem.dtype,
-          "x is {} of {}, but w needs rows of {} of {}", to_string(x.shape), name_of(x.type),
-          problem.k, to_string(problem.dtype));
+          "x is {} of {}, but w needs rows of {} of {}", x.shape, x.type, problem.k,
+          to_string(problem.dtype));
   // As far as scales and the result are concerned, the rows have been gathered.
   Tensor rows = x;
   problem.gathers = !indices_object.is_none();
@@ -157,8 +155,7 @@ nb::object grouped_matmul(nb::handle x_object, const GivenWeights& w, nb::handle
   if (problem.gathers) {
     const Tensor given = call.packed(indices_object, "indices");
     require(given.type == dlpack_type_of(DType::s32) && given.shape.size() == 1,
-            "indices is {} of {}, but must have one axis, of int32", to_string(given.shape),
-            name_of(given.type));
+            "indices is {} of {}, but must have one axis, of int32", given.shape, given.type);
     rows.shape[0] = given.shape[0];
     indices = given.memory();
   }
@@ -204,7 +201,7 @@ ExpertsProblem layer_for(const Tensor& x, const GroupedProblem& first, const Gro
   require(first.k == x.shape[-1] && second.n == first.k &&
               first.n == second.k * (is_gated ? 2 : 1) && first.groups == second.groups,
           "x is {}, gate_up is ({}, {}, {}) and down is ({}, {}, {}), which do not make a layer",
-          to_string(x.shape), first.groups, first.k, first.n, second.groups, second.k, second.n);
+          x.shape, first.groups, first.k, first.n, second.groups, second.k, second.n);
   const auto type_of = [&](const GroupedProblem& each) {
     return each.packed && is_half(each.dtype) ? x.dtype() : each.dtype;
   };
@@ -215,8 +212,8 @@ ExpertsProblem layer_for(const Tensor& x, const GroupedProblem& first, const Gro
   require(dtype == type_of(second) && scales_of(first) == scales_of(second) &&
               first.transw == second.transw,
           "gate_up and down differ in their types, their kinds of scales or their contiguous axes");
-  require(dtype == x.dtype() || size_of(dtype) == 1, "x is {}, but the weights are {}",
-          name_of(x.type), to_string(dtype));
+  require(dtype == x.dtype() || size_of(dtype) == 1, "x is {}, but the weights are {}", x.type,
+          to_string(dtype));
   require(scales_of(first) != GemmScales::tensor,
           "8-bit weights need scales for each output or for each block");
   return {.experts = first.groups,
@@ -252,7 +249,7 @@ nb::object experts(nb::handle x_object, nb::handle ids_object, nb::handle shares
   require(ids.shape == slots && shares.shape == slots &&
               (ids.type == kInt64 || ids.type == dlpack_type_of(DType::s32)),
           "ids is {} of {} and router_weights is {}, but both must be {}, and ids int32 or int64",
-          to_string(ids.shape), name_of(ids.type), to_string(shares.shape), to_string(slots));
+          ids.shape, ids.type, shares.shape, slots);
   const Stack second{call,         down,
                      down_scale,   "down",
                      "down_scale", down.second.empty() ? 0 : layer_of(down.second).n / x.shape[-1],

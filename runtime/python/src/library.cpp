@@ -1,5 +1,6 @@
 #include "library.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include <nanobind/ndarray.h>
@@ -16,11 +17,19 @@ namespace {
 nb::object helper(const char* name) { return nb::module_::import_("ptxgen._arrays").attr(name); }
 
 /// Null unless the program has imported it.
-nb::handle torch() { return PyDict_GetItemString(PyImport_GetModuleDict(), "torch"); }
+nb::handle torch() {
+  static const nb::handle kName = PyUnicode_InternFromString("torch");
+  return PyDict_GetItem(PyImport_GetModuleDict(), kName.ptr());
+}
+
+nb::object tensor_type() {
+  static const nb::handle kName = PyUnicode_InternFromString("Tensor");
+  return torch().attr(kName);
+}
 
 bool is_torch(nb::handle object) {
   const nb::handle module = torch();
-  return module.is_valid() && !module.is_none() && nb::isinstance(object, module.attr("Tensor"));
+  return module.is_valid() && !module.is_none() && nb::isinstance(object, tensor_type());
 }
 
 /// A library's own functions, which cost a small part of what `__dlpack__` does. Only PyTorch's are
@@ -75,10 +84,35 @@ std::string to_string(DLDevice place) {
   return place.device_type == kDLCPU ? "the CPU" : formatted("cuda:{}", place.device_id);
 }
 
-nb::list list_of(const Axes& axes) {
-  nb::list list;
-  for (const std::int64_t value : axes) list.append(value);
-  return list;
+nb::object tuple_of(const Axes& axes) {
+  nb::object tuple = nb::steal(PyTuple_New(axes.size()));
+  if (!tuple.is_valid()) throw nb::python_error{};
+  for (int axis = 0; axis < axes.size(); ++axis)
+    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(axes[axis]).release().ptr());
+  return tuple;
+}
+
+/// How PyTorch's compiled graphs allocate on the current GPU. It takes a third of `new_empty`'s
+/// time.
+struct DirectAllocator {
+  nb::handle current_gpu;
+  nb::handle empty_strided;
+};
+
+const DirectAllocator& direct_allocator() {
+  static DirectAllocator found;  // Under the GIL, which a guarded initialisation could deadlock on.
+  if (found.current_gpu.is_valid()) return found;
+  const nb::object core = torch().attr("_C");
+  nb::object empty_strided = core.attr("_dynamo").attr("guards").attr("_empty_strided_cuda");
+  return found = {nb::getattr(core, "_cuda_getDevice").release(), empty_strided.release()};
+}
+
+Axes strides_in_c_order(const Axes& shape) {
+  Axes strides = shape;
+  std::int64_t count = 1;
+  for (int axis = shape.size() - 1; axis >= 0; count *= std::max<std::int64_t>(shape[axis--], 1))
+    strides[axis] = count;
+  return strides;
 }
 
 }  // namespace
@@ -157,12 +191,17 @@ void Library::free_cached_memory() const { helper("free_cached_memory")(first_);
 
 nb::object Library::allocate(const Axes& shape, DLDataType type) const {
   if (exchange_ == nullptr)
-    return helper("empty")(first_, list_of(shape), name_of(type), is_on_host());
+    return helper("empty")(first_, tuple_of(shape), name_of(type), is_on_host());
   // A tensor from DLPack would not count as the allocator's own, which streams and graphs rely on.
-  static const nb::handle kMethod = PyUnicode_InternFromString("new_empty");
-  if (type == first_type_) return first_.attr(kMethod)(list_of(shape));
-  return first_.attr(kMethod)(list_of(shape),
-                              nb::arg("dtype") = torch().attr(name_of(type).c_str()));
+  static const nb::handle kDtype = PyUnicode_InternFromString("dtype");
+  const nb::object dtype = type == first_type_ ? nb::getattr(first_, kDtype)
+                                               : nb::getattr(torch(), name_of(type).c_str());
+  if (!is_on_host() && first_.type().is(tensor_type())) {
+    const auto& [current_gpu, empty_strided] = direct_allocator();
+    if (nb::cast<int>(current_gpu()) == ordinal())
+      return empty_strided(tuple_of(shape), tuple_of(strides_in_c_order(shape)), dtype);
+  }
+  return first_.attr("new_empty")(tuple_of(shape), nb::arg("dtype") = dtype);
 }
 
 nb::object Library::adopt(Buffer buffer, const Axes& shape, DLDataType type) const {

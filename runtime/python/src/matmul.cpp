@@ -113,8 +113,8 @@ GemmScale scale_of(Call& call, nb::handle given, std::string_view name, std::int
   const Tensor tensor = call.packed(given, name);
   require(tensor.dtype() == DType::f32 &&
               (tensor.shape.product() == 1 || tensor.shape.product() == count),
-          "{} is {} of {}, but must have 1 or {} of float32", name, to_string(tensor.shape),
-          name_of(tensor.type), count);
+          "{} is {} of {}, but must have 1 or {} of float32", name, tensor.shape, tensor.type,
+          count);
   return {tensor.memory(), 0};
 }
 
@@ -127,7 +127,7 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
   Tensor a = call.matrices(a_object, "a");
   Tensor b = call.matrices(b_object, "b");
   if (transposes_b) {
-    require(b.shape.size() == 2, "weight is {}, but must be a matrix", to_string(b.shape));
+    require(b.shape.size() == 2, "weight is {}, but must be a matrix", b.shape);
     std::swap(b.shape[0], b.shape[1]);
     std::swap(b.strides[0], b.strides[1]);
   }
@@ -135,7 +135,7 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
   const bool b_is_vector = b.shape.size() == 1;
   if (a.shape[-1] != b.shape[b_is_vector ? -1 : -2]) {
     fail(ErrorCode::invalid_argument, "a is {} and b is {}, but a's columns must match b's rows",
-         to_string(a.shape), to_string(b.shape));
+         a.shape, b.shape);
   }
   if (a_is_vector) a.widen(0);
   if (b_is_vector) b.widen(1);
@@ -143,7 +143,7 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle out,
   GemmProblem problem{.dtype = allows_tf32 && a.dtype() == DType::f32 ? DType::tf32 : a.dtype()};
   if (b.type != a.type) {
     require(is_fp8(a.dtype()) && is_fp8(b.dtype()),
-            "a is {} and b is {}, but only FP8 types can differ", name_of(a.type), name_of(b.type));
+            "a is {} and b is {}, but only FP8 types can differ", a.type, b.type);
     problem.dtype_b = b.dtype();
   }
   if (output) problem.output = parse_dtype(*output);

@@ -9,8 +9,8 @@ namespace ptxgen::python {
 
 inline void check_floats(const Tensor& tensor, const Axes& shape) {
   require(tensor.dtype() == DType::f32 && tensor.shape == shape,
-          "{} is {} of {}, but must be {} of float32", tensor.name, to_string(tensor.shape),
-          name_of(tensor.type), to_string(shape));
+          "{} is {} of {}, but must be {} of float32", tensor.name, tensor.shape, tensor.type,
+          shape);
 }
 
 /// The block scales of a matrix, or of each of a stack. They have its axes, so `of` is A if K is

@@ -50,8 +50,6 @@ void Axes::insert(int before, std::int64_t value) {
   values_[before] = value;
 }
 
-std::string to_string(const Axes& axes) { return formatted("({})", fmt::join(axes, ", ")); }
-
 DLDataType dlpack_type_of(DType dtype) {
   return type_of(*std::ranges::find(kKnownTypes, dtype == DType::tf32 ? DType::f32 : dtype,
                                     &KnownType::dtype));
@@ -126,3 +124,12 @@ void Tensor::pack_strides() {
 }
 
 }  // namespace ptxgen::python
+
+fmt::appender fmt::formatter<ptxgen::python::Axes>::format(const ptxgen::python::Axes& axes,
+                                                           format_context& context) const {
+  return formatter<string_view>::format(ptxgen::formatted("({})", join(axes, ", ")), context);
+}
+
+fmt::appender fmt::formatter<DLDataType>::format(DLDataType type, format_context& context) const {
+  return formatter<string_view>::format(ptxgen::python::name_of(type), context);
+}

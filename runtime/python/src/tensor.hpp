@@ -9,6 +9,7 @@
 
 #include <ptxgen/device.hpp>
 #include <ptxgen/dtype.hpp>
+#include <ptxgen/support/format.hpp>
 
 namespace ptxgen::python {
 
@@ -40,8 +41,6 @@ class Axes {
   std::array<std::int64_t, kMost> values_{};
   int size_ = 0;
 };
-
-[[nodiscard]] std::string to_string(const Axes& axes);
 
 inline constexpr DLDataType kBytes{kDLUInt, 8, 1};
 inline constexpr DLDataType kInt64{kDLInt, 64, 1};
@@ -86,3 +85,15 @@ struct Tensor {
 };
 
 }  // namespace ptxgen::python
+
+// With these, a check that passes spends no time on its message.
+
+template <>
+struct fmt::formatter<ptxgen::python::Axes> : formatter<string_view> {
+  appender format(const ptxgen::python::Axes& axes, format_context& context) const;
+};
+
+template <>
+struct fmt::formatter<DLDataType> : formatter<string_view> {
+  appender format(DLDataType type, format_context& context) const;
+};

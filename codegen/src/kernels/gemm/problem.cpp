@@ -34,6 +34,14 @@ std::string later_fields(const GemmProblem& problem, char separator, char equals
   return text;
 }
 
+/// A value that is none of its enum's has no name.
+void check_enums(const GemmProblem& problem) {
+  static_cast<void>(
+      std::array{to_string(problem.dtype), to_string(problem.transa), to_string(problem.transb),
+                 to_string(problem.layout), to_string(dtype_of(problem, GemmOperand::b)),
+                 to_string(dtype_of(problem, GemmOperand::d)), to_string(problem.scales)});
+}
+
 void check_integers(const GemmProblem& problem) {
   // So many times -128 * -128 still fit.
   constexpr std::int64_t kLongestSum = (1 << 17) - 1;
@@ -137,11 +145,11 @@ void check_problem(const GemmProblem& problem, Arch arch) {
     require(size >= 0 && size <= kMaxGemmSize, "{} is {}, but must be 0 to {}", name, size,
             kMaxGemmSize);
   }
-  const std::string name = to_string(problem);
+  check_enums(problem);
   check_types(problem);
   if (!can_run(arch, Arch::sm_80))
     fail(ErrorCode::unsupported, "arch is {}, but the kernel for {} needs sm_80 or later",
-         to_string(arch), name);
+         to_string(arch), to_string(problem));
 }
 
 DType dtype_of(const GemmProblem& problem, const EpilogueInput& input) {

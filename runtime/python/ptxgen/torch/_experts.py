@@ -13,7 +13,7 @@ from ptxgen.torch._decode import _sizes_of, with_aligned_rows
 from ptxgen.torch._operators import define, is_unwatched
 from ptxgen.torch._products import _with_lines
 
-Packed = tuple[Tensor, Sequence[int]]  # The data of 4-bit weights, and their layout.
+Packed = tuple[Tensor, Sequence[int]]  # Weights, and their layout if they have 4 bits.
 
 
 def _packed(tensor: Tensor | None) -> Tensor | None:
@@ -148,11 +148,19 @@ def grouped_matmul(
 
 
 def packed_experts(
-    x: Tensor, ids: Tensor, router_weights: Tensor, gate_up: Packed, down: Packed, activation: str
+    x: Tensor,
+    ids: Tensor,
+    router_weights: Tensor,
+    gate_up: Packed,
+    down: Packed,
+    activation: str,
+    scales_and_biases: tuple[Tensor | None, ...] = (None, None, None, None),
+    first_expert: int = 0,
 ) -> Tensor:
-    run: Any = _run_experts if is_unwatched(x, ids, router_weights) else _EXPERTS
-    arguments = (x, ids, router_weights, *gate_up, *down, None, None, None, None, activation, 0)
-    return cast(Tensor, run(*arguments))
+    tokens = (x, ids, router_weights)
+    is_plain = is_unwatched(*tokens, gate_up[0], down[0], *scales_and_biases)
+    run: Any = _run_experts if is_plain else _EXPERTS
+    return cast(Tensor, run(*tokens, *gate_up, *down, *scales_and_biases, activation, first_expert))
 
 
 def experts(
@@ -170,19 +178,13 @@ def experts(
     first_expert: int = 0,
 ) -> Tensor:
     """`ptxgen.experts` as an operator. It has no gradients."""
-    return cast(
-        Tensor,
-        _EXPERTS(
-            x,
-            ids,
-            router_weights,
-            *with_layout(gate_up),
-            *with_layout(down),
-            gate_up_scale,
-            down_scale,
-            gate_up_bias,
-            down_bias,
-            activation,
-            first_expert,
-        ),
+    return packed_experts(
+        x,
+        ids,
+        router_weights,
+        with_layout(gate_up),
+        with_layout(down),
+        activation,
+        (gate_up_scale, down_scale, gate_up_bias, down_bias),
+        first_expert,
     )

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, is_autocast_enabled, is_grad_enabled, nn
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
+from torch.compiler import is_compiling
 
 _PLAIN_TYPES = (Tensor, nn.Parameter)
 _AUTOCAST_KEYS = {"cpu": "AutocastCPU", "cuda": "AutocastCUDA"}
@@ -40,13 +42,13 @@ def follow_autocast(operator: Any, operands: int) -> None:
         register(device, key)
 
 
-def is_eager(*tensors: Tensor | None, allows_gradients: bool = True) -> bool:
+def is_eager(tensors: tuple[Tensor | None, ...], allows_gradients: bool = True) -> bool:
     """Whether only autocast and autograd could come between an operator and its kernel."""
     if (
-        torch.compiler.is_compiling()
-        or torch._C._is_tracing()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
+        is_compiling()
+        or _is_tracing()
+        or _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
     ):
         return False
     for x in tensors:  # A generator would take a microsecond longer.
@@ -60,10 +62,9 @@ def is_eager(*tensors: Tensor | None, allows_gradients: bool = True) -> bool:
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:
-    return torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
+    return is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
 
 
 def is_unwatched(*tensors: Tensor | None) -> bool:
     """Whether an operator on them would only run its kernel, so that a call can skip PyTorch."""
-    allows_gradients = not torch.is_grad_enabled()
-    return is_eager(*tensors, allows_gradients=allows_gradients) and not torch.is_autocast_enabled()
+    return is_eager(tensors, not is_grad_enabled()) and not is_autocast_enabled()

@@ -173,7 +173,7 @@ class _EagerLinear(torch.autograd.Function):
 def _in_one_kernel(
     x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, residual: Tensor | None
 ) -> Tensor:
-    if is_eager(x, weight, bias, residual):
+    if is_eager((x, weight, bias, residual)):
         x = _as_autocast_wants(x)
         if not needs_gradient(x, weight, bias, residual):
             return _run_linear(x, _as_autocast_wants(weight), bias, activation, residual)
