@@ -111,6 +111,11 @@ std::vector<Val<f32>> load_v4(const Shared<f32>& address, Where where) {
   return values;
 }
 
+void store_v4(const Shared<f32>& address, std::span<const Var<f32>, 4> values, Where where) {
+  const Site site{address, where};
+  site.emit("st.shared.v4.f32", address, site.vector(values));
+}
+
 Value load_if(const Val<pred>& condition, const Global<Dynamic>& address, Where where) {
   const Site site{address, where};
   const Type type = address.element_type();

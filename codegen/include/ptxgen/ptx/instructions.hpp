@@ -74,6 +74,8 @@ Value load_if(const Val<pred>& condition, const Global<Dynamic>& address,
               Where where = Where::here());
 
 std::vector<Val<f32>> load_v4(const Shared<f32>& address, Where where = Where::here());
+void store_v4(const Shared<f32>& address, std::span<const Var<f32>, 4> values,
+              Where where = Where::here());
 
 // Clusters and dependent launches
 

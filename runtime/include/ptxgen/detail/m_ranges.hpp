@@ -26,12 +26,12 @@ inline MRange range_around(std::int64_t m) {
   return m <= middle ? MRange{top / 2 + 1, middle} : MRange{middle + 1, top};
 }
 
-/// The tokens that decode's one-call form plans for: the next step of 8, or above 64 of 16. With
+/// The tokens that decode's one-call form plans for: the next step of 8, or above 1024 of 16. With
 /// longer steps, tokens that are not there would often decide the plan. That matters less above
 /// 4096, where each doubling has 16 steps. The plans share a few kernels.
 inline std::int64_t tokens_to_prepare(std::int64_t m) {
   constexpr std::int64_t kStepsPerDoubling = 16;
-  if (m <= 4096) return round_up(m, m <= 64 ? 8 : 16);
+  if (m <= 4096) return round_up(m, m <= 1024 ? 8 : 16);
   const auto below = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(m)));
   return round_up(m, below / kStepsPerDoubling);
 }
