@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing for a build. --python adds an environment in .deps/python for the Python
 # package and its tests, --torch adds PyTorch to that, --quantizer llm-compressor, --lint the
-# linters, --fit what the cost model's fit needs, --llvm LLVM, and --fuzz libFuzzer.
+# linters, --fit what the cost model's fit needs, --llvm LLVM, --cuda12 that release's ptxas, and
+# --fuzz libFuzzer.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 flags=$*
@@ -111,6 +112,9 @@ if ! have_cuda || [[ -d .deps/nvidia && ! -d .deps/nvidia/cu13/nvvm ]]; then
 fi
 # NVML's header is a package of its own, which a partial toolkit lacks.
 have_nvml || unpack_wheels .deps/nvml -r tools/requirements/nvml.txt
+if wants cuda12 && [[ ! -d .deps/cuda12 ]]; then
+  unpack_wheels .deps/cuda12 -r tools/requirements/cuda12.txt
+fi
 for list in python torch quantizer lint fit; do
   if wants $list; then install_in_environment $list; fi
 done

@@ -6,6 +6,8 @@
 #include <ptxgen/kernels/gemm.hpp>
 #include <ptxgen/kernels/grouped.hpp>
 #include <ptxgen/kernels/lcg.hpp>
+#include <ptxgen/tile/multiply.hpp>
+#include <ptxgen/tile/work.hpp>
 
 #include "support/checks.hpp"
 #include "support/process.hpp"
@@ -153,6 +155,27 @@ TEST_CASE("the few kernels that serve every size assemble cleanly") {
     for (const GemmConfig& config : few_gemm_kernels(problem, describe_device(arch)))
       check_assembles(problem, config, arch);
   }
+}
+
+TEST_CASE("so does a user's kernel with a Multiplier, whose steps overlap") {
+  using namespace tile;
+  SharedPlan memory;
+  RingPlan stages{memory, 4};
+  const StagedTile both = stages.add(memory, "tiles", {DType::bf16, Major::k, 64, 64});
+  ptx::Kernel k{"square", Arch::sm_90a};
+  const auto out = k.param<ptx::Global<ptx::f32>>("out");
+  const Team team{k, {.consumers = 1}, memory};
+  const WorkIterator work{team, k.struct_param<Work>("work"), /*may_split=*/false};
+  const Ring ring{team, stages};
+  team.split([] {},
+             [&] {
+               const Accumulator sums{k, {1, 64}};
+               work.for_each_segment([&](const Segment& segment) {
+                 Multiplier{team, ring, both, both}.multiply(work, segment, sums);
+                 store(out[team.thread], sums.all().front());
+               });
+             });
+  CHECK(assembler_complaints(k.finish().ptx, Arch::sm_90a) == "");
 }
 
 TEST_CASE("the check does notice a spill and a serialised wgmma") {

@@ -97,7 +97,8 @@ Outcome interrupt_ptxgen(std::string_view signal, std::string_view line) {
 
 Outcome assemble(std::string_view ptx, Arch arch) {
   const ScratchFolder folder;
-  return run_program({PTXGEN_PTXAS, "--verbose", "--gpu-name",
+  const char* other = std::getenv("PTXGEN_PTXAS");
+  return run_program({other != nullptr ? other : PTXGEN_PTXAS, "--verbose", "--gpu-name",
                       std::string{to_string(sm_number(arch) < 75 ? Arch::sm_75 : arch)},
                       "--output-file", folder / "kernel.cubin", folder.write("kernel.ptx", ptx)});
 }

@@ -45,7 +45,8 @@ struct Outcome {
 /// Sends the command a signal such as `INT` after a second, and kills it ten seconds later.
 [[nodiscard]] Outcome interrupt_ptxgen(std::string_view signal, std::string_view line);
 
-/// Assembles PTX with ptxas, for the nearest target that ptxas still knows.
+/// Assembles PTX with ptxas, for the nearest target that ptxas still knows. The environment's
+/// PTXGEN_PTXAS may name another than the build's.
 [[nodiscard]] Outcome assemble(std::string_view ptx, Arch arch);
 
 /// ptxas's log if it failed, spilled, warned or serialised a wgmma; otherwise nothing.

@@ -63,16 +63,21 @@ bool Core::gains_by_overlap(const Ring& ring) const {
   return is_asynchronous() && (consumers == 1 || ring.stages() > 2 * consumers + 1);
 }
 
-std::unique_ptr<Core> make_core(const Team& team, const std::optional<StagedTile>& a,
-                                const StagedTile& b) {
+std::unique_ptr<Core> tensor_core(const Team& team, const std::optional<StagedTile>& a,
+                                  const StagedTile& b, bool is_guarded) {
   if (b.tile.dtype == DType::f32)
     fail(ErrorCode::unsupported, "the type is f32, but tensor cores take it only as tf32");
   if (is_integer(b.tile.dtype))
     fail(ErrorCode::unsupported, "the type is {}, but make_core takes no integers",
          to_string(b.tile.dtype));
   return has_wgmma(team.k.arch()) && b.tile.dtype != DType::f64
-             ? warpgroup_core(team, a, b, /*is_guarded=*/true)
+             ? warpgroup_core(team, a, b, is_guarded)
              : warp_core(team, a, b, {});
+}
+
+std::unique_ptr<Core> make_core(const Team& team, const std::optional<StagedTile>& a,
+                                const StagedTile& b) {
+  return tensor_core(team, a, b, /*is_guarded=*/true);
 }
 
 }  // namespace ptxgen::tile

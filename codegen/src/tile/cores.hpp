@@ -26,4 +26,9 @@ struct WarpCoreOptions {
 [[nodiscard]] std::unique_ptr<Core> thread_core(const Team& team, const StagedTile& a,
                                                 const StagedTile& b);
 
+/// make_core(), which is always guarded, with the choice.
+[[nodiscard]] std::unique_ptr<Core> tensor_core(const Team& team,
+                                                const std::optional<StagedTile>& a,
+                                                const StagedTile& b, bool is_guarded);
+
 }  // namespace ptxgen::tile

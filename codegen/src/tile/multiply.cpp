@@ -1,7 +1,8 @@
 #include <ptxgen/tile/multiply.hpp>
 
 #include <ptxgen/support/fail.hpp>
-#include <ptxgen/tile/core.hpp>
+
+#include "tile/cores.hpp"
 
 namespace ptxgen::tile {
 
@@ -17,7 +18,10 @@ void Multiplier::multiply(const WorkIterator& work, const Segment& segment,
           sums.shape().columns);
   Sums own{team_, sums.shape(), {}};
   for (const Var<f32>& sum : sums.all()) own.values.emplace_back(sum.handle());
-  const std::unique_ptr<Core> core = make_core(team_, a_, b_);
+  // Waiting for a stage ends the basic block. A guard would make ptxas wait for the last product.
+  const std::unique_ptr<Core> core = tensor_core(team_, a_, b_, /*is_guarded=*/false);
+  // The ptxas of CUDA 12 serialises wgmma whose sums start undefined.
+  if (core->is_asynchronous()) own.clear();
   const bool overlaps = core->gains_by_overlap(ring_);
   const Var<u32> previous = team_.k.var<u32>("previous_stage", 0);
   work.for_each_k_step(segment, [&](const Val<u32>& step) {

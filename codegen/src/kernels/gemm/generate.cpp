@@ -356,8 +356,9 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
   };
   if (block.groups) block.ring.detach();
   if (block.groups && fixup.courier) fixup.courier->detach();
-  // The columns that a narrow product leaves alone are finished too, though never written.
-  if (block.width_step() != 0) consumer.sums.clear();
+  // The columns that a narrow product leaves alone are finished too, though never written. And the
+  // ptxas of CUDA 12 serialises wgmma whose sums start undefined.
+  if (block.plan.core == Core::warpgroup || block.width_step() != 0) consumer.sums.clear();
   // With tcgen05, a consumer does nothing until it has sums, and those follow the producer's wait.
   if (!block.tensor_memory) block.team.wait_for_earlier_kernels();
   block.work.for_each_segment([&](const Segment& segment) {
