@@ -268,9 +268,9 @@ class Model {
   [[nodiscard]] double l2_us() const {
     // An H100's L2 sends 64 bytes a cycle from each of 80 slices. A fit would trade that away.
     constexpr double kBytesPerUs = 8.7e6;
-    const bool are_in_step = !shares_are_uneven() || whole_rounds() != 0;
+    const double in_step = !shares_are_uneven() || whole_rounds() != 0 ? 1 : costs_.uneven_readers;
     const auto lines = [&](const Fetch& fetch, const tile::OperandTile& tile, double readers) {
-      const double others = are_in_step && tile.sharers == 1 ? readers - 1 : 0;
+      const double others = tile.sharers == 1 ? in_step * (readers - 1) : 0;
       return fetch.weighed(costs_.l2_straddle, costs_.l2_split_sector) /
              (1 + others / costs_.merged_readers);
     };

@@ -326,12 +326,22 @@ void multiply_in_group(const Consumer& consumer, const Segment& segment,
       [&] { consumer.pass_over(segment, on_stage); });
 }
 
+/// Finding a tile's place before its K loop hides that behind the wait for a block's first stage,
+/// but takes registers.
+bool places_early(const GemmBlueprint& plan) {
+  constexpr int kSpareRegisters = 16;
+  return plan.core == Core::warpgroup && !plan.groups && plan.partial_columns == 0 &&
+         plan.registers_needed() + kSpareRegisters <= plan.team.consumer_registers();
+}
+
 void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup,
                     bool has_reduction_kernel) {
   const Consumer consumer{block};
   const Turns turns{block.team, block.plan.turns};
   const std::optional<Epilogue> staging = output.staging(block);
   const auto do_segment = [&](const Segment& segment) {
+    const auto early =
+        places_early(block.plan) ? std::optional{block.place_of(segment)} : std::nullopt;
     const auto call =
         fixup.courier ? std::optional{fixup.courier->step_to_call(segment)} : std::nullopt;
     const auto on_stage = [&](const Val<u32>& step) {
@@ -341,7 +351,7 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
     block.groups ? multiply_in_group(consumer, segment, on_stage)
                  : consumer.multiply(segment, on_stage);
     const auto write = [&] {
-      const TilePlace place = block.place_of(segment);
+      const TilePlace place = early ? *early : block.place_of(segment);
       block.plan.transposing ? output.write(consumer.sums, place,
                                             TransposedWriter{block.team, *block.plan.transposing})
                              : output.write(consumer.sums, place, staging);
@@ -349,7 +359,7 @@ void multiply_tiles(const Block& block, const Output& output, const Fixup& fixup
     if (!has_reduction_kernel) return fixup.combine(segment, consumer.sums, write);
     const KernelReduction later = block.in.reduction();
     block.k.if_else(later.parts == 1, write, [&] {
-      const TilePlace place = block.place_of(segment);
+      const TilePlace place = early ? *early : block.place_of(segment);
       later.store(block.team, consumer.sums, segment.share - segment.tile * later.parts,
                   place.origin, place.first().row, place.member);
     });

@@ -64,6 +64,7 @@ struct Costs {
 
   // L2
   double merged_readers = 42.85;  ///< So many more readers of a line halve what each asks of L2.
+  double uneven_readers = 0.783;  ///< What each counts for, where shares run on into the next tile.
   double l2_straddle = 0.2835;    ///< On top, for a row that lies in two of L2's lines,
   double l2_split_sector = 0.49;  ///< and for one that starts inside a sector.
 
@@ -101,7 +102,7 @@ struct Costs {
   double last_bytes_per_us = 1.213e+08;  ///< and the rate at which all SMs' last tiles leave.
   double fixup_us = 1.186;
   double plain_fixup_us = 2.302;  ///< Where consumers take their own tickets.
-  double uneven_us = 0.3681;
+  double uneven_us = 0.747;
   double part_us = 0.001048;
   double reduction_kernel_us = 1.219;
   double second_kernel_us = 0.1618;       ///< With no idle SM for it.
@@ -120,7 +121,7 @@ struct Costs {
   double traded_turn_store_us = 2.895;    ///< The same where consumers take turns.
   double narrow_swapped_store_us = 3.87;  ///< A warp's elements then fill no sector.
   double part_read_us = 2.986;
-  double uneven_share_us = 2.685;
+  double uneven_share_us = 2.181;
   double cluster_part_us = 4.946;
 };
 
