@@ -82,8 +82,10 @@ class Gemms {
   detail::OnceMap<Key, detail::PreparedGemm> prepared_;
 };
 
-/// Rounding takes more instructions for each weight, and pays only with the wide tiles it allows.
+/// Scales of another type than the activations take one more instruction for each pair of weights.
+/// Rounding then pays only with the wide tiles that it allows.
 bool gains_by_rounding(const Device& device, DecodeProblem problem, const DecodeOptions& options) {
+  if (problem.weights.scale_type == problem.activations) return true;
   const auto time_if = [&](bool rounds) {
     problem.round_weights = rounds;
     return detail::tuned_or_planned(device, problem, options).estimated_us;

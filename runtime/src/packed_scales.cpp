@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include <ptxgen/support/fail.hpp>
 
-namespace ptxgen::decode_detail {
+namespace ptxgen {
+namespace decode_detail {
 namespace {
 
 // Beyond these, a row's factor times what the kernel multiplies it by may not be a normal f32.
@@ -14,6 +16,17 @@ constexpr float kLargestFactor = 0x1p100F;
 
 bool holds(DType dtype, float scale) {
   return std::isnan(scale) || decode(dtype, encode(dtype, scale)) == scale;
+}
+
+/// By their bits. It is empty for those that bf16 does not hold.
+std::vector<std::optional<std::uint16_t>> bf16_of_each_f16() {
+  std::vector<std::optional<std::uint16_t>> all(std::size_t{1} << 16);
+  for (std::size_t bits = 0; bits < all.size(); ++bits) {
+    const auto scale = static_cast<float>(decode(DType::f16, bits));
+    if (holds(DType::bf16, scale))
+      all[bits] = static_cast<std::uint16_t>(encode(DType::bf16, scale));
+  }
+  return all;
 }
 
 DType narrowest_type(const std::vector<float>& scales) {
@@ -109,4 +122,31 @@ float scale_of_bits(const WeightBlock& block, std::uint32_t bits, float factor) 
   return static_cast<float>(scale * factor);
 }
 
-}  // namespace ptxgen::decode_detail
+}  // namespace decode_detail
+
+PackedWeights prefer_bf16_scales(PackedWeights packed) {
+  using namespace decode_detail;
+  packed.check();
+  if (packed.format.type != WeightType::int4 || packed.format.scale_type != DType::f16 ||
+      packed.is_for_e4m3)
+    return packed;
+  static const auto kAsBf16 = bf16_of_each_f16();
+  const WeightBlock block{packed.format, DType::bf16};
+  const auto all_scales = [&](const auto& visit) {
+    for (std::size_t start = 0; start < packed.blocks.size(); start += block.bytes()) {
+      for (int at = block.scale_offset(0, 0); at < block.scale_offset(block.groups(), 0); at += 2) {
+        std::uint16_t bits = 0;
+        std::memcpy(&bits, &packed.blocks[start + at], sizeof bits);
+        if (!kAsBf16[bits]) return false;
+        visit(&packed.blocks[start + at], *kAsBf16[bits]);
+      }
+    }
+    return true;
+  };
+  if (!all_scales([](std::byte*, std::uint16_t) {})) return packed;
+  all_scales([](std::byte* scale, std::uint16_t bits) { std::memcpy(scale, &bits, sizeof bits); });
+  packed.format.scale_type = DType::bf16;
+  return packed;
+}
+
+}  // namespace ptxgen

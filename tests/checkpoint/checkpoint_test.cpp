@@ -165,6 +165,24 @@ TEST_CASE("packing loses nothing, and nor do slicing and fusing") {
   }
 }
 
+TEST_CASE("scales become bf16 only if all of them are, and the weights keep their values") {
+  Random random{3};
+  for (int i = 0; i < 20; ++i) {
+    QuantizedLayer layer =
+        detail::random_layer({WeightType::int4, 8 + random.size(160), 32 + 32 * random.size(20),
+                              random.pick({32, 64, 128}), i % 2 == 0, i % 5 == 0},
+                             random.bits());
+    for (float& scale : layer.scales) scale = static_cast<float>(random.size(256) - 128) / 4096;
+    const bool is_bf16 = i % 3 != 0;
+    if (!is_bf16) layer.scales.back() = 1 + 0x1p-10F;
+    const PackedWeights plain = pack_weights(layer, DType::bf16);
+    const PackedWeights packed = prefer_bf16_scales(plain);
+    CHECK(plain.format.scale_type == DType::f16);
+    CHECK(packed.format.scale_type == (is_bf16 ? DType::bf16 : DType::f16));
+    CHECK(have_same_weights(unpack_weights(packed), layer));
+  }
+}
+
 TEST_CASE("NVFP4 that no kernel computes exactly is refused") {
   QuantizedLayer layer = detail::random_layer({WeightType::nvfp4, 8, 32}, 1);
   CHECK_REFUSED("nvfp4 needs bf16 or f16", pack_weights(layer, DType::e4m3));

@@ -201,6 +201,15 @@ def test_a_packed_pair_gives_its_halves_back() -> None:
         layer.slice_outputs(0, 3).deinterleave()
 
 
+def test_scales_that_both_types_hold_are_stored_as_the_activations_have_it() -> None:
+    layer, x = samples.layer(), samples.integers((3, 128), dtype="float16")
+    packings = [layer.pack("bf16"), layer.pack("f16")]
+    assert packings[0].layout != packings[1].layout
+    for weights in packings:
+        y = ptxgen.decode(x, weights, batch_invariant=True, round_weights=True)
+        assert (y == samples.product(x, layer)).all()
+
+
 def test_e4m3_weights_round_the_tokens_first() -> None:
     layer = samples.layer()
     x = numpy.zeros((2, 131), "float16")[:, 3:]

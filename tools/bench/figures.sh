@@ -60,7 +60,13 @@ grouped() {
     done
   done
 }
-prompts() { python3 bench/torch_bench.py --prompts; }
+prompts() {
+  python3 bench/torch_bench.py --prompts
+  python3 bench/torch_bench.py --prompts --tokens 90 230 440 570 810 1200 1900 2800 3700 \
+    --layer 4608 12288 --layer 10240 3840 --layer 1536 6144 --layer 5632 2816 --layer 20480 2560
+  python3 bench/torch_bench.py --prompts --tokens 170 290 410 550 680 860 1150 1500 \
+    --layer 896 4864 --layer 2560 2560 --layer 1792 7168 --layer 4096 1536 --layer 640 5120
+}
 experts() {
   python3 bench/experts_bench.py
   python3 bench/experts_bench.py --suite suites/grouped.csv

@@ -75,6 +75,11 @@ struct PackedWeights {
 /// Loses nothing: scales keep their precision, and MXFP4 is folded only where that is exact.
 [[nodiscard]] PackedWeights pack_weights(const QuantizedLayer& layer, DType activations);
 
+/// Stores int4's f16 scales as bf16 if that holds them all, as it does those of a bf16 model. The
+/// weights keep their values. `round_weights` is then faster with bf16 activations, and no longer
+/// applies to f16.
+[[nodiscard]] PackedWeights prefer_bf16_scales(PackedWeights packed);
+
 /// A layer with the same weights, though perhaps in more groups.
 [[nodiscard]] QuantizedLayer unpack_weights(const PackedWeights& packed);
 

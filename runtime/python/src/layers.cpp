@@ -126,6 +126,13 @@ nb::object weights_of(PackedWeights packed) {
       .attr("Weights")(nb::tuple{nb::cast(layout)}, to_numpy(std::move(data), {bytes}));
 }
 
+nb::object weights_for(std::string_view activations,
+                       const std::function<PackedWeights(DType)>& pack) {
+  const DType dtype = parse_dtype(activations);
+  return weights_of(without_gil(
+      [&] { return dtype == DType::bf16 ? prefer_bf16_scales(pack(dtype)) : pack(dtype); }));
+}
+
 QuantizedLayer unpack(const WeightLayout& layout, const Input<std::uint8_t, 1>& data) {
   using namespace decode_detail;
   const DecodeProblem layer = layer_of(layout);
@@ -182,8 +189,8 @@ void bind_layer(nb::module_& module) {
       .def(
           "pack",
           [](const QuantizedLayer& layer, std::string_view activations) {
-            return weights_of(
-                without_gil([&] { return pack_weights(layer, parse_dtype(activations)); }));
+            return weights_for(activations,
+                               [&](DType dtype) { return pack_weights(layer, dtype); });
           },
           "activations"_a = "bf16");
   module.def("unpack", unpack);
@@ -215,8 +222,8 @@ void bind_checkpoint(nb::module_& module) {
       .def(
           "pack",
           [](const Checkpoint& checkpoint, std::string_view layer, std::string_view activations) {
-            return weights_of(
-                without_gil([&] { return checkpoint.pack(layer, parse_dtype(activations)); }));
+            return weights_for(activations,
+                               [&](DType dtype) { return checkpoint.pack(layer, dtype); });
           },
           "layer"_a, "activations"_a = "bf16");
 }

@@ -84,7 +84,8 @@ struct Model {
                                  (WeightBlock::kRows * WeightBlock::kDepth);
     const double busy = weight_blocks * static_cast<double>(problem.m) / config.tile.tokens *
                         multiply_us() / limits.sm_count;
-    return 1 + costs.throttling * busy / (busy + costs.throttling_us);
+    return 1 + (plan.rounds ? costs.rounded_throttling : costs.throttling) * busy /
+                   (busy + costs.throttling_us);
   }
 
   [[nodiscard]] double step_us() const {

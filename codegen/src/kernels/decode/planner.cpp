@@ -37,10 +37,11 @@ struct SharedKernel {
 /// Most have 128 rows and one of all the widths, so that the tiles of any layer come close to
 /// filling the SMs evenly. The widest fit only with a single set of sums.
 std::vector<SharedKernel> few_kernels() {
-  std::vector<SharedKernel> all{{64, 48, 2, 2},   {64, 64, 2, 2},  {64, 80, 2, 2},
-                                {64, 80, 2, 4},   {64, 112, 2, 2}, {128, 80, 1, 2},
-                                {128, 88, 1, 2},  {128, 96, 1, 2}, {128, 112, 1, 2},
-                                {128, 144, 1, 2}, {192, 184, 1}};
+  std::vector<SharedKernel> all{{64, 80, 2, 4}, {128, 72, 2, 2}};
+  for (const int width : {72, 80, 88, 96, 112}) all.push_back({64, width, 2});
+  for (const int width : {48, 64, 80, 112}) all.push_back({64, width, 2, 2});
+  for (const int width : {72, 80, 88, 96, 104, 112, 128, 144}) all.push_back({128, width, 1, 2});
+  for (const int width : {128, 160, 184}) all.push_back({192, width, 1});
   for (int width = kNarrowestForPrompts; width <= tile::kLargestTile; width += tile::kCoreRows)
     all.push_back({128, width, 1});
   return all;
