@@ -44,9 +44,12 @@ class Table {
     return start.substr(start.rfind(' ') + 1);
   }
 
+  /// One layer can be packed with either type of 16-bit scales, so they count as the same.
   static std::string key_of(std::string_view kind, std::string_view problem) {
     const std::string_view m = m_in(problem);
-    return std::string{kind} + std::string{problem}.erase(m.data() - problem.data(), m.size());
+    std::string rest = std::string{problem}.erase(m.data() - problem.data(), m.size());
+    if (const std::size_t at = rest.find("bf16 scales"); at != std::string::npos) rest.erase(at, 1);
+    return std::string{kind} + rest;
   }
 
   std::mutex mutex_;

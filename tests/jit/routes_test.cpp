@@ -191,6 +191,9 @@ TEST_CASE("a warmed folder serves a machine that has no compiler and no JIT, and
   const Outcome warmed = run_built_with({}, "ptxgen", warm);
   REQUIRE_MESSAGE(warmed.status == 0, warmed.err);
   CHECK_CONTAINS(run_built_with({}, "ptxgen", warm).out, "compiled  0\n");
+  // Python's kernels for the scales of a bf16 model.
+  CHECK_CONTAINS(run_built_with({}, "ptxgen", {"cache", "list", "--dir", machine.cache}).out,
+                 "decode_int4_g128_bf16_x_bf16");
 
   const std::size_t cubins = machine.entries().size();
   const std::string loaded =

@@ -25,6 +25,8 @@ TEST_CASE_FIXTURE(RecordingDevice,
   CHECK(to_string(Gemm{device, kProblem}.plan().config) == kConfig);
   CHECK(to_string(Gemm{device, {256, 512, 4096}, {.min_m = 1}}.plan(199).config) == kConfig);
   CHECK(Decode{device, {16, 512, 4096}}.plan().config.stages == 5);
+  const WeightFormat with_bf16_scales{WeightType::int4, 128, DType::bf16};
+  CHECK(Decode{device, {16, 512, 4096, with_bf16_scales}}.plan().config.stages == 5);
 
   SUBCASE("and no others, nor any that the caller's options rule out") {
     CHECK(to_string(Gemm{device, {201, 512, 4096}}.plan().config) != kConfig);

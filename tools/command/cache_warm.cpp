@@ -127,12 +127,23 @@ class Collection {
     if (problem.activations == DType::e4m3) const Quantizer from_f16{device_, DType::f16};
   }
 
+  /// Python packs with prefer_bf16_scales().
+  static bool may_get_bf16_scales(const DecodeProblem& problem) {
+    return problem.weights.type == WeightType::int4 && problem.weights.scale_type == DType::f16 &&
+           is_half(problem.activations);
+  }
+
   void add_one_call(const DecodeProblem& problem) {
     for (const bool is_bare : {false, true}) {
       DecodeOptions options{.batch_invariant = flags_.decode.batch_invariant,
                             .few_kernels = true,
                             .bare_workspace = is_bare};
       const Decode decode{device_, problem, options};
+      if (is_bare && may_get_bf16_scales(problem)) {
+        DecodeProblem from_python = problem;
+        from_python.weights.scale_type = DType::bf16;
+        const Decode with_bf16_scales{device_, from_python, options};
+      }
       options.quantize_from = DType::bf16;
       if (problem.activations == DType::e4m3) const Decode from_bf16{device_, problem, options};
     }
