@@ -19,7 +19,7 @@ import ptxgen.torch
 # Tokens, inputs and outputs. An MLP's second layer leads back to the inputs.
 SHAPES = [(4096, 4096, 4096), (2048, 2048, 8192), (16384, 1024, 4096), (3000, 5120, 13824)]
 SMALL = [(8192, 768, 3072), (512, 768, 3072)]
-ROUNDS, CALLS = 9, 10
+ROUNDS, CALLS = 41, 10
 
 
 def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
