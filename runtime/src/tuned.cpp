@@ -29,27 +29,35 @@ class Table {
                                   std::int64_t lowest_m) {
     if (generation_ == 0) return std::nullopt;
     const std::lock_guard lock{mutex_};
-    const auto by_m = configs_.find(key_of(kind, to_string(problem)));
-    if (by_m == configs_.end()) return std::nullopt;
-    const auto found = by_m->second.lower_bound(problem.m);
-    return found != by_m->second.end() && found->first >= lowest_m ? std::optional{found->second}
-                                                                   : std::nullopt;
+    std::string key = key_of(kind, to_string(problem));
+    if (auto own = find_between(key, lowest_m, problem.m)) return own;
+    // A layer that was tuned with f16 scales may since have been through prefer_bf16_scales().
+    const std::size_t at = key.find("bf16 scales");
+    if (at == std::string::npos) return std::nullopt;
+    return find_between(key.erase(at, 1), lowest_m, problem.m);
   }
 
   [[nodiscard]] int generation() const { return generation_; }
 
  private:
+  [[nodiscard]] std::optional<std::string> find_between(const std::string& key,
+                                                        std::int64_t lowest_m,
+                                                        std::int64_t highest_m) const {
+    const auto by_m = configs_.find(key);
+    if (by_m == configs_.end()) return std::nullopt;
+    const auto found = by_m->second.lower_bound(highest_m);
+    return found != by_m->second.end() && found->first >= lowest_m ? std::optional{found->second}
+                                                                   : std::nullopt;
+  }
+
   static std::string_view m_in(std::string_view problem) {
     const std::string_view start = problem.substr(0, problem.find('x'));
     return start.substr(start.rfind(' ') + 1);
   }
 
-  /// One layer can be packed with either type of 16-bit scales, so they count as the same.
   static std::string key_of(std::string_view kind, std::string_view problem) {
     const std::string_view m = m_in(problem);
-    std::string rest = std::string{problem}.erase(m.data() - problem.data(), m.size());
-    if (const std::size_t at = rest.find("bf16 scales"); at != std::string::npos) rest.erase(at, 1);
-    return std::string{kind} + rest;
+    return std::string{kind} + std::string{problem}.erase(m.data() - problem.data(), m.size());
   }
 
   std::mutex mutex_;

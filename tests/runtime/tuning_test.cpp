@@ -28,6 +28,15 @@ TEST_CASE_FIXTURE(RecordingDevice,
   const WeightFormat with_bf16_scales{WeightType::int4, 128, DType::bf16};
   CHECK(Decode{device, {16, 512, 4096, with_bf16_scales}}.plan().config.stages == 5);
 
+  SUBCASE("and an entry for bf16 scales stands beside that for f16") {
+    const DecodeProblem other{16, 512, 4096, with_bf16_scales};
+    CHECK_FALSE(use_tuning(
+        device,
+        {device.info().name, device.info().sm_count, {{"decode", to_string(other), "stages=3"}}}));
+    CHECK(Decode{device, other}.plan().config.stages == 3);
+    CHECK(Decode{device, {16, 512, 4096}}.plan().config.stages == 5);
+  }
+
   SUBCASE("and no others, nor any that the caller's options rule out") {
     CHECK(to_string(Gemm{device, {201, 512, 4096}}.plan().config) != kConfig);
     CHECK(to_string(Gemm{device, {200, 512, 4096, DType::f16}}.plan().config) != kConfig);
