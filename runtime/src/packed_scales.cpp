@@ -29,9 +29,14 @@ std::vector<std::optional<std::uint16_t>> bf16_of_each_f16() {
   return all;
 }
 
-DType narrowest_type(const std::vector<float>& scales) {
+DType narrowest_type(const QuantizedLayer& layer) {
+  const auto is_too_large = [&](float scale) {
+    return layer.type == WeightType::int4 && std::isfinite(scale) &&
+           std::abs(scale) >= WeightBlock::kBf16ScaleLimit;
+  };
   for (const DType dtype : {DType::f16, DType::bf16}) {
-    if (std::ranges::all_of(scales, [&](float scale) { return holds(dtype, scale); })) return dtype;
+    const auto fits = [&](float scale) { return holds(dtype, scale) && !is_too_large(scale); };
+    if (std::ranges::all_of(layer.scales, fits)) return dtype;
   }
   return DType::f32;
 }
@@ -85,7 +90,7 @@ ScalePlan plan_scales(const QuantizedLayer& layer) {
   if (layer.type == WeightType::mxfp4) {
     if (auto references = fold_references(layer)) return {std::nullopt, *std::move(references)};
   }
-  return {narrowest_type(layer.scales)};
+  return {narrowest_type(layer)};
 }
 
 std::optional<QuantizedLayer> with_unsigned_scales(const QuantizedLayer& layer) {

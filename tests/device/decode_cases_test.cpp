@@ -39,13 +39,17 @@ TEST_CASE_FIXTURE(DecodeRig,
 
 TEST_CASE_FIXTURE(DecodeRig, "rounded weights are the nearest in the activations' type") {
   // The difference of two weights shows whether each was rounded before the sum.
-  for (const auto& [activations, scale_type] :
-       {std::pair{DType::bf16, DType::f16}, {DType::bf16, DType::bf16}, {DType::f16, DType::f16}}) {
+  for (const auto& [activations, scale_type, has_zero_points] :
+       {std::tuple{DType::bf16, DType::f16, false},
+        {DType::bf16, DType::bf16, false},
+        {DType::bf16, DType::bf16, true},
+        {DType::f16, DType::f16, true}}) {
     const auto nearest = [](DType dtype, double x) { return decode(dtype, encode(dtype, x)); };
-    QuantizedLayer layer = random_layer({kInt4, 16, 128, 32, scale_type == activations}, 1);
-    if (scale_type == DType::bf16) {
-      for (float& scale : layer.scales)
-        scale = static_cast<float>(nearest(scale_type, scale * 1e-5));
+    QuantizedLayer layer = random_layer({kInt4, 16, 128, 32, has_zero_points}, 1);
+    for (int i = 0; scale_type == DType::bf16 && i < std::ssize(layer.scales); ++i) {
+      // The rows' scales go from 2⁻⁸⁸ to 2³⁰, near both limits of rounding at once.
+      const double scale = std::ldexp(layer.scales[i], 36 - i / 4 * 114 / 15);
+      layer.scales[i] = static_cast<float>(nearest(scale_type, scale));
     }
     Tokens tokens{activations, layer.k / 2, layer.k, 1};
     tokens.x.fill(0);
@@ -65,6 +69,14 @@ TEST_CASE_FIXTURE(DecodeRig, "rounded weights are the nearest in the activations
     }
     CHECK(wrong == 0);
   }
+}
+
+TEST_CASE("a scale that is too large to round with leaves its layer exact") {
+  QuantizedLayer layer = QuantizedLayer::make(kInt4, 8, 128, 128);
+  layer.scales[3] = -0x1.fep30F;
+  CHECK(pack_weights(layer, DType::bf16).format.scale_type == DType::bf16);
+  layer.scales[3] = -0x1p31F;
+  CHECK(pack_weights(layer, DType::bf16).format.scale_type == DType::f32);
 }
 
 TEST_CASE_FIXTURE(DecodeRig, "groups that alternate match, whole and cut in two along K") {

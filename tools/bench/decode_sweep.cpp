@@ -19,7 +19,8 @@ namespace {
 
 using namespace decode_detail;
 
-constexpr std::array<std::string_view, 4> kVariants{"plain", "quantized", "rounded", "bare"};
+constexpr std::array<std::string_view, 5> kVariants{"plain", "quantized", "rounded", "rounded_bf16",
+                                                    "bare"};
 
 struct Job {
   Job(const Suite& suite, const SuiteRow& row) {
@@ -36,7 +37,8 @@ struct Job {
                .weights = default_format(parse_weight_type(cell("weights"))),
                .activations = activations,
                .output = default_output(activations),
-               .round_weights = variant == "rounded"};
+               .round_weights = variant.starts_with("rounded")};
+    if (variant == "rounded_bf16") problem.weights.scale_type = DType::bf16;
     require(problem.m >= 1, "m is {}, so there is nothing to time", problem.m);
     check_problem(problem, Arch::sm_90a);
     if (variant == "quantized") options.quantize_from = DType::bf16;
@@ -53,8 +55,8 @@ std::vector<DecodeConfig> choose(const Job& job, const DeviceInfo& device, std::
                                  const jit::Options& compiling) {
   std::vector<DecodeConfig> configs = configs_to_time(
       decode_candidates(job.problem, device, job.options), count, [](const DecodeConfig& config) {
-        return formatted("{} {} {} {}", config.consumers, config.blocks_per_sm,
-                         to_string(config.schedule), config.cluster > 1);
+        return formatted("{} {} {} {} {}", config.consumers, config.blocks_per_sm,
+                         config.tile.depth, to_string(config.schedule), config.cluster > 1);
       });
   for (const DecodeConfig& config : configs) {
     const KernelSource kernel = generate_decode(job.problem, kernel_config(config), device.arch);
@@ -77,11 +79,8 @@ class Pools {
     const std::size_t stride = round_up(bytes, block.bytes());
     const std::size_t copies = Replay::cold_sets(stride);
     const DeviceSpan pool =
-        repeated(formatted("{} {}", to_string(problem.weights.type), block.is_for_e4m3),
-                 copies * stride, [&] {
-                   const detail::LayerRecipe recipe{problem.weights.type, 512, kSeedLength};
-                   return pack_weights(detail::random_layer(recipe, 1), problem.activations).blocks;
-                 });
+        repeated(kernel_name({.weights = problem.weights, .activations = problem.activations}),
+                 copies * stride, [&] { return random_blocks(problem); });
     std::vector<DeviceWeights> all;
     all.reserve(copies);
     for (std::size_t i = 0; i < copies; ++i)
@@ -98,6 +97,15 @@ class Pools {
 
  private:
   static constexpr int kSeedLength = 4096;
+
+  static std::vector<std::byte> random_blocks(const DecodeProblem& problem) {
+    QuantizedLayer layer = detail::random_layer({problem.weights.type, 512, kSeedLength}, 1);
+    if (problem.weights.scale_type != DType::bf16)
+      return pack_weights(layer, problem.activations).blocks;
+    for (float& scale : layer.scales)
+      scale = static_cast<float>(decode(DType::bf16, encode(DType::bf16, scale)));
+    return prefer_bf16_scales(pack_weights(layer, problem.activations)).blocks;
+  }
 
   DeviceSpan repeated(const std::string& name, std::size_t bytes,
                       const std::function<std::vector<std::byte>()>& make_seed) {

@@ -36,7 +36,8 @@ bool decode_add_launch(const char* row, int /*device_sms*/) try {
   DecodeProblem problem{.weights = default_format(parse_weight_type(word()))};
   problem.activations = parse_dtype(word());
   const std::string variant = word();
-  problem.round_weights = variant == "rounded";
+  problem.round_weights = variant.starts_with("rounded");
+  if (variant == "rounded_bf16") problem.weights.scale_type = DType::bf16;
   DecodeOptions options{.bare_workspace = variant == "bare"};
   if (variant == "quantized") options.quantize_from = DType::bf16;
   cells >> problem.m >> problem.n >> problem.k;

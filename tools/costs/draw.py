@@ -5,7 +5,7 @@ python tools/costs/draw.py [--count 300] [--seed 1] [--kind ragged] > shapes.csv
 A ragged product has each size log-uniform from 128 to 8192 and a multiple of 8, bf16 or f16, and
 any transposes. Without --kind, the kinds are mixed. `--kind decode` draws 4-bit layers instead,
 with the sizes that language models have, and `--kind scaled` draws such layers in block-scaled FP8.
-`--kind prompts` is `decode` with 65 to 4096 tokens.
+`--kind prompts` is `decode` with 65 to 4096 tokens, and `small-prompts` keeps to small layers.
 """
 
 import argparse
@@ -69,7 +69,8 @@ FORMATS = {
 }
 PROMPT_FORMATS = {
     ("int4", "bf16", "bare"): 8,
-    ("int4", "bf16", "rounded"): 5,
+    ("int4", "bf16", "rounded_bf16"): 8,
+    ("int4", "bf16", "rounded"): 3,
     ("int4", "f16", "rounded"): 2,
     ("int4", "e4m3", "plain"): 1,
     ("int4", "e4m3", "quantized"): 1,
@@ -78,6 +79,8 @@ PROMPT_FORMATS = {
     ("nvfp4", "bf16", "bare"): 2,
 }
 MOST_PROMPT_PRODUCTS = 1e11
+MOST_SMALL_WEIGHTS = 1.6e7
+LAYER_KINDS = ("decode", "prompts", "small-prompts")
 
 
 def draw_sizes(source: random.Random) -> tuple[int, int]:
@@ -102,8 +105,11 @@ def draw_scaled(source: random.Random) -> list[str | int]:
     return ["large" if is_large else "skinny", "e4m3", "block", m, n, k // 32 * 32]
 
 
-def draw_layer(source: random.Random, is_prompt: bool) -> list[str | int]:
+def draw_layer(source: random.Random, kind: str) -> list[str | int]:
+    is_prompt = kind != "decode"
     n, k = draw_sizes(source)
+    while kind == "small-prompts" and n * k > MOST_SMALL_WEIGHTS:
+        n, k = draw_sizes(source)
     formats = PROMPT_FORMATS if is_prompt else FORMATS
     [(weights, act, variant)] = source.choices(list(formats), list(formats.values()))
     m = source.choice((1, 4, 16, 16, 24, 32, 40, 48, 56, 64))
@@ -135,13 +141,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--kind", choices=[*KINDS, "decode", "prompts", "scaled"])
+    parser.add_argument("--kind", choices=[*KINDS, *LAYER_KINDS, "scaled"])
     options = parser.parse_args()
     source = random.Random(options.seed)
     table = csv.writer(sys.stdout, lineterminator="\n")
-    if options.kind in ("decode", "prompts"):
+    if options.kind in LAYER_KINDS:
         table.writerow(["weights", "act", "variant", "m", "n", "k"])
-        table.writerows(draw_layer(source, options.kind == "prompts") for _ in range(options.count))
+        table.writerows(draw_layer(source, options.kind) for _ in range(options.count))
         return
     if options.kind == "scaled":
         table.writerow(["class", "dtype", "scales", "m", "n", "k"])

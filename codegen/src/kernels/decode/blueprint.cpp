@@ -15,11 +15,12 @@ constexpr int kLongPiece = 64;
 
 /// Without partial sums two pieces are always in registers. Short ones leave room for a second
 /// block on the SM, which matters more than the extra waits until the tile is wide.
-int piece_for(const WeightBlock& block, bool has_partial_sums, const DecodeTile& tile) {
-  constexpr int kWideTile = 64;
-  if (!block.is_folded() && has_partial_sums) return std::min(block.format.group, kLongPiece);
-  return has_partial_sums || block.is_for_e4m3 || tile.tokens > kWideTile ? kLongPiece
-                                                                          : WeightBlock::kWordDepth;
+int piece_for(const DecodeBlueprint& plan, const DecodeTile& tile) {
+  const WeightBlock& block = plan.block;
+  if (!block.is_folded() && plan.has_partial_sums) return std::min(block.format.group, kLongPiece);
+  const bool is_wide = tile.tokens > (plan.rounds_at_once && tile.rows <= 128 ? 128 : 64);
+  return plan.has_partial_sums || block.is_for_e4m3 || is_wide ? kLongPiece
+                                                               : WeightBlock::kWordDepth;
 }
 
 /// With narrow tiles the consumers hardly wait for the tensor cores, and turns only hold them up.
@@ -143,8 +144,10 @@ DecodeBlueprint::DecodeBlueprint(const DecodeProblem& problem, const DecodeConfi
     : is_hopper{has_wgmma(arch)},
       block{problem.weights, problem.activations},
       rounds{rounds_weights(problem)},
+      rounds_at_once{rounds && problem.weights.scale_type == DType::bf16 &&
+                     !problem.weights.has_zero_points},
       has_partial_sums{(!block.is_folded() && !rounds) || (is_hopper && block.is_for_e4m3)},
-      piece{piece_for(block, has_partial_sums, config.tile)},
+      piece{piece_for(*this, config.tile)},
       slabs{config.tile.rows / WeightBlock::kRows},
       slab_step_bytes{config.tile.depth / WeightBlock::kDepth * block.bytes()},
       team{config.consumers, sharers_of(config), 1, config.blocks_per_sm,

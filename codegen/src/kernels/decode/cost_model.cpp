@@ -65,6 +65,7 @@ struct Model {
 
   [[nodiscard]] double unpack_us() const {
     const bool is_e4m3 = plan.block.is_for_e4m3;
+    if (plan.rounds_at_once) return costs.rounded_at_once_us;
     if (plan.rounds)
       return problem.weights.scale_type == problem.activations ? costs.rounded_us
                                                                : costs.rounded_in_two_us;

@@ -261,7 +261,7 @@ void multiply_tiles(const Block& block, const Fixup& fixup, const GemmEpilogue& 
                             : with_narrowed(sums, place.token_end.value() - place.origin.column,
                                             block.width_step(), multiply_into);
     fixup.combine(segment, sums, [&] {
-      output.write(core->unit() * StageWeights::unit_of(plan.block, block.problem.activations));
+      output.write(core->unit() * StageWeights::unit_of(plan, block.problem.activations));
     });
   });
   stagger.finish();

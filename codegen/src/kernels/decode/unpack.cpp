@@ -23,6 +23,7 @@ constexpr int kE4m3Headroom = 6;
 
 /// See int4_to_halves().
 constexpr float kBf16Int4Unit = 64;
+constexpr float kRoundedAtOnceUnit = kBf16Int4Unit * WeightBlock::kBf16ScaleLimit;
 
 std::uint32_t in_both_halves(DType dtype, double value) {
   return static_cast<std::uint32_t>(encode(dtype, value)) * kEachHalf;
@@ -99,6 +100,26 @@ Words times_scale(Kernel& k, DType dtype, Words pairs, const Word& scales, DType
   const Word small = prmt(k, reinterpret<u32>(scale - most), 0, 0x3232);
   for (Word& pair : pairs)
     pair = mad_halves(half, pair, large, mad_halves(half, pair, small, nothing));
+  return pairs;
+}
+
+/// Both of those in one, for bf16 scales and no zero points. Eight times a scale is exact, so the
+/// zero point can come off after the multiplication.
+Words symmetric_times_scale(Kernel& k, const Word& codes, const Word& scales, int row) {
+  const auto scale_times = [&](double factor) {
+    const Word both = mad_halves(Type::bf16, scales, in_both_halves(DType::bf16, factor),
+                                 in_both_halves(DType::bf16, -0.0));
+    return twice(k, both >> 16 * row);
+  };
+  constexpr double kFactor = 0x1p127 / WeightBlock::kBf16ScaleLimit;
+  const Word for_plain = scale_times(kFactor);
+  const Word for_sixteenfold = scale_times(kFactor / 16);
+  const Word less_zero = scale_times(-kSymmetricZero / kRoundedAtOnceUnit);
+  Words pairs;
+  for (const Word& word : {codes, codes >> 8}) {
+    pairs.push_back(mad_halves(Type::bf16, word & 0xf * kEachHalf, for_plain, less_zero));
+    pairs.push_back(mad_halves(Type::bf16, word & 0xf0 * kEachHalf, for_sixteenfold, less_zero));
+  }
   return pairs;
 }
 
@@ -276,6 +297,7 @@ StageWeights::StageWeights(Kernel& k, const DecodeBlueprint& plan, DType activat
                    plan.sums.slabs,
                    plan.slab_step_bytes} {
   rounds_ = plan.rounds;
+  rounds_at_once_ = plan.rounds_at_once;
 }
 
 StageWeights::StageWeights(Kernel& k, const WeightBlock& block, DType activations,
@@ -323,13 +345,13 @@ Words StageWeights::unpack_word(const Loaded& loaded, int part, int row) const {
                                  part);
   }
   if (!block_.is_for_e4m3) {
+    const Word& scales = loaded.scales[part * WeightBlock::kWordDepth / block_.format.group];
+    if (rounds_at_once_) return symmetric_times_scale(k_, codes, scales, row);
     Words pairs =
         int4_to_halves(k_, activations_, codes,
                        block_.format.has_zero_points ? std::optional{zero_point()} : std::nullopt);
     if (!rounds_) return pairs;
-    return times_scale(k_, activations_, pairs,
-                       loaded.scales[part * WeightBlock::kWordDepth / block_.format.group],
-                       *block_.format.scale_type, row);
+    return times_scale(k_, activations_, pairs, scales, *block_.format.scale_type, row);
   }
   return block_.format.has_zero_points ? asymmetric_to_e4m3(k_, codes, zero_point())
                                        : symmetric_to_e4m3(k_, codes);
@@ -394,6 +416,10 @@ float StageWeights::unit_of(const WeightBlock& block, DType activations) {
     return block.format.type == WeightType::int4 && activations == DType::bf16 ? kBf16Int4Unit : 1;
   if (block.is_folded()) return 1.0F / (1 << kE4m3Headroom);
   return block.format.has_zero_points ? 0x1p9F : 1;
+}
+
+float StageWeights::unit_of(const DecodeBlueprint& plan, DType activations) {
+  return plan.rounds_at_once ? kRoundedAtOnceUnit : unit_of(plan.block, activations);
 }
 
 }  // namespace ptxgen::decode_detail

@@ -41,6 +41,7 @@ class StageWeights {
   [[nodiscard]] std::vector<ptx::Val<ptx::f32>> values(int first, int row) const;
 
   [[nodiscard]] static float unit_of(const WeightBlock& block, DType activations);
+  [[nodiscard]] static float unit_of(const DecodeBlueprint& plan, DType activations);
 
  private:
   using Words = std::vector<ptx::Val<ptx::u32>>;
@@ -56,6 +57,7 @@ class StageWeights {
   const WeightBlock& block_;
   DType activations_;
   bool rounds_ = false;
+  bool rounds_at_once_ = false;
   std::vector<std::vector<Loaded>> slabs_;
 };
 

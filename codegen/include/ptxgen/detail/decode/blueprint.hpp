@@ -66,6 +66,8 @@ struct DecodeBlueprint {
   bool is_hopper;
   WeightBlock block;
   bool rounds;  ///< See rounds_weights().
+  /// Whether one instruction takes two codes to rounded weights, as it can with bf16 throughout.
+  bool rounds_at_once;
   /// Whether the tensor cores' sums go into a second set after each group. They must for a scale,
   /// and for wgmma on e4m3, which keeps only some 14 bits.
   bool has_partial_sums;

@@ -16,6 +16,7 @@ struct Costs {
   double mxfp4_to_halves_us = 0.09383;
   double mxfp4_to_e4m3_us = 0.03914;
   double nvfp4_us = 0.09986;
+  double rounded_at_once_us = 0.06461;
   double rounded_us = 0.08829;
   double rounded_in_two_us = 0.1207;  ///< Where the scales have more bits than the activations.
   double promotion_us = 0.0003152;    ///< For each token and group.

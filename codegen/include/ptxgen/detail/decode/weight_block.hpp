@@ -36,6 +36,9 @@ class WeightBlock {
   static constexpr int kNvfp4Shift = 7;
   static constexpr int kNvfp4Gain = 1 << 7;
 
+  /// int4 has bf16 scales only if they are below this. Rounding multiplies them by 2¹²⁷ over it.
+  static constexpr float kBf16ScaleLimit = 0x1p31F;
+
   /// Throws unless there are kernels for both.
   WeightBlock(const WeightFormat& weight_format, DType activations);
 
