@@ -13,12 +13,13 @@ namespace ptxgen::detail {
 struct MemoryClass {
   double bandwidth;  ///< In bytes a second.
   std::size_t l2_bytes;
+  double l2_bandwidth;  ///< Each slice of L2 sends 64 bytes a cycle, at about 1.7 GHz.
 };
 
 /// Those of an H100 SXM, which the model is fitted to, an H100 PCIe and an H200. There are few, so
 /// that `ptxgen cache warm` can plan for all from no more than a target and an SM count.
 inline constexpr std::array<MemoryClass, 3> kMemoryClasses{
-    {{3.35e12, 50 << 20}, {2.04e12, 50 << 20}, {4.81e12, 60 << 20}}};
+    {{3.35e12, 50 << 20, 8.7e12}, {2.04e12, 50 << 20, 8.7e12}, {4.81e12, 60 << 20, 10.2e12}}};
 
 /// What a plan may use of a device, once the caller's options have narrowed it. Planners read the
 /// device through this alone.

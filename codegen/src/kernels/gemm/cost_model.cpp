@@ -266,8 +266,6 @@ class Model {
 
   /// SMs that ask for a line at about the same time can share one answer, unless they multicast it.
   [[nodiscard]] double l2_us() const {
-    // An H100's L2 sends 64 bytes a cycle from each of 80 slices. A fit would trade that away.
-    constexpr double kBytesPerUs = 8.7e6;
     const double in_step = !shares_are_uneven() || whole_rounds() != 0 ? 1 : costs_.uneven_readers;
     const auto lines = [&](const Fetch& fetch, const tile::OperandTile& tile, double readers) {
       const double others = tile.sharers == 1 ? in_step * (readers - 1) : 0;
@@ -277,7 +275,8 @@ class Model {
     const auto [down, across] = patch();
     const double asked =
         lines(fetches_[0], blueprint_.a.tile, across) + lines(fetches_[1], blueprint_.b.tile, down);
-    return all_steps() * asked * kLineBytes / kBytesPerUs;
+    // The rate has no constant to fit, since a fit would trade this limit away.
+    return all_steps() * asked * kLineBytes / (memory_.l2_bandwidth / 1e6);
   }
 
   /// What the block at the grid's far corner must fill with zeros, once it has moved inwards.
