@@ -111,6 +111,7 @@ ptxgen_add_layer(codegen
   src/kernels/decode/generate.cpp
   src/kernels/decode/output.cpp
   src/kernels/decode/planner.cpp
+  src/kernels/decode/shared_kernels.cpp
   src/kernels/decode/unpack.cpp
   src/kernels/decode/weight_block.cpp
   src/kernels/gemm/block.cpp

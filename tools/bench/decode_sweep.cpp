@@ -53,11 +53,21 @@ struct Job {
 /// Its kernels are in the disk cache when this returns.
 std::vector<DecodeConfig> choose(const Job& job, const DeviceInfo& device, std::size_t count,
                                  const jit::Options& compiling) {
+  // With a prompt, the one-call form picks among fewer, which the model must order too.
+  const std::size_t most_shared = job.problem.m > kMostDecodeTokens ? count / 4 : 0;
   std::vector<DecodeConfig> configs = configs_to_time(
-      decode_candidates(job.problem, device, job.options), count, [](const DecodeConfig& config) {
+      decode_candidates(job.problem, device, job.options), count - most_shared,
+      [](const DecodeConfig& config) {
         return formatted("{} {} {} {} {}", config.consumers, config.blocks_per_sm,
                          config.tile.depth, to_string(config.schedule), config.cluster > 1);
       });
+  DecodeOptions few = job.options;
+  few.few_kernels = true;
+  const std::vector<DecodePlan> shared = decode_candidates(job.problem, device, few);
+  for (std::size_t i = 0; i < std::min(most_shared, shared.size()); ++i) {
+    if (std::ranges::find(configs, shared[i].config) == configs.end())
+      configs.push_back(shared[i].config);
+  }
   for (const DecodeConfig& config : configs) {
     const KernelSource kernel = generate_decode(job.problem, kernel_config(config), device.arch);
     static_cast<void>(

@@ -1,10 +1,10 @@
 """Fits the constants of a cost model to timings from `ptxgen bench sweep`.
 
-python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--decode] [--only PREFIX] [--build build]
-                          [--report | --write]
+python tools/costs/fit.py [TIMINGS.csv[.gz] ...] [--decode | --prompts] [--only PREFIX]
+                          [--build build] [--report | --write]
 
-The model is the GEMM's, or with --decode that of decode.
-It starts from the constants in costs.hpp and leaves every fifth shape out, to judge the fit on.
+The model is the GEMM's, with --decode that of decode up to 64 tokens, and with --prompts the rest.
+It starts from the constants in their header and leaves every fifth shape out, to judge the fit on.
 --write then fits to all shapes and rewrites that file. --report only judges today's constants.
 --only leaves the constants alone whose names start otherwise.
 """
@@ -16,14 +16,14 @@ import gzip
 import re
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-CONSTANT = re.compile(r"double (\w+) =\s+([-+.\de]+);")
+CONSTANT = re.compile(r"(?:(?<=double )|(?<=  \.))(\w+) =\s+([-+.\de]+)(?=[;,])")
 
 # What each kind of error weighs in the fit, beside a config's against the others of its shape.
 LEVEL_WEIGHT = 1.8  # A shape's error as a whole.
@@ -36,14 +36,16 @@ Array = Any
 
 @dataclass
 class Model:
-    name: str
+    header: str
     prefix: str  # Of its functions in the library.
     timings: str  # The folder of those that are stored.
     shape: str  # The columns that tell one shape from another, beside the sizes and the card.
+    sizes: range = range(sys.maxsize)  # Timings with another M are left out.
 
 
-GEMM = Model("gemm", "", ".", "dtype output transa transb layout batch fast_accumulation scales")
-DECODE = Model("decode", "decode_", "decode", "weights act variant")
+GEMM = Model("gemm/costs.hpp", "", ".", "dtype output transa transb layout batch fast_accumulation scales")
+DECODE = Model("decode/costs.hpp", "decode_", "decode", "weights act variant", range(65))
+PROMPTS = replace(DECODE, header="decode/prompt_costs.hpp", sizes=range(65, sys.maxsize))
 
 
 class Timings:
@@ -60,7 +62,10 @@ class Timings:
             with (gzip.open if file.suffix == ".gz" else open)(file, "rt") as text:
                 for row in csv.DictReader(text):
                     row.setdefault("scales", "tensor")
-                    shapes[tuple(row[name] for name in columns)].append(row)
+                    if int(row["m"]) in model.sizes:
+                        shapes[tuple(row[name] for name in columns)].append(row)
+        if not shapes:
+            sys.exit(f"none of the timings is for {model.header}")
         self.rows = [row for rows in shapes.values() for row in rows]
         # Clusters can leave SMs over, so a card has the most that any of its launches used.
         sms: dict[str, int] = defaultdict(int)
@@ -141,7 +146,9 @@ def report(name: str, timings: Timings, constants: Array, shapes: Array) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("timings", nargs="*", type=Path)
-    parser.add_argument("--decode", action="store_true")
+    models = parser.add_mutually_exclusive_group()
+    models.add_argument("--decode", action="store_true")
+    models.add_argument("--prompts", action="store_true")
     parser.add_argument("--only", default="", metavar="PREFIX")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     action = parser.add_mutually_exclusive_group()
@@ -149,10 +156,10 @@ def main() -> None:
     action.add_argument("--write", action="store_true")
     options = parser.parse_args()
 
-    model = DECODE if options.decode else GEMM
+    model = DECODE if options.decode else PROMPTS if options.prompts else GEMM
     stored = sorted((ROOT / "tools/costs" / model.timings).glob("*.csv.gz"))
     timings = Timings(model, options.timings or stored, options.build)
-    path = ROOT / "codegen/include/ptxgen/detail" / model.name / "costs.hpp"
+    path = ROOT / "codegen/include/ptxgen/detail" / model.header
     header = path.read_text()
     start = np.array([float(value) for _, value in CONSTANT.findall(header)])
     if len(start) != timings.cost_count():
@@ -170,7 +177,7 @@ def main() -> None:
         constants = fit(timings, start, is_free, every)
         report("fitted", timings, constants, every)
         values = iter(constants)
-        path.write_text(CONSTANT.sub(lambda old: f"double {old[1]} = {next(values):.4g};", header))
+        path.write_text(CONSTANT.sub(lambda old: f"{old[1]} = {next(values):.4g}", header))
 
 
 if __name__ == "__main__":

@@ -97,7 +97,9 @@ void check_epilogue(const DecodeProblem& problem, const GemmEpilogue& epilogue) 
 
 DecodeConfig kernel_config(DecodeConfig config, bool runs_any_schedule) {
   if (splits_in_cluster(config)) return config;
-  if (runs_any_schedule || config.schedule != Schedule::data_parallel)
+  // Deep tiles are for short launches, which the code for splits would slow down by up to 7%.
+  if ((runs_any_schedule && config.tile.depth == WeightBlock::kDepth) ||
+      config.schedule != Schedule::data_parallel)
     config.schedule = Schedule::hybrid;
   config.splits = 1;
   return config;

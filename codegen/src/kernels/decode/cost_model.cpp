@@ -100,6 +100,9 @@ struct Model {
     const double own =
         issue * costs.own_issue +
         multiply * (plan.has_partial_sums ? costs.own_promoted_multiply : costs.own_multiply);
+    const double latency =
+        (plan.has_partial_sums ? costs.promoted_step_latency_us : costs.step_latency_us) +
+        depth * costs.block_latency_us;
     const double on_sm = neighbours();
     const double sm_blocks = on_sm * plan.slabs * depth;
     const double x_bytes = plan.x.buffers.stride;
@@ -108,8 +111,7 @@ struct Model {
            overlapped(
                costs.softness,
                {sm_blocks * (issue + costs.issued_share * multiply), sm_blocks * multiply,
-                costs.step_latency_us + depth * (costs.block_latency_us + plan.sums.slabs * own),
-                costs.x_latency_us / (config.x_stages - 1),
+                latency + depth * plan.sums.slabs * own, costs.x_latency_us / (config.x_stages - 1),
                 costs.weight_latency_us / (config.stages - 1),
                 on_sm * costs.sm_byte_us * (x_bytes + weight_bytes),
                 running_blocks * costs.l2_byte_us * (x_bytes / plan.team.blocks() + weight_bytes)});
@@ -118,7 +120,7 @@ struct Model {
   [[nodiscard]] double work_us() const {
     const double waves = std::ceil(blocks_per_sm / config.blocks_per_sm);
     const double segment = costs.segment_us + costs.segment_sum_us * block_sums * neighbours();
-    return waves * (load.steps * step_us() + load.segments * segment) +
+    return waves * ((load.steps + costs.ramp_steps) * step_us() + load.segments * segment) +
            (waves - 1) * costs.start_us;
   }
 
@@ -150,8 +152,8 @@ struct Model {
     constexpr double kOrder = 6;
     const auto bytes = static_cast<double>(plan.block.layer_bytes(problem.n, problem.packed_k()));
     const double stream = 1e6 * bytes / (kShareOfBandwidth * limits.memory_class().bandwidth);
-    const double busy = overlapped(kOrder, {work_us() * throttling(), stream}) *
-                        (1 + costs.shallow_ring / std::pow(config.stages - 1, 2));
+    const double gaps = 1 + costs.shallow_ring / std::pow(config.stages - 1, 2);
+    const double busy = overlapped(kOrder, {work_us() * throttling(), stream * gaps});
     const bool may_drift = leaves_room && !signals_early && share_of_sms > 0.5;
     const double drift = may_drift ? costs.drift * busy / (busy + costs.drift_us) : 0;
     return start_us() + busy * (1 + drift) + fixup_us();

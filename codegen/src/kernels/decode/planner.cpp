@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include <ptxgen/detail/decode/costs.hpp>
+#include <ptxgen/detail/decode/prompt_costs.hpp>
 #include <ptxgen/detail/decode/workspace.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
 
 #include "kernels/config_faults.hpp"
+#include "kernels/decode/shared_kernels.hpp"
 
 namespace ptxgen {
 namespace {
@@ -25,26 +26,6 @@ constexpr int kNarrowestForPrompts = 64;
 template <class T>
 std::vector<T> choices(const std::optional<T>& chosen, const std::vector<T>& usual) {
   return chosen ? std::vector<T>{*chosen} : usual;
-}
-
-/// With DecodeOptions::few_kernels, these serve all sizes above kMostDecodeTokens. Those without a
-/// cluster run any schedule.
-struct SharedKernel {
-  int rows, tokens, blocks_per_sm;
-  int cluster = 1;
-};
-
-/// Most have 128 rows and one of all the widths, so that the tiles of any layer come close to
-/// filling the SMs evenly. The widest fit only with a single set of sums.
-std::vector<SharedKernel> few_kernels() {
-  std::vector<SharedKernel> all{{64, 80, 2, 4}, {128, 72, 2, 2}};
-  for (const int width : {72, 80, 88, 96, 112}) all.push_back({64, width, 2});
-  for (const int width : {48, 64, 80, 112}) all.push_back({64, width, 2, 2});
-  for (const int width : {72, 80, 88, 96, 104, 112, 128, 144}) all.push_back({128, width, 1, 2});
-  for (const int width : {128, 160, 184}) all.push_back({192, width, 1});
-  for (int width = kNarrowestForPrompts; width <= tile::kLargestTile; width += tile::kCoreRows)
-    all.push_back({128, width, 1});
-  return all;
 }
 
 /// Each has one slab of the tile, or two.
@@ -76,18 +57,20 @@ class Planner {
  private:
   void add_few_kernels() {
     const DecodeChoices before = given_;
-    for (const auto& [rows, tokens, blocks_per_sm, cluster] : few_kernels()) {
+    for (const auto& [rows, tokens, blocks_per_sm, cluster, is_deep] :
+         shared_kernels(problem_, limits_.arch)) {
       if (cluster > 1 && (before.splits.value_or(cluster) != cluster || !limits_.has_remote_stores))
         continue;
       given_.cluster = cluster;
       if (cluster > 1) given_.schedule = Schedule::split_k;
+      const int consumers = consumers_for(rows / WeightBlock::kRows).front();
       const std::size_t count = plans_.size();
       // The deeper one, if K, the registers and shared memory allow it.
       for (const int depth : {2 * WeightBlock::kDepth, WeightBlock::kDepth}) {
-        const bool is_allowed = depth == WeightBlock::kDepth ||
-                                (!options_.batch_invariant && tokens * blocks_per_sm <= 128);
+        const bool is_allowed =
+            depth == WeightBlock::kDepth || (!options_.batch_invariant && is_deep);
         if (is_allowed && plans_.size() == count)
-          add_schedules({{rows, tokens, depth}, rows / WeightBlock::kRows, 2, 2, blocks_per_sm});
+          add_schedules({{rows, tokens, depth}, consumers, 2, 2, blocks_per_sm});
       }
       given_ = before;
     }
@@ -263,6 +246,8 @@ class Planner {
                               partition.split_tiles)});
       return;
     }
+    const double launch_us = estimate_us(launched, options_, config, blueprint, partition, limits_,
+                                         problem_.m > kMostDecodeTokens ? kPromptCosts : Costs{});
     plans_.push_back(
         {.problem = problem_,
          .config = config,
@@ -272,8 +257,7 @@ class Planner {
          .block_size = blueprint.team.threads(),
          .shared_bytes = blueprint.memory.bytes(),
          .workspace_bytes = workspace_bound(config, blueprint, partition),
-         .estimated_us = estimate_us(launched, options_, config, blueprint, partition, limits_) *
-                         static_cast<double>(ceil_div(problem_.m, launched.m))});
+         .estimated_us = launch_us * static_cast<double>(ceil_div(problem_.m, launched.m))});
   }
 
   /// Fewer tokens can split more of their tiles, but never into more shares than there are workers.

@@ -5,80 +5,83 @@
 
 namespace ptxgen::decode_detail {
 
-/// The constants of decode's cost model. `tools/costs/fit.py --decode` rewrites their values from
-/// timings. They belong together, and are not the hardware's own rates.
+/// The constants of decode's cost model, with their values for up to kMostDecodeTokens.
+/// `tools/costs/fit.py --decode` rewrites those from timings. They belong together, and are not the
+/// hardware's own rates.
 struct Costs {
-  double softness = 2.544;  ///< The limits on a K step combine as a norm of this order.
+  double softness = 1.827;  ///< The limits on a K step combine as a norm of this order.
 
   // For an SM to issue the instructions of one WeightBlock
-  double int4_to_halves_us = 0.06461;
-  double int4_to_e4m3_us = 0.03038;
-  double mxfp4_to_halves_us = 0.09383;
-  double mxfp4_to_e4m3_us = 0.03914;
-  double nvfp4_us = 0.09986;
+  double int4_to_halves_us = 0.05705;
+  double int4_to_e4m3_us = 0.02912;
+  double mxfp4_to_halves_us = 0.08067;
+  double mxfp4_to_e4m3_us = 0.04056;
+  double nvfp4_us = 0.08949;
   double rounded_at_once_us = 0.06461;
   double rounded_us = 0.08829;
   double rounded_in_two_us = 0.1207;  ///< Where the scales have more bits than the activations.
-  double promotion_us = 0.0003152;    ///< For each token and group.
-  double wgmma_us = 0.0274;
-  double e4m3_wgmma_us = 0.04655;
-  double issued_share = 0.04693;  ///< Of the tensor cores' time.
+  double promotion_us = 0.000149;     ///< For each token and group.
+  double wgmma_us = 0.02378;
+  double e4m3_wgmma_us = 0.04524;
+  double issued_share = 0.01018;  ///< Of the tensor cores' time.
 
   // The tensor cores, for one WeightBlock and token
-  double multiply_us = 0.0015;
-  double e4m3_multiply_us = 0.0007895;
+  double multiply_us = 0.001711;
+  double e4m3_multiply_us = 0.0006426;
 
   // One consumer's way through a K step
-  double step_latency_us = 0.1014;
-  double block_latency_us = 0.01876;
-  double own_issue = 0.7718;  ///< The shares of its own work that it cannot overlap.
-  double own_multiply = 0.2487;
-  double own_promoted_multiply = 0.2363;
+  double step_latency_us = 0.07028;
+  double promoted_step_latency_us = 0.0837;  ///< With a second set of sums.
+  double block_latency_us = 0.02798;
+  double own_issue = 0.7189;  ///< The shares of its own work that it cannot overlap.
+  double own_multiply = 0.2333;
+  double own_promoted_multiply = 0.257;
 
   // Feeding an SM
-  double x_latency_us = 0.3046;  ///< These two are divided by the stages in flight.
-  double weight_latency_us = 0.007856;
-  double sm_byte_us = 4.988e-06;
-  double l2_byte_us = 3.078e-08;
-  double shallow_ring = 0.1462;  ///< That share on top, over the square of the stages in flight.
-  double multicast_factor = 1.055;
+  double x_latency_us = 0.08578;  ///< These two are divided by the stages in flight.
+  double weight_latency_us = 0.00279;
+  double sm_byte_us = 2.556e-07;
+  double l2_byte_us = 4.215e-08;
+  double shallow_ring = 0.3045;  ///< That share on top of memory's time, over the stages squared.
+  double multicast_factor = 1.1;
 
   // The share of the next launch's blocks that join one of their own on an SM
-  double quantizer_crowding = 0.2319;  ///< After a quantizer,
-  double cluster_crowding = 0.3077;    ///< and in clusters whose size is no power of two.
+  double quantizer_crowding = 0.2914;  ///< After a quantizer,
+  double cluster_crowding = 0.4117;    ///< and in clusters whose size is no power of two.
 
   // Over a long launch, blocks drift apart. The next launch then puts two on the SMs that are idle.
-  double drift = 0.1804;    ///< The most that this adds, as a share,
-  double drift_us = 62.28;  ///< and the length of launch at which it adds half.
+  double drift = 0.7259;    ///< The most that this adds, as a share,
+  double drift_us = 260.7;  ///< and the length of launch at which it adds half.
 
   // Busy tensor cores draw so much power that the clock falls.
-  double throttling = 0.2425;          ///< The most that this adds, as a share,
-  double throttling_us = 1.159;        ///< and their time on an average SM at which it adds half.
+  double throttling = 0.1679;          ///< The most that this adds, as a share,
+  double throttling_us = 0.3341;       ///< and their time on an average SM at which it adds half.
   double rounded_throttling = 0.2769;  ///< The most with rounded weights, which use all their bits.
 
   // What comes on top
-  double start_us = 0.8906;
-  double busy_start_us = 1.799;   ///< Where a block takes a whole SM,
-  double full_start_us = 0.9937;  ///< and where two do.
-  double idle_gain = 1.533;       ///< Those fall with this power of the SMs in use.
-  double segment_us = 0.03747;
-  double segment_sum_us = 0.008783;  ///< For each of a warpgroup's sums.
-  double fixup_us = 2.106;
-  double part_us = 0.0004621;
-  double part_sum_us = 0.008092;
-  double cluster_fixup_us = 0.1094;
-  double cluster_part_us = 0.06937;
-  double cluster_sum_us = 0.01181;
-  double clearing_us = 1.277;  ///< Of a bare workspace's counters.
-  double quantizer_us = 1.241;
-  double quantizer_input_us = 0.0001531;  ///< For each value of a token,
-  double quantizer_value_us = 2.034e-06;  ///< and of all tokens.
+  double start_us = 0.9534;
+  double busy_start_us = 2.033;  ///< Where a block takes a whole SM,
+  double full_start_us = 1.136;  ///< and where two do.
+  double idle_gain = 2.101;      ///< Those fall with this power of the SMs in use.
+  double ramp_steps = 0.01927;   ///< The K steps that it takes to get going.
+  double segment_us = 0.01186;
+  double segment_sum_us = 0.004374;  ///< For each of a warpgroup's sums.
+  double fixup_us = 1.962;
+  double part_us = 0.0003604;
+  double part_sum_us = 0.009585;
+  double cluster_fixup_us = 0.01494;
+  double cluster_part_us = 0.04517;
+  double cluster_sum_us = 0.02244;
+  double clearing_us = 3.971;  ///< Of a bare workspace's counters.
+  double quantizer_us = 1.166;
+  double quantizer_input_us = 8.571e-05;  ///< For each value of a token,
+  double quantizer_value_us = 4.719e-06;  ///< and of all tokens.
 };
 
 /// The time of one of many launches that follow one another.
 [[nodiscard]] double estimate_us(const DecodeProblem& problem, const DecodeOptions& options,
                                  const DecodeConfig& config, const DecodeBlueprint& plan,
                                  const tile::HostPartition& partition, const detail::Limits& limits,
-                                 const Costs& costs = {});
+                                 const Costs& costs);
 
 }  // namespace ptxgen::decode_detail

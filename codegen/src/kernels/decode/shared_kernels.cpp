@@ -1,0 +1,42 @@
+#include "kernels/decode/shared_kernels.hpp"
+
+#include <ptxgen/detail/decode/blueprint.hpp>
+
+namespace ptxgen::decode_detail {
+namespace {
+
+/// Longer K steps have fewer ends to wait at, but leave a wide tile few stages. Consumers that
+/// scale their sums after each group wait there anyway, and two of them fill each other's gaps.
+bool gains_by_depth(const DecodeBlueprint& format, const SharedKernel& kernel) {
+  if (kernel.rows == WeightBlock::kRows || format.rounds_at_once)
+    return kernel.rows <= 128 && kernel.tokens <= 96;
+  return kernel.tokens * kernel.blocks_per_sm <= 128 &&
+         (!format.has_partial_sums || format.block.is_for_e4m3);
+}
+
+}  // namespace
+
+std::vector<SharedKernel> shared_kernels(const DecodeProblem& problem, Arch arch) {
+  std::vector<SharedKernel> all{{64, 56, 2, 4}, {128, 88, 1, 4}, {128, 104, 1, 3}};
+  // With 128 rows and one of all the widths, any layer's tiles come close to filling the SMs
+  // evenly.
+  for (int width = kMostDecodeTokens; width <= tile::kLargestTile; width += tile::kCoreRows)
+    all.push_back({128, width, 1});
+  for (const int width : {72, 80, 88, 112}) all.push_back({64, width, 2});
+  for (const int width : {48, 64, 80, 112}) all.push_back({64, width, 2, 2});
+  for (const int width : {48, 72}) all.push_back({128, width, 2, 2});
+  for (const int width : {72, 80, 88, 104, 112, 128, 144}) all.push_back({128, width, 1, 2});
+  for (const int width : {104, 128, 160, 184}) all.push_back({192, width, 1});
+
+  const DecodeBlueprint format{problem, {}, arch};
+  if (format.rounds) {
+    for (const int width : {64, 80, 96}) all.push_back({128, width, 2});
+    for (const int width : {80, 96, 144, 168}) all.push_back({192, width, 1});
+    for (const int width : {72, 104}) all.push_back({192, width, 1, 2});
+    for (const int width : {120, 136}) all.push_back({256, width, 1});
+  }
+  for (SharedKernel& kernel : all) kernel.is_deep = gains_by_depth(format, kernel);
+  return all;
+}
+
+}  // namespace ptxgen::decode_detail
