@@ -9,73 +9,73 @@ namespace ptxgen::decode_detail {
 /// `tools/costs/fit.py --decode` rewrites those from timings. They belong together, and are not the
 /// hardware's own rates.
 struct Costs {
-  double softness = 1.827;  ///< The limits on a K step combine as a norm of this order.
+  double softness = 1.911;  ///< The limits on a K step combine as a norm of this order.
 
   // For an SM to issue the instructions of one WeightBlock
-  double int4_to_halves_us = 0.05705;
-  double int4_to_e4m3_us = 0.02912;
-  double mxfp4_to_halves_us = 0.08067;
-  double mxfp4_to_e4m3_us = 0.04056;
-  double nvfp4_us = 0.08949;
+  double int4_to_halves_us = 0.06008;
+  double int4_to_e4m3_us = 0.03119;
+  double mxfp4_to_halves_us = 0.0796;
+  double mxfp4_to_e4m3_us = 0.04047;
+  double nvfp4_us = 0.07751;
   double rounded_at_once_us = 0.06461;
   double rounded_us = 0.08829;
   double rounded_in_two_us = 0.1207;  ///< Where the scales have more bits than the activations.
-  double promotion_us = 0.000149;     ///< For each token and group.
-  double wgmma_us = 0.02378;
-  double e4m3_wgmma_us = 0.04524;
-  double issued_share = 0.01018;  ///< Of the tensor cores' time.
+  double promotion_us = 1.905e-05;     ///< For each token and group.
+  double wgmma_us = 0.0226;
+  double e4m3_wgmma_us = 0.04224;
+  double issued_share = 0.004672;  ///< Of the tensor cores' time.
 
   // The tensor cores, for one WeightBlock and token
-  double multiply_us = 0.001711;
-  double e4m3_multiply_us = 0.0006426;
+  double multiply_us = 0.002005;
+  double e4m3_multiply_us = 0.001085;
 
   // One consumer's way through a K step
-  double step_latency_us = 0.07028;
-  double promoted_step_latency_us = 0.0837;  ///< With a second set of sums.
-  double block_latency_us = 0.02798;
-  double own_issue = 0.7189;  ///< The shares of its own work that it cannot overlap.
-  double own_multiply = 0.2333;
-  double own_promoted_multiply = 0.257;
+  double step_latency_us = 0.06771;
+  double promoted_step_latency_us = 0.07579;  ///< With a second set of sums.
+  double block_latency_us = 0.03183;
+  double own_issue = 0.7426;  ///< The shares of its own work that it cannot overlap.
+  double own_multiply = 0.2649;
+  double own_promoted_multiply = 0.2017;
 
   // Feeding an SM
-  double x_latency_us = 0.08578;  ///< These two are divided by the stages in flight.
-  double weight_latency_us = 0.00279;
-  double sm_byte_us = 2.556e-07;
-  double l2_byte_us = 4.215e-08;
-  double shallow_ring = 0.3045;  ///< That share on top of memory's time, over the stages squared.
-  double multicast_factor = 1.1;
+  double x_latency_us = 0.1699;  ///< These two are divided by the stages in flight.
+  double weight_latency_us = 0.002462;
+  double sm_byte_us = 1.645e-07;
+  double l2_byte_us = 3.798e-08;
+  double shallow_ring = 0.2824;  ///< That share on top of memory's time, over the stages squared.
+  double multicast_factor = 1.094;
 
   // The share of the next launch's blocks that join one of their own on an SM
-  double quantizer_crowding = 0.2914;  ///< After a quantizer,
-  double cluster_crowding = 0.4117;    ///< and in clusters whose size is no power of two.
+  double quantizer_crowding = 0.3111;  ///< After a quantizer,
+  double cluster_crowding = 0.4113;    ///< and in clusters whose size is no power of two.
 
   // Over a long launch, blocks drift apart. The next launch then puts two on the SMs that are idle.
-  double drift = 0.7259;    ///< The most that this adds, as a share,
-  double drift_us = 260.7;  ///< and the length of launch at which it adds half.
+  double drift = 1.261;    ///< The most that this adds, as a share,
+  double drift_us = 430.6;  ///< and the length of launch at which it adds half.
 
   // Busy tensor cores draw so much power that the clock falls.
-  double throttling = 0.1679;          ///< The most that this adds, as a share,
-  double throttling_us = 0.3341;       ///< and their time on an average SM at which it adds half.
+  double throttling = 0.1664;          ///< The most that this adds, as a share,
+  double throttling_us = 0.429;       ///< and their time on an average SM at which it adds half.
   double rounded_throttling = 0.2769;  ///< The most with rounded weights, which use all their bits.
 
   // What comes on top
-  double start_us = 0.9534;
-  double busy_start_us = 2.033;  ///< Where a block takes a whole SM,
-  double full_start_us = 1.136;  ///< and where two do.
-  double idle_gain = 2.101;      ///< Those fall with this power of the SMs in use.
-  double ramp_steps = 0.01927;   ///< The K steps that it takes to get going.
-  double segment_us = 0.01186;
-  double segment_sum_us = 0.004374;  ///< For each of a warpgroup's sums.
-  double fixup_us = 1.962;
-  double part_us = 0.0003604;
-  double part_sum_us = 0.009585;
-  double cluster_fixup_us = 0.01494;
-  double cluster_part_us = 0.04517;
-  double cluster_sum_us = 0.02244;
-  double clearing_us = 3.971;  ///< Of a bare workspace's counters.
-  double quantizer_us = 1.166;
-  double quantizer_input_us = 8.571e-05;  ///< For each value of a token,
-  double quantizer_value_us = 4.719e-06;  ///< and of all tokens.
+  double start_us = 0.9853;
+  double busy_start_us = 2.241;  ///< Where a block takes a whole SM,
+  double full_start_us = 1.096;  ///< and where two do.
+  double idle_gain = 2.331;      ///< Those fall with this power of the SMs in use.
+  double ramp_steps = 0.005958;   ///< The K steps that it takes to get going.
+  double segment_us = 0.003894;
+  double segment_sum_us = 0.0031;  ///< For each of a warpgroup's sums.
+  double fixup_us = 2.369;
+  double part_us = 0.000329;
+  double part_sum_us = 0.007941;
+  double cluster_fixup_us = 0.003487;
+  double cluster_part_us = 0.0625;
+  double cluster_sum_us = 0.01928;
+  double clearing_us = 2.684;  ///< Of a bare workspace's counters.
+  double quantizer_us = 1.102;
+  double quantizer_input_us = 8.403e-05;  ///< For each value of a token,
+  double quantizer_value_us = 4.82e-06;  ///< and of all tokens.
 };
 
 /// The time of one of many launches that follow one another.
