@@ -221,6 +221,19 @@ TEST_CASE("so do the widest of the few kernels, with rounded weights and SwiGLU"
   }
 }
 
+TEST_CASE("so do those that round at once, with half an SM's registers or two slabs a consumer") {
+  DecodeProblem problem{.m = 520, .n = 2560, .k = 2560, .round_weights = true};
+  problem.weights.scale_type = DType::bf16;
+  for (const char* choices : {"tile=128x88x128,consumers=2,blocks_per_sm=2,schedule=hybrid",
+                              "tile=256x136x128,consumers=2,schedule=hybrid"}) {
+    const DecodePlan plan = plan_decode(problem, describe_device(Arch::sm_90a),
+                                        {.config = parse_decode_choices(choices)});
+    const KernelSource kernel =
+        generate_decode(problem, plan.config, plan.arch, GemmEpilogue::swiglu());
+    CHECK_MESSAGE(assembler_complaints(kernel.ptx, plan.arch) == "", choices);
+  }
+}
+
 TEST_CASE("so do those for NVFP4") {
   for (const auto& [arch, activations, m, n] : {std::tuple{Arch::sm_90a, DType::bf16, 1, 4096},
                                                 {Arch::sm_90a, DType::f16, 16, 17408},

@@ -92,6 +92,15 @@ TEST_CASE("with few_kernels, all layers and prompts share at most 25 kernels, wh
   CHECK(loss < 1.03);
 }
 
+TEST_CASE("decode's planner offers no Stream-K that splits nothing") {
+  const DecodeProblem one_wave{88, 64 * kH100.sm_count, 2048};
+  const auto plans =
+      decode_candidates(one_wave, kH100, {.config = parse_decode_choices("tile=64x88x128")});
+  CHECK(std::ranges::count(plans, Schedule::stream_k,
+                           [](const DecodePlan& each) { return each.config.schedule; }) == 0);
+  CHECK(plan(one_wave, "tile=64x88x128,schedule=stream_k").config.schedule == Schedule::stream_k);
+}
+
 TEST_CASE("decode counts on as many SMs for its clusters as a GEMM does") {
   const int usable = detail::Limits{kH100}.sms_in_clusters(6);
   const auto us_with = [](std::int64_t tiles) {

@@ -38,6 +38,32 @@ TEST_CASE_FIXTURE(DecodeRig,
   }
 }
 
+TEST_CASE_FIXTURE(DecodeRig, "so do layers with bf16 scales, rounded by any of the few kernels") {
+  Random random{test_seed()};
+  for (int i = 0; i < scaled(12, 3); ++i) {
+    QuantizedLayer layer =
+        detail::random_layer({WeightType::int4, 8 * random.size(scaled(300, 40)),
+                              256 * random.size(scaled(16, 3)), random.pick({32, 64, 128})},
+                             random.bits());
+    for (float& scale : layer.scales)
+      scale = static_cast<float>(decode(DType::bf16, encode(DType::bf16, scale)));
+    const Tokens tokens{DType::bf16, 64 + random.size(scaled(900, 40)), layer.k, random.bits()};
+    const DeviceWeights weights{device, prefer_bf16_scales(pack_weights(layer, DType::bf16))};
+    DecodeProblem problem = weights.problem(tokens.x.shape().lines, DType::bf16, DType::bf16);
+    problem.round_weights = true;
+    const auto plans = decode_candidates(problem, device.info(), {.few_kernels = true});
+    const DecodeConfig config = plans[random.bits() % plans.size()].config;
+    const Decode product{device, problem, {.config = exactly(config), .few_kernels = true}};
+    const detail::DeviceTokens data{device, tokens, DType::bf16, layer.n};
+    const Workspace workspace{device, product.workspace_bytes()};
+    DecodeArgs args = data.args();
+    args.workspace = workspace;
+    product.launch(weights, args);
+    INFO(to_string(problem), " ", to_string(config));
+    CHECK(detail::judge_decode(layer, tokens, data.download_y(), 1e8, {problem, {}, 1}).passed());
+  }
+}
+
 TEST_CASE_FIXTURE(DecodeRig, "blocks of a cluster share their tokens, or the parts of one tile") {
   const QuantizedLayer layer = detail::random_layer({WeightType::int4, 328, 1024}, 1);
   for (const char* config :

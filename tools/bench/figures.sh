@@ -66,6 +66,10 @@ prompts() {
     --layer 4608 12288 --layer 10240 3840 --layer 1536 6144 --layer 5632 2816 --layer 20480 2560
   python3 bench/torch_bench.py --prompts --tokens 170 290 410 550 680 860 1150 1500 \
     --layer 896 4864 --layer 2560 2560 --layer 1792 7168 --layer 4096 1536 --layer 640 5120
+  python3 bench/torch_bench.py --prompts --tokens 150 250 330 390 440 520 570 630 700 900 1300 \
+    --layer 1024 4096 --layer 1536 6144 --layer 2048 2048 --layer 1280 5120 --layer 3072 3072 --layer 768 2048
+  python3 bench/torch_bench.py --prompts --tokens 120 210 310 470 600 760 980 1400 2100 \
+    --layer 1152 6912 --layer 3328 3328 --layer 1664 4352 --layer 7168 2048 --layer 512 3584
 }
 experts() {
   python3 bench/experts_bench.py

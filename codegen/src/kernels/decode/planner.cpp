@@ -240,6 +240,10 @@ class Planner {
     DecodeProblem launched = problem_;
     launched.m = std::min(problem_.m, tokens_per_launch(problem_, config));
     const tile::HostPartition partition = divide_work(launched, config, limits_.sm_count).partition;
+    // That would be data_parallel's work, with a slower kernel.
+    if (!given_.schedule && config.schedule != Schedule::data_parallel &&
+        partition.split_tiles == 0)
+      return;
     if (!workspace_layout(launched, config, blueprint, partition).has_room_for_counters()) {
       accepts(Error{ErrorCode::unsupported,
                     formatted("{} tiles are split, which is more than a workspace can count",

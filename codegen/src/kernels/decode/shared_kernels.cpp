@@ -17,7 +17,7 @@ bool gains_by_depth(const DecodeBlueprint& format, const SharedKernel& kernel) {
 }  // namespace
 
 std::vector<SharedKernel> shared_kernels(const DecodeProblem& problem, Arch arch) {
-  std::vector<SharedKernel> all{{64, 56, 2, 4}, {128, 88, 1, 4}, {128, 104, 1, 3}};
+  std::vector<SharedKernel> all{{64, 56, 2, 4}, {128, 88, 1, 3}, {128, 104, 1, 3}, {128, 88, 1, 4}};
   // With 128 rows and one of all the widths, any layer's tiles come close to filling the SMs
   // evenly.
   for (int width = kMostDecodeTokens; width <= tile::kLargestTile; width += tile::kCoreRows)
@@ -25,15 +25,15 @@ std::vector<SharedKernel> shared_kernels(const DecodeProblem& problem, Arch arch
   for (const int width : {72, 80, 88, 112}) all.push_back({64, width, 2});
   for (const int width : {48, 64, 80, 112}) all.push_back({64, width, 2, 2});
   for (const int width : {48, 72}) all.push_back({128, width, 2, 2});
-  for (const int width : {72, 80, 88, 104, 112, 128, 144}) all.push_back({128, width, 1, 2});
+  for (const int width : {72, 80, 88, 96, 104, 112, 128, 144}) all.push_back({128, width, 1, 2});
   for (const int width : {104, 128, 160, 184}) all.push_back({192, width, 1});
 
   const DecodeBlueprint format{problem, {}, arch};
   if (format.rounds) {
-    for (const int width : {64, 80, 96}) all.push_back({128, width, 2});
+    for (const int width : {64, 80, 88}) all.push_back({128, width, 2});
     for (const int width : {80, 96, 144, 168}) all.push_back({192, width, 1});
     for (const int width : {72, 104}) all.push_back({192, width, 1, 2});
-    for (const int width : {120, 136}) all.push_back({256, width, 1});
+    for (const int width : {104, 120, 136}) all.push_back({256, width, 1});
   }
   for (SharedKernel& kernel : all) kernel.is_deep = gains_by_depth(format, kernel);
   return all;
