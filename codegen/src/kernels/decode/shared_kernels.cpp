@@ -18,8 +18,7 @@ bool gains_by_depth(const DecodeBlueprint& format, const SharedKernel& kernel) {
 
 std::vector<SharedKernel> shared_kernels(const DecodeProblem& problem, Arch arch) {
   std::vector<SharedKernel> all{{64, 56, 2, 4}, {128, 88, 1, 3}, {128, 104, 1, 3}, {128, 88, 1, 4}};
-  // With 128 rows and one of all the widths, any layer's tiles come close to filling the SMs
-  // evenly.
+  // With one of all these widths, any layer's tiles come close to filling the SMs evenly.
   for (int width = kMostDecodeTokens; width <= tile::kLargestTile; width += tile::kCoreRows)
     all.push_back({128, width, 1});
   for (const int width : {72, 80, 88, 112}) all.push_back({64, width, 2});

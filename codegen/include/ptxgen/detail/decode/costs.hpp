@@ -20,7 +20,7 @@ struct Costs {
   double rounded_at_once_us = 0.06461;
   double rounded_us = 0.08829;
   double rounded_in_two_us = 0.1207;  ///< Where the scales have more bits than the activations.
-  double promotion_us = 1.905e-05;     ///< For each token and group.
+  double promotion_us = 1.905e-05;    ///< For each token and group.
   double wgmma_us = 0.0226;
   double e4m3_wgmma_us = 0.04224;
   double issued_share = 0.004672;  ///< Of the tensor cores' time.
@@ -50,12 +50,12 @@ struct Costs {
   double cluster_crowding = 0.4113;    ///< and in clusters whose size is no power of two.
 
   // Over a long launch, blocks drift apart. The next launch then puts two on the SMs that are idle.
-  double drift = 1.261;    ///< The most that this adds, as a share,
+  double drift = 1.261;     ///< The most that this adds, as a share,
   double drift_us = 430.6;  ///< and the length of launch at which it adds half.
 
   // Busy tensor cores draw so much power that the clock falls.
   double throttling = 0.1664;          ///< The most that this adds, as a share,
-  double throttling_us = 0.429;       ///< and their time on an average SM at which it adds half.
+  double throttling_us = 0.429;        ///< and their time on an average SM at which it adds half.
   double rounded_throttling = 0.2769;  ///< The most with rounded weights, which use all their bits.
 
   // What comes on top
@@ -63,7 +63,7 @@ struct Costs {
   double busy_start_us = 2.241;  ///< Where a block takes a whole SM,
   double full_start_us = 1.096;  ///< and where two do.
   double idle_gain = 2.331;      ///< Those fall with this power of the SMs in use.
-  double ramp_steps = 0.005958;   ///< The K steps that it takes to get going.
+  double ramp_steps = 0.005958;  ///< The K steps that it takes to get going.
   double segment_us = 0.003894;
   double segment_sum_us = 0.0031;  ///< For each of a warpgroup's sums.
   double fixup_us = 2.369;
@@ -75,7 +75,7 @@ struct Costs {
   double clearing_us = 2.684;  ///< Of a bare workspace's counters.
   double quantizer_us = 1.102;
   double quantizer_input_us = 8.403e-05;  ///< For each value of a token,
-  double quantizer_value_us = 4.82e-06;  ///< and of all tokens.
+  double quantizer_value_us = 4.82e-06;   ///< and of all tokens.
 };
 
 /// The time of one of many launches that follow one another.
