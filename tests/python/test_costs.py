@@ -18,7 +18,9 @@ def output_of(script: str, *arguments: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-@pytest.mark.parametrize(("flags", "least_shapes"), [((), 600), (("--decode",), 500), (("--prompts",), 500)])
+@pytest.mark.parametrize(
+    ("flags", "least_shapes"), [((), 600), (("--decode",), 500), (("--prompts",), 500)]
+)
 def test_the_constants_explain_the_stored_timings(
     flags: tuple[str, ...], least_shapes: int
 ) -> None:

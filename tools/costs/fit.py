@@ -43,7 +43,9 @@ class Model:
     sizes: range = range(sys.maxsize)  # Timings with another M are left out.
 
 
-GEMM = Model("gemm/costs.hpp", "", ".", "dtype output transa transb layout batch fast_accumulation scales")
+GEMM = Model(
+    "gemm/costs.hpp", "", ".", "dtype output transa transb layout batch fast_accumulation scales"
+)
 DECODE = Model("decode/costs.hpp", "decode_", "decode", "weights act variant", range(65))
 PROMPTS = replace(DECODE, header="decode/prompt_costs.hpp", sizes=range(65, sys.maxsize))
 
