@@ -6,12 +6,14 @@ namespace ptxgen::decode_detail {
 namespace {
 
 /// Longer K steps have fewer ends to wait at, but leave a wide tile few stages. Consumers that
-/// scale their sums after each group wait there anyway, and two of them fill each other's gaps.
+/// scale their sums after each group wait there anyway, and gain least. The widths are measured.
 bool gains_by_depth(const DecodeBlueprint& format, const SharedKernel& kernel) {
   if (kernel.rows == WeightBlock::kRows || format.rounds_at_once)
     return kernel.rows <= 128 && kernel.tokens <= 96;
-  return kernel.tokens * kernel.blocks_per_sm <= 128 &&
-         (!format.has_partial_sums || format.block.is_for_e4m3);
+  const int tokens_on_sm = kernel.tokens * kernel.blocks_per_sm;
+  if (format.has_partial_sums && !format.block.is_for_e4m3)
+    return kernel.cluster > 1 && tokens_on_sm <= 88;
+  return tokens_on_sm <= 128;
 }
 
 }  // namespace
@@ -29,7 +31,7 @@ std::vector<SharedKernel> shared_kernels(const DecodeProblem& problem, Arch arch
 
   const DecodeBlueprint format{problem, {}, arch};
   if (format.rounds) {
-    for (const int width : {64, 80, 88}) all.push_back({128, width, 2});
+    all.push_back({128, 64, 2});
     for (const int width : {80, 96, 144, 168}) all.push_back({192, width, 1});
     for (const int width : {72, 104}) all.push_back({192, width, 1, 2});
     for (const int width : {104, 120, 136}) all.push_back({256, width, 1});
