@@ -70,6 +70,8 @@ prompts() {
     --layer 1024 4096 --layer 1536 6144 --layer 2048 2048 --layer 1280 5120 --layer 3072 3072 --layer 768 2048
   python3 bench/torch_bench.py --prompts --tokens 120 210 310 470 600 760 980 1400 2100 \
     --layer 1152 6912 --layer 3328 3328 --layer 1664 4352 --layer 7168 2048 --layer 512 3584
+  python3 bench/torch_bench.py --prompts --tokens 105 195 275 365 495 585 735 935 1210 1750 \
+    --layer 1408 2048 --layer 2816 4608 --layer 960 2560 --layer 2304 3584 --layer 5120 1280 --layer 3584 3584
 }
 experts() {
   python3 bench/experts_bench.py
