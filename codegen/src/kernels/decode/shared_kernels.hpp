@@ -7,7 +7,7 @@
 namespace ptxgen::decode_detail {
 
 /// With DecodeOptions::few_kernels, these serve all sizes above kMostDecodeTokens. Those with a
-/// cluster split K within it, and the others run any schedule.
+/// cluster split K within it, and the others take any schedule: see kernel_config().
 struct SharedKernel {
   int rows, tokens, blocks_per_sm;
   int cluster = 1;
