@@ -41,12 +41,11 @@ TEST_CASE_FIXTURE(DecodeRig,
 TEST_CASE_FIXTURE(DecodeRig, "so do layers with bf16 scales, rounded by any of the few kernels") {
   Random random{test_seed()};
   for (int i = 0; i < scaled(12, 3); ++i) {
-    QuantizedLayer layer =
-        detail::random_layer({WeightType::int4, 8 * random.size(scaled(300, 40)),
-                              256 * random.size(scaled(16, 3)), random.pick({32, 64, 128})},
-                             random.bits());
-    for (float& scale : layer.scales)
-      scale = static_cast<float>(decode(DType::bf16, encode(DType::bf16, scale)));
+    const detail::LayerRecipe recipe{.n = 8 * random.size(scaled(300, 40)),
+                                     .k = 256 * random.size(scaled(16, 3)),
+                                     .group = random.pick({32, 64, 128}),
+                                     .has_bf16_scales = true};
+    const QuantizedLayer layer = detail::random_layer(recipe, random.bits());
     const Tokens tokens{DType::bf16, 64 + random.size(scaled(900, 40)), layer.k, random.bits()};
     const DeviceWeights weights{device, prefer_bf16_scales(pack_weights(layer, DType::bf16))};
     DecodeProblem problem = weights.problem(tokens.x.shape().lines, DType::bf16, DType::bf16);

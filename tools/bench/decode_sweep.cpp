@@ -7,20 +7,17 @@
 #include <ptxgen/detail/decode/defaults.hpp>
 #include <ptxgen/support/fail.hpp>
 #include <ptxgen/support/math.hpp>
-#include <ptxgen/support/text.hpp>
 
 #include "bench/ahead.hpp"
 #include "bench/decode_bench.hpp"
 #include "bench/sweep.hpp"
+#include "costs/decode_variant.hpp"
 #include "formats/csv.hpp"
 
 namespace ptxgen::tools {
 namespace {
 
 using namespace decode_detail;
-
-constexpr std::array<std::string_view, 5> kVariants{"plain", "quantized", "rounded", "rounded_bf16",
-                                                    "bare"};
 
 struct Job {
   Job(const Suite& suite, const SuiteRow& row) {
@@ -29,20 +26,16 @@ struct Job {
       require(index < row.cells.size(), "a row of the suite has no {}", name);
       return row.cells[index];
     };
-    variant = kVariants[index_of_name("variant", cell("variant"), kVariants)];
     const DType activations = parse_dtype(cell("act"));
     problem = {.m = row.problem.m,
                .n = row.problem.n,
                .k = row.problem.k,
                .weights = default_format(parse_weight_type(cell("weights"))),
                .activations = activations,
-               .output = default_output(activations),
-               .round_weights = variant.starts_with("rounded")};
-    if (variant == "rounded_bf16") problem.weights.scale_type = DType::bf16;
+               .output = default_output(activations)};
+    variant = apply_variant(cell("variant"), problem, options);
     require(problem.m >= 1, "m is {}, so there is nothing to time", problem.m);
     check_problem(problem, Arch::sm_90a);
-    if (variant == "quantized") options.quantize_from = DType::bf16;
-    options.bare_workspace = variant == "bare";
   }
 
   std::string_view variant;
@@ -63,7 +56,8 @@ std::vector<DecodeConfig> choose(const Job& job, const DeviceInfo& device, std::
       });
   DecodeOptions few = job.options;
   few.few_kernels = true;
-  const std::vector<DecodePlan> shared = decode_candidates(job.problem, device, few);
+  const auto shared =
+      most_shared == 0 ? std::vector<DecodePlan>{} : decode_candidates(job.problem, device, few);
   for (std::size_t i = 0; i < std::min(most_shared, shared.size()); ++i) {
     if (std::ranges::find(configs, shared[i].config) == configs.end())
       configs.push_back(shared[i].config);
@@ -109,12 +103,12 @@ class Pools {
   static constexpr int kSeedLength = 4096;
 
   static std::vector<std::byte> random_blocks(const DecodeProblem& problem) {
-    QuantizedLayer layer = detail::random_layer({problem.weights.type, 512, kSeedLength}, 1);
-    if (problem.weights.scale_type != DType::bf16)
-      return pack_weights(layer, problem.activations).blocks;
-    for (float& scale : layer.scales)
-      scale = static_cast<float>(decode(DType::bf16, encode(DType::bf16, scale)));
-    return prefer_bf16_scales(pack_weights(layer, problem.activations)).blocks;
+    const detail::LayerRecipe recipe{.type = problem.weights.type,
+                                     .n = 512,
+                                     .k = kSeedLength,
+                                     .has_bf16_scales = problem.weights.scale_type == DType::bf16};
+    const PackedWeights packed = pack_weights(detail::random_layer(recipe, 1), problem.activations);
+    return recipe.has_bf16_scales ? prefer_bf16_scales(packed).blocks : packed.blocks;
   }
 
   DeviceSpan repeated(const std::string& name, std::size_t bytes,

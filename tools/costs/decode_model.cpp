@@ -8,6 +8,8 @@
 #include <ptxgen/detail/decode/costs.hpp>
 #include <ptxgen/detail/decode/defaults.hpp>
 
+#include "decode_variant.hpp"
+
 namespace {
 
 using namespace ptxgen;
@@ -35,11 +37,8 @@ bool decode_add_launch(const char* row, int /*device_sms*/) try {
   const auto word = [&] { return *std::istream_iterator<std::string>{cells}; };
   DecodeProblem problem{.weights = default_format(parse_weight_type(word()))};
   problem.activations = parse_dtype(word());
-  const std::string variant = word();
-  problem.round_weights = variant.starts_with("rounded");
-  if (variant == "rounded_bf16") problem.weights.scale_type = DType::bf16;
-  DecodeOptions options{.bare_workspace = variant == "bare"};
-  if (variant == "quantized") options.quantize_from = DType::bf16;
+  DecodeOptions options;
+  tools::apply_variant(word(), problem, options);
   cells >> problem.m >> problem.n >> problem.k;
   DeviceInfo device = describe_device(parse_arch(word()));
   device.sm_count = std::stoi(word());

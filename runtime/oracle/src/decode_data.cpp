@@ -85,6 +85,8 @@ QuantizedLayer random_layer(const LayerRecipe& recipe, std::uint64_t seed) {
                           ((bits & 16) != 0 ? 1024.0F : -1024.0F)
                     : power;
     if (is_nvfp4) scale = static_cast<float>(decode(DType::e4m3, 95 + bits % 32));
+    if (recipe.has_bf16_scales)
+      scale = static_cast<float>(decode(DType::bf16, encode(DType::bf16, scale)));
     if (recipe.has_zero_points) layer.zero_points.push_back((bits >> 32) % 16);
   }
   for (std::int64_t i = 0; is_nvfp4 && i < layer.n; ++i)

@@ -15,6 +15,7 @@ struct LayerRecipe {
   bool has_zero_points = false;
   bool has_act_order = false;
   bool has_bias = false;
+  bool has_bf16_scales = false;  ///< Whether the scales are rounded to that, as a bf16 model's are.
 };
 
 /// Random codes, with scales of both signs in f16 for int4, and over four powers of two for MXFP4.
